@@ -1,0 +1,1 @@
+"""Faceward tells a door who is standing at it, or that it does not know them."""

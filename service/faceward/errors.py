@@ -1,0 +1,82 @@
+"""The one exception that users meet, and the stable reasons that it carries."""
+
+from enum import StrEnum, auto
+
+
+class Reason(StrEnum):
+    """Why a call or a photo was refused. Programs may rely on these names."""
+
+    @staticmethod
+    def _generate_next_value_(name: str, *_: object) -> str:
+        return name
+
+    # The request
+    INVALID_ARGUMENT = auto()
+    LIMIT_EXCEEDED = auto()
+    INVALID_VECTOR = auto()
+    WRONG_INPUT_FOR_SPACE = auto()
+    REQUEST_ID_REUSED = auto()
+
+    # The file
+    EMPTY_FILE = auto()
+    NOT_A_PICTURE = auto()
+    DAMAGED_PICTURE = auto()
+    PICTURE_TOO_LARGE = auto()
+    PICTURE_SIZES_DIFFER = auto()
+    UNREADABLE_FILE = auto()
+
+    # What the picture shows
+    NO_FACE = auto()
+    SEVERAL_FACES = auto()
+    FACE_TOO_SMALL = auto()
+    BLURRED = auto()
+    TOO_DARK = auto()
+    TOO_BRIGHT = auto()
+    FACE_TURNED = auto()
+    FLAT_PICTURE = auto()
+
+    # What is stored
+    COLLECTION_NOT_FOUND = auto()
+    PERSON_NOT_FOUND = auto()
+    PHOTO_NOT_FOUND = auto()
+    KEY_NOT_FOUND = auto()
+    COLLECTION_EXISTS = auto()
+    KEY_EXISTS = auto()
+    ALREADY_ENROLLED = auto()
+    NOT_THIS_PERSON = auto()
+    LAST_PHOTO = auto()
+    LAST_ADMIN_KEY = auto()
+    COLLECTION_NOT_EMPTY = auto()
+    COLLECTION_FULL = auto()
+    GALLERY_TOO_SMALL = auto()
+    TOO_LITTLE_EVIDENCE = auto()
+    MODELS_UNAVAILABLE = auto()
+    MODEL_VERSION_DIFFERS = auto()
+
+    # The caller
+    UNAUTHENTICATED = auto()
+    PERMISSION_DENIED = auto()
+
+    # The service
+    OVERLOADED = auto()
+    DISK_FULL = auto()
+    DEADLINE_EXCEEDED = auto()
+    UNAVAILABLE = auto()
+    REPLICA_STALE = auto()
+    DATABASE_UNAVAILABLE = auto()
+    AUDIT_BACKLOG = auto()
+    DATA_DAMAGED = auto()
+    INVALID_SETTING = auto()
+    INTERNAL = auto()
+
+
+class FacewardError(Exception):
+    """A refusal: a stable `reason` for programs, and a sentence for people that names the cause."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(reason, message)
+        self.reason = reason
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message

@@ -1,0 +1,1 @@
+"""Measuring the service on a folder of photos, without a server."""

@@ -1,0 +1,76 @@
+"""The values that the gallery takes and gives."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from faceward.arrays import Vector, Vectors
+from faceward.errors import Reason
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """A face to decide on."""
+
+    vector: Vector
+    length: float = 1.0  # before it was cut to the space's dimensions or scaled to 1
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    """One person in one space. The radius and the filter come from real photos only."""
+
+    vectors: Vectors  # a row a real photo
+    filter: Vector
+    radius: float
+    lambdas: tuple[float, ...] = ()  # Algorithm 1's stored points are derived from these
+
+
+@dataclass(frozen=True, slots=True)
+class Rates:
+    """The shares of strangers that the operator accepts: at Identify, and at Verify."""
+
+    stranger: float = 1e-3
+    verify: float = 1e-4
+
+
+class Decision(Enum):
+    MATCH = auto()
+    NO_MATCH = auto()
+    AMBIGUOUS = auto()
+    UNUSABLE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """How a probe compares with the nearest, or the claimed, person."""
+
+    candidate: str
+    distance: float
+    radius: float
+    output: float  # accepted within [threshold, 1]
+    threshold: float  # infinite while nothing can be accepted
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    decision: Decision
+    scores: Scores | None = None  # None if there was nobody to compare with
+    reason: Reason | None = None
+    detail: str = ""
+
+    @property
+    def person_id(self) -> str | None:
+        matched = self.decision is Decision.MATCH and self.scores is not None
+        return self.scores.candidate if matched and self.scores else None
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    """The intervals in force, and what they rest on."""
+
+    threshold: float  # infinite while nothing can be accepted
+    verify_threshold: float
+    estimated_rate: float  # of strangers admitted by Identify
+    evidence_people: int
+    explanation: str
+    settled: bool

@@ -1,0 +1,1 @@
+"""gRPC handlers, access, limits and metrics: translation only."""

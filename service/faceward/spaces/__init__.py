@@ -1,0 +1,1 @@
+"""Face spaces: from a crop to a vector, and back where the space has a decoder."""

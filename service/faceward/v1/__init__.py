@@ -1,0 +1,1 @@
+"""Stubs generated from protos/faceward/v1 by `make protos`."""

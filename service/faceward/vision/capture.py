@@ -1,0 +1,44 @@
+"""What looking at one photo yields."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from faceward.arrays import Pixels
+from faceward.errors import FacewardError
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    """A rectangle in pixels of the full, upright picture."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    """One aspect of quality: its raw value, and advice that a kiosk can show if it falls short."""
+
+    name: str
+    value: float
+    acceptable: bool
+    advice: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """The dominant face of a photo. With a `refusal` it is unusable, and may have no crop."""
+
+    crop: Pixels | None
+    box: Box | None
+    measures: tuple[Measure, ...]
+    refusal: FacewardError | None = None
+
+
+class Camera(Protocol):
+    """Turns files into captures. Safe to call from many threads; works in the caller's."""
+
+    def capture(self, photo: bytes, *, enrolling: bool) -> Capture:
+        """Raises FacewardError if the bytes are no picture. Enrollment has the higher bar."""

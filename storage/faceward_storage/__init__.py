@@ -1,0 +1,1 @@
+"""SQL tables, migrations and encryption. Knows nothing of the service above it."""
