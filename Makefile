@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+STUBS ?= service
+
+.PHONY: setup serve demo test lint protos bench
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+serve: setup
+	$(BIN)/faceward serve
+
+demo: setup
+	$(BIN)/faceward demo
+
+test: setup
+	$(BIN)/python tests/data.py
+	$(BIN)/python -m pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint protos
+
+protos: setup
+	PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc --proto_path=protos \
+		--python_out=$(STUBS) --grpc_python_out=$(STUBS) \
+		--mypy_out=quiet:$(STUBS) --mypy_grpc_out=quiet,only_sync:$(STUBS) protos/faceward/v1/*.proto
+	find $(STUBS)/faceward/v1 -name '*_pb2_grpc.py*' ! -name 'service_*' -delete
+
+bench: setup
+	$(BIN)/python tests/data.py
+	$(BIN)/python -m benchmarks
