@@ -29,7 +29,7 @@ class Rejection(StrEnum):
     """Why Algorithm 2 makes no face for a pair of people."""
 
     NO_INTERSECTION = "NO_INTERSECTION"  # step 3: a ≥ ξᵢ + ξⱼ
-    NEARER_TO_DONOR = "NEARER_TO_DONOR"  # the balls meet, but only on the donor's half
+    NEARER_THE_DONOR = "NEARER_THE_DONOR"  # the balls meet, but only on the donor's half
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,7 @@ class Crossing:
             return Rejection.NO_INTERSECTION
         # At a = 0 the two photos are one, and no point is nearer to the recipient.
         if self.distance == 0 or self.overlap[0] >= 0.5:
-            return Rejection.NEARER_TO_DONOR
+            return Rejection.NEARER_THE_DONOR
         return None
 
 
@@ -91,4 +91,4 @@ def algorithm_2(recipient: Vectors, donor: Vectors) -> Crossing:
 def distances_to(vectors: Vectors, point: Vector) -> NDArray[np.float64]:
     """Each row's Euclidean distance from the point."""
     offsets = vectors.astype(np.float64) - point
-    return np.sqrt(np.vecdot(offsets, offsets))
+    return np.asarray(np.linalg.norm(offsets, axis=1))
