@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from faceward.arrays import Vector, Vectors
-from faceward.gallery.values import Probe, Template
+from faceward.gallery.values import Guards, Probe, Template
 
 
 class Evidence(Protocol):
@@ -27,6 +27,12 @@ class Evidence(Protocol):
         Verify asks with `people` = 1. Infinite when the evidence is too little to accept anyone.
         """
 
+    def estimate(self, threshold: float, people: int) -> float:
+        """The best guess, without safety margins, at the share of strangers who reach it."""
+
+    def guards(self, people: int) -> Guards:
+        """The enrollment guards' bars for a gallery of this size."""
+
 
 class Rule(Protocol):
     @property
@@ -37,4 +43,7 @@ class Rule(Protocol):
         """The unit-length SDF filter of one person's real photos."""
 
     def weigh(self, sample: Sequence[tuple[str, Template]]) -> Evidence:
-        """Learns from a bounded sample of the gallery, given in the order of the IDs' hashes."""
+        """Learns from a bounded sample of the gallery, given in the order of the IDs' hashes.
+
+        The sample is empty for an empty gallery.
+        """

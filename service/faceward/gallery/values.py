@@ -1,5 +1,6 @@
 """The values that the gallery takes and gives."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -31,6 +32,14 @@ class Rates:
 
     stranger: float = 1e-3
     verify: float = 1e-4
+
+
+@dataclass(frozen=True, slots=True)
+class Guards:
+    """Two Euclidean distances between photos. The defaults refuse only a copy of a photo."""
+
+    same_within: float = 1e-3  # this near, two photos show one person
+    other_beyond: float = math.inf  # this far, they show two
 
 
 class Decision(Enum):

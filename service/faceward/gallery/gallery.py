@@ -1,0 +1,192 @@
+"""The people of one collection, and the decisions about them."""
+
+import math
+import threading
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from faceward.arrays import Vectors
+from faceward.errors import FacewardError, Reason
+from faceward.gallery.guards import screen
+from faceward.gallery.locks import ReadWriteLock
+from faceward.gallery.roster import Batch, Neighbour, Roster
+from faceward.gallery.rule import Rule
+from faceward.gallery.sample import Sample
+from faceward.gallery.values import (
+    Calibration,
+    Decision,
+    Guards,
+    Probe,
+    Rates,
+    Scores,
+    Template,
+    Verdict,
+)
+
+# A second person who is accepted too, and is at most this many times as far, is too close to call.
+_AMBIGUOUS_RATIO = 1.2
+# While the evidence is stale, the interval gives up this share of its width.
+_STALE_NARROWING = 0.05
+# People written in one hold of the lock, which is a millisecond or so.
+_BATCH_PEOPLE = 1024
+
+
+class Gallery:
+    """Safe to call from many threads. Readers run in parallel, and writers stop them briefly."""
+
+    def __init__(self, dimension: int, rule: Rule, rates: Rates) -> None:
+        self.dimension = dimension
+        self.rule = rule
+        self.rates = rates
+        self._roster = Roster(dimension)
+        self._sample = Sample()
+        self._evidence = rule.weigh([])
+        self._settled = True
+        self._unweighed: set[str] = set()  # people written since the evidence went stale
+        self._lock = ReadWriteLock()
+        # Long reads hold this instead of the lock, where a writer behind them would stop the doors.
+        self._one_writer = threading.RLock()
+
+    def __len__(self) -> int:
+        return len(self._roster.people)
+
+    def __contains__(self, person_id: str) -> bool:
+        with self._lock:
+            return person_id in self._roster.people
+
+    @property
+    def points(self) -> int:
+        """The rows searched: real photos and Algorithm 1's stored points."""
+        with self._lock:
+            return self._roster.points
+
+    @property
+    def settled(self) -> bool:
+        return self._settled
+
+    @property
+    def guards(self) -> Guards:
+        return self._evidence.guards(len(self))
+
+    @property
+    def calibration(self) -> Calibration:
+        with self._lock:
+            threshold = self._threshold(self.rates.stranger, len(self))
+            closed = math.isinf(threshold) or not len(self)
+            return Calibration(
+                threshold=threshold,
+                verify_threshold=self._threshold(self.rates.verify, 1),
+                estimated_rate=0.0 if closed else self._evidence.estimate(threshold, len(self)),
+                evidence_people=self._evidence.people,
+                explanation=self._evidence.explanation,
+                settled=self._settled,
+            )
+
+    def template(self, person_id: str) -> Template | None:
+        with self._lock:
+            return self._roster.template(person_id) if person_id in self._roster.people else None
+
+    def put(self, people: Iterable[tuple[str, Template]]) -> None:
+        """Adds people, or replaces their templates."""
+        remaining = iter(people)
+        while templates := dict(islice(remaining, _BATCH_PEOPLE)):
+            batch = Batch(self.rule, templates)
+            with self._one_writer, self._lock.alone():
+                self._roster.put(batch)
+                if self._sample.add(templates):
+                    self._settled = False
+                if not self._settled:
+                    self._unweighed.update(templates)
+
+    def remove(self, person_ids: Iterable[str]) -> None:
+        """Unknown IDs are ignored."""
+        remaining = iter(person_ids)
+        while leaving := list(islice(remaining, _BATCH_PEOPLE)):
+            with self._one_writer:
+                with self._lock.alone():
+                    self._roster.remove(leaving)
+                if self._sample.remove(leaving, self._roster.people):
+                    self._settled = False
+
+    def settle(self) -> None:
+        """Weighs the evidence again if a write has changed the sample."""
+        if self._settled:
+            return
+        with self._one_writer:
+            if self._settled:
+                return
+            sample = [(i, self._roster.template(i)) for i in self._sample.members]
+            evidence = self.rule.weigh(sample)
+            with self._lock.alone():
+                self._evidence, self._settled, self._unweighed = evidence, True, set()
+
+    def identify(self, probe: Probe) -> Verdict:
+        """The nearest person, if their filter's output lies in the acceptance interval."""
+        return self.identify_at(probe, self.rates.stranger)
+
+    def identify_at(self, probe: Probe, rate: float) -> Verdict:
+        """`identify` at another stranger rate than the collection's."""
+        while True:
+            with self._lock:
+                nearest = self._roster.nearest(probe.vector)
+                if nearest is None:
+                    return Verdict(Decision.NO_MATCH, detail="Nobody is enrolled.")
+                if nearest.person_id not in self._unweighed:
+                    return self._identify(probe, nearest, self._threshold(rate, len(self)))
+            # Stale evidence knows nothing of newcomers, who may all look alike to a new camera.
+            self.settle()
+
+    def verify(self, person_id: str, probe: Probe) -> Verdict:
+        """The same test for one claimed person, at the 1:1 rate."""
+        while True:
+            with self._lock:
+                if person_id not in self._roster.people:
+                    detail = "Nobody is enrolled under that ID."
+                    return Verdict(Decision.NO_MATCH, None, Reason.PERSON_NOT_FOUND, detail)
+                if person_id not in self._unweighed:
+                    claimed = Neighbour(self._roster.distance(probe.vector, person_id), person_id)
+                    return self._judge(probe, claimed, self._threshold(self.rates.verify, 1))
+            self.settle()
+
+    def nearest_other(self, person_id: str) -> str | None:
+        """Algorithm 2's donor: the owner of the nearest real photo of another person."""
+        with self._one_writer:
+            known = person_id in self._roster.people
+            return self._roster.nearest_other(person_id) if known else None
+
+    def screen(self, candidates: Sequence[tuple[str, Vectors]]) -> list[list[FacewardError | None]]:
+        """The enrollment guards' answer for each new photo of each candidate.
+
+        A photo is held against the gallery, the person's stored photos, and what passed earlier
+        in the list.
+        """
+        with self._one_writer:
+            self.settle()
+            bars = self._evidence.guards(len(self) + len(candidates))
+            return screen(self._roster, bars, candidates)
+
+    def _threshold(self, rate: float, people: int) -> float:
+        threshold = self._evidence.threshold(rate, max(people, 1))
+        if self._settled or threshold >= 1:
+            return threshold
+        return threshold + _STALE_NARROWING * (1 - threshold)
+
+    def _identify(self, probe: Probe, nearest: Neighbour, threshold: float) -> Verdict:
+        verdict = self._judge(probe, nearest, threshold)
+        if verdict.decision is not Decision.MATCH:
+            return verdict
+        within = max(_AMBIGUOUS_RATIO * nearest.distance, Guards().same_within)
+        second = self._roster.runner_up(probe.vector, nearest.person_id, within)
+        if second and (rival := self._judge(probe, second, threshold)).decision is Decision.MATCH:
+            scores = (verdict if nearest < second else rival).scores
+            return Verdict(Decision.AMBIGUOUS, scores, detail="Two people are too close to call.")
+        return verdict
+
+    def _judge(self, probe: Probe, neighbour: Neighbour, threshold: float) -> Verdict:
+        template = self._roster.template(neighbour.person_id)
+        output = self._evidence.output(probe, neighbour.person_id, template)
+        scores = Scores(neighbour.person_id, neighbour.distance, template.radius, output, threshold)
+        if math.isinf(threshold):
+            detail = self._evidence.explanation
+            return Verdict(Decision.NO_MATCH, scores, Reason.TOO_LITTLE_EVIDENCE, detail)
+        return Verdict(Decision.MATCH if output >= threshold else Decision.NO_MATCH, scores)
