@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from faceward.arrays import Vector, Vectors
 from faceward.gallery.fitted_scoring import Scatter
-from faceward.gallery.values import Probe, Template
+from faceward.gallery.values import Guards, Probe, Template
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +43,12 @@ class FittedRule:
         if not self.spread > 0:
             return math.inf
         return math.tanh(self.centre - self.spread * stdtrit(30, rate / max(people, 1)))
+
+    def estimate(self, threshold: float, people: int) -> float:
+        return min(1.0, people * float(stdtr(30, (self.centre - threshold) / self.spread)))
+
+    def guards(self, people: int) -> Guards:
+        return Guards()
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {**vars(self.scatter), "tail": np.array([self.centre, self.spread, self.people])}

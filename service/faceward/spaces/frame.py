@@ -14,8 +14,6 @@ from faceward.arrays import Pixels, Vector, Vectors
 AREA = 64 * 64
 """Pixels in a frame. More would slow the fit and tell no more people apart."""
 
-WHITE = np.float32(255)
-
 
 class Frame(NamedTuple):
     height: int
@@ -34,13 +32,25 @@ class Frame(NamedTuple):
         grey = Image.fromarray(crop).convert("L")
         return np.asarray(grey.resize((self.width, self.height), Image.Resampling.BILINEAR))
 
+    def views(self, crops: Sequence[Pixels]) -> Pixels:
+        return np.array([self.view(crop) for crop in crops], np.uint8).reshape(-1, *self)
+
     def rows(self, crops: Sequence[Pixels]) -> Vectors:
         """A row a crop, with brightness from 0 to 1."""
-        views = np.array([self.view(crop) for crop in crops], dtype=np.uint8)
-        return views.reshape(len(crops), self.height * self.width) / WHITE
+        views = self.views(crops).reshape(-1, self.height * self.width)
+        return np.divide(views, 255, dtype=np.float32)
 
     def picture(self, row: Vector) -> Pixels:
-        return np.rint(np.clip(row, 0, 1) * WHITE).astype(np.uint8).reshape(self)
+        return np.asarray(np.rint(np.clip(row, 0, 1) * 255), np.uint8).reshape(self)
+
+
+def centred_rows(people: Sequence[Sequence[Pixels]]) -> tuple[Frame, Vector, Vectors]:
+    """The frame around everyone's crops, their mean row, and each row less that mean."""
+    crops = [crop for person in people for crop in person]
+    frame = Frame.around(crops)
+    rows = frame.rows(crops)
+    mean = rows.mean(axis=0)
+    return frame, mean, rows - mean
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from faceward.arrays import Pixels, Vector, Vectors
 from faceward.methods.eigen import principal_axes
 from faceward.spaces.base import Fitter, Options, Projection
-from faceward.spaces.frame import Frame, FramedBasis
+from faceward.spaces.frame import FramedBasis, centred_rows
 
 DEFAULT_DIMENSION = 200
 
@@ -31,11 +31,8 @@ class Pca(FramedBasis):
 
 
 def fit(people: Sequence[Sequence[Pixels]], options: Options) -> Pca:
-    crops = [crop for person in people for crop in person]
-    frame = Frame.around(crops)
-    rows = frame.rows(crops)
-    mean = rows.mean(axis=0, dtype=np.float64).astype(np.float32)
-    _, axes = principal_axes(rows - mean, options.dimension or DEFAULT_DIMENSION)
+    frame, mean, centred = centred_rows(people)
+    _, axes = principal_axes(centred, options.dimension or DEFAULT_DIMENSION)
     return Pca(frame, mean, axes)
 
 
