@@ -1,5 +1,6 @@
 """Reaching a face that was never enrolled from one that was. Datta and Murthy, section 6."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum
 
@@ -60,6 +61,14 @@ class Approach:
         The balls of Eq. 3 share one radius, so the nearest centre's ball is the nearest ball.
         """
         return 1.0 if self.inside else self.radius / self.distance
+
+    @property
+    def closest_on_unit_sphere(self) -> float:
+        """The same where every point is scaled to length 1, which bends the path into an arc."""
+        if self.inside:
+            return 1.0
+        reach, whole = (2 * math.asin(min(1, chord / 2)) for chord in (self.radius, self.distance))
+        return math.sin(reach) / (math.sin(reach) + math.sin(whole - reach))
 
     def case(self, *, same_person: bool) -> Case:
         if same_person:
