@@ -3,7 +3,7 @@
 import math
 
 
-def z_statistic(x1: float, n1: int, x2: float, n2: int) -> float:
+def z_statistic(x1: float, n1: float, x2: float, n2: float) -> float:
     """Eq. 7, for x₁ of n₁ right against x₂ of n₂. Negative when the second share is higher."""
     p = (x1 + x2) / (n1 + n2)
     if p in (0, 1):  # all wrong or all right on both sides: no difference, and no variance
