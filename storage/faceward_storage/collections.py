@@ -1,0 +1,92 @@
+"""Collections, their fitted generations, and the lease for building the next."""
+
+from dataclasses import asdict, dataclass, fields
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import bindparam, delete, insert, or_, select, update
+
+from faceward_storage import tables
+from faceward_storage.database import Session, Write
+
+_table = tables.collections
+
+
+@dataclass(frozen=True, slots=True)
+class CollectionRecord:
+    id: str  # random, so that a name used again is another collection
+    name: str
+    space: str
+    model_version: str
+    options: dict[str, Any]
+    stranger_rate: float
+    verify_rate: float
+    create_time: datetime
+    generation: int = 0
+    photos_revision: int = 0  # in a fitted space: the last write that added or removed a photo
+    fitted_revision: int = 0  # the `photos_revision` that the generation was fitted at
+
+
+_CHANGED = select(*(_table.c[field.name] for field in fields(CollectionRecord))).where(
+    _table.c.revision > bindparam("since")
+)
+
+
+def changed(session: Session, since: int) -> list[CollectionRecord]:
+    rows = session.connection.execute(_CHANGED, {"since": since})
+    return [CollectionRecord(*row) for row in rows]
+
+
+def create(write: Write, record: CollectionRecord) -> None:
+    write.connection.execute(insert(_table), {**asdict(record), "revision": write.revision.number})
+
+
+def change(write: Write, collection_id: str, **values: float) -> None:
+    statement = update(_table).where(_table.c.id == collection_id)
+    write.connection.execute(statement, {**values, "revision": write.revision.number})
+
+
+def erase(write: Write, collection_id: str) -> None:
+    write.connection.execute(delete(_table).where(_table.c.id == collection_id))
+    tombstone = {"revision": write.revision.number, "collection_id": collection_id}
+    write.connection.execute(insert(tables.tombstones), tombstone)
+    write.erases = True
+
+
+def _generation_label(number: int) -> str:
+    return f"generation\0{number}"
+
+
+def read_generation(session: Session, record: CollectionRecord) -> bytes | None:
+    table = tables.generations
+    sealed = session.connection.scalar(
+        select(table.c.sealed_arrays).where(table.c.collection_id == record.id)
+    )
+    if sealed is None:
+        return None
+    return session.keyring.sealer(record.id).open(sealed, _generation_label(record.generation))
+
+
+def publish_generation(write: Write, record: CollectionRecord, arrays: bytes | None) -> None:
+    """Makes `record.generation` current and erases the one before. None leaves no basis."""
+    table = tables.generations
+    write.connection.execute(delete(table).where(table.c.collection_id == record.id))
+    if arrays is not None:
+        sealed = write.keyring.sealer(record.id).seal(arrays, _generation_label(record.generation))
+        write.connection.execute(
+            insert(table), {"collection_id": record.id, "sealed_arrays": sealed}
+        )
+    change(write, record.id, generation=record.generation, fitted_revision=record.fitted_revision)
+    write.erases = True
+
+
+def lease(session: Session, collection_id: str, owner: str, duration: timedelta) -> bool:
+    """Takes, renews or (with no duration) gives up the lease. False while another holds it."""
+    free = or_(
+        _table.c.lease_end.is_(None),
+        _table.c.lease_end <= session.now,
+        _table.c.lease_owner == owner,
+    )
+    statement = update(_table).where(_table.c.id == collection_id, free)
+    values = {"lease_owner": owner, "lease_end": session.now + duration}
+    return session.connection.execute(statement, values).rowcount == 1

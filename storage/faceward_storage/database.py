@@ -1,0 +1,131 @@
+"""An open database: sessions for reading, and revisions for writing."""
+
+import contextlib
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, insert, update
+
+from faceward_storage import master_key, schema, tables
+from faceward_storage.engine import Engine
+from faceward_storage.errors import RefusedError, StorageError
+from faceward_storage.sealing import Keyring
+
+
+class Revision(NamedTuple):
+    """A point in the database's history. The token tells apart histories that a restore forked."""
+
+    number: int
+    token: str
+
+
+@dataclass(slots=True)
+class Session:
+    connection: Connection
+    keyring: Keyring
+    now: datetime
+
+
+@dataclass(slots=True)
+class Write(Session):
+    """A session that holds the write lock of all replicas."""
+
+    previous: Revision
+    revision: Revision
+    erases: bool = False
+
+
+_LOCK = (
+    update(tables.head)
+    .values(revision=tables.head.c.revision + 1)
+    .returning(tables.head.c.revision, tables.head.c.token)
+)
+_STAMP = update(tables.head).values(token=bindparam("new_token"))
+_LOG = insert(tables.revisions)
+
+
+class Database:
+    def __init__(self, engine: Engine, keyring: Keyring) -> None:
+        self._engine = engine
+        self.keyring = keyring
+        # True at first, since the last run may have stopped between a deletion and its scrub.
+        self.needs_scrub = True
+
+    @classmethod
+    def open(cls, url: str, key_file: Path, *, may_create_key: bool = False) -> "Database":
+        """Creates or migrates the database, once its version and the master key have passed."""
+        engine = Engine(url)
+        try:
+            return cls(engine, _prepare(engine, key_file, may_create_key and bool(engine.path)))
+        except BaseException:
+            engine.close()
+            raise
+
+    @contextlib.contextmanager
+    def read(self) -> Iterator[Session]:
+        with self._engine.snapshot() as connection:
+            yield Session(connection, self.keyring, datetime.now(UTC))
+
+    @contextlib.contextmanager
+    def note(self) -> Iterator[Session]:
+        """A write that replicas need not follow, such as a lease or audit entries."""
+        with self._engine.transaction() as connection:
+            yield Session(connection, self.keyring, datetime.now(UTC))
+
+    @contextlib.contextmanager
+    def write(self) -> Iterator[Write]:
+        with self._engine.transaction() as connection:
+            number, old_token = connection.execute(_LOCK).one()
+            token, now = secrets.token_hex(8), datetime.now(UTC)
+            connection.execute(_STAMP, {"new_token": token})
+            connection.execute(_LOG, {"revision": number, "token": token, "time": now})
+            previous, revision = Revision(number - 1, old_token), Revision(number, token)
+            write = Write(connection, self.keyring, now, previous, revision)
+            yield write
+        self.needs_scrub |= write.erases
+
+    def scrub(self) -> None:
+        """Drops deleted bytes from SQLite's log. `needs_scrub` stays set until that succeeds."""
+        if self.needs_scrub:
+            self.needs_scrub = False
+            with contextlib.suppress(StorageError):
+                if self._engine.empty_log():
+                    return
+            self.needs_scrub = True
+
+    def rewrap(self, old_key_file: Path, new_key_file: Path) -> None:
+        """Wraps the data keys under another master key. Running replicas are not disturbed."""
+        with self.write() as write:
+            data_keys = master_key.unwrap(write.connection, old_key_file)
+            master_key.wrap(write.connection, new_key_file, data_keys)
+            write.erases = True
+        self.scrub()
+
+    def close(self) -> None:
+        self._engine.close()
+
+
+def _prepare(engine: Engine, key_file: Path, may_create_key: bool) -> Keyring:
+    if engine.exists:
+        with engine.snapshot() as connection:
+            if schema.version(connection):
+                master_key.unwrap(connection, key_file)
+    if not (may_create_key or key_file.exists()):
+        raise RefusedError(
+            f"There is no master key at {key_file}. Make one with `faceward master-key create "
+            "FILE` and name it in FACEWARD_MASTER_KEY_FILE, the same for every replica."
+        )
+    engine.create_file()
+    with engine.transaction() as connection:
+        schema.lock(connection)
+        is_new = schema.version(connection) is None
+        schema.upgrade(connection)
+        if is_new:
+            if not key_file.exists():
+                master_key.create(key_file)
+            master_key.wrap(connection, key_file, master_key.new_data_keys())
+        return Keyring(**master_key.unwrap(connection, key_file))

@@ -1,0 +1,204 @@
+"""People and their templates."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Row, bindparam, delete, func, insert, select, update
+
+from faceward_storage import tables
+from faceward_storage.collections import CollectionRecord
+from faceward_storage.database import Session, Write
+from faceward_storage.errors import DamagedError
+
+_table = tables.people
+_IN_COLLECTION = _table.c.collection_id == bindparam("collection")
+_NAMED = _table.c.person_id.in_(bindparam("person_ids", expanding=True))
+ROWS_PER_FETCH = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class PersonRecord:
+    person_id: str
+    create_time: datetime
+    name: str = ""
+    consent: str = ""
+    expire_time: datetime | None = None
+    photo_count: int = 0
+    lambdas: tuple[float, ...] = ()
+    radius: float | None = None
+    template: bytes | None = None  # None while a fitted space has no basis
+    damaged: bool = False  # its sealed values fail their check, and are left out
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expire_time is not None and self.expire_time <= now
+
+
+class TemplateRow(NamedTuple):
+    """What a replica keeps of a person."""
+
+    person_id: str
+    template: bytes | None
+    radius: float
+    lambdas: list[float] | None
+    expire_time: datetime | None
+    damaged: bool
+
+
+def template_label(collection: CollectionRecord, person_id: str) -> str:
+    return f"template\0{collection.generation}\0{person_id}"
+
+
+def _details_label(person_id: str) -> str:
+    return f"details\0{person_id}"
+
+
+def _record(session: Session, collection: CollectionRecord, row: Row[Any]) -> PersonRecord:
+    sealer = session.keyring.sealer(collection.id)
+    opened: dict[str, Any] = {}
+    try:
+        if row.sealed_details:
+            opened = json.loads(sealer.open(row.sealed_details, _details_label(row.person_id)))
+        if row.sealed_template:
+            label = template_label(collection, row.person_id)
+            opened["template"] = sealer.open(row.sealed_template, label)
+    except DamagedError:
+        opened = {"damaged": True}
+    return PersonRecord(
+        row.person_id,
+        row.create_time,
+        expire_time=row.expire_time,
+        photo_count=row.photo_count,
+        lambdas=tuple(row.lambdas or ()),
+        radius=row.radius,
+        **opened,
+    )
+
+
+def _values(write: Write, collection: CollectionRecord, person: PersonRecord) -> dict[str, Any]:
+    sealer = write.keyring.sealer(collection.id)
+    details = template = None
+    if person.name or person.consent:
+        plain = json.dumps({"name": person.name, "consent": person.consent}).encode()
+        details = sealer.seal(plain, _details_label(person.person_id))
+    if person.template:
+        template = sealer.seal(person.template, template_label(collection, person.person_id))
+    return {
+        "photo_count": person.photo_count,
+        "radius": person.radius,
+        "lambdas": person.lambdas or None,
+        "expire_time": person.expire_time,
+        "create_time": person.create_time,
+        "revision": write.revision.number,
+        "sealed_details": details,
+        "sealed_template": template,
+    }
+
+
+_GET = select(_table).where(_IN_COLLECTION, _NAMED)
+
+
+def get(
+    session: Session, collection: CollectionRecord, person_ids: Collection[str]
+) -> dict[str, PersonRecord]:
+    named = {"collection": collection.id, "person_ids": list(person_ids)}
+    rows = session.connection.execute(_GET, named)
+    return {row.person_id: _record(session, collection, row) for row in rows}
+
+
+def page(
+    session: Session, collection: CollectionRecord, after: str = "", size: int | None = None
+) -> list[PersonRecord]:
+    statement = select(_table).where(_IN_COLLECTION, _table.c.person_id > after)
+    rows = session.connection.execute(
+        statement.order_by(_table.c.person_id).limit(size), {"collection": collection.id}
+    )
+    return [_record(session, collection, row) for row in rows]
+
+
+def count(session: Session, collection: CollectionRecord) -> tuple[int, int]:
+    """How many people and photos there are."""
+    statement = select(func.count(), func.sum(_table.c.photo_count)).where(_IN_COLLECTION)
+    people, photos = session.connection.execute(statement, {"collection": collection.id}).one()
+    return people, photos or 0
+
+
+_INSERT = insert(_table)
+_UPDATE = update(_table).where(_IN_COLLECTION, _table.c.person_id == bindparam("person"))
+_DELETE = delete(_table).where(_IN_COLLECTION, _NAMED)
+_BURY = insert(tables.tombstones)
+
+
+def add(write: Write, collection: CollectionRecord, people: Sequence[PersonRecord]) -> None:
+    if rows := [
+        _values(write, collection, person)
+        | {"collection_id": collection.id, "person_id": person.person_id}
+        for person in people
+    ]:
+        write.connection.execute(_INSERT, rows)
+
+
+def replace(write: Write, collection: CollectionRecord, people: Sequence[PersonRecord]) -> None:
+    if rows := [
+        _values(write, collection, person)
+        | {"collection": collection.id, "person": person.person_id}
+        for person in people
+    ]:
+        write.connection.execute(_UPDATE, rows)
+
+
+def erase(write: Write, collection: CollectionRecord, person_ids: Sequence[str]) -> None:
+    """Their photos go with them."""
+    write.connection.execute(_DELETE, {"collection": collection.id, "person_ids": person_ids})
+    common = {"revision": write.revision.number, "collection_id": collection.id}
+    write.connection.execute(_BURY, [{**common, "person_id": each} for each in person_ids])
+    write.erases = True
+
+
+def expired(session: Session, limit: int) -> list[tuple[str, str]]:
+    """The collection and person IDs of people whose time has come."""
+    statement = select(_table.c.collection_id, _table.c.person_id).where(
+        _table.c.expire_time <= session.now
+    )
+    return [(row[0], row[1]) for row in session.connection.execute(statement.limit(limit))]
+
+
+_TOUCHED = select(_table.c.collection_id).where(_table.c.revision > bindparam("since")).distinct()
+_CHANGED = select(
+    _table.c.person_id,
+    _table.c.sealed_template,
+    _table.c.radius,
+    _table.c.lambdas,
+    _table.c.expire_time,
+).where(
+    _table.c.revision > bindparam("since"),
+    # Written so that no planner takes the primary key, and walks a whole collection for one change.
+    _table.c.collection_id + "" == bindparam("collection"),
+)
+
+
+def touched_collections(session: Session, since: int) -> list[str]:
+    return list(session.connection.scalars(_TOUCHED, {"since": since}))
+
+
+def changed(
+    session: Session, collection: CollectionRecord, since: int
+) -> Iterator[list[TemplateRow]]:
+    """The people written after a revision, in chunks."""
+    unseal = session.keyring.sealer(collection.id).open
+    result = session.connection.execute(
+        _CHANGED,
+        {"since": since, "collection": collection.id},
+        execution_options={"stream_results": since == 0},
+    )
+    for rows in result.partitions(ROWS_PER_FETCH):
+        chunk = []
+        for person_id, sealed, radius, lambdas, expire_time in rows:
+            try:
+                template = sealed and unseal(sealed, template_label(collection, person_id))
+                chunk.append(TemplateRow(person_id, template, radius, lambdas, expire_time, False))
+            except DamagedError:
+                chunk.append(TemplateRow(person_id, None, 0.0, None, None, True))
+        yield chunk

@@ -1,0 +1,84 @@
+"""People's photos: their IDs, order and crops."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import bindparam, delete, insert, null, select
+
+from faceward_storage import tables
+from faceward_storage.collections import CollectionRecord
+from faceward_storage.database import Session, Write
+
+_table = tables.photos
+
+
+@dataclass(frozen=True, slots=True)
+class PhotoRecord:
+    person_id: str
+    photo_id: str
+    position: int
+    create_time: datetime
+    crop: bytes | None = None
+
+
+def _label(person_id: str, photo_id: str) -> str:
+    return f"crop\0{photo_id}\0{person_id}"
+
+
+_LIST = (
+    select(_table.c.person_id, _table.c.photo_id, _table.c.position, _table.c.create_time)
+    .where(_table.c.collection_id == bindparam("collection"))
+    .where(_table.c.person_id.in_(bindparam("person_ids", expanding=True)))
+)
+_WITH_CROPS = _LIST.add_columns(_table.c.sealed_crop)
+_WITHOUT_CROPS = _LIST.add_columns(null())
+_INSERT = insert(_table)
+
+
+def of(
+    session: Session,
+    collection: CollectionRecord,
+    person_ids: Collection[str],
+    *,
+    crops: bool = False,
+) -> defaultdict[str, list[PhotoRecord]]:
+    """Each person's photos, oldest first, which is the order of their template's rows."""
+    found: defaultdict[str, list[PhotoRecord]] = defaultdict(list)
+    if not person_ids:
+        return found
+    sealer = session.keyring.sealer(collection.id)
+    rows = session.connection.execute(
+        _WITH_CROPS if crops else _WITHOUT_CROPS,
+        {"collection": collection.id, "person_ids": list(person_ids)},
+    )
+    for person_id, photo_id, position, time, sealed in sorted(rows, key=lambda row: row.position):
+        crop = sealed and sealer.open(sealed, _label(person_id, photo_id))
+        found[person_id].append(PhotoRecord(person_id, photo_id, position, time, crop))
+    return found
+
+
+def add(write: Write, collection: CollectionRecord, photos: Iterable[PhotoRecord]) -> None:
+    seal = write.keyring.sealer(collection.id).seal
+    if rows := [
+        {
+            "collection_id": collection.id,
+            "person_id": photo.person_id,
+            "photo_id": photo.photo_id,
+            "position": photo.position,
+            "create_time": photo.create_time,
+            "sealed_crop": photo.crop and seal(photo.crop, _label(photo.person_id, photo.photo_id)),
+        }
+        for photo in photos
+    ]:
+        write.connection.execute(_INSERT, rows)
+
+
+def erase(write: Write, collection: CollectionRecord, photo: PhotoRecord) -> None:
+    write.connection.execute(
+        delete(_table).filter_by(
+            collection_id=collection.id, person_id=photo.person_id, photo_id=photo.photo_id
+        )
+    )
+    write.erases = True
