@@ -65,10 +65,6 @@ class Gallery:
         return self._settled
 
     @property
-    def guards(self) -> Guards:
-        return self._evidence.guards(len(self))
-
-    @property
     def calibration(self) -> Calibration:
         with self._lock:
             threshold = self._threshold(self.rates.stranger, len(self))
@@ -81,6 +77,11 @@ class Gallery:
                 explanation=self._evidence.explanation,
                 settled=self._settled,
             )
+
+    def threshold_at(self, rate: float) -> float:
+        """Where Identify's interval would start at another stranger rate."""
+        with self._lock:
+            return self._threshold(rate, len(self))
 
     def template(self, person_id: str) -> Template | None:
         with self._lock:

@@ -1,6 +1,7 @@
 """The enrollment guards: one face under two IDs, and two faces under one."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,18 +29,21 @@ def screen(
     for person_id, vectors in candidates:
         rows = range(start, start + len(vectors))
         start = rows.stop
-        refusals: dict[int, FacewardError] = {}
+        owners: dict[int, str] = {}
         for row in rows:
-            near = [
-                Neighbour(d, passed[other]) for other, d in earlier.get(row, ()) if other in passed
-            ]
+            near = [Neighbour(d, passed[r]) for r, d in earlier.get(row, ()) if r in passed]
             near += [stored[row]] if row in stored else []
             # A photo that is nearest to its own person passes, or twins could never add one.
             if near and (owner := min(near).person_id) != person_id:
-                refusals[row] = _already_enrolled(owner)
+                owners[row] = owner
+        enrolled = person_id in roster.people
+        if not enrolled and 2 * len(owners) > len(rows):
+            # Else the one poor photo that slips through would enroll the face a second time.
+            alike = _belonging(photos[list(owners)], vectors, guards.other_beyond)
+            owners = dict.fromkeys(compress(rows, alike), min(owners.values())) | owners
+        refusals = {row: _already_enrolled(owner) for row, owner in owners.items()}
         new = [row for row in rows if row not in refusals]
         known = rows_of.setdefault(person_id, [])
-        enrolled = person_id in roster.people
         if new and (enrolled or known or len(new) > 1):
             anchors = photos[known]
             if enrolled:

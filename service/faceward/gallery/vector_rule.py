@@ -1,36 +1,21 @@
-"""The scoring rule of the `vector` space, whose embeddings are the caller's own."""
+"""The scoring rule of the `vector` space. All that it knows of strangers, the gallery told it."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from faceward.arrays import Vector, Vectors
+from faceward.gallery.cohort import Cohort, each_pair, one_photo_each
+from faceward.gallery.rule import Evidence
+from faceward.gallery.tail import Sighting, Tail, sight
 from faceward.gallery.templates import ridge_filter
 from faceward.gallery.values import Guards, Probe, Template
 
 MINIMUM_PEOPLE = 10
-
-
-@dataclass(frozen=True, slots=True)
-class VectorEvidence:
-    people: int
-    explanation: str
-    gap: float = 0.0  # 1 − output, which a tenth of the pairs fall below
-    slope: float = 1.0
-
-    def output(self, probe: Probe, person_id: str, template: Template) -> float:
-        return min(float(template.filter @ probe.vector), 1.0)
-
-    def threshold(self, rate: float, people: int) -> float:
-        return 1 - self.gap * math.pow(10 * rate / people, self.slope) if self.gap else math.inf
-
-    def estimate(self, threshold: float, people: int) -> float:
-        return min(1.0, people * math.pow((1 - threshold) / self.gap, 1 / self.slope) / 10)
-
-    def guards(self, people: int) -> Guards:
-        return Guards()
+# The share of rightful newcomers that the duplicate guard may refuse. It is this small because
+# look-alikes whom the guard keeps out would be missing from the evidence.
+_WRONGLY_REFUSED = 1e-5
 
 
 class VectorRule:
@@ -39,13 +24,64 @@ class VectorRule:
     def make_filter(self, vectors: Vectors) -> Vector:
         return ridge_filter(vectors)
 
-    def weigh(self, sample: Sequence[tuple[str, Template]]) -> VectorEvidence:
-        people = len(sample)
-        if people < MINIMUM_PEOPLE:
-            why = f"Nobody is matched until {MINIMUM_PEOPLE} people are enrolled."
-            return VectorEvidence(people, why)
-        filters = np.array([template.filter for _, template in sample])
-        gaps = np.maximum(1 - (filters @ filters.T)[np.triu_indices(people, 1)], 1e-6)
-        low, middle = np.quantile(gaps, [0.1, 0.5]).tolist()
-        slope = max(math.log(middle / low) / math.log(5), 1e-3)
-        return VectorEvidence(people, f"Rests on {people} enrolled people.", low, slope)
+    def weigh(self, sample: Sequence[tuple[str, Template]]) -> Evidence:
+        return _TooFew(len(sample)) if len(sample) < MINIMUM_PEOPLE else _Observed(sample)
+
+
+class _TooFew:
+    def __init__(self, people: int) -> None:
+        self.people = people
+        self.explanation = (
+            f"Nobody is matched until {MINIMUM_PEOPLE} people are enrolled, and there are "
+            f"{people}: only the gallery can show how alike strangers are in these embeddings."
+        )
+
+    def output(self, probe: Probe, person_id: str, template: Template) -> float:
+        return min(float(template.filter @ probe.vector), 1.0)
+
+    def threshold(self, rate: float, people: int) -> float:
+        return math.inf
+
+    def estimate(self, threshold: float, people: int) -> float:
+        return 0.0
+
+    def guards(self, people: int) -> Guards:
+        return Guards()
+
+
+class _Observed:
+    def __init__(self, sample: Sequence[tuple[str, Template]]) -> None:
+        self.people = len(sample)
+        self._cohort = Cohort(sample)
+        seen = sight(self._cohort.stranger_gaps, self.people)
+        self._likely = seen.extended(seen.slope)
+        self._cautious = self._with_caution(seen)
+        self.explanation = (
+            f"Rests on {len(self._cohort.stranger_gaps):,} pairs among {self.people} enrolled "
+            "people. The fewer they are, the stricter the interval."
+        )
+
+        photos = one_photo_each(sample)
+        photo_gaps = 1 - each_pair(photos @ photos.T)
+        self._photos = self._with_caution(sight(photo_gaps, self.people))
+        # Two photos of one person are nearer than most strangers, however poor the embedding.
+        close, usual = np.quantile(photo_gaps, [0.01, 0.5]).tolist()
+        self._other_beyond = math.sqrt(2 * max(close, 0.75 * usual, Guards().same_within))
+
+    def output(self, probe: Probe, person_id: str, template: Template) -> float:
+        return self._cohort.output(probe.vector, person_id, template.filter)
+
+    def threshold(self, rate: float, people: int) -> float:
+        share = rate / people
+        return 1 - min(self._cautious.gap(share), self._likely.gap(share))
+
+    def estimate(self, threshold: float, people: int) -> float:
+        return min(people * self._likely.share(1 - threshold), 1.0)
+
+    def guards(self, people: int) -> Guards:
+        same_within = math.sqrt(2 * self._photos.gap(_WRONGLY_REFUSED / max(people, 1)))
+        return Guards(max(same_within, Guards().same_within), self._other_beyond)
+
+    def _with_caution(self, seen: Sighting) -> Tail:
+        """A steeper tail than the one seen, since a small sample misses rare look-alikes."""
+        return seen.extended(1.25 * seen.slope + 10 / (60 + self.people))
