@@ -173,5 +173,5 @@ def test_bad_arguments_are_refused(pictured, method, arguments, reason):
 
 
 def test_too_many_faces_are_refused_before_any_is_made():
-    with pytest.raises(FacewardError, match="at most 1,000 faces"):
+    with pytest.raises(FacewardError, match="limit is 1,000 faces"):
         PLANE.algorithm_1(subject(np.eye(200)), np.linspace(0.1, 0.9, 6))

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faceward import limits
+from faceward.app.checks import at_most, invalid
 from faceward.arrays import Pixels, Vector
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.templates import unit
@@ -90,10 +91,10 @@ class Synthesis:
 
 def checked_lambdas(lambdas: Sequence[float]) -> tuple[float, ...]:
     """A request's λ list as it is used and stored: ascending, without repeats, never empty."""
-    _at_most(len(lambdas), limits.LAMBDAS, "λ values")
+    at_most(len(lambdas), limits.LAMBDAS, "λ values")
     for value in lambdas:
         if not 0 < value < 1:
-            raise _invalid(f"Each λ must lie strictly between 0 and 1, and {value:g} does not.")
+            raise invalid(f"Each λ must lie strictly between 0 and 1, and {value:g} does not.")
     return tuple(sorted(set(lambdas))) or (DEFAULT_LAMBDA,)
 
 
@@ -110,7 +111,7 @@ class Synthesiser:
         edges = spanning_tree(person.template.vectors).edges.tolist()
         if not edges:
             return Synthesis(detail="Algorithm 1 blends two photos, and this person has one.")
-        _at_most(len(edges) * len(weights), limits.FACES_PER_AUGMENT, "faces (edges × λ values)")
+        at_most(len(edges) * len(weights), limits.FACES_PER_AUGMENT, "faces (edges × λ values)")
         sources = tuple(self._source(person, row) for row in range(len(person.photo_ids)))
         faces = (self._between(sources, x, y, weight) for x, y in edges for weight in weights)
         return Synthesis(tuple(faces), sources)
@@ -153,8 +154,8 @@ class Synthesiser:
     ) -> Synthesis:
         """Walks from the person's nearest photo to a probe, by way of their set's closest face."""
         if steps < 0:
-            raise _invalid(f"A path cannot have {steps} steps.")
-        _at_most(steps + 1, limits.FACES_PER_AUGMENT, "faces (the steps and the closest)")
+            raise invalid(f"A path cannot have {steps} steps.")
+        at_most(steps + 1, limits.FACES_PER_AUGMENT, "faces (the steps and the closest)")
         found = generalisation.approach(person.template.vectors, vector)
         start = self._source(person, found.row)
         sources = (start, Source("", "", vector, self._view(crop)))
@@ -182,11 +183,11 @@ class Synthesiser:
         radius = person.template.radius if radius is None else radius
         wanted = len(centre.vector) - 1
         if not 0 <= radius <= _LARGEST_RADIUS:
-            raise _invalid(f"The radius must be from 0 to {_LARGEST_RADIUS:g}, not {radius:g}.")
+            raise invalid(f"The radius must be from 0 to {_LARGEST_RADIUS:g}, not {radius:g}.")
         if len(angles) > wanted:
-            raise _invalid(f"This space takes at most {wanted} angles, not {len(angles)}.")
+            raise invalid(f"This space takes at most {wanted} angles, not {len(angles)}.")
         if not all(map(math.isfinite, angles)):
-            raise _invalid("Each angle must be a finite number of radians.")
+            raise invalid("Each angle must be a finite number of radians.")
         theta = [*angles, *[0.0] * (wanted - len(angles))]
         point = self._scaled(generalisation.point_at(centre.vector, radius, theta))
         picture = self.basis.reconstruct(point) if self.basis else None
@@ -222,8 +223,8 @@ class Synthesiser:
         axes = {"roll": roll, "yaw": yaw, "pitch": pitch}
         turns = [(axis, degrees) for axis in axes for degrees in axes[axis]]
         if not turns:
-            raise _invalid("A rotation needs at least one angle of roll, yaw or pitch.")
-        _at_most(len(turns), limits.LAMBDAS, "angles")
+            raise invalid("A rotation needs at least one angle of roll, yaw or pitch.")
+        at_most(len(turns), limits.LAMBDAS, "angles")
         faces = []
         for axis, degrees in turns:
             picture = pseudo_rotate(crop, **{axis: degrees})
@@ -285,14 +286,3 @@ def _row(person: Subject, photo_id: str) -> int:
     if photo_id not in person.photo_ids:
         raise FacewardError(Reason.PHOTO_NOT_FOUND, "This person has no photo with that ID.")
     return person.photo_ids.index(photo_id)
-
-
-def _at_most(count: int, limit: int, what: str) -> None:
-    if count > limit:
-        raise FacewardError(
-            Reason.LIMIT_EXCEEDED, f"One call takes at most {limit:,} {what}, not {count:,}."
-        )
-
-
-def _invalid(message: str) -> FacewardError:
-    return FacewardError(Reason.INVALID_ARGUMENT, message)

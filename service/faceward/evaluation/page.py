@@ -8,6 +8,7 @@ from string import Template
 
 from faceward.arrays import Pixels
 from faceward.evaluation import charts
+from faceward.evaluation.acquisition import Stage, Use
 from faceward.evaluation.charts import percent
 from faceward.evaluation.protocol import Photo
 from faceward.evaluation.report import Outcome, Pair, Refusal, Report, Share
@@ -16,7 +17,7 @@ from faceward.vision.decode import encode_png
 _FILES_NAMED = 3
 _SIGNIFICANT_Z = 1.96
 
-Crops = Callable[[Photo], Pixels | None]
+Crops = Callable[[Use], Pixels]
 
 
 def render(report: Report, name: str, crop_of: Crops) -> str:
@@ -53,7 +54,7 @@ def describe(report: Report) -> str:
         f"{'with' if setup.detector else 'without'} the detector, at a stranger rate of "
         f"{percent(setup.stranger_rate)}. People enrolled: {protocol.enrolled_people:,}, each with "
         f"{_count(protocol.photos, 'photo')} {'in order' if protocol.in_order else 'at random'}. "
-        f"Strangers: {protocol.stranger_people:,}. {_count(protocol.draws, 'draw')} from seed "
+        f"Strangers: {protocol.stranger_people:,}. Draws: {protocol.draws:,}, from seed "
         f"{protocol.seed}.{dropped if setup.duplicates_dropped else ''}"
     )
 
@@ -108,7 +109,8 @@ def _augment(report: Report) -> str:
 
 
 def _card(title: str, share: Share) -> str:
-    return f'<div class="card">{title}<b>{rate_of(share)}</b><small>{evidence_of(share)}</small></div>'
+    figures = f"<b>{rate_of(share)}</b><small>{evidence_of(share)}</small>"
+    return f'<div class="card">{title}{figures}</div>'
 
 
 def _table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
@@ -145,9 +147,8 @@ def _refusals(refusals: Sequence[Refusal]) -> str:
 
 
 def _pairs(pairs: Sequence[Pair], crop_of: Crops) -> str:
-    def face(photo: Photo) -> str:
-        crop = crop_of(photo)
-        png = "" if crop is None else base64.b64encode(encode_png(crop)).decode()
+    def face(photo: Photo, stage: Stage) -> str:
+        png = base64.b64encode(encode_png(crop_of((photo, stage)))).decode()
         return (
             f'<div><img alt="{escape(photo.person_id)}" src="data:image/png;base64,{png}">'
             f"{_name(photo.person_id)}<small>{_name(photo.path.name)}</small></div>"
@@ -157,7 +158,8 @@ def _pairs(pairs: Sequence[Pair], crop_of: Crops) -> str:
         needed = "" if pair.threshold is None else f", τ {pair.threshold:.3f}"
         return (
             f'<figure class="{"alarm" if pair.decision == "MATCH" else ""}">'
-            f"{face(pair.photo)}{face(pair.nearest)}<figcaption><b>{pair.decision}</b> "
+            f"{face(pair.photo, Stage.DOOR)}{face(pair.nearest, Stage.ENROLLMENT)}"
+            f"<figcaption><b>{pair.decision}</b> "
             f"for {'a stranger' if pair.stranger else 'an enrolled person'}"
             f"<small>Output {pair.output:.3f}{needed}</small></figcaption></figure>"
         )

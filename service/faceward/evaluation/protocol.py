@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faceward import limits
+from faceward.app.checks import invalid
 from faceward.errors import FacewardError, Reason
 
 MOST_DRAWS = 1_000
@@ -100,11 +101,8 @@ def deal(people: People, protocol: Protocol) -> list[Draw]:
 
 def _check(wishes: Wishes) -> None:
     if wishes.photos is not None and not 1 <= wishes.photos <= limits.PHOTOS_PER_PERSON:
-        problem = f"The photos enrolled must be from 1 to {limits.PHOTOS_PER_PERSON}."
-    elif wishes.draws is not None and not 1 <= wishes.draws <= MOST_DRAWS:
-        problem = f"The draws must be from 1 to {MOST_DRAWS:,}."
-    elif wishes.stranger_share is not None and not 0 <= wishes.stranger_share < 1:
-        problem = "The strangers' share must be at least 0 and below 1, such as 0.25."
-    else:
-        return
-    raise FacewardError(Reason.INVALID_ARGUMENT, problem)
+        raise invalid(f"The photos enrolled must be from 1 to {limits.PHOTOS_PER_PERSON}.")
+    if wishes.draws is not None and not 1 <= wishes.draws <= MOST_DRAWS:
+        raise invalid(f"The draws must be from 1 to {MOST_DRAWS:,}.")
+    if wishes.stranger_share is not None and not 0 <= wishes.stranger_share < 1:
+        raise invalid("The strangers' share must be at least 0 and below 1, such as 0.25.")

@@ -1,8 +1,7 @@
-"""The figures of an evaluation, pooled over its draws. The JSON file is `Report`, field by field."""
+"""The figures of an evaluation, pooled over its draws. The JSON file is a `Report`."""
 
 import math
 import statistics
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from faceward.errors import FacewardError
+from faceward.evaluation.acquisition import Stage, Use
 from faceward.evaluation.protocol import Draw, Photo, Protocol
 from faceward.evaluation.trial import Attempt, Tally, Trial
 from faceward.gallery.values import Decision
@@ -65,7 +65,7 @@ class Histogram:
 
 @dataclass(frozen=True, slots=True)
 class Refusal:
-    stage: str  # "enrollment" or "door"
+    stage: Stage
     reason: str
     message: str  # the first photo's
     photos: list[Photo]
@@ -114,9 +114,8 @@ def summarise(
     setup: Setup,
     draws: Sequence[Draw],
     trials: Sequence[Trial],
-    unusable: Mapping[bool, Mapping[Photo, FacewardError]],
+    unusable: Mapping[Use, FacewardError],
 ) -> Report:
-    """`unusable` has the camera's refusals when enrolling (True) and at the door (False)."""
     probes = [photo for draw in draws for photo in draw.probes]
     strangers = [photo for draw in draws for photo in draw.strangers]
 
@@ -142,7 +141,7 @@ def summarise(
             return attempt.output
         return attempt.output - attempt.threshold + threshold
 
-    guarded = {photo: why for trial in trials for photo, why in trial.guarded.items()}
+    guarded = {(p, Stage.ENROLLMENT): why for trial in trials for p, why in trial.guarded.items()}
     ranked = sorted(attempts, key=score, reverse=True)
     missed = [a for a in reversed(ranked) if not a.stranger and a.decision is not Decision.MATCH]
     return Report(
@@ -159,10 +158,7 @@ def summarise(
         ],
         curve=_curve(attempts, score, len(probes), len(strangers)),
         histogram=_histogram(attempts, score),
-        refusals=[
-            *_refusals("enrollment", {**unusable[True], **guarded}),
-            *_refusals("door", unusable[False]),
-        ],
+        refusals=_refusals({**unusable, **guarded}),
         confusions=_first_of_each(
             (a for a in ranked if not _right(a)),
             lambda a: frozenset([a.photo.person_id, a.nearest.person_id]),
@@ -222,12 +218,13 @@ def _histogram(attempts: Sequence[Attempt], score: Callable[[Attempt], float]) -
     )
 
 
-def _refusals(stage: str, refused: Mapping[Photo, FacewardError]) -> list[Refusal]:
-    by_reason = defaultdict(list)
-    for photo in sorted(refused):
-        by_reason[refused[photo].reason.value].append(photo)
-    groups = sorted(by_reason.items(), key=lambda group: -len(group[1]))
-    return [Refusal(stage, why, refused[photos[0]].message, photos) for why, photos in groups]
+def _refusals(refused: Mapping[Use, FacewardError]) -> list[Refusal]:
+    groups: dict[tuple[Stage, str], Refusal] = {}
+    for photo, stage in sorted(refused):
+        why = refused[photo, stage]
+        empty = Refusal(stage, why.reason, why.message, [])
+        groups.setdefault((stage, why.reason), empty).photos.append(photo)
+    return sorted(groups.values(), key=lambda group: -len(group.photos))
 
 
 def _first_of_each(attempts: Iterable[Attempt], key: Callable[[Attempt], Hashable]) -> list[Pair]:

@@ -1,0 +1,121 @@
+"""From files to points in a space, by the server's own camera, basis and fit."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from pathlib import Path
+
+from faceward import limits
+from faceward.app.checks import at_most
+from faceward.app.generation import fit_generation
+from faceward.app.reading import Reader
+from faceward.arrays import Pixels, Vector
+from faceward.errors import FacewardError, Reason
+from faceward.evaluation.protocol import Draw, Photo
+from faceward.gallery.rule import Rule
+from faceward.gallery.values import Probe
+from faceward.spaces.base import Basis
+
+
+class Stage(StrEnum):
+    """Where a photo is shown. Enrollment has the higher bar, and may spend more time."""
+
+    ENROLLMENT = auto()
+    DOOR = auto()
+
+
+Use = tuple[Photo, Stage]
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    """One draw's usable photos in a space."""
+
+    dimension: int
+    rule: Rule
+    enrolling: Mapping[Photo, Vector]
+    probes: Mapping[Photo, Probe]
+
+
+def uses(draw: Draw) -> list[Use]:
+    enrolled = [(photo, Stage.ENROLLMENT) for photos in draw.enrolled.values() for photo in photos]
+    return enrolled + [(photo, Stage.DOOR) for photo in (*draw.probes, *draw.strangers)]
+
+
+def fingerprint(path: Path) -> bytes | Path:
+    """Equal for copies of a file. A file that cannot be read is left for `look` to report."""
+    try:
+        return hashlib.sha256(_read(path)).digest()
+    except FacewardError:
+        return path
+
+
+class Acquired:
+    """What each photo yielded. It is looked at once for each stage, however many draws use it."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._camera = reader.camera
+        self._crops: dict[Use, Pixels] = {}  # a fitted space has other vectors in every draw
+        self._points: dict[Use, Probe] = {}  # a pretrained space's
+        self.refusals: dict[Use, FacewardError] = {}
+
+    def look(self, use: Use) -> None:
+        """Safe to call from many threads."""
+        try:
+            crop = self.crop(use)
+        except FacewardError as refusal:
+            # A copy, since the original's traceback would keep the whole picture in memory.
+            self.refusals[use] = FacewardError(refusal.reason, refusal.message)
+            return
+        if self._reader.space.fitter:
+            self._crops[use] = crop
+        else:
+            self._points[use] = _point(self._reader.basis, crop, use[1])
+
+    def crop(self, use: Use) -> Pixels:
+        photo, stage = use
+        capture = self._camera.capture(_read(photo.path), enrolling=stage is Stage.ENROLLMENT)
+        if capture.refusal:
+            raise capture.refusal
+        assert capture.crop is not None
+        return capture.crop
+
+    def place(self, draw: Draw) -> Placed:
+        """A fitted space learns from this draw's enrolled photos alone, as a collection does."""
+        usable = [use for use in uses(draw) if use not in self.refusals]
+        if fitter := self._reader.space.fitter:
+            people: dict[str, list[Pixels]] = {}
+            for photo, stage in usable:
+                if stage is Stage.ENROLLMENT:
+                    people.setdefault(photo.person_id, []).append(self._crops[photo, stage])
+            at_most(
+                sum(map(len, people.values())), limits.FITTED_PHOTOS, "photos in a fitted space"
+            )
+            generation = fit_generation(fitter, self._reader.options, people)
+            basis: Basis = generation.basis
+            rule: Rule = generation.rule
+            points = {use: _point(basis, self._crops[use], use[1]) for use in usable}
+        else:
+            basis, rule, points = self._reader.basis, self._reader.rule, self._points
+        return Placed(
+            basis.dimension,
+            rule,
+            enrolling={use[0]: points[use].vector for use in usable if use[1] is Stage.ENROLLMENT},
+            probes={use[0]: points[use] for use in usable if use[1] is Stage.DOOR},
+        )
+
+
+def _point(basis: Basis, crop: Pixels, stage: Stage) -> Probe:
+    vectors, lengths = basis.project([crop], enrolling=stage is Stage.ENROLLMENT)
+    return Probe(vectors[0], float(lengths[0]))
+
+
+def _read(path: Path) -> bytes:
+    try:
+        at_most(path.stat().st_size, limits.PHOTO_BYTES, "bytes in a photo")
+        return path.read_bytes()
+    except OSError as error:
+        message = f"The file cannot be read: {error.strerror}."
+        raise FacewardError(Reason.UNREADABLE_FILE, message) from error

@@ -1,0 +1,86 @@
+"""An evaluation from start to end: the protocol, the photos, the draws and the report."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from faceward.app import checks
+from faceward.app.generation import MINIMUM_PEOPLE
+from faceward.app.reading import Reader
+from faceward.evaluation import page
+from faceward.evaluation.acquisition import Acquired, fingerprint, uses
+from faceward.evaluation.protocol import People, Photo, Wishes, choose, deal
+from faceward.evaluation.report import Report, Setup, summarise
+from faceward.evaluation.trial import run_trial
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+"""Passes results through, and shows a step's title and how many of the total are done."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    report: Report
+    page: str
+
+
+def evaluate(
+    name: str,
+    files: Mapping[str, Sequence[Path]],
+    reader: Reader,
+    rate: float,
+    wishes: Wishes,
+    progress: Progress = lambda results, title, total: results,
+) -> Evaluation:
+    """The same files and arguments give the same report, on any number of cores."""
+    checks.rate(rate, "stranger rate")
+    acquired = Acquired(reader)
+    with _workers() as pool:
+
+        def each(work: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
+            return list(progress(pool.map(work, items), title, len(items)))
+
+        paths = [path for paths in files.values() for path in paths]
+        prints = dict(zip(paths, each(fingerprint, paths, "Finding duplicates"), strict=True))
+        people = _distinct(files, prints)
+        protocol = choose(people, wishes, MINIMUM_PEOPLE if reader.space.fitter else 1)
+        draws = deal(people, protocol)
+        each(acquired.look, sorted({use for draw in draws for use in uses(draw)}), "Reading photos")
+        trials = each(lambda draw: run_trial(acquired, draw, rate), draws, "Trying the door")
+    photos = sum(map(len, people.values()))
+    detector = reader.options.detector
+    setup = Setup(reader.space.name, detector, rate, photos, len(paths) - photos, protocol)
+    report = summarise(setup, draws, trials, acquired.refusals)
+    return Evaluation(report, page.render(report, name, acquired.crop))
+
+
+@contextmanager
+def _workers() -> Iterator[ThreadPoolExecutor]:
+    """A thread a core, each with a single-threaded BLAS, as in the server."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    pool = ThreadPoolExecutor(cores)
+    with threadpool_limits(1):
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the queue
+
+
+def _distinct(files: Mapping[str, Sequence[Path]], prints: Mapping[Path, object]) -> People:
+    """Drops a person's copies of a file: one enrolled and one at the door is a match for free."""
+    people = {}
+    for person_id, paths in files.items():
+        first: dict[object, Photo] = {}
+        for path in paths:
+            first.setdefault(prints[path], Photo(person_id, path))
+        if first:
+            people[person_id] = list(first.values())
+    return people
