@@ -7,7 +7,7 @@ import numpy as np
 
 from faceward.arrays import Vector, Vectors
 from faceward.gallery.cohort import Cohort
-from faceward.gallery.tail import Tail
+from faceward.gallery.tail import RATE_MARGIN, Tail
 from faceward.gallery.templates import ridge_filter
 from faceward.gallery.values import Guards, Probe, Template
 
@@ -16,7 +16,6 @@ STRANGERS = Tail(scale=0.97, slope=0.0415)
 USUAL_SPREAD = 0.155  # the output that one stranger in twenty reaches
 
 PRIOR_PEOPLE = 10  # what the fitted constants weigh against the gallery's own people
-_RATE_MARGIN = 1.5  # aims this far below the stated rate, as the fit is only that exact
 # People of one age, sex and origin look more alike than the constants expect, and a few people
 # cannot show it. An empty gallery gives up this share of the interval, and it fades as that grows.
 _CAUTION = 0.2
@@ -59,7 +58,7 @@ class SFaceEvidence:
         return self._cohort.output(probe.vector, person_id, template.filter)
 
     def threshold(self, rate: float, people: int) -> float:
-        gap = self._tail.gap(rate / _RATE_MARGIN / people)
+        gap = self._tail.gap(rate / RATE_MARGIN / people)
         return 1 - gap * (1 - _CAUTION * self._unknown)
 
     def estimate(self, threshold: float, people: int) -> float:

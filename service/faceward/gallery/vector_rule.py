@@ -8,7 +8,7 @@ import numpy as np
 from faceward.arrays import Vector, Vectors
 from faceward.gallery.cohort import Cohort, each_pair, one_photo_each
 from faceward.gallery.rule import Evidence
-from faceward.gallery.tail import Sighting, Tail, sight
+from faceward.gallery.tail import RATE_MARGIN, Sighting, Tail, sight
 from faceward.gallery.templates import ridge_filter
 from faceward.gallery.values import Guards, Probe, Template
 
@@ -72,7 +72,7 @@ class _Observed:
         return self._cohort.output(probe.vector, person_id, template.filter)
 
     def threshold(self, rate: float, people: int) -> float:
-        share = rate / people
+        share = rate / RATE_MARGIN / people
         return 1 - min(self._cautious.gap(share), self._likely.gap(share))
 
     def estimate(self, threshold: float, people: int) -> float:
