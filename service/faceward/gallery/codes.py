@@ -12,6 +12,7 @@ from faceward.gallery.jit import kernel
 Blocks: TypeAlias = NDArray[np.uint16]
 """Shape (blocks, HEADER + words, LANES): a row's code is one column of one block."""
 
+# scan.py compiles these in: a change here needs one there too, to renew Numba's cache.
 LANES = 64
 SQUARE, SCALE, ERROR = range(3)  # |x|², s and |x − s·c|, each the upper half of a float32
 HEADER = 3

@@ -62,17 +62,30 @@ def _add_products(b: Any, total: Any, block: Any, weights: Any, words: Any, bits
         b.store(b.fadd(b.load(total), b.sitofp(b.load(group), FLOATS)), total)
 
 
-@intrinsic
-def _fetch(_, address):
+@intrinsic  # type: ignore[untyped-decorator]
+def _fetch(_: Any, address: Any) -> Any:
     """Asks for a cache line without waiting for it."""
     return types.void(types.int64), lambda _context, b, _signature, values: _prefetch(b, *values)
 
 
-@intrinsic
-def _candidates(_, block, weights, words, bits, step, offset, length, limit):
-    """A bit for each row of a block, set unless |x|² − 2·q̂·x̂ − 2·|q̂|·|x − x̂| > limit."""
+@intrinsic  # type: ignore[untyped-decorator]
+def _candidates(
+    _: Any,
+    block: Any,
+    weights: Any,
+    words: Any,
+    bits: Any,
+    step: Any,
+    offset: Any,
+    length: Any,
+    limit: Any,
+) -> Any:
+    """A bit for each row of a block, set unless |x|² − 2·q̂·x̂ − 2·|q̂|·|x − x̂| > limit.
 
-    def build(_context, b, _signature, arguments):
+    `block` and `weights` are addresses, and `length` is |q̂|.
+    """
+
+    def build(_context: Any, b: Any, _signature: Any, arguments: Any) -> Any:
         block, weights, words, bits, step, offset, length, limit = arguments
         block, weights = (b.inttoptr(address, I16.as_pointer()) for address in (block, weights))
         total = cgutils.alloca_once_value(b, _spread(b, offset))
@@ -114,7 +127,7 @@ def scan(
             step, offset, length, error = terms[p, 0], terms[p, 1], terms[p, 2], terms[p, 3]
             its_weights = weights.ctypes.data + p * weights.strides[0]
             limit = (distances[p] + error) ** 2 - length**2 * (1 - SLACK)
-            count = 0
+            count = 0  # rows to measure; they come from memory while the tile is scanned
             for block in range(start, min(start + tile, len(blocks))):
                 codes = blocks.ctypes.data + block * blocks.strides[0]
                 mask = _candidates(codes, its_weights, words, bits, step, offset, length, limit)

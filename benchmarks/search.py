@@ -1,0 +1,186 @@
+"""Times the gallery's exact search against FAISS, on one thread.
+
+    python -m benchmarks.search [FACES] [--rows N]
+
+The gallery is real SFace embeddings of lfw_dev, scattered among distractors that are drawn to their
+mean and covariance. A row of 512 dimensions joins four faces. That has four times their degrees of
+freedom, so distances crowd together: the hard case for a search that rules rows out by a bound.
+"""
+
+import argparse
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import faiss
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from faceward.gallery.index import Index, warm_up
+from faceward.gallery.templates import unit
+from faceward.spaces.sface import SFace
+from faceward.vision.camera import DetectingCamera
+from faceward.vision.models import find_models
+from tests.data import MODELS, SHARED
+
+PEOPLE = 1_200
+PROBES = 120  # of each kind
+ROUNDS = 6
+CHUNK = 10_000
+HNSW_ROWS = 100_000
+WITHIN = 0.9  # about as far as an enrollment guard looks
+
+
+def embed(faces):
+    """Photos of enrolled people, second photos of the first of them, and photos of strangers."""
+    models = find_models(MODELS)
+    camera, space = DetectingCamera(models), SFace(models)
+    enrolled, again, strangers = [], [], []
+    for person in sorted(path for path in (faces / "lfw_dev").iterdir() if path.is_dir()):
+        photos = sorted(person.glob("*.jpg"))
+        if len(photos) > 1 and len(again) < 4 * PROBES:
+            goal, photos = again, photos[:2]
+        elif len(strangers) < 4 * PROBES:
+            goal, photos = strangers, photos[:1]
+        elif len(enrolled) < PEOPLE - 4 * PROBES:
+            goal, photos = enrolled, photos[:1]
+        else:
+            continue
+        captures = [camera.capture(photo.read_bytes(), enrolling=False) for photo in photos]
+        if not any(capture.refusal for capture in captures):
+            goal.append(space.project([capture.crop for capture in captures]).vectors)
+    pairs = np.stack(again)
+    return np.vstack([pairs[:, 0], *enrolled]), pairs[:, 1], np.vstack(strangers)
+
+
+def joined(embeddings, dimension):
+    faces = dimension // embeddings.shape[1]
+    return unit(embeddings[: len(embeddings) // faces * faces].reshape(-1, dimension))
+
+
+def make_gallery(enrolled, rows, dimension):
+    random = np.random.default_rng(0)
+    mean, root = enrolled.mean(0), np.linalg.cholesky(np.cov(enrolled.T)).astype(np.float32)
+    gallery = np.empty((rows, dimension), np.float32)
+    for chunk in chunks(gallery):
+        normal = random.standard_normal((chunk.size // len(mean), len(mean)), np.float32)
+        chunk[:] = joined(unit(mean + normal @ root.T), dimension)
+    real = joined(enrolled, dimension)
+    gallery[random.choice(rows, len(real), replace=False)] = real
+    return gallery
+
+
+def chunks(rows):
+    return np.split(rows, range(CHUNK, len(rows), CHUNK))
+
+
+def timed(function, *arguments):
+    start = time.thread_time()
+    result = function(*arguments)
+    return time.thread_time() - start, result
+
+
+def race(searches, probes):
+    """Each search's mean seconds a probe in each round, and its answers. They take turns."""
+    seconds, answers = {name: [] for name in searches}, {name: [] for name in searches}
+    for part in np.array_split(probes, ROUNDS):
+        for name, search in searches.items():
+            search(probes[0])
+            took, found = timed(list, map(search, part))
+            seconds[name].append(took / len(part))
+            answers[name] += found
+    return {name: (np.array(seconds[name]), answers[name]) for name in searches}
+
+
+def report(work, ours, peer_name, peer, recall=""):
+    ratios = np.divide(peer, ours)
+    times = f"{np.median(ours) * 1e3:,.3f} | {peer_name} | {np.median(peer) * 1e3:,.3f}"
+    spread = f"{ratios.min():.2f}–{ratios.max():.2f}"
+    print(f"| {work} | {times} | {np.median(ratios):.2f}× | {spread} | {recall} |", flush=True)
+
+
+def one_probe(label, index, gallery, peers, probes):
+    """`peers` are FAISS indexes by name, the exact one first."""
+    searches = {"ours": lambda probe: index.nearest(probe)[0]}
+    for name, peer in peers.items():
+        searches[name] = lambda probe, peer=peer: peer.search(probe[None], 1)[1].item()
+    searches["within"] = partial(index.nearest, within=WITHIN)
+    # As many bytes as the codes take, read by the fastest loop that NumPy has.
+    code_bytes = sum(segment.blocks.nbytes for segment in index._segments)
+    code_bytes = code_bytes * len(index) // index._segments[-1].stop
+    memory = gallery.ravel()[: code_bytes // 4]
+    searches["read"] = lambda _: memory @ memory
+    for kind, its_probes in probes.items():
+        results = race(searches, its_probes)
+        exact = next(iter(peers))
+        ours, truth = results["ours"]
+        if truth != results[exact][1]:
+            sys.exit(f"{label}: our answers differ from {exact}'s.")
+        for name in peers:
+            seconds, found = results[name]
+            report(f"{label}, {kind}", ours, name, seconds, f"{np.equal(found, truth).mean():.0%}")
+        report(f"{label}, {kind}, within {WITHIN}", results["within"][0], exact, results[exact][0])
+        report(f"{label}, {kind}", ours, "a plain read of the codes' bytes", results["read"][0])
+
+
+def bulk_and_writes(label, index, gallery, strangers):
+    def blocked_product():
+        for block in np.split(gallery, range(1_000, len(gallery), 1_000)):
+            (strangers @ block.T).max(1)
+
+    ours = partial(index.nearest_many, strangers, within=WITHIN)
+    times = np.array([[timed(ours)[0], timed(blocked_product)[0]] for _ in range(3)])
+    work = f"{label}, {len(strangers)} probes at once, within {WITHIN}"
+    report(work, times[:, 0], "a blocked NumPy product", times[:, 1])
+    write = {"write": lambda row: index.remove(index.add(row[None])), "search": index.nearest}
+    results = race(write, strangers[:PROBES])
+    report(
+        f"{label}, add and remove a row", results["write"][0], "our search", results["search"][0]
+    )
+
+
+def compare(embeddings, rows, dimension):
+    enrolled, again, strangers = embeddings
+    label = f"{rows:,} × {dimension}"
+    gallery = make_gallery(enrolled, rows, dimension)
+    strangers = joined(strangers, dimension)
+    probes = {"enrolled": joined(again, dimension)[:PROBES], "strangers": strangers[:PROBES]}
+    index, flat, product = (
+        Index(dimension),
+        faiss.IndexFlatIP(dimension),
+        faiss.METRIC_INNER_PRODUCT,
+    )
+    loading = sum(timed(index.add, chunk)[0] for chunk in chunks(gallery))
+    report(f"{label}, load", [loading], "FAISS flat", [timed(flat.add, gallery)[0]])
+    peers = {"FAISS flat": flat}
+    peers["FAISS 8-bit"] = faiss.IndexScalarQuantizer(
+        dimension, faiss.ScalarQuantizer.QT_8bit, product
+    )
+    if rows == HNSW_ROWS:
+        peers["FAISS HNSW, M 32, ef 128"] = graph = faiss.IndexHNSWFlat(dimension, 32, product)
+        graph.hnsw.efSearch = 128
+    for peer in list(peers.values())[1:]:
+        peer.train(gallery[:HNSW_ROWS])
+        peer.add(gallery)
+    one_probe(label, index, gallery, peers, probes)
+    bulk_and_writes(label, index, gallery, strangers)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("faces", nargs="?", type=Path, default=SHARED / "faces")
+    parser.add_argument("--rows", type=int, default=1_000_000, help="in the largest galleries")
+    arguments = parser.parse_args()
+    embeddings = embed(arguments.faces)
+    warm_up()
+    print("| Work | Ours, ms | Peer | Peer, ms | Ratio | Spread | Peer's recall |")
+    print("|---|---|---|---|---|---|---|")
+    sizes = [(rows, 128) for rows in (10_000, HNSW_ROWS) if rows < arguments.rows]
+    with threadpool_limits(1):
+        for rows, dimension in [*sizes, (arguments.rows, 128), (arguments.rows, 512)]:
+            compare(embeddings, rows, dimension)
+
+
+if __name__ == "__main__":
+    main()
