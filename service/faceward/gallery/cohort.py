@@ -15,6 +15,8 @@ from faceward.gallery.templates import unit
 from faceward.gallery.values import Template
 
 _NEIGHBOURS = 20
+_MEAN = np.full(_NEIGHBOURS, 1 / _NEIGHBOURS, np.float32)
+_ALL_ROOM = np.float32(1.00001)  # so that rounding leaves some room even among copies
 _TINY = 1e-6
 
 
@@ -48,7 +50,7 @@ class Cohort:
     def output(self, probe: Vector, person_id: str, sdf: Vector) -> float:
         """At most 1, which it is when the probe is the filter."""
         pair = unit(_soften(np.array([probe, sdf])) - self._centre)
-        cosines = pair @ self._filters.T
+        cosines = np.matvec(self._filters, pair)  # twice as fast as a matrix product this thin
         if (row := self._row_of.get(person_id)) is not None:
             cosines[:, row] = 0
         probe_room, filter_room = _room(cosines).tolist()
@@ -75,7 +77,7 @@ def _room(cosines: NDArray[np.float32]) -> NDArray[np.float32]:
     """1 − the mean of each row's highest cosines. A small cohort is made up with zeros."""
     if cosines.shape[1] > _NEIGHBOURS:
         cosines = np.partition(cosines, -_NEIGHBOURS)[:, -_NEIGHBOURS:]
-    return np.asarray(np.maximum(1 - cosines.sum(axis=1) / _NEIGHBOURS, _TINY))
+    return np.asarray(_ALL_ROOM - cosines @ _MEAN[: cosines.shape[1]])
 
 
 def _off_diagonal(square: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -116,7 +116,8 @@ class Gallery:
         with self._one_writer:
             if self._settled:
                 return
-            sample = [(i, self._roster.template(i)) for i in self._sample.members]
+            members = self._sample.members
+            sample = list(zip(members, self._roster.templates(members), strict=True))
             evidence = self.rule.weigh(sample)
             with self._lock.alone():
                 self._evidence, self._settled, self._unweighed = evidence, True, set()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -95,12 +96,20 @@ class Roster:
             self._owners[slot] = ""
 
     def template(self, person_id: str) -> Template:
-        entry = self._people[person_id]
-        if isinstance(entry, int):
-            vectors = self._index.rows([entry])
-            return Template(vectors, vectors[0], 0.0)
-        vectors = self._index.rows(entry.slots[: entry.photos])
-        return Template(vectors, entry.filter, entry.radius, entry.lambdas)
+        return self.templates([person_id])[0]
+
+    def templates(self, person_ids: Iterable[str]) -> list[Template]:
+        entries = [self._people[person_id] for person_id in person_ids]
+        slots = [[e] if isinstance(e, int) else e.slots[: e.photos] for e in entries]
+        rows = self._index.rows(list(chain.from_iterable(slots)))
+        templates, end = [], 0
+        for entry, photos in zip(entries, map(len, slots), strict=True):
+            vectors, end = rows[end : end + photos], end + photos
+            if isinstance(entry, int):
+                templates.append(Template(vectors, vectors[0], 0.0))
+            else:
+                templates.append(Template(vectors, entry.filter, entry.radius, entry.lambdas))
+        return templates
 
     def distance(self, vector: Vector, person_id: str) -> float:
         """To the person's nearest point."""

@@ -42,5 +42,5 @@ def in_order(vectors: Vectors) -> Vectors:
 
 def unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
     """Scales a vector, or each row, to length 1. Zero stays zero."""
-    lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
-    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
+    lengths = np.sqrt(np.vecdot(vectors, vectors, keepdims=True) + 1e-24)
+    return np.asarray(vectors / lengths, np.float32)
