@@ -1,36 +1,40 @@
-"""SFace embeddings of aligned 112×112 RGB crops."""
+"""SFace embeddings (Zhong and others, 2021) of aligned 112×112 RGB crops."""
 
+import platform
 from collections.abc import Sequence
 
 import numpy as np
-import onnx
 
+from faceward import timing
 from faceward.arrays import Pixels, Vector
+from faceward.spaces import sface_graph
 from faceward.spaces.base import Projection
 from faceward.vision.models import ModelFiles
-from faceward.vision.runtime import CORE, Network
+from faceward.vision.runtime import READY_COPIES, Network
+from faceward.vision.weights import read_steps
 
 VERSION = "sface-2021dec-1"
+"""Names the weights and the alignment. Vectors of two versions are never compared."""
+
+_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 
 class SFace:
+    """With `integers`, nearly twice as fast on x86, at a cosine of 0.997 to the exact embedding."""
+
     dimension = 128
 
-    def __init__(self, models: ModelFiles) -> None:
-        model = onnx.load(models.recognizer)
-        del model.graph.input[1:]
-        self._network = Network(CORE.read_model(model.SerializeToString()))
+    def __init__(self, models: ModelFiles, *, integers: bool = _X86) -> None:
+        graph = sface_graph.build(read_steps(models.recognizer), integers=integers)
+        self._network = Network(*graph, READY_COPIES)
 
     def project(self, crops: Sequence[Pixels], *, enrolling: bool = False) -> Projection:
         raw = np.empty((len(crops), self.dimension), np.float32)
         for row, crop in zip(raw, crops, strict=True):
-            views = (crop, crop[:, ::-1]) if enrolling else (crop,)
-            row[:] = np.mean([self._embed(view) for view in views], axis=0)
+            with timing.stage("embed"):
+                row[:] = self._network(crop).ravel()
         lengths = np.linalg.norm(raw, axis=1)
         return Projection(raw / lengths[:, None], lengths)
-
-    def _embed(self, crop: Pixels) -> Vector:
-        return self._network(crop.transpose(2, 0, 1)[None].astype(np.float32, order="C"))[0].ravel()
 
     def view(self, crop: Pixels) -> Pixels:
         return crop

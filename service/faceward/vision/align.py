@@ -1,4 +1,4 @@
-"""Similarity transforms, with points as complex numbers: x + iy, y downwards."""
+"""Similarity transforms. A point is the complex number x + iy, with pixel centres at integers."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -7,19 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from faceward.arrays import Pixels
+
 Points: TypeAlias = NDArray[np.complex128]
 
 CROP_SIDE = 112
-LANDMARKS: Points = np.array(
-    [
-        38.2946 + 51.6963j,
-        73.5318 + 51.5014j,
-        56.0252 + 71.7366j,
-        41.5493 + 92.3655j,
-        70.7299 + 92.2041j,
-    ]
+LANDMARKS: Points = np.array([38.2946, 73.5318, 56.0252, 41.5493, 70.7299]) + 1j * np.array(
+    [51.6963, 51.5014, 71.7366, 92.3655, 92.2041]
 )
-"""Where SFace expects the eyes, the nose tip and the mouth's corners in its crop."""
+"""Where SFace expects the eyes, the nose tip and the mouth's corners, each pair left to right."""
+
+_MIDDLE = complex(LANDMARKS.mean())
+_HALF_PIXEL = 0.5 + 0.5j
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,17 +28,42 @@ class Frame:
     origin: complex
     step: complex
 
+    def then(self, outer: "Frame") -> "Frame":
+        """Lays the crop on the picture of which this frame's picture is itself a crop."""
+        return Frame(outer.origin + outer.step * self.origin, outer.step * self.step)
+
+
+def scaling(factor: float) -> Frame:
+    """Lays a picture on its copy that is `factor` times as large."""
+    return Frame((factor - 1) * _HALF_PIXEL, factor)
+
 
 def fit(landmarks: Points) -> Frame:
-    """The frame that brings a face's landmarks nearest to `LANDMARKS`, by least squares."""
-    found, wanted = landmarks - landmarks.mean(), LANDMARKS - LANDMARKS.mean()
-    step = complex(np.vdot(found, found) / np.vdot(found, wanted))
-    return Frame(complex(landmarks.mean() - step * LANDMARKS.mean()), step)
+    """The frame of the crop in which a face's landmarks lie nearest to `LANDMARKS`."""
+    middle = complex(landmarks.mean())
+    found = landmarks - middle
+    step = complex(np.vdot(found, found) / np.vdot(found, LANDMARKS - _MIDDLE))
+    return Frame(middle - step * _MIDDLE, step)
 
 
-def warp(image: Image.Image, frame: Frame, side: int) -> Image.Image:
-    # Pillow counts from a pixel's corner, and frames from its centre.
-    corner = frame.origin + (1 - frame.step) * (0.5 + 0.5j)
+def warp(image: Image.Image, frame: Frame, side: int) -> Pixels:
+    """The square RGB crop that the frame covers; black beyond the picture."""
+    if (factor := int(abs(frame.step) + 0.3)) > 1:
+        # Bilinear sampling alone would skip pixels, and turn fine detail into noise.
+        corners = frame.origin + frame.step * side * np.array([0, 1, 1j, 1 + 1j])
+        left, top = (max(0, int(axis.min()) - 2 * factor) for axis in (corners.real, corners.imag))
+        right = min(image.width, int(corners.real.max()) + 2 * factor)
+        bottom = min(image.height, int(corners.imag.max()) + 2 * factor)
+        if left >= right or top >= bottom:
+            return np.zeros((side, side, 3), np.uint8)
+        image = image.reduce(factor, (left, top, right, bottom))
+        frame = frame.then(Frame(-complex(left, top), 1)).then(scaling(1 / factor))
     step = frame.step
+    corner = frame.origin + (1 - step) * _HALF_PIXEL  # Pillow counts from a pixel's corner.
     matrix = (step.real, -step.imag, corner.real, step.imag, step.real, corner.imag)
-    return image.transform((side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
+    crop = image.transform((side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
+    return rgb(crop)
+
+
+def rgb(image: Image.Image) -> Pixels:
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -1,54 +1,66 @@
 """The two ways from a file to a capture."""
 
-import math
-
 import numpy as np
-from PIL import Image
 
-from faceward.errors import FacewardError, Reason
-from faceward.vision.align import CROP_SIDE, fit, warp
-from faceward.vision.capture import Box, Capture, Measure
-from faceward.vision.decode import decode
-from faceward.vision.detector import SIDE, Detector
+from faceward import timing
+from faceward.vision import quality
+from faceward.vision.align import CROP_SIDE, fit, scaling, warp
+from faceward.vision.capture import Box, Capture
+from faceward.vision.decode import read_picture
+from faceward.vision.detector import SURE_SCORE, Detector
 from faceward.vision.models import ModelFiles
+from faceward.vision.yunet import Face
+
+WORKING_SIDE = 2000
+"""In a picture this long, a face that the detector finds has about the pixels that a crop holds."""
+
+CROPPED_SIDE = 160
 
 
 class DetectingCamera:
-    """Finds the dominant face and aligns it to a 112×112 RGB crop."""
+    """Finds the dominant face, and aligns it to a 112×112 RGB crop."""
 
     def __init__(self, models: ModelFiles) -> None:
         self._detector = Detector(models.detector)
 
     def capture(self, photo: bytes, *, enrolling: bool) -> Capture:
-        image = Image.fromarray(decode(photo)).convert("RGB")
-        small = image.copy()
-        small.thumbnail((SIDE, SIDE))
-        scale, middle = image.width / small.width, complex(*small.size) / 2
-        faces = self._detector.detect(np.asarray(small))
-        measures = (Measure("faces", len(faces), bool(faces)),)
+        image, size = read_picture(photo, WORKING_SIDE)
+        with timing.stage("detect"):
+            faces = self._detector.find(image)
         if not faces:
-            return Capture(None, None, measures, FacewardError(Reason.NO_FACE, "No face is seen."))
-        face = max(
-            faces,
-            key=lambda f: (
-                f.width * f.height * math.exp(-2 * abs((f.centre - middle) / middle.real) ** 2)
-            ),
-        )
-        corner = (face.centre - complex(face.width, face.height) / 2) * scale
-        box = Box(*map(round, (corner.real, corner.imag, face.width * scale, face.height * scale)))
-        return Capture(
-            np.asarray(warp(image, fit(face.landmarks * scale), CROP_SIDE)), box, measures
-        )
+            return Capture(None, None, *quality.judge({"faces": 0}, enrolling=enrolling))
+        with timing.stage("align"):
+            face, rivalry = quality.dominant(faces, image.size)
+            others = sum(other.score >= SURE_SCORE for other in faces if other is not face)
+            face = self._detector.refine(image, face)
+            crop = warp(image, fit(face.landmarks), CROP_SIDE)
+        box = _box(face.placed(scaling(max(size) / max(image.size))), size)
+        values = {
+            "faces": 1 + others,
+            "rivalry": rivalry,
+            "face_size": box.width,
+            "confidence": face.score,
+            **quality.light(crop),
+            **quality.pose(face),
+        }
+        return Capture(crop, box, *quality.judge(values, enrolling=enrolling))
 
 
 class CroppedCamera:
     """Takes the picture itself as the crop, as the papers do."""
 
     def capture(self, photo: bytes, *, enrolling: bool) -> Capture:
-        image = Image.fromarray(decode(photo))
-        box = Box(0, 0, *image.size)
-        image.thumbnail((160, 160))
-        crop = np.asarray(image)
-        contrast = float(np.asarray(image.convert("L")).std())
-        flat = FacewardError(Reason.FLAT_PICTURE, "The picture is flat.") if contrast < 2 else None
-        return Capture(crop, box, (Measure("contrast", contrast, flat is None),), flat)
+        image, size = read_picture(photo, 2 * CROPPED_SIDE)
+        image.thumbnail((CROPPED_SIDE, CROPPED_SIDE))
+        values = {"contrast": float(np.asarray(image.convert("L")).std())}
+        return Capture(
+            np.asarray(image), Box(0, 0, *size), *quality.judge(values, enrolling=enrolling)
+        )
+
+
+def _box(face: Face, size: tuple[int, int]) -> Box:
+    """The part of the face's rectangle that lies in the picture."""
+    x, y, width, height = face.centre.real, face.centre.imag, face.width, face.height
+    left, right = (min(max(round(x + side * width), 0), size[0]) for side in (-0.5, 0.5))
+    top, bottom = (min(max(round(y + side * height), 0), size[1]) for side in (-0.5, 0.5))
+    return Box(left, top, right - left, bottom - top)

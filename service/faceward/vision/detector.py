@@ -1,48 +1,79 @@
-"""YuNet: where the faces of a picture are."""
+"""Finds faces with as few pixels as will do, then looks closely at one of them."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
-from faceward.arrays import Pixels
-from faceward.vision.align import Points
-from faceward.vision.runtime import CORE, Network
+from faceward.vision.align import CROP_SIDE, Frame, fit, rgb, scaling, warp
+from faceward.vision.runtime import READY_COPIES
+from faceward.vision.weights import read_steps
+from faceward.vision.yunet import Face, YuNet
 
-SIDE = 320
+GLANCES = ((128, 128), (160, 128))
+SEARCHES = ((320, 256), (512, 288), (512, 512))
+"""The (width, height) of each network, by cost. A picture goes to the first that holds it."""
 
+CLEAR_SIDE = 18
+"""A face this large in a glance ends the search: one that could rival it is in view as well."""
 
-@dataclass(frozen=True, slots=True)
-class Face:
-    centre: complex
-    width: float
-    height: float
-    landmarks: Points
-    score: float
+SURE_SCORE = 0.6
+
+WINDOW_SIDE = 96
+_WINDOW = scaling(CROP_SIDE / WINDOW_SIDE)
+_MIRRORED_ORDER = [1, 0, 2, 4, 3]
 
 
 class Detector:
     def __init__(self, path: Path) -> None:
-        model = CORE.read_model(path)
-        model.reshape([1, 3, SIDE, SIDE])
-        self._network = Network(model)
+        steps = read_steps(path)
+        self._glances = [YuNet(steps, 1, size, READY_COPIES) for size in GLANCES]
+        self._searches = [YuNet(steps, 1, size, copies=1) for size in SEARCHES]
+        self._window = YuNet(steps, 2, (WINDOW_SIDE, WINDOW_SIDE), READY_COPIES)
 
-    def detect(self, pixels: Pixels) -> list[Face]:
-        canvas = np.zeros((1, 3, SIDE, SIDE), np.float32)
-        canvas[0, :, : pixels.shape[0], : pixels.shape[1]] = pixels.transpose(2, 0, 1)[::-1]
-        outputs = self._network(canvas)
-        faces = []
-        for level, stride in enumerate((8, 16, 32)):
-            kind, objectness, boxes, marks = (output[0] for output in outputs[level::3])
-            scores = np.sqrt(kind * objectness)[:, 0]
-            for cell in np.flatnonzero(scores > 0.5):
-                anchor = complex(cell % (SIDE // stride), cell // (SIDE // stride))
-                width, height = np.exp(boxes[cell, 2:]) * stride
-                points = (marks[cell].astype(float).view(complex) + anchor) * stride
-                centre = (complex(*boxes[cell, :2]) + anchor) * stride
-                faces.append(Face(centre, float(width), float(height), points, float(scores[cell])))
-        kept: list[Face] = []
-        for face in sorted(faces, key=lambda face: -face.score):
-            if all(abs(face.centre - other.centre) > other.width / 2 for other in kept):
-                kept.append(face)
-        return kept
+    def find(self, image: Image.Image) -> list[Face]:
+        """All faces, faint ones too."""
+        faces, factor = _scan(image, self._glances)
+        clear = (CLEAR_SIDE * factor) ** 2
+        if factor == 1 or any(face.score >= SURE_SCORE and face.area >= clear for face in faces):
+            return faces
+        # A large blurred face may show in the glance alone, so the two lists are merged.
+        found, _ = _scan(image, self._searches)
+        return found + [face for face in faces if not any(map(face.overlaps, found))]
+
+    def refine(self, image: Image.Image, face: Face) -> Face:
+        """Finds the landmarks again on the upright crop and its mirror image, and takes the mean."""
+        frame = _WINDOW.then(fit(face.landmarks))
+        window = warp(image, frame, WINDOW_SIDE)
+        plain, mirrored = self._window(np.stack([window, window[:, ::-1]]))
+        middle = WINDOW_SIDE * (0.5 + 0.5j)
+        views = plain[:1] + [_unmirror(each) for each in mirrored[:1]]
+        views = [view for view in views if abs(view.centre - middle) < WINDOW_SIDE / 4]
+        if not views:
+            return face
+        landmarks = sum(view.landmarks for view in views) / len(views)
+        score = max(face.score, *(view.score for view in views))
+        return replace(face, landmarks=frame.origin + frame.step * landmarks, score=score)
+
+
+def _scan(image: Image.Image, networks: Sequence[YuNet]) -> tuple[list[Face], int]:
+    """The faces in a copy that is smaller by a whole factor, and that factor."""
+    factor = math.ceil(max(np.divide(image.size, networks[-1].size)))
+    small = rgb(image.reduce(factor))
+    height, width, _ = small.shape
+    network = next(each for each in networks if width <= each.size[0] and height <= each.size[1])
+    canvas = np.zeros((1, *network.size[::-1], 3), np.uint8)
+    # In the middle, which gives a face that fills the picture a margin.
+    left, top = (network.size[0] - width) // 2, (network.size[1] - height) // 2
+    canvas[0, top : top + height, left : left + width] = small
+    frame = Frame(-complex(left, top), 1).then(scaling(factor))
+    return [face.placed(frame) for face in network(canvas)[0]], factor
+
+
+def _unmirror(face: Face) -> Face:
+    edge = WINDOW_SIDE - 1
+    landmarks = edge - face.landmarks[_MIRRORED_ORDER].conj()
+    return replace(face, centre=edge - face.centre.conjugate(), landmarks=landmarks)

@@ -1,6 +1,7 @@
 """Finds the two model files, and checks that they are the ones that were measured."""
 
 import hashlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,15 +52,18 @@ def _find(source: Source, folder: Path | None) -> Path:
 
 
 def _from_hub(source: Source) -> Path:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read on import, and by its transfer helper
+    # Imported late: it is slow to load, and a site with a models folder never needs it.
     import huggingface_hub as hub
 
     if isinstance(cached := hub.try_to_load_from_cache(source.repository, source.name), str):
         return Path(cached)
     try:
+        # The download retries for a long time, so one short question goes first.
         url = hub.hf_hub_url(source.repository, source.name)
         hub.get_hf_file_metadata(url, timeout=HUB_PATIENCE_SECONDS)
         return Path(hub.hf_hub_download(source.repository, source.name))
-    except Exception as error:
+    except Exception as error:  # Its HTTP library, and so its errors, change with its version.
         cause = f"the hub did not give {source.repository} ({type(error).__name__})"
         raise _unavailable(cause) from error
 

@@ -1,32 +1,97 @@
-"""Runs neural networks on OpenVINO, in the caller's thread."""
+"""Builds and runs neural networks on OpenVINO. No other module may import it."""
 
+import os
 import sys
-from typing import Any
+from typing import Any, TypeAlias
 
-from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-# Importing OpenVINO's converter reports to an analytics service. OpenVINO does without it.
+from faceward.arrays import Pixels
+
+# Importing OpenVINO's model converter writes a client ID and reports to an analytics service.
+# With the converter barred, OpenVINO goes on without it and never loads its telemetry.
 sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 
-import openvino as ov
+import openvino
+from openvino import opset13 as ops
 
-CORE = ov.Core()
+__all__ = ["READY_COPIES", "Network", "Node", "channels", "convolve", "ops", "picture_input"]
+
+Node: TypeAlias = Any
+"""A value in a graph under construction: float32 (pictures, channels, height, width)."""
+
+READY_COPIES = min(4, os.cpu_count() or 1)
+"""Of a network that every call needs. Each takes up to a tenth of a second to make."""
+
+_CORE = openvino.Core()
+_SETTINGS = {
+    # With one thread, OpenVINO works in the caller's, at the caller's priority.
+    "INFERENCE_NUM_THREADS": 1,
+    "NUM_STREAMS": 1,
+    "ENABLE_CPU_PINNING": False,
+    # Its default is bf16 or f16 where the CPU has them, and replicas would then disagree.
+    "INFERENCE_PRECISION_HINT": "f32",
+}
+
+
+def picture_input(count: int, height: int, width: int) -> tuple[Node, Node]:
+    """A graph's parameter, which takes a stack of RGB pictures, and its value."""
+    parameter = ops.parameter([count, height, width, 3], np.uint8)
+    return parameter, ops.transpose(ops.convert(parameter, "f32"), [0, 3, 1, 2])
+
+
+def channels(values: ArrayLike) -> Node:
+    """A constant with one value a channel."""
+    return ops.constant(np.array(values, np.float32).reshape(1, -1, 1, 1))
+
+
+def convolve(
+    x: Node, kernels: NDArray[Any], bias: ArrayLike, stride: int = 1, units: ArrayLike | None = None
+) -> Node:
+    """A padded convolution, depthwise if each kernel has one channel.
+
+    Kernels of int8 come with the `units` of their levels, one a kernel.
+    """
+    pads = [kernels.shape[-1] // 2] * 2
+    geometry = ([stride, stride], pads, pads, [1, 1])
+    if kernels.shape[1] == 1:
+        x = ops.group_convolution(
+            x, ops.constant(np.array(kernels[:, None], np.float32, order="C")), *geometry
+        )
+    elif units is None:
+        x = ops.convolution(x, ops.constant(np.array(kernels, np.float32, order="C")), *geometry)
+    else:
+        levels = ops.convert(ops.constant(np.ascontiguousarray(kernels)), "f32")
+        scales = ops.constant(np.array(units, np.float32).reshape(-1, 1, 1, 1))
+        x = ops.convolution(x, ops.multiply(levels, scales), *geometry)
+    return ops.add(x, channels(bias))
 
 
 class Network:
-    def __init__(self, model: Any) -> None:
-        self._model = model
-        self._idle = [self._compile()]
+    """A graph that any number of threads can run at once, without the GIL.
+
+    One compiled copy serves one call at a time. Calls borrow a copy rather than threads owning
+    one, so that a new thread starts warm; and nobody waits for a copy, so that a thread of low
+    priority never holds up a door. `copies` are made now, and more when all are in use.
+    """
+
+    def __init__(self, parameter: Node, output: Node, copies: int) -> None:
+        self._model = openvino.Model([output], [parameter])
+        self._idle = [self._compile() for _ in range(copies)]
 
     def _compile(self) -> Any:
-        settings = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False}
-        return CORE.compile_model(self._model, "CPU", settings).create_infer_request()
+        request = _CORE.compile_model(self._model, "CPU", _SETTINGS).create_infer_request()
+        request.get_input_tensor().data[:] = 0
+        request.infer()  # The first run allocates.
+        return request
 
-    def __call__(self, batch: NDArray[Any]) -> list[NDArray[Any]]:
+    def __call__(self, pictures: Pixels) -> NDArray[np.float32]:
         try:
             request = self._idle.pop()
         except IndexError:
             request = self._compile()
-        outputs = list(request.infer([batch]).values())
+        request.get_input_tensor().data[:] = pictures
+        output: NDArray[np.float32] = request.infer()[0]
         self._idle.append(request)
-        return outputs
+        return output
