@@ -14,6 +14,8 @@ from faceward.gallery.templates import make_template
 from faceward.gallery.values import Probe, Rates
 from faceward.gallery.visit import Visit
 
+VISITOR_PICTURES = 4
+
 
 @dataclass
 class Count:
@@ -142,9 +144,6 @@ def visits(faces, dealt, frames, repeats=1):
             else:
                 outcome.admitted.note(person_id, matched)
     return outcome
-
-
-VISITOR_PICTURES = 4
 
 
 def guards(faces, dealt):

@@ -42,5 +42,5 @@ def in_order(vectors: Vectors) -> Vectors:
 
 def unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
     """Scales a vector, or each row, to length 1. Zero stays zero."""
-    lengths = np.sqrt(np.vecdot(vectors, vectors, keepdims=True) + 1e-24)
+    lengths = np.sqrt(np.vecdot(vectors, vectors) + 1e-24)[..., None]
     return np.asarray(vectors / lengths, np.float32)
