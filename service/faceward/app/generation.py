@@ -10,13 +10,21 @@ from numpy.typing import NDArray
 
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, Reason
+from faceward.gallery.fitted_calibration import Strangers, Trial
 from faceward.gallery.fitted_rule import FittedRule
-from faceward.gallery.fitted_scoring import Scatter
-from faceward.spaces.base import FittedBasis, Fitter, Options
+from faceward.gallery.fitted_scoring import Photos
+from faceward.spaces.base import Basis, FittedBasis, Fitter, Options
 from faceward.spaces.frame import Frame
 
 MINIMUM_PEOPLE = 6
+"""With fewer, the gallery says too little about strangers for their rate to hold."""
+
 FOLDS = 10
+
+# Whoever is left out of the sample is projected into the basis, as a newcomer is.
+SAMPLE_PEOPLE = 500
+SAMPLE_PHOTOS = 1_000
+FAIR_SHARE = 10  # photos of one person, where they must not outweigh the others
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,24 +54,42 @@ def fit_generation(
             Reason.GALLERY_TOO_SMALL,
             f"This space needs {MINIMUM_PEOPLE} people, and {len(people)} are enrolled.",
         )
-    ids = sorted(people, key=lambda person_id: hashlib.sha256(person_id.encode()).digest())[:200]
-    frame = Frame.around([crop for i in ids for crop in people[i]])
-    sample = [sorted(map(frame.view, people[i]), key=np.ndarray.tobytes)[:8] for i in ids]
-    outputs = []
-    for fold in range(min(FOLDS, len(sample))):
-        known = [crops for i, crops in enumerate(sample) if i % FOLDS != fold]
-        basis, scatter = _learn(fitter, options, known)
-        filters = np.array([scatter.make_filter(basis.project(c).vectors) for c in known])
-        strangers = basis.project([crop for crops in sample[fold::FOLDS] for crop in crops])
-        outputs.append(scatter.outputs(*strangers, filters).ravel())
-    scores = np.arctanh(np.clip(np.concatenate(outputs), -0.999, 0.999))
-    basis, scatter = _learn(fitter, options, sample)
-    rule = FittedRule(scatter, float(scores.mean()), float(scores.std()), len(sample))
-    return Generation(basis, rule)
+    sample = _sample(people)
+    basis = fitter.fit(sample, options)
+    strangers = Strangers(len(sample))
+    if len(sample) >= MINIMUM_PEOPLE:
+        trials = [_trial(fitter, options, sample, fold) for fold in range(min(FOLDS, len(sample)))]
+        strangers = Strangers.learn(trials, len(sample))
+    return Generation(basis, FittedRule.of(_project(basis, sample), strangers))
 
 
-def _learn(
-    fitter: Fitter, options: Options, people: Sequence[Sequence[Pixels]]
-) -> tuple[FittedBasis, Scatter]:
-    basis = fitter.fit(people, options)
-    return basis, Scatter.of(basis.project([crop for crops in people for crop in crops]).vectors)
+def _sample(people: Mapping[str, Sequence[Pixels]]) -> list[list[Pixels]]:
+    """A bounded share of the gallery, chosen by hash, with no photo twice and all in one frame."""
+    sample: list[list[Pixels]] = []
+    seen: set[bytes] = set()
+    each = max(FAIR_SHARE, SAMPLE_PHOTOS // len(people))
+    for person_id in sorted(people, key=lambda name: _digest(name.encode()))[:SAMPLE_PEOPLE]:
+        crops = {_digest(crop.tobytes()): crop for crop in people[person_id]}
+        if chosen := sorted(crops.keys() - seen)[:each]:
+            sample.append([crops[digest] for digest in chosen])
+            seen.update(crops)
+        if sum(map(len, sample)) >= SAMPLE_PHOTOS:
+            break
+    frame = Frame.around([crop for crops in sample for crop in crops])
+    return [[frame.view(crop) for crop in crops] for crops in sample]
+
+
+def _trial(fitter: Fitter, options: Options, sample: list[list[Pixels]], fold: int) -> Trial:
+    known = [crops for place, crops in enumerate(sample) if place % FOLDS != fold]
+    basis = fitter.fit(known, options)
+    strangers = [crops[:FAIR_SHARE] for crops in sample[fold::FOLDS]]
+    return Trial.of(_project(basis, known), _project(basis, strangers))
+
+
+def _project(basis: Basis, people: list[list[Pixels]]) -> Photos:
+    projection = basis.project([crop for crops in people for crop in crops])
+    return Photos(*projection, counts=[len(crops) for crops in people])
+
+
+def _digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()

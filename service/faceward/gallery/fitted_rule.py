@@ -2,32 +2,45 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
 
 from faceward.arrays import Vector, Vectors
-from faceward.gallery.fitted_scoring import Scatter
+from faceward.gallery.fitted_calibration import Strangers
+from faceward.gallery.fitted_scoring import Photos, Scatter
 from faceward.gallery.values import Guards, Probe, Template
+
+# A filter this alike to one that the fit knew treats strangers as that one does.
+_FAMILIAR_COSINE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class FittedRule:
-    """Both the rule and its evidence: strangers can be tried only while the basis is fitted."""
+    """Both the rule and its evidence, since strangers can be tried only while fitting."""
 
     scatter: Scatter
-    centre: float
-    spread: float
-    people: int
+    known_filters: Vectors  # whitened, of the people whom the basis was fitted on
+    strangers: Strangers
 
     unit_length = False
 
-    @property
-    def explanation(self) -> str:
-        return f"Rests on {self.people} people, each tried as a stranger to a fit without them."
+    @classmethod
+    def of(cls, known: Photos, strangers: Strangers) -> Self:
+        scatter = Scatter.of(known)
+        return cls(scatter, scatter.whitened_filters_of(known), strangers)
+
+    @classmethod
+    def load(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        scatter = Scatter(*(arrays[field.name] for field in fields(Scatter)))
+        people, *model = arrays["strangers"].tolist()
+        return cls(scatter, arrays["known_filters"], Strangers(int(people), *model))
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        strangers = np.array(astuple(self.strangers))
+        return {**vars(self.scatter), "known_filters": self.known_filters, "strangers": strangers}
 
     def make_filter(self, vectors: Vectors) -> Vector:
         return self.scatter.make_filter(vectors)
@@ -35,26 +48,45 @@ class FittedRule:
     def weigh(self, sample: Sequence[tuple[str, Template]]) -> Self:
         return self
 
+    @property
+    def people(self) -> int:
+        return self.strangers.people
+
+    @property
+    def explanation(self) -> str:
+        if self._closed:
+            return "Nobody can be matched: too few people have photos that differ from the others'."
+        return f"Rests on {self.people} people, each tried as a stranger on a fit without them."
+
     def output(self, probe: Probe, person_id: str, template: Template) -> float:
-        length = np.array([probe.length], np.float32)
-        return float(self.scatter.outputs(probe.vector[None], length, template.filter[None])[0, 0])
+        """The cosine between the whitened probe and filter.
+
+        A newcomer's filter was never held to 0 on the others, and answers more to strangers, so
+        its output is scaled down until a fit includes them.
+        """
+        white = self.scatter.whiten_probes(probe.vector[None], np.array([probe.length]))
+        white_filter = self.scatter.whiten_filters(template.filter)
+        cosine = float(white[0] @ white_filter)
+        familiar = np.max(self.known_filters @ white_filter) >= _FAMILIAR_COSINE
+        return min(cosine, 1.0) / (1 if familiar else self.strangers.newcomer_factor)
 
     def threshold(self, rate: float, people: int) -> float:
-        if not self.spread > 0:
-            return math.inf
-        return math.tanh(self.centre - self.spread * stdtrit(30, rate / max(people, 1)))
+        return self.strangers.threshold(rate, people)
 
     def estimate(self, threshold: float, people: int) -> float:
-        return min(1.0, people * float(stdtr(30, (self.centre - threshold) / self.spread)))
+        return self.strangers.rate(threshold, people)
 
     def guards(self, people: int) -> Guards:
-        return Guards()
+        """These spaces cannot tell that a photo is not a person's: light moves it further.
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        return {**vars(self.scatter), "tail": np.array([self.centre, self.spread, self.people])}
+        Newcomers crowd together in a basis that has not seen them, so the bar shrinks with their
+        number. A basis that tells nobody apart must not refuse the people who would mend it.
+        """
+        if self._closed:
+            return Guards(same_within=0.0)
+        bar = self.strangers.same_within * self.people / max(people, self.people)
+        return Guards(same_within=max(bar, Guards().same_within))
 
-    @classmethod
-    def load(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        centre, spread, people = arrays["tail"].tolist()
-        scatter = Scatter(arrays["mean"], arrays["axes"], arrays["spreads"])
-        return cls(scatter, centre, spread, int(people))
+    @property
+    def _closed(self) -> bool:
+        return math.isinf(self.strangers.spread)

@@ -1,61 +1,86 @@
-"""Filters and their outputs in a fitted space.
+"""Filters and probes in a fitted space.
 
 A one-person SDF filter answers nearly as well to any face. Both filter and probe are therefore
 whitened by the gallery's scatter, which holds the filter's output on other people near 0.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from faceward.arrays import Vector, Vectors
+from faceward.gallery.templates import RIDGE, unit
 from faceward.methods.eigen import principal_axes
 from faceward.methods.sdf import sdf_filter
 
 AXES = 200
-FLOOR = 0.003
+
+FLOOR = 0.01
 """The variance that every direction is granted, as a share of the gallery's whole variance."""
 
-RIDGE = 0.5
-TINY = np.float32(1e-12)
+SHORTEST = 0.9
+"""Blur shortens a probe and lifts its cosine. None counts below this share of a usual photo."""
+
+
+class Photos(NamedTuple):
+    """Some people's photos in one basis, person after person."""
+
+    vectors: Vectors
+    lengths: Vector
+    counts: Sequence[int]
+
+    def by_person(self) -> list[Vectors]:
+        return np.split(self.vectors, np.cumsum(self.counts)[:-1])
 
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
-    """How the gallery's photos spread around their mean."""
+    """How the photos that a basis was fitted on spread around their mean."""
 
     mean: Vector
     axes: Vectors
     spreads: Vector  # the standard deviation along each axis, in units of the floor's
+    shortest: NDArray[np.float32]  # a scalar
 
     @classmethod
-    def of(cls, vectors: Vectors) -> Self:
-        mean = vectors.mean(axis=0)
-        variances, axes = principal_axes(vectors - mean, AXES)
-        return cls(mean, axes, np.sqrt(1 + variances / (FLOOR * variances.sum())))
+    def of(cls, photos: Photos) -> Self:
+        mean = photos.vectors.mean(axis=0)
+        variances, axes = principal_axes(photos.vectors - mean, AXES)
+        spreads = np.sqrt(1 + variances / (FLOOR * variances.sum()))
+        scatter = cls(mean, axes, spreads, np.zeros((), np.float32))
+        usual = np.median(scatter._whiten(photos.vectors, photos.lengths)[1])
+        return replace(scatter, shortest=np.array(max(SHORTEST * usual, 1e-6), np.float32))
 
     def make_filter(self, vectors: Vectors) -> Vector:
-        """Eq. 3 on the whitened photos, carried back so that it applies to a centred probe."""
-        white = _unit(self._stretch(vectors - self.mean, -1))
-        return _unit(self._stretch(sdf_filter(white, RIDGE), -1))
+        """Eq. 3 on the whitened photos, carried back so that it applies to a centred probe.
 
-    def outputs(self, vectors: Vectors, lengths: Vector, filters: Vectors) -> Vectors:
-        """The cosine between each whitened probe (rows) and each whitened filter (columns).
-
-        What the space cut from a probe still counts towards its length, so a picture that is
-        unlike the gallery's scores low whatever its shadow in the space.
+        It keeps to the axes. Off them nobody has been seen, so nobody is known to differ.
         """
+        white = unit((vectors - self.mean) @ self.axes.T / self.spreads)
+        return unit(sdf_filter(white, RIDGE) / self.spreads @ self.axes)
+
+    def whiten_filters(self, filters: Vectors) -> Vectors:
+        return unit(filters @ self.axes.T * self.spreads)
+
+    def whitened_filters_of(self, photos: Photos) -> Vectors:
+        return self.whiten_filters(np.array([*map(self.make_filter, photos.by_person())]))
+
+    def whiten_probes(self, vectors: Vectors, lengths: Vector) -> Vectors:
+        """Each probe along the axes, divided by its whole whitened length.
+
+        What the space or the axes leave out still counts towards that length, so a picture that is
+        unlike the gallery's scores low whatever its shadow on them.
+        """
+        white, white_lengths = self._whiten(vectors, lengths)
+        return np.asarray(white / np.maximum(white_lengths, self.shortest)[:, None], np.float32)
+
+    def _whiten(self, vectors: Vectors, lengths: Vector) -> tuple[Vectors, Vector]:
         centred = vectors - self.mean
-        cut = np.maximum(lengths**2 - np.sum(vectors**2, axis=1), 0)
-        probes = np.sqrt(np.sum(self._stretch(centred, -1) ** 2, axis=1) + cut)
-        scale = np.outer(probes, np.linalg.norm(self._stretch(filters, 1), axis=1))
-        return np.clip(centred @ filters.T / (scale + TINY), -1, 1)
-
-    def _stretch(self, rows: Vectors, power: int) -> Vectors:
-        return rows + (rows @ self.axes.T * (self.spreads**power - 1)) @ self.axes
-
-
-def _unit(rows: Vectors) -> Vectors:
-    unit: Vectors = rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + TINY)
-    return unit
+        along = centred @ self.axes.T
+        cut = lengths**2 - np.vecdot(vectors, vectors)
+        beyond = np.maximum(cut + np.vecdot(centred, centred) - np.vecdot(along, along), 0)
+        white = along / self.spreads
+        return white, np.sqrt(np.vecdot(white, white) + beyond)

@@ -12,7 +12,7 @@ from faceward.spaces.base import Fitter, Options, Projection
 from faceward.spaces.frame import FramedBasis, centred_rows
 
 DEFAULT_DIMENSION = 200
-WIDTH = 2.0
+WIDTH = 8.0
 """1/γ, in mean squared distances between two of the collection's crops."""
 
 PRE_IMAGE_STEPS = 10
