@@ -2,6 +2,10 @@
 
 from enum import StrEnum, auto
 
+from grpc import StatusCode
+
+REASON_TRAILER = "faceward-reason"
+
 
 class Reason(StrEnum):
     """Why a call or a photo was refused. Programs may rely on these names."""
@@ -71,12 +75,16 @@ class Reason(StrEnum):
 
 
 class FacewardError(Exception):
-    """A refusal: a stable `reason` for programs, and a sentence for people that names the cause."""
+    """A refusal: a stable `reason` for programs, and a sentence for people that names the cause.
 
-    def __init__(self, reason: Reason, message: str) -> None:
+    On the client, `code` is the call's gRPC status; it is None if nothing was sent.
+    """
+
+    def __init__(self, reason: Reason, message: str, code: StatusCode | None = None) -> None:
         super().__init__(reason, message)
         self.reason = reason
         self.message = message
+        self.code = code
 
     def __str__(self) -> str:
         return self.message

@@ -37,6 +37,12 @@ def changed(session: Session, since: int) -> list[CollectionRecord]:
     return [CollectionRecord(*row) for row in rows]
 
 
+def generation(session: Session, collection_id: str) -> int | None:
+    statement = select(_table.c.generation).filter_by(id=collection_id)
+    number: int | None = session.connection.scalar(statement)
+    return number
+
+
 def create(write: Write, record: CollectionRecord) -> None:
     write.connection.execute(insert(_table), {**asdict(record), "revision": write.revision.number})
 

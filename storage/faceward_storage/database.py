@@ -56,11 +56,11 @@ class Database:
         self.needs_scrub = True
 
     @classmethod
-    def open(cls, url: str, key_file: Path, *, may_create_key: bool = False) -> "Database":
-        """Creates or migrates the database, once its version and the master key have passed."""
+    def open(cls, url: str, key_file: Path, *, create: bool, create_key: bool) -> "Database":
+        """Migrates the database, once its version and the master key have passed."""
         engine = Engine(url)
         try:
-            return cls(engine, _prepare(engine, key_file, may_create_key and bool(engine.path)))
+            return cls(engine, _prepare(engine, key_file, create, create_key))
         except BaseException:
             engine.close()
             raise
@@ -97,24 +97,19 @@ class Database:
                     return
             self.needs_scrub = True
 
-    def rewrap(self, old_key_file: Path, new_key_file: Path) -> None:
-        """Wraps the data keys under another master key. Running replicas are not disturbed."""
-        with self.write() as write:
-            data_keys = master_key.unwrap(write.connection, old_key_file)
-            master_key.wrap(write.connection, new_key_file, data_keys)
-            write.erases = True
-        self.scrub()
-
     def close(self) -> None:
         self._engine.close()
 
 
-def _prepare(engine: Engine, key_file: Path, may_create_key: bool) -> Keyring:
+def _prepare(engine: Engine, key_file: Path, create: bool, create_key: bool) -> Keyring:
+    version = None
     if engine.exists:
         with engine.snapshot() as connection:
-            if schema.version(connection):
+            if version := schema.version(connection):
                 master_key.unwrap(connection, key_file)
-    if not (may_create_key or key_file.exists()):
+    if not (version or create):
+        raise RefusedError("There is no Faceward database there yet; `faceward serve` makes one.")
+    if not (create_key or key_file.exists()):
         raise RefusedError(
             f"There is no master key at {key_file}. Make one with `faceward master-key create "
             "FILE` and name it in FACEWARD_MASTER_KEY_FILE, the same for every replica."

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row, bindparam, delete, func, insert, select, update
 
 from faceward_storage import tables
-from faceward_storage.collections import CollectionRecord
 from faceward_storage.database import Session, Write
 from faceward_storage.errors import DamagedError
 
@@ -47,22 +46,22 @@ class TemplateRow(NamedTuple):
     damaged: bool
 
 
-def template_label(collection: CollectionRecord, person_id: str) -> str:
-    return f"template\0{collection.generation}\0{person_id}"
+def template_label(person_id: str) -> str:
+    return f"template\0{person_id}"
 
 
 def _details_label(person_id: str) -> str:
     return f"details\0{person_id}"
 
 
-def _record(session: Session, collection: CollectionRecord, row: Row[Any]) -> PersonRecord:
-    sealer = session.keyring.sealer(collection.id)
+def _record(session: Session, collection_id: str, row: Row[Any]) -> PersonRecord:
+    sealer = session.keyring.sealer(collection_id)
     opened: dict[str, Any] = {}
     try:
         if row.sealed_details:
             opened = json.loads(sealer.open(row.sealed_details, _details_label(row.person_id)))
         if row.sealed_template:
-            label = template_label(collection, row.person_id)
+            label = template_label(row.person_id)
             opened["template"] = sealer.open(row.sealed_template, label)
     except DamagedError:
         opened = {"damaged": True}
@@ -77,14 +76,14 @@ def _record(session: Session, collection: CollectionRecord, row: Row[Any]) -> Pe
     )
 
 
-def _values(write: Write, collection: CollectionRecord, person: PersonRecord) -> dict[str, Any]:
-    sealer = write.keyring.sealer(collection.id)
+def _values(write: Write, collection_id: str, person: PersonRecord) -> dict[str, Any]:
+    sealer = write.keyring.sealer(collection_id)
     details = template = None
     if person.name or person.consent:
         plain = json.dumps({"name": person.name, "consent": person.consent}).encode()
         details = sealer.seal(plain, _details_label(person.person_id))
     if person.template:
-        template = sealer.seal(person.template, template_label(collection, person.person_id))
+        template = sealer.seal(person.template, template_label(person.person_id))
     return {
         "photo_count": person.photo_count,
         "radius": person.radius,
@@ -101,27 +100,27 @@ _GET = select(_table).where(_IN_COLLECTION, _NAMED)
 
 
 def get(
-    session: Session, collection: CollectionRecord, person_ids: Collection[str]
+    session: Session, collection_id: str, person_ids: Collection[str]
 ) -> dict[str, PersonRecord]:
-    named = {"collection": collection.id, "person_ids": list(person_ids)}
+    named = {"collection": collection_id, "person_ids": list(person_ids)}
     rows = session.connection.execute(_GET, named)
-    return {row.person_id: _record(session, collection, row) for row in rows}
+    return {row.person_id: _record(session, collection_id, row) for row in rows}
 
 
 def page(
-    session: Session, collection: CollectionRecord, after: str = "", size: int | None = None
+    session: Session, collection_id: str, after: str = "", size: int | None = None
 ) -> list[PersonRecord]:
     statement = select(_table).where(_IN_COLLECTION, _table.c.person_id > after)
     rows = session.connection.execute(
-        statement.order_by(_table.c.person_id).limit(size), {"collection": collection.id}
+        statement.order_by(_table.c.person_id).limit(size), {"collection": collection_id}
     )
-    return [_record(session, collection, row) for row in rows]
+    return [_record(session, collection_id, row) for row in rows]
 
 
-def count(session: Session, collection: CollectionRecord) -> tuple[int, int]:
+def count(session: Session, collection_id: str) -> tuple[int, int]:
     """How many people and photos there are."""
     statement = select(func.count(), func.sum(_table.c.photo_count)).where(_IN_COLLECTION)
-    people, photos = session.connection.execute(statement, {"collection": collection.id}).one()
+    people, photos = session.connection.execute(statement, {"collection": collection_id}).one()
     return people, photos or 0
 
 
@@ -131,28 +130,28 @@ _DELETE = delete(_table).where(_IN_COLLECTION, _NAMED)
 _BURY = insert(tables.tombstones)
 
 
-def add(write: Write, collection: CollectionRecord, people: Sequence[PersonRecord]) -> None:
+def add(write: Write, collection_id: str, people: Sequence[PersonRecord]) -> None:
     if rows := [
-        _values(write, collection, person)
-        | {"collection_id": collection.id, "person_id": person.person_id}
+        _values(write, collection_id, person)
+        | {"collection_id": collection_id, "person_id": person.person_id}
         for person in people
     ]:
         write.connection.execute(_INSERT, rows)
 
 
-def replace(write: Write, collection: CollectionRecord, people: Sequence[PersonRecord]) -> None:
+def replace(write: Write, collection_id: str, people: Sequence[PersonRecord]) -> None:
     if rows := [
-        _values(write, collection, person)
-        | {"collection": collection.id, "person": person.person_id}
+        _values(write, collection_id, person)
+        | {"collection": collection_id, "person": person.person_id}
         for person in people
     ]:
         write.connection.execute(_UPDATE, rows)
 
 
-def erase(write: Write, collection: CollectionRecord, person_ids: Sequence[str]) -> None:
+def erase(write: Write, collection_id: str, person_ids: Sequence[str]) -> None:
     """Their photos go with them."""
-    write.connection.execute(_DELETE, {"collection": collection.id, "person_ids": person_ids})
-    common = {"revision": write.revision.number, "collection_id": collection.id}
+    write.connection.execute(_DELETE, {"collection": collection_id, "person_ids": person_ids})
+    common = {"revision": write.revision.number, "collection_id": collection_id}
     write.connection.execute(_BURY, [{**common, "person_id": each} for each in person_ids])
     write.erases = True
 
@@ -183,22 +182,38 @@ def touched_collections(session: Session, since: int) -> list[str]:
     return list(session.connection.scalars(_TOUCHED, {"since": since}))
 
 
-def changed(
-    session: Session, collection: CollectionRecord, since: int
-) -> Iterator[list[TemplateRow]]:
+def changed(session: Session, collection_id: str, since: int) -> Iterator[list[TemplateRow]]:
     """The people written after a revision, in chunks."""
-    unseal = session.keyring.sealer(collection.id).open
+    unseal = session.keyring.sealer(collection_id).open
     result = session.connection.execute(
         _CHANGED,
-        {"since": since, "collection": collection.id},
+        {"since": since, "collection": collection_id},
         execution_options={"stream_results": since == 0},
     )
     for rows in result.partitions(ROWS_PER_FETCH):
         chunk = []
         for person_id, sealed, radius, lambdas, expire_time in rows:
             try:
-                template = sealed and unseal(sealed, template_label(collection, person_id))
+                template = sealed and unseal(sealed, template_label(person_id))
                 chunk.append(TemplateRow(person_id, template, radius, lambdas, expire_time, False))
             except DamagedError:
                 chunk.append(TemplateRow(person_id, None, 0.0, None, None, True))
         yield chunk
+
+
+def drop_templates(write: Write, collection_id: str) -> None:
+    """Leaves nothing of an outgoing generation, even for people who get no new template."""
+    write.connection.execute(
+        update(_table).where(_IN_COLLECTION),
+        {
+            "collection": collection_id,
+            "sealed_template": None,
+            "radius": None,
+            "revision": write.revision.number,
+        },
+    )
+
+
+def ids(session: Session, collection_id: str) -> Sequence[str]:
+    statement = select(_table.c.person_id).where(_IN_COLLECTION)
+    return session.connection.scalars(statement, {"collection": collection_id}).all()

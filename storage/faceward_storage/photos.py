@@ -8,7 +8,6 @@ from datetime import datetime
 from sqlalchemy import bindparam, delete, insert, null, select
 
 from faceward_storage import tables
-from faceward_storage.collections import CollectionRecord
 from faceward_storage.database import Session, Write
 
 _table = tables.photos
@@ -39,7 +38,7 @@ _INSERT = insert(_table)
 
 def of(
     session: Session,
-    collection: CollectionRecord,
+    collection_id: str,
     person_ids: Collection[str],
     *,
     crops: bool = False,
@@ -48,10 +47,10 @@ def of(
     found: defaultdict[str, list[PhotoRecord]] = defaultdict(list)
     if not person_ids:
         return found
-    sealer = session.keyring.sealer(collection.id)
+    sealer = session.keyring.sealer(collection_id)
     rows = session.connection.execute(
         _WITH_CROPS if crops else _WITHOUT_CROPS,
-        {"collection": collection.id, "person_ids": list(person_ids)},
+        {"collection": collection_id, "person_ids": list(person_ids)},
     )
     for person_id, photo_id, position, time, sealed in sorted(rows, key=lambda row: row.position):
         crop = sealed and sealer.open(sealed, _label(person_id, photo_id))
@@ -59,11 +58,11 @@ def of(
     return found
 
 
-def add(write: Write, collection: CollectionRecord, photos: Iterable[PhotoRecord]) -> None:
-    seal = write.keyring.sealer(collection.id).seal
+def add(write: Write, collection_id: str, photos: Iterable[PhotoRecord]) -> None:
+    seal = write.keyring.sealer(collection_id).seal
     if rows := [
         {
-            "collection_id": collection.id,
+            "collection_id": collection_id,
             "person_id": photo.person_id,
             "photo_id": photo.photo_id,
             "position": photo.position,
@@ -75,10 +74,10 @@ def add(write: Write, collection: CollectionRecord, photos: Iterable[PhotoRecord
         write.connection.execute(_INSERT, rows)
 
 
-def erase(write: Write, collection: CollectionRecord, photo: PhotoRecord) -> None:
+def erase(write: Write, collection_id: str, photo: PhotoRecord) -> None:
     write.connection.execute(
         delete(_table).filter_by(
-            collection_id=collection.id, person_id=photo.person_id, photo_id=photo.photo_id
+            collection_id=collection_id, person_id=photo.person_id, photo_id=photo.photo_id
         )
     )
     write.erases = True

@@ -1,1 +1,41 @@
-"""The command line."""
+"""The command line. Each module registers its commands, and imports what is heavy only on use."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from faceward.cli import access, augment, collections, doors, operate, people
+from faceward.cli.output import FAILED, tell
+from faceward.errors import FacewardError
+from faceward_storage.errors import StorageError
+
+_INTERRUPTED = 130
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="faceward",
+        description="Tells a door who is standing at it, or that it does not know them.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (operate, doors, augment, people, collections, access):
+        module.register(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = make_parser().parse_args(argv)
+    try:
+        status: int = args.run(args) or 0
+        sys.stdout.flush()
+        return status
+    except FacewardError as error:
+        tell(f"faceward: {error} [{error.reason}]")
+    except BrokenPipeError:  # as from `| head`; the exit's own flush must not meet it again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (StorageError, OSError) as error:
+        tell(f"faceward: {error}")
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return FAILED

@@ -1,0 +1,3 @@
+from faceward.cli import main
+
+raise SystemExit(main())

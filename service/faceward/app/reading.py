@@ -1,0 +1,115 @@
+"""From what a caller sends to a crop and a probe, for the server and `evaluate` alike."""
+
+import functools
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from faceward.app.generation import Generation
+from faceward.arrays import Vector
+from faceward.errors import FacewardError, Reason
+from faceward.gallery.rule import Rule
+from faceward.gallery.sface_rule import SFaceRule
+from faceward.gallery.values import Probe
+from faceward.gallery.vector_rule import VectorRule
+from faceward.spaces.base import Basis, Options
+from faceward.spaces.registry import SPACES, Space
+from faceward.vision.camera import CroppedCamera, DetectingCamera
+from faceward.vision.capture import Camera, Capture
+from faceward.vision.models import find_models
+
+Face: TypeAlias = bytes | Vector
+"""A picture file, or the caller's own embedding."""
+
+
+class Models:
+    """The detector and the pretrained spaces, loaded once, on first use."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+
+    @functools.cached_property
+    def _loaded(self) -> tuple[Camera, dict[str, Basis]] | str:
+        try:
+            files = find_models(self._folder)
+        except FacewardError as error:
+            return error.message
+        bases = {name: s.pretrained(files) for name, s in SPACES.items() if s.pretrained}
+        return DetectingCamera(files), bases
+
+    def load(self) -> tuple[Camera, dict[str, Basis]]:
+        if isinstance(self._loaded, str):
+            raise FacewardError(Reason.MODELS_UNAVAILABLE, self._loaded)
+        return self._loaded
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A door's view of one face. Without a probe it is unusable, and the capture says why."""
+
+    probe: Probe | None
+    capture: Capture | None = None  # None for a vector
+
+
+class Reader:
+    """One space as one collection uses it. A fitted space's basis and rule are its generation's."""
+
+    def __init__(
+        self, space: Space, options: Options, models: Models, generation: Generation | None = None
+    ) -> None:
+        self.space = space
+        self.options = options
+        self._models = models
+        self._generation = generation
+
+    @property
+    def camera(self) -> Camera:
+        if self.space.takes_vectors:
+            message = "This collection takes vectors, not photos."
+            raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
+        return self._models.load()[0] if self.options.detector else CroppedCamera()
+
+    @property
+    def basis(self) -> Basis:
+        if self._generation:
+            return self._generation.basis
+        return self._models.load()[1][self.space.name]
+
+    @property
+    def dimension(self) -> int:
+        return self._generation.basis.dimension if self._generation else self.options.dimension
+
+    @functools.cached_property
+    def rule(self) -> Rule:
+        if self._generation:
+            return self._generation.rule
+        return VectorRule() if self.space.takes_vectors else SFaceRule()
+
+    def read(self, face: Face) -> Reading:
+        if not isinstance(face, bytes):
+            return Reading(Probe(self.checked(face)))
+        capture = self.camera.capture(face, enrolling=False)
+        if capture.refusal or capture.crop is None:
+            return Reading(None, capture)
+        vectors, lengths = self.basis.project([capture.crop])
+        return Reading(Probe(vectors[0], float(lengths[0])), capture)
+
+    def checked(self, vector: Vector) -> Vector:
+        """A caller's embedding, scaled to unit length."""
+        if not self.space.takes_vectors:
+            message = f"This collection is in the `{self.space.name}` space, which takes photos."
+            raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
+        if len(vector) != self.dimension:
+            message = (
+                f"The vector has {len(vector)} values; this collection's have {self.dimension}."
+            )
+            raise FacewardError(Reason.INVALID_VECTOR, message)
+        wide = vector.astype(np.float64)  # so that no square overflows or vanishes
+        length = math.sqrt(wide @ wide)
+        if not 0 < length < math.inf:
+            fault = "is all zeros" if length == 0 else "holds NaN or an infinite value"
+            raise FacewardError(Reason.INVALID_VECTOR, f"The vector {fault}.")
+        return (wide / length).astype(np.float32)

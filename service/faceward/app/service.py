@@ -1,0 +1,107 @@
+"""The running service: its parts put together, its first start, and its background work."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import numpy as np
+
+from faceward.app import collections, keys, people
+from faceward.app.access import SERVICE
+from faceward.app.audit import AuditTrail
+from faceward.app.background import Loop, yield_to_doors
+from faceward.app.enrollment import Enrollment
+from faceward.app.fitting import Fitting
+from faceward.app.reading import Models
+from faceward.app.recognition import Observer, Recognition
+from faceward.app.replica import DEFAULT_COLLECTION, Replica
+from faceward.errors import FacewardError
+from faceward.gallery import index
+from faceward.gallery.values import Rates
+from faceward.settings import Settings
+from faceward.spaces.base import Options
+from faceward.spaces.registry import DEFAULT_SPACE, SPACES
+from faceward.vision.decode import encode_png
+from faceward_storage import audit, history, replies
+from faceward_storage.collections import changed as stored_collections
+from faceward_storage.database import Database
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.2
+_FLUSH_SECONDS = 0.25
+_PURGE_SECONDS = 1
+_PRUNE_SECONDS = 600
+_REPLIES_KEPT = timedelta(days=7)
+_HISTORY_KEPT = timedelta(hours=1)
+
+
+class Service:
+    def __init__(self, settings: Settings, database: Database, observer: Observer) -> None:
+        self._settings = settings
+        self._database = database
+        self._workers = ThreadPoolExecutor(settings.cores, "enroll", yield_to_doors)
+        self.replica = Replica(database, Models(settings.models), settings.staleness_seconds)
+        self.trail = AuditTrail(database)
+        self.recognition = Recognition(self.replica, self.trail, observer)
+        self.enrollment = Enrollment(self.replica, self._workers)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Inside, the galleries are loaded and warm. Leaving flushes the audit trail."""
+        self._furnish()
+        self._warm_up()
+        self.replica.refresh()
+        fit = Fitting(self.replica).fit_what_is_due
+        with contextlib.ExitStack() as stack:
+            stack.callback(self.trail.flush)
+            stack.callback(self._workers.shutdown, cancel_futures=True)
+            for loop in (
+                Loop("follow", self.replica.refresh, _POLL_SECONDS),
+                Loop("audit", self.trail.flush, _FLUSH_SECONDS),
+                Loop("purge", self._purge, _PURGE_SECONDS),
+                Loop("prune", self._prune, _PRUNE_SECONDS),
+                Loop("fit", fit, 1, wake=self.replica.needs_fit, low_priority=True),
+            ):
+                stack.enter_context(loop)
+            yield
+
+    def _furnish(self) -> None:
+        """Makes the default collection at the first start, and an admin key if none works."""
+        with self._database.read() as session:
+            if keys.has_admin(session):
+                return  # without a write, so that a start needs no free disk
+        with self._database.write() as write:
+            if not keys.has_admin(write):
+                if not stored_collections(write, 0):
+                    space = SPACES[DEFAULT_SPACE]
+                    collections.add(write, SERVICE, DEFAULT_COLLECTION, space, Options(), Rates())
+                keys.issue_admin_key(write, self._settings.admin_key_file)
+                log.info("admin key written", extra={"file": str(self._settings.admin_key_file)})
+
+    def _warm_up(self) -> None:
+        index.warm_up()
+        try:
+            camera, bases = self.replica.models.load()
+        except FacewardError as error:
+            log.warning("the sface space and the detector are unavailable: %s", error)
+            return
+        noise = np.random.default_rng(0).integers(0, 256, (112, 112, 3), np.uint8)
+        camera.capture(encode_png(noise), enrolling=False)
+        for basis in bases.values():
+            basis.project([noise])
+
+    def _purge(self) -> None:
+        self._database.scrub()
+        people.purge_expired(self.replica)
+
+    def _prune(self) -> None:
+        more = True
+        while more:
+            with self._database.note() as session:
+                replies.prune(session, session.now - _REPLIES_KEPT)
+                history.prune(session, session.now - _HISTORY_KEPT)
+                kept = timedelta(days=self._settings.audit_days)
+                more = audit.prune(session.connection, session.now - kept)

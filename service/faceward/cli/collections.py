@@ -1,0 +1,139 @@
+"""collection create, list, show, update, copy and delete."""
+
+import argparse
+
+from faceward.cli.options import Args, Commands, client_of, command, group, share, text
+from faceward.cli.output import NOT_ALL, plain, print_json, progress, show, show_all, tell
+from faceward.client import Client
+from faceward.errors import FacewardError, Reason
+from faceward.v1.collections_pb2 import Collection
+
+_SPACES = "sface, vector, pca, kpca, 2dpca, pca-lda or mesh"
+
+
+def register(commands: Commands) -> None:
+    collection = group(commands, "collection", "Create, list, show, update, copy and delete them.")
+    parser = command(collection, "create", create)
+    parser.add_argument("name", type=text, metavar="NAME")
+    _add_space(parser)
+    command(collection, "list", list_collections)
+    parser = command(collection, "show", show_one)
+    parser.add_argument("name", nargs="?", default="default", type=text, metavar="NAME")
+    parser = command(collection, "update", update)
+    parser.add_argument("name", type=text, metavar="NAME")
+    _add_rates(parser)
+    parser = command(collection, "copy", copy)
+    parser.add_argument("source", type=text, metavar="SOURCE")
+    parser.add_argument("name", type=text, metavar="NEW")
+    _add_space(parser)
+    parser = command(collection, "delete", delete)
+    parser.add_argument("name", type=text, metavar="NAME")
+    parser.add_argument("--force", action="store_true", help="even if it holds people")
+
+
+def _add_space(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--space", type=text, help=_SPACES)
+    add("--dimension", type=_small, default=0, metavar="N", help="`vector` needs it")
+    add("--detector", action="store_true", help="a classical space finds and aligns faces")
+    add("--mesh-step", type=_small, default=0, metavar="K", help="resample the mesh 1:K")
+    add("--mesh-irregular", action="store_true", help="more vertices where the surface curves")
+    _add_rates(parser)
+
+
+def _add_rates(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--stranger-rate", type=share, metavar="RATE", help="Identify's, such as 0.001 or 0.1%%")
+    add("--verify-rate", type=share, metavar="RATE", help="Verify's, such as 0.0001")
+
+
+def _small(value: str) -> int:
+    if not (value.isdecimal() and len(value) < 10):
+        raise argparse.ArgumentTypeError(f"{value!r} is not a whole number of at most nine digits")
+    return int(value)
+
+
+def _create(client: Client, args: Args) -> Collection:
+    return client.create_collection(
+        args.name,
+        args.space or "",
+        dimension=args.dimension,
+        detector=args.detector,
+        mesh_step=args.mesh_step,
+        mesh_irregular=args.mesh_irregular,
+        stranger_rate=args.stranger_rate,
+        verify_rate=args.verify_rate,
+    )
+
+
+def create(args: Args) -> None:
+    """Create a collection in one face space, sface unless another is named."""
+    with client_of(args) as client:
+        created = _create(client, args)
+    show(args, plain(created), f"Created {created.name} in the {created.space} space.")
+
+
+def list_collections(args: Args) -> None:
+    """List the collections."""
+    with client_of(args) as client:
+        columns = ("name", "space", "dimension", "people", "stranger_rate", "settled")
+        show_all(args, map(plain, client.list_collections()), columns)
+
+
+def show_one(args: Args) -> None:
+    """Show a collection, its acceptance interval and what that rests on."""
+    with client_of(args) as client:
+        show(args, plain(client.get_collection(args.name)))
+
+
+def update(args: Args) -> None:
+    """Change the share of strangers that a collection may admit."""
+    with client_of(args) as client:
+        changed = client.update_collection(
+            args.name, stranger_rate=args.stranger_rate, verify_rate=args.verify_rate
+        )
+    show(args, plain(changed))
+
+
+def copy(args: Args) -> int:
+    """Enroll a collection's people into a new one from their stored crops.
+
+    The new one takes the source's space and rates unless others are named. Run again, it finishes
+    an interrupted copy. Exits with 3 if anyone could not be copied.
+    """
+    with client_of(args) as client:
+        source = client.get_collection(args.source)
+        args.space = args.space or source.space
+        if (source.space == "vector") != (args.space == "vector"):
+            message = (
+                "A `vector` collection has no pictures, so it copies only to and from another."
+            )
+            raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
+        if args.space == "vector":
+            args.dimension = args.dimension or source.dimension
+        args.detector |= source.detector  # or the door's photos would not be like the crops
+        args.stranger_rate = args.stranger_rate or source.stranger_rate
+        args.verify_rate = args.verify_rate or source.verify_rate
+        existing = next((c for c in client.list_collections() if c.name == args.name), None)
+        if existing is None or existing.space != args.space:
+            _create(client, args)
+        refused = copied = 0
+        with progress("Copying", source.people) as advance:
+            for outcome in client.copy_collection(args.source, args.name):
+                if args.json:
+                    print_json(plain(outcome))
+                elif outcome.reason:
+                    tell(f"{outcome.person_id}: {outcome.detail}")
+                refused += bool(outcome.reason)
+                copied += not outcome.reason
+                advance(1)
+        client.wait_until_settled(args.name)
+    tell(f"Copied {copied:,} people to {args.name}; {refused:,} could not be copied.")
+    return NOT_ALL if refused else 0
+
+
+def delete(args: Args) -> None:
+    """Erase a collection."""
+    with client_of(args) as client:
+        client.delete_collection(args.name, force=args.force)
+    show(args, {"name": args.name, "deleted": True}, f"{args.name} is erased.")

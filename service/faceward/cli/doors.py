@@ -1,0 +1,107 @@
+"""identify, verify and quality."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from faceward.cli.options import Args, Commands, client_of, command, text
+from faceward.cli.output import FAILED, NOT_ALL, plain, progress, show, show_all
+from faceward.client import Decision, Identification
+from faceward.errors import FacewardError, Reason
+from faceward.folders import pictures_in
+from faceward.v1 import recognition_pb2
+
+_COLUMNS = ("file", "decision", "person_id", "filter_output", "interval_low", "detail")
+_FAULTS_OF_THE_FILE = (
+    Reason.UNREADABLE_FILE,
+    Reason.EMPTY_FILE,
+    Reason.NOT_A_PICTURE,
+    Reason.DAMAGED_PICTURE,
+    Reason.PICTURE_TOO_LARGE,
+)
+_FILES_AT_ONCE = 4
+
+
+def register(commands: Commands) -> None:
+    parser = command(commands, "identify", identify, collection=True)
+    parser.add_argument("paths", nargs="+", type=Path, metavar="FILE|FOLDER")
+    parser.add_argument(
+        "--visit",
+        action="store_true",
+        help="fuse the files, as one visit's frames, to one decision",
+    )
+    parser = command(commands, "verify", verify, collection=True)
+    parser.add_argument("person", type=text, metavar="PERSON")
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser = command(commands, "quality", quality, collection=True)
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("--reference", type=Path, metavar="FILE", help="a picture of the same size")
+
+
+def _row(file: Path, decide: Callable[[Path], Identification]) -> dict[str, Any]:
+    try:
+        result = decide(file)
+    except FacewardError as error:
+        if error.reason not in _FAULTS_OF_THE_FILE:
+            raise
+        result = Identification(Decision.UNUSABLE, reason=error.reason, detail=error.message)
+    scores = dict.fromkeys(recognition_pb2.Scores.DESCRIPTOR.fields_by_name)
+    return {
+        "file": str(file),
+        "decision": result.decision.value,
+        "person_id": result.person_id,
+        "reason": result.reason or None,
+        "detail": result.detail or None,
+        "box": plain(result.box) if result.box else None,
+        **(plain(result.scores) if result.scores else scores),
+    }
+
+
+def identify(args: Args) -> int:
+    """Say who is in each picture.
+
+    Exits with 0 if every file was a picture, whatever the decisions.
+    """
+    files = [file for p in args.paths for file in (pictures_in(p) if p.is_dir() else [p])]
+    if not files:
+        raise FacewardError(Reason.INVALID_ARGUMENT, f"There are no pictures in {args.paths[0]}.")
+    faults = []
+
+    def rows() -> Iterator[dict[str, Any]]:
+        if args.visit:
+            yield _row(args.paths[0], lambda _: client.identify_visit(files))
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        pool = ThreadPoolExecutor(_FILES_AT_ONCE)
+        try:
+            yield from pool.map(lambda file: _row(file, client.identify), files)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def counted() -> Iterator[dict[str, Any]]:
+        for row in rows():
+            faults.append(row["reason"] in _FAULTS_OF_THE_FILE)
+            advance(1)
+            yield row
+
+    with client_of(args) as client, progress("Identifying", len(files)) as advance:
+        show_all(args, counted(), _COLUMNS)
+    return FAILED if any(faults) else 0
+
+
+def verify(args: Args) -> int:
+    """Say whether a picture shows this person.
+
+    Exits with 0 on MATCH alone, and with 3 on any other decision.
+    """
+    with client_of(args) as client:
+        row = _row(args.file, lambda file: client.verify(args.person, file))
+    show_all(args, [row], _COLUMNS)
+    return 0 if row["decision"] == Decision.MATCH else NOT_ALL
+
+
+def quality(args: Args) -> None:
+    """Rate a photo, and give its PSNR against a reference or its reconstruction."""
+    with client_of(args) as client:
+        show(args, {"file": str(args.file), **plain(client.quality(args.file, args.reference))})

@@ -1,0 +1,97 @@
+"""serve, status, backup, restore and master-key."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from faceward.cli.options import Args, Commands, client_of, command, group, settings_of
+from faceward.cli.output import FAILED, show
+
+
+def register(commands: Commands) -> None:
+    command(commands, "serve", serve, settings="server", reports=False)
+    parser = command(commands, "status", status)
+    parser.add_argument(
+        "--wait", type=float, default=0, metavar="SECONDS", help="for it to be ready"
+    )
+    for name, run in (("backup", backup), ("restore", restore)):
+        command(commands, name, run, settings="store").add_argument(
+            "file", type=Path, metavar="FILE"
+        )
+    master_key = group(commands, "master-key", "Create or rotate the master key.")
+    parser = command(master_key, "create", create_master_key, settings="")
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser = command(master_key, "rotate", rotate_master_key, settings="store")
+    parser.add_argument(
+        "--to", type=Path, metavar="FILE", help="a new key; else one is made in place"
+    )
+
+
+def serve(args: Args) -> None:
+    """Run the service."""
+    settings = settings_of(args)
+    from faceward.server.main import serve
+
+    serve(settings)
+
+
+def status(args: Args) -> int:
+    """Exit with 0 only if the server is ready."""
+    with client_of(args) as client:
+        ready = client.is_ready(args.wait)
+    sentence = f"Faceward at {client.target} is {'ready' if ready else 'not ready'}."
+    show(args, {"target": client.target, "ready": ready}, sentence)
+    return 0 if ready else FAILED
+
+
+def backup(args: Args) -> None:
+    """Copy the database to a file, while the service runs. The master key is left out."""
+    from faceward.app.store import database_url, master_key_file
+    from faceward_storage.backup import back_up
+
+    settings = settings_of(args)
+    summary, key_file = back_up(database_url(settings), args.file), master_key_file(settings)
+    row = asdict(summary) | {"backup_time": summary.backup_time.isoformat()}
+    show(
+        args,
+        {"file": args.file, **row, "master_key_included": False, "master_key_file": key_file},
+        f"Backed up {summary.people:,} people to {args.file}. The master key is not in it: keep a "
+        f"copy of {key_file} somewhere else, since the backup cannot be read without it.",
+    )
+
+
+def restore(args: Args) -> None:
+    """Fill an empty database from a backup, and revoke the API keys in it."""
+    from faceward.app.store import database_url, master_key_file
+    from faceward_storage.backup import restore
+
+    settings = settings_of(args)
+    summary = restore(args.file, database_url(settings))
+    made = summary.backup_time.isoformat(timespec="seconds")
+    show(
+        args,
+        {"file": args.file, **asdict(summary), "backup_time": made, "keys_revoked": True},
+        f"Restored {summary.people:,} people from a backup made at {made}. Delete again everyone "
+        "who was deleted since then. All API keys are revoked, and the next start writes a new "
+        f"admin key. That start needs the backup's master key in {master_key_file(settings)}.",
+    )
+
+
+def create_master_key(args: Args) -> None:
+    """Write a new master key to a file, as PostgreSQL needs before the first start."""
+    from faceward_storage import master_key
+
+    master_key.create(args.file)
+    show(args, {"file": args.file}, f"Wrote a master key to {args.file}. Keep a copy of it safe.")
+
+
+def rotate_master_key(args: Args) -> None:
+    """Wrap the data keys under a new master key. Running servers go on."""
+    from faceward.app.store import master_key_file, rotate_master_key
+
+    settings = settings_of(args)
+    old, new = rotate_master_key(settings, args.to), args.to or master_key_file(settings)
+    show(
+        args,
+        {"master_key_file": new, "old_master_key_file": old},
+        f"Every start now needs the key in {new}. Earlier backups still need the one in {old}.",
+    )

@@ -1,0 +1,131 @@
+"""Reports go to standard output, for people or as JSON Lines. All else goes to standard error."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.message import Message
+
+from faceward.cli.options import Args
+
+FAILED = 1
+NOT_ALL = 3
+"""The command ran, but someone was refused or not matched."""
+
+_ROWS_THAT_SET_WIDTHS = 1_000
+
+
+def plain(message: Message) -> dict[str, Any]:
+    """A message as JSON values: absent is None, enums lose their prefix, pictures are left out."""
+    row: dict[str, Any] = {}
+    field: Any
+    for field in message.DESCRIPTOR.fields:
+        value = getattr(message, field.name)
+        if field.is_repeated:
+            row[field.name] = [_plain_value(field, each) for each in value]
+        elif field.type != FieldDescriptor.TYPE_BYTES:
+            absent = field.has_presence and not message.HasField(field.name)
+            row[field.name] = None if absent else _plain_value(field, value)
+    return row
+
+
+def _plain_value(field: Any, value: Any) -> Any:
+    if field.enum_type:
+        enum = field.enum_type
+        prefix = enum.values_by_number[0].name.removesuffix("UNSPECIFIED")
+        name = enum.values_by_number[value].name.removeprefix(prefix) if value else None
+        # Users type roles in lower case, and the papers write grades so.
+        return name.lower() if name and enum.name in ("Role", "Grade") else name
+    if field.message_type:
+        return value.ToJsonString() if field.message_type.name == "Timestamp" else plain(value)
+    return value
+
+
+def printable(value: object) -> str:
+    """Users' text stays text: it cannot move the cursor or start a line."""
+    if value is None or value == "" or value == []:
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    if isinstance(value, list):
+        return ", ".join(map(printable, value))
+    return "".join(
+        c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in str(value)
+    )
+
+
+def tell(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def print_json(row: Mapping[str, Any]) -> None:
+    print(json.dumps(row, default=str), flush=True)
+
+
+def show(args: Args, row: Mapping[str, Any], sentence: str = "") -> None:
+    """One thing: for people as the sentence, or else field by field."""
+    if args.json:
+        print_json(row)
+    elif sentence:
+        print(printable(sentence))
+    else:
+        fields = dict(_flattened(row))
+        width = max(map(len, fields))
+        for name, value in fields.items():
+            print(f"{name:<{width}}  {value}")
+
+
+def _flattened(row: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in row.items():
+        if isinstance(value, dict):
+            yield from _flattened(value)
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            for number, each in enumerate(value, start=1):
+                yield f"{name} {number}", "  ".join(map(printable, each.values()))
+        elif value not in (None, "", []):
+            yield name, printable(value)
+
+
+def show_all(args: Args, rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> None:
+    """Many things: for people as a table of these columns."""
+    if args.json:
+        for row in rows:
+            print_json(row)
+        return
+    lines = ([printable(row.get(column)) for column in columns] for row in rows)
+    first = [[column.upper() for column in columns], *islice(lines, _ROWS_THAT_SET_WIDTHS)]
+    widths = [max(map(len, cells)) for cells in zip(*first, strict=True)]
+    for line in chain(first, lines):
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+@contextlib.contextmanager
+def progress(what: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields a function that advances it: a bar on a terminal, or else a line at each tenth."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        redirect = sys.stdout.isatty()
+        with Progress(
+            *columns, console=Console(stderr=True), redirect_stdout=redirect, transient=True
+        ) as bar:
+            task = bar.add_task(what, total=total)
+            yield lambda steps: bar.advance(task, steps)
+        return
+    done = 0
+
+    def advance(steps: int) -> None:
+        nonlocal done
+        before, done = done, done + steps
+        if total >= 100 and done * 10 // total > before * 10 // total:
+            tell(f"{what}: {done:,} of {total:,}")
+
+    yield advance

@@ -1,0 +1,128 @@
+"""`faceward serve`: start, become ready, and stop cleanly."""
+
+import contextlib
+import gc
+import logging
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection, reflection_pb2
+from prometheus_client import disable_created_metrics
+from threadpoolctl import threadpool_limits
+
+from faceward.app.background import Loop
+from faceward.app.service import Service
+from faceward.app.store import open_database
+from faceward.server import listening, logs
+from faceward.server.gate import Gate
+from faceward.server.handlers import HANDLERS
+from faceward.server.lanes import make_lanes
+from faceward.server.metrics import Metrics, StateCollector
+from faceward.settings import Settings
+from faceward.v1 import service_pb2
+
+log = logging.getLogger(__name__)
+
+SERVICE = service_pb2.DESCRIPTOR.services_by_name["FacewardService"]
+_REFLECTION: Any = reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]
+_SPARE_THREADS = 16  # for health checks, and for refusing calls
+_UNREAD_CALLS = 1_000
+_GRACE_SECONDS = 10
+
+
+def serve(settings: Settings) -> None:
+    logs.configure()
+    tls = listening.credentials(settings)
+    _tune_process()
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop_signal, _stop)
+
+    lanes, metrics = make_lanes(settings.cores, settings.queue), Metrics()
+    threads = sum(lane.places for lane in lanes.values()) + _SPARE_THREADS
+    server = grpc.server(
+        ThreadPoolExecutor(threads, "call"),
+        options=listening.OPTIONS,
+        maximum_concurrent_rpcs=threads + _UNREAD_CALLS,
+    )
+    address = listening.bind(server, settings.listen, tls)
+    with contextlib.ExitStack() as stack:
+        scraped = stack.enter_context(listening.serving_metrics(settings.metrics, metrics.registry))
+        database = stack.enter_context(contextlib.closing(open_database(settings, create=True)))
+        service = Service(settings, database, metrics.count_decision)
+        gate = Gate(service, metrics, lanes)
+        watcher = _Health(server, gate)
+        metrics.registry.register(StateCollector(service, lanes.values(), watcher.is_ready))
+        _add_services(server, gate)
+        server.start()
+        stack.callback(server.stop, 0)
+
+        stack.enter_context(service.running())
+        stack.callback(_drain, server, gate, watcher)
+        gc.collect()
+        gc.freeze()  # a full collection need not walk the libraries and the gallery again
+        gate.is_open = True
+        watcher.update()
+        stack.enter_context(Loop("health", watcher.update, 0.1))
+        about = {"version": version("faceward"), "home": str(settings.home), "tls": bool(tls)}
+        log.info("ready", extra={"listen": address, "metrics": scraped, **about})
+        while True:
+            threading.Event().wait(0.2)  # a signal may land on another thread, and not wake this
+
+
+def _tune_process() -> None:
+    threadpool_limits(1)  # calls are the parallelism
+    sys.setswitchinterval(0.0005)  # a door needs the interpreter often, and briefly
+    disable_created_metrics()  # type: ignore[no-untyped-call]
+
+
+def _stop(*_: object) -> None:
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop_signal, signal.SIG_IGN)
+    raise SystemExit(0)
+
+
+def _add_services(server: grpc.Server, gate: Gate) -> None:
+    mirror = reflection.ReflectionServicer(
+        [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME]
+    )
+    reflect = {
+        "ServerReflectionInfo": lambda asked, call: mirror.ServerReflectionInfo(asked, call.context)
+    }
+    server.add_generic_rpc_handlers(
+        [gate.guard(SERVICE, HANDLERS), gate.guard(_REFLECTION, reflect)]
+    )
+
+
+class _Health:
+    def __init__(self, server: grpc.Server, gate: Gate) -> None:
+        self._gate = gate
+        self._serving: bool | None = None
+        self.servicer = health.HealthServicer()
+        health_pb2_grpc.add_HealthServicer_to_server(self.servicer, server)
+        self.update()
+
+    def is_ready(self) -> bool:
+        return self._gate.is_open and self._gate.service.replica.is_current
+
+    def update(self) -> None:
+        if (serving := self.is_ready()) != self._serving:
+            if self._serving:
+                log.warning("not serving: the replica is not current with its database")
+            self._serving = serving
+            states = health_pb2.HealthCheckResponse
+            for name in ("", SERVICE.full_name):
+                self.servicer.set(name, states.SERVING if serving else states.NOT_SERVING)
+
+
+def _drain(server: grpc.Server, gate: Gate, watcher: _Health) -> None:
+    """Takes no new call, and lets those in progress finish."""
+    log.info("stopping")
+    watcher.servicer.enter_graceful_shutdown()
+    server.stop(_GRACE_SECONDS).wait()
+    gate.is_open = False

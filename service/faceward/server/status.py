@@ -1,0 +1,67 @@
+"""The one table from errors to gRPC status codes."""
+
+import logging
+
+from grpc import StatusCode
+
+from faceward.errors import FacewardError, Reason
+from faceward_storage.errors import DamagedError, DiskFullError, StorageError
+
+log = logging.getLogger(__name__)
+
+_REASONS = {
+    StatusCode.NOT_FOUND: (
+        Reason.COLLECTION_NOT_FOUND,
+        Reason.PERSON_NOT_FOUND,
+        Reason.PHOTO_NOT_FOUND,
+        Reason.KEY_NOT_FOUND,
+    ),
+    StatusCode.ALREADY_EXISTS: (
+        Reason.COLLECTION_EXISTS,
+        Reason.KEY_EXISTS,
+        Reason.ALREADY_ENROLLED,
+    ),
+    StatusCode.FAILED_PRECONDITION: (
+        Reason.NOT_THIS_PERSON,
+        Reason.LAST_PHOTO,
+        Reason.LAST_ADMIN_KEY,
+        Reason.COLLECTION_NOT_EMPTY,
+        Reason.COLLECTION_FULL,
+        Reason.GALLERY_TOO_SMALL,
+        Reason.TOO_LITTLE_EVIDENCE,
+        Reason.MODELS_UNAVAILABLE,
+        Reason.MODEL_VERSION_DIFFERS,
+    ),
+    StatusCode.UNAUTHENTICATED: (Reason.UNAUTHENTICATED,),
+    StatusCode.PERMISSION_DENIED: (Reason.PERMISSION_DENIED,),
+    StatusCode.RESOURCE_EXHAUSTED: (Reason.OVERLOADED, Reason.DISK_FULL),
+    StatusCode.DEADLINE_EXCEEDED: (Reason.DEADLINE_EXCEEDED,),
+    StatusCode.UNAVAILABLE: (
+        Reason.UNAVAILABLE,
+        Reason.REPLICA_STALE,
+        Reason.DATABASE_UNAVAILABLE,
+        Reason.AUDIT_BACKLOG,
+    ),
+    StatusCode.DATA_LOSS: (Reason.DATA_DAMAGED,),
+    StatusCode.INTERNAL: (Reason.INTERNAL,),
+}
+CODES = dict.fromkeys(Reason, StatusCode.INVALID_ARGUMENT) | {
+    reason: code for code, reasons in _REASONS.items() for reason in reasons
+}
+
+
+def as_refusal(error: Exception) -> FacewardError:
+    """What the caller may be told. The rest goes to the log."""
+    match error:
+        case FacewardError():
+            return error
+        case DiskFullError():
+            return FacewardError(Reason.DISK_FULL, str(error))
+        case DamagedError():
+            return FacewardError(Reason.DATA_DAMAGED, str(error))
+        case StorageError():
+            log.error("%s", error)
+            message = "The server cannot use its database; its log has the cause. Try again."
+            return FacewardError(Reason.DATABASE_UNAVAILABLE, message)
+    log.error("internal error", exc_info=error)
+    return FacewardError(Reason.INTERNAL, "The server failed; its log has the cause.")
