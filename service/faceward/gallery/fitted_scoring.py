@@ -59,7 +59,7 @@ class Scatter:
 
         It keeps to the axes. Off them nobody has been seen, so nobody is known to differ.
         """
-        white = unit((vectors - self.mean) @ self.axes.T / self.spreads)
+        white = unit(np.divide((vectors - self.mean) @ self.axes.T, self.spreads))
         return unit(sdf_filter(white, RIDGE) / self.spreads @ self.axes)
 
     def whiten_filters(self, filters: Vectors) -> Vectors:
@@ -82,5 +82,5 @@ class Scatter:
         along = centred @ self.axes.T
         cut = lengths**2 - np.vecdot(vectors, vectors)
         beyond = np.maximum(cut + np.vecdot(centred, centred) - np.vecdot(along, along), 0)
-        white = along / self.spreads
+        white = np.divide(along, self.spreads)
         return white, np.sqrt(np.vecdot(white, white) + beyond)

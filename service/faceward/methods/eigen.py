@@ -31,5 +31,5 @@ def principal_axes(centred: Vectors, most: int) -> tuple[Vector, Vectors]:
         scatter, axes = leading_eigenvectors(centred.T @ centred, most)
     else:  # Turk and Pentland's way: the Gram matrix is smaller and has the same eigenvalues.
         scatter, weights = leading_eigenvectors(centred @ centred.T, most)
-        axes = (weights / np.sqrt(scatter)[:, None]) @ centred
+        axes = np.divide(weights, np.sqrt(scatter)[:, None]) @ centred
     return scatter / np.float32(count), axes

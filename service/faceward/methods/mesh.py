@@ -131,7 +131,7 @@ def turn_surface(
         ndimage.map_coordinates(channel.astype(np.float32), seen, order=1, mode="grid-constant")
         for channel in np.moveaxis(np.atleast_3d(picture), 2, 0)
     ]
-    return np.rint(np.transpose(channels)).astype(np.uint8).reshape(picture.shape)
+    return np.asarray(np.rint(np.transpose(channels)), np.uint8).reshape(picture.shape)
 
 
 def _first_hits(

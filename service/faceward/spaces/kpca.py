@@ -50,7 +50,7 @@ class KernelPca(FramedBasis):
             if pull.sum() < 1e-3:  # far from every face, where the iteration has nothing to hold
                 break
             row = pull @ self.anchors / pull.sum()
-        return self.frame.picture(self.mean + row / self.scale)
+        return self.frame.picture(self.mean + np.divide(row, self.scale))
 
 
 def fit(people: Sequence[Sequence[Pixels]], options: Options) -> KernelPca:
@@ -64,7 +64,8 @@ def fit(people: Sequence[Sequence[Pixels]], options: Options) -> KernelPca:
     values, vectors = leading_eigenvectors(
         _centre(kernel, kernel_means), options.dimension or DEFAULT_DIMENSION
     )
-    return KernelPca(frame, mean, scale, anchors, kernel_means, vectors / np.sqrt(values)[:, None])
+    weights = np.divide(vectors, np.sqrt(values)[:, None])
+    return KernelPca(frame, mean, scale, anchors, kernel_means, weights)
 
 
 def _kernel(rows: Vectors, anchors: Vectors) -> Vectors:
