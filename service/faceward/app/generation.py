@@ -54,7 +54,8 @@ def fit_generation(
             f"This space needs {MINIMUM_PEOPLE} people, and {len(people)} are enrolled.",
         )
     sample = _sample(people)
-    basis = fitter.fit(sample, options)
+    # One picture spans no axis, and all newcomers would land on it. Its negative adds one.
+    basis = fitter.fit(sample if len(sample) > 1 else [*sample, [~sample[0][0]]], options)
     strangers = Strangers(len(sample))
     if len(sample) >= MINIMUM_PEOPLE:
         trials = [_trial(fitter, options, sample, fold) for fold in range(min(FOLDS, len(sample)))]

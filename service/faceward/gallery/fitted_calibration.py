@@ -20,8 +20,10 @@ from faceward.gallery.fitted_scoring import Photos, Scatter
 _FREEDOM = 30
 # The spread is also read where this share of strangers' best outputs lie above.
 _TAIL_SHARE = 0.1
-# Few people tell the spread poorly, so it is widened by this much over their number.
-_CAUTION = 1.5
+# Few people and few photos tell the spread poorly. It is widened by these over their numbers.
+_CAUTION_PEOPLE, _CAUTION_PHOTOS = 1.2, 1.5
+# No real gallery showed less. One face under many IDs does, and says nothing about strangers.
+_LEAST_SPREAD = 0.03
 # This many standard deviations out, a stranger's best output is taken for a wrong label.
 _WRONG_LABEL = 5
 # How much wider strangers' outputs are on a newcomer's filter, at the worst seen, and how many
@@ -36,20 +38,24 @@ class Trial(NamedTuple):
 
     on_known: Vectors  # (photos, people): artanh of the outputs of the fitted people's filters
     on_newcomers: Vectors  # the same for each other's filters; NaN on a person's own
+    lengths: Vector  # whitened
     distances: Vector  # to the nearest fitted photo
 
     @classmethod
     def of(cls, known: Photos, strangers: Photos) -> Self:
         scatter = Scatter.of(known)
-        probes = scatter.whiten_probes(strangers.vectors, strangers.lengths)
-        on_known, on_newcomers = (
-            np.arctanh(np.clip(probes @ scatter.whitened_filters_of(photos).T, -0.999, 0.999))
-            for photos in (known, strangers)
-        )
+        probes, lengths = scatter.whiten_probes(strangers.vectors, strangers.lengths)
+
+        def scores(of: Photos) -> Vectors:
+            filters = scatter.whitened_filters_of(of)
+            outputs = scatter.outputs(probes, filters, of.vectors, of.counts)
+            return np.asarray(np.arctanh(np.clip(outputs, -0.999, 0.999)), np.float32)
+
+        on_newcomers = scores(strangers)
         owners = np.repeat(np.arange(len(strangers.counts)), strangers.counts)
         on_newcomers[np.arange(len(probes)), owners] = np.nan
         distances = cdist(strangers.vectors, known.vectors).min(axis=1)
-        return cls(on_known, on_newcomers, distances.astype(np.float32))
+        return cls(scores(known), on_newcomers, lengths, distances.astype(np.float32))
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +64,8 @@ class Strangers:
 
     people: int  # whom it rests on
     spread: float = math.inf
+    caution: float = 1.0
+    usual_length: float = 1.0  # of a stranger's whitened photo
     newcomer_factor: float = _NEWCOMER_PRIOR
     same_within: float = 0.0
 
@@ -69,6 +77,7 @@ class Strangers:
             return cls(people)
         share = _TAIL_SHARE / people
         spread = max(
+            _LEAST_SPREAD,
             math.sqrt(variance * (1 - 2 / _FREEDOM)),
             float(np.quantile(scores, 1 - share) / -stdtrit(_FREEDOM, share)),
         )
@@ -78,15 +87,22 @@ class Strangers:
         seen = float(np.nanmean(late**2)) / variance if pairs else 0.0
         ratio = (_NEWCOMER_PAIRS * _NEWCOMER_PRIOR**2 + pairs * seen) / (_NEWCOMER_PAIRS + pairs)
 
-        near = float(np.quantile(np.concatenate([t.distances for t in trials]), 0.05))
-        return cls(people, spread, math.sqrt(max(ratio, 1)), _SAME_PERSON * near)
+        distances = np.concatenate([t.distances for t in trials])
+        return cls(
+            people,
+            spread,
+            caution=1 + _CAUTION_PEOPLE / people + _CAUTION_PHOTOS / len(distances),
+            usual_length=float(np.median(np.concatenate([t.lengths for t in trials]))),
+            newcomer_factor=math.sqrt(max(ratio, 1)),
+            same_within=_SAME_PERSON * float(np.quantile(distances, 0.05)),
+        )
 
     def threshold(self, rate: float, filters: int) -> float:
         """The output that at most this share of strangers reach on any of so many filters."""
         if math.isinf(self.spread):
             return math.inf
         deviations = -float(stdtrit(_FREEDOM, min(rate / filters, 0.25)))
-        return math.tanh(self.spread * (1 + _CAUTION / self.people) * deviations)
+        return math.tanh(self.spread * self.caution * deviations)
 
     def rate(self, threshold: float, filters: int) -> float:
         if threshold >= 1:

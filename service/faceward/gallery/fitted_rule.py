@@ -59,16 +59,16 @@ class FittedRule:
         return f"Rests on {self.people} people, each tried as a stranger on a fit without them."
 
     def output(self, probe: Probe, person_id: str, template: Template) -> float:
-        """The cosine between the whitened probe and filter.
-
-        A newcomer's filter was never held to 0 on the others, and answers more to strangers, so
-        its output is scaled down until a fit includes them.
-        """
-        white = self.scatter.whiten_probes(probe.vector[None], np.array([probe.length]))
-        white_filter = self.scatter.whiten_filters(template.filter)
-        cosine = float(white[0] @ white_filter)
-        familiar = np.max(self.known_filters @ white_filter) >= _FAMILIAR_COSINE
-        return min(cosine, 1.0) / (1 if familiar else self.strangers.newcomer_factor)
+        """The cosine between the whitened probe and the person, lowered where it is not trusted."""
+        scatter, photos = self.scatter, template.vectors
+        white, (length,) = scatter.whiten_probes(probe.vector[None], np.array([probe.length]))
+        filters = scatter.whiten_filters(template.filter[None])
+        output = min(scatter.outputs(white, filters, photos, [len(photos)]).item(), 1.0)
+        # A cosine ignores size, and a gradient can be a face's lighting, much exaggerated.
+        output *= min(self.strangers.usual_length / float(length), 1.0) ** 2
+        # A newcomer's filter was never held to 0 on the others, and answers more to strangers.
+        familiar = np.max(self.known_filters @ filters[0]) >= _FAMILIAR_COSINE
+        return output if familiar else output / self.strangers.newcomer_factor
 
     def threshold(self, rate: float, people: int) -> float:
         return self.strangers.threshold(rate, people)

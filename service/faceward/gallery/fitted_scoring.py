@@ -24,6 +24,9 @@ FLOOR = 0.01
 SHORTEST = 0.9
 """Blur shortens a probe and lifts its cosine. None counts below this share of a usual photo."""
 
+PHOTO_SHARE = 0.3
+"""Of an output, the closest single photo's part. One filter of many answers weakly to each."""
+
 
 class Photos(NamedTuple):
     """Some people's photos in one basis, person after person."""
@@ -31,9 +34,6 @@ class Photos(NamedTuple):
     vectors: Vectors
     lengths: Vector
     counts: Sequence[int]
-
-    def by_person(self) -> list[Vectors]:
-        return np.split(self.vectors, np.cumsum(self.counts)[:-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,37 +50,48 @@ class Scatter:
         mean = photos.vectors.mean(axis=0)
         variances, axes = principal_axes(photos.vectors - mean, AXES)
         spreads = np.sqrt(1 + variances / (FLOOR * variances.sum()))
-        scatter = cls(mean, axes, spreads, np.zeros((), np.float32))
-        usual = np.median(scatter._whiten(photos.vectors, photos.lengths)[1])
-        return replace(scatter, shortest=np.array(max(SHORTEST * usual, 1e-6), np.float32))
+        scatter = cls(mean, axes, spreads, np.array(1e-6, np.float32))
+        usual = np.median(scatter.whiten_probes(photos.vectors, photos.lengths)[1])
+        return replace(scatter, shortest=np.array(SHORTEST * usual, np.float32))
 
     def make_filter(self, vectors: Vectors) -> Vector:
         """Eq. 3 on the whitened photos, carried back so that it applies to a centred probe.
 
         It keeps to the axes. Off them nobody has been seen, so nobody is known to differ.
         """
-        white = unit(np.divide((vectors - self.mean) @ self.axes.T, self.spreads))
-        return unit(sdf_filter(white, RIDGE) / self.spreads @ self.axes)
+        return unit(sdf_filter(self._whiten_photos(vectors), RIDGE) / self.spreads @ self.axes)
 
     def whiten_filters(self, filters: Vectors) -> Vectors:
         return unit(filters @ self.axes.T * self.spreads)
 
     def whitened_filters_of(self, photos: Photos) -> Vectors:
-        return self.whiten_filters(np.array([*map(self.make_filter, photos.by_person())]))
+        people = np.split(photos.vectors, np.cumsum(photos.counts)[:-1])
+        return self.whiten_filters(np.array([self.make_filter(vectors) for vectors in people]))
 
-    def whiten_probes(self, vectors: Vectors, lengths: Vector) -> Vectors:
-        """Each probe along the axes, divided by its whole whitened length.
+    def whiten_probes(self, vectors: Vectors, lengths: Vector) -> tuple[Vectors, Vector]:
+        """Each probe along the axes over its whole whitened length, and that length.
 
-        What the space or the axes leave out still counts towards that length, so a picture that is
-        unlike the gallery's scores low whatever its shadow on them.
+        What the space or the axes leave out still counts towards it, so a picture that is unlike
+        the gallery's scores low whatever its shadow on them.
         """
-        white, white_lengths = self._whiten(vectors, lengths)
-        return np.asarray(white / np.maximum(white_lengths, self.shortest)[:, None], np.float32)
-
-    def _whiten(self, vectors: Vectors, lengths: Vector) -> tuple[Vectors, Vector]:
         centred = vectors - self.mean
         along = centred @ self.axes.T
         cut = lengths**2 - np.vecdot(vectors, vectors)
         beyond = np.maximum(cut + np.vecdot(centred, centred) - np.vecdot(along, along), 0)
         white = np.divide(along, self.spreads)
-        return white, np.sqrt(np.vecdot(white, white) + beyond)
+        whole = np.maximum(np.sqrt(np.vecdot(white, white) + beyond), self.shortest)
+        return white / whole[:, None], whole
+
+    def outputs(
+        self, probes: Vectors, filters: Vectors, vectors: Vectors, counts: Sequence[int]
+    ) -> Vectors:
+        """For each whitened probe (rows), the output of each person's whitened filter (columns).
+
+        `vectors` are the people's photos, so many of each.
+        """
+        starts = np.cumsum(counts) - counts
+        closest = np.maximum.reduceat(probes @ self._whiten_photos(vectors).T, starts, axis=1)
+        return np.asarray((1 - PHOTO_SHARE) * probes @ filters.T + PHOTO_SHARE * closest)
+
+    def _whiten_photos(self, vectors: Vectors) -> Vectors:
+        return unit(np.divide((vectors - self.mean) @ self.axes.T, self.spreads))
