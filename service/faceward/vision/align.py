@@ -48,7 +48,7 @@ def fit(landmarks: Points) -> Frame:
 
 def warp(image: Image.Image, frame: Frame, side: int) -> Pixels:
     """The square RGB crop that the frame covers; black beyond the picture."""
-    if (factor := int(abs(frame.step) + 0.3)) > 1:
+    if (factor := int(abs(frame.step))) > 1:
         # Bilinear sampling alone would skip pixels, and turn fine detail into noise.
         corners = frame.origin + frame.step * side * np.array([0, 1, 1j, 1 + 1j])
         left, top = (max(0, int(axis.min()) - 2 * factor) for axis in (corners.real, corners.imag))

@@ -1,7 +1,8 @@
 """Finds faces with as few pixels as will do, then looks closely at one of them."""
 
+import cmath
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,10 +22,17 @@ CLEAR_SIDE = 18
 """A face this large in a glance ends the search: one that could rival it is in view as well."""
 
 SURE_SCORE = 0.6
+UPRIGHT_SCORE = 0.9
+"""YuNet also fires on a face that is tilted or upside down, below this and with wrong landmarks."""
 
 WINDOW_SIDE = 96
 _WINDOW = scaling(CROP_SIDE / WINDOW_SIDE)
+_WINDOW_MIDDLE = (WINDOW_SIDE - 1) * (0.5 + 0.5j)
+_FACE_SIDE = 78  # in a window: the square root of a face's area
+_SETTLED_DEGREES = (7, 3, 3, 3)  # of roll, after each look; most faces need only the first
 _MIRRORED_ORDER = [1, 0, 2, 4, 3]
+_HIDDEN_SCORE = 0.5  # Three more looks are three more chances to take clutter for a face.
+_LIFT_SHADOWS = [min(255, 6 * level) for level in range(256)]
 
 
 class Detector:
@@ -35,42 +43,87 @@ class Detector:
         self._window = YuNet(steps, 2, (WINDOW_SIDE, WINDOW_SIDE), READY_COPIES)
 
     def find(self, image: Image.Image) -> list[Face]:
-        """All faces, faint ones too."""
-        faces, factor = _scan(image, self._glances)
+        """All faces, faint ones too, with rough landmarks."""
+        small, factor = _shrink(image, GLANCES[-1])
+        faces = _scan(small, factor, self._glances)
         clear = (CLEAR_SIDE * factor) ** 2
-        if factor == 1 or any(face.score >= SURE_SCORE and face.area >= clear for face in faces):
-            return faces
-        # A large blurred face may show in the glance alone, so the two lists are merged.
-        found, _ = _scan(image, self._searches)
-        return found + [face for face in faces if not any(map(face.overlaps, found))]
+        if factor > 1 and not any(f.score >= SURE_SCORE and f.area >= clear for f in faces):
+            faces = _merge(_scan(*_shrink(image, SEARCHES[-1]), self._searches), faces)
+        if not any(_in_front(face, image) for face in faces):
+            # These may be bystanders, behind somebody whose face is hard to see.
+            for hidden in self._look_harder(small, factor):
+                faces = _merge(faces, [face for face in hidden if face.score >= _HIDDEN_SCORE])
+        return faces
+
+    def _look_harder(self, small: Image.Image, factor: int) -> Iterator[list[Face]]:
+        """Faces against the light, then faces tilted far to either side."""
+        yield _scan(small.point(_LIFT_SHADOWS * len(small.getbands())), factor, self._glances)
+        square = self._glances[0]
+        side = square.size[0]
+        for roll in (-math.pi / 3, math.pi / 3):
+            step = cmath.rect(max(small.size) / side, roll)
+            frame = Frame(complex(*small.size) / 2 - step * complex(side, side) / 2, step)
+            [faces] = square(warp(small, frame, side)[None])
+            yield [face.placed(frame.then(scaling(factor))) for face in faces]
 
     def refine(self, image: Image.Image, face: Face) -> Face:
-        """Finds the landmarks again on the upright crop and its mirror image, and takes the mean."""
+        """The face with the landmarks and the score of a close, upright look at it."""
         frame = _WINDOW.then(fit(face.landmarks))
+        seen = self._look(image, face, frame)
+        if seen.score < UPRIGHT_SCORE:
+            looks = [(seen, frame), *((self._look(image, face, f), f) for f in _all_rolls(face))]
+            seen, frame = max(looks, key=lambda look: look[0].score)
+        # A look finds only a part of the roll that is left, so a large one takes several.
+        for settled in _SETTLED_DEGREES:
+            better = _WINDOW.then(fit(seen.landmarks))
+            if abs(cmath.phase(better.step / frame.step)) < math.radians(settled):
+                break
+            seen, frame = self._look(image, seen, better), better
+        return seen
+
+    def _look(self, image: Image.Image, face: Face, frame: Frame) -> Face:
+        """Takes the mean of what the window and its mirror image show."""
         window = warp(image, frame, WINDOW_SIDE)
         plain, mirrored = self._window(np.stack([window, window[:, ::-1]]))
-        middle = WINDOW_SIDE * (0.5 + 0.5j)
         views = plain[:1] + [_unmirror(each) for each in mirrored[:1]]
-        views = [view for view in views if abs(view.centre - middle) < WINDOW_SIDE / 4]
+        # Off the middle, it is a neighbour's face.
+        views = [view for view in views if abs(view.centre - _WINDOW_MIDDLE) < WINDOW_SIDE / 4]
         if not views:
-            return face
-        landmarks = sum(view.landmarks for view in views) / len(views)
-        score = max(face.score, *(view.score for view in views))
-        return replace(face, landmarks=frame.origin + frame.step * landmarks, score=score)
+            return replace(face, score=0.0)
+        landmarks = frame.origin + frame.step * np.mean([view.landmarks for view in views], axis=0)
+        return replace(face, landmarks=landmarks, score=sum(view.score for view in views) / 2)
 
 
-def _scan(image: Image.Image, networks: Sequence[YuNet]) -> tuple[list[Face], int]:
-    """The faces in a copy that is smaller by a whole factor, and that factor."""
-    factor = math.ceil(max(np.divide(image.size, networks[-1].size)))
-    small = rgb(image.reduce(factor))
-    height, width, _ = small.shape
+def _shrink(image: Image.Image, size: tuple[int, int]) -> tuple[Image.Image, int]:
+    """A copy that fits the size, and the whole factor by which it is smaller."""
+    factor = math.ceil(max(image.width / size[0], image.height / size[1]))
+    return image.reduce(factor), factor
+
+
+def _scan(small: Image.Image, factor: int, networks: Sequence[YuNet]) -> list[Face]:
+    width, height = small.size
     network = next(each for each in networks if width <= each.size[0] and height <= each.size[1])
     canvas = np.zeros((1, *network.size[::-1], 3), np.uint8)
     # In the middle, which gives a face that fills the picture a margin.
     left, top = (network.size[0] - width) // 2, (network.size[1] - height) // 2
-    canvas[0, top : top + height, left : left + width] = small
+    canvas[0, top : top + height, left : left + width] = rgb(small)
     frame = Frame(-complex(left, top), 1).then(scaling(factor))
-    return [face.placed(frame) for face in network(canvas)[0]], factor
+    return [face.placed(frame) for face in network(canvas)[0]]
+
+
+def _merge(faces: list[Face], more: list[Face]) -> list[Face]:
+    return faces + [face for face in more if not any(map(face.overlaps, faces))]
+
+
+def _in_front(face: Face, image: Image.Image) -> bool:
+    central = abs(face.centre - complex(*image.size) / 2) < face.width
+    return face.score >= SURE_SCORE and central and face.height > min(image.size) / 5
+
+
+def _all_rolls(face: Face) -> list[Frame]:
+    """Windows on the face's box, an eighth of a turn apart."""
+    steps = (cmath.rect(math.sqrt(face.area) / _FACE_SIDE, k * math.pi / 4) for k in range(8))
+    return [Frame(face.centre - step * _WINDOW_MIDDLE, step) for step in steps]
 
 
 def _unmirror(face: Face) -> Face:

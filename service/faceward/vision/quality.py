@@ -47,17 +47,17 @@ BARS = (
         "No face stands out from the others",
         "one person at a time",
     ),
-    _at_least("face_size", 28, 36, Reason.FACE_TOO_SMALL, "The face is too small", "move closer"),
-    _at_least("exposure", 20, 35, Reason.TOO_DARK, "The face is too dark", "add light"),
+    _at_least("face_size", 24, 36, Reason.FACE_TOO_SMALL, "The face is too small", "move closer"),
+    _at_least("exposure", 16, 30, Reason.TOO_DARK, "The face is too dark", "add light"),
     _within(
-        "glare", 0.7, 0.5, Reason.TOO_BRIGHT, "The face is washed out", "move out of the glare"
+        "glare", 0.65, 0.4, Reason.TOO_BRIGHT, "The face is washed out", "move out of the glare"
     ),
-    _at_least("sharpness", 0.1, 0.12, Reason.BLURRED, "The face is blurred", "hold still"),
+    _at_least("sharpness", 0.2, 0.3, Reason.BLURRED, "The face is blurred", "hold still"),
     _within("yaw", 70, 60, Reason.FACE_TURNED, "The face is turned aside", "look at the camera"),
     _within(
         "pitch", 50, 40, Reason.FACE_TURNED, "The face is turned up or down", "look at the camera"
     ),
-    _within("roll", 60, 45, Reason.FACE_TURNED, "The face is tilted", "hold your head upright"),
+    _within("roll", 60, 60, Reason.FACE_TURNED, "The face is tilted", "hold your head upright"),
     _at_least(
         "confidence",
         0.6,

@@ -13,8 +13,8 @@ from faceward.arrays import Pixels
 # With the converter barred, OpenVINO goes on without it and never loads its telemetry.
 sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 
-import openvino
-from openvino import opset13 as ops
+import openvino  # noqa: E402
+from openvino import opset13 as ops  # noqa: E402
 
 __all__ = ["READY_COPIES", "Network", "Node", "channels", "convolve", "ops", "picture_input"]
 

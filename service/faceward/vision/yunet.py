@@ -67,7 +67,7 @@ class YuNet:
         return [self._faces(cells) for cells in self._network(pictures)]
 
     def _faces(self, cells: NDArray[np.float32]) -> list[Face]:
-        """A cell is 16 numbers: two logits, then (x, y) pairs for centre, log size and landmarks."""
+        """A cell is two logits, then (x, y) pairs for the centre, log size and five landmarks."""
         scores = np.sqrt(expit(cells[:, 0]) * expit(cells[:, 1]))
         firing = np.flatnonzero(scores > FAINTEST_SCORE)
         scores, strides = scores[firing], self._strides[firing, None]
@@ -97,8 +97,9 @@ def _graph(steps: Sequence[Step], x: Node) -> Node:
 
     def through(x: Node, count: int) -> Node:
         for _ in range(count):
-            pointwise, depthwise = next(units)
-            x = ops.relu(convolve(convolve(x, *pointwise), *depthwise))
+            for kernels, bias in next(units):
+                x = convolve(x, kernels, bias)
+            x = ops.relu(x)
         return x
 
     x = through(ops.relu(convolve(x, first[0][:, ::-1], first[1], stride=2)), 1)
@@ -110,7 +111,7 @@ def _graph(steps: Sequence[Step], x: Node) -> Node:
     for finer in (backbone[2], backbone[1]):
         doubled = ops.interpolate(
             levels[0],
-            np.float32([2, 2]),
+            np.array([2, 2], np.float32),
             "nearest",
             "scales",
             axes=[2, 3],
@@ -124,6 +125,7 @@ def _graph(steps: Sequence[Step], x: Node) -> Node:
     for level, x in enumerate(levels):
         kind, box, objectness, landmarks = heads[level :: len(levels)]
         for parts in zip(kind, objectness, box, landmarks, strict=True):
-            x = convolve(x, *map(np.concatenate, zip(*parts, strict=True)))
+            kernels, bias = map(np.concatenate, zip(*parts, strict=True))
+            x = convolve(x, kernels, bias)
         cells.append(ops.reshape(ops.transpose(x, [0, 2, 3, 1]), [0, -1, 16], special_zero=True))
     return ops.concat(cells, axis=1)

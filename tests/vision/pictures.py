@@ -1,0 +1,35 @@
+"""Pictures for the tests, made from ORL faces."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+from tests.data import ORL
+
+PORTRAITS = [sorted(person.glob("*.pgm"))[0] for person in sorted(ORL.iterdir())][:12]
+
+
+def portrait(index=0, scale=2):
+    """In colour, so that swapped channels show. The face is about 75 × `scale` pixels wide."""
+    grey = Image.open(PORTRAITS[index]).resize((round(92 * scale), round(112 * scale)))
+    tinted = np.asarray(grey)[:, :, None] * np.array([1.0, 0.8, 0.65])
+    return Image.fromarray(tinted.astype(np.uint8))
+
+
+def scene(size, *placed):
+    """A wall with (picture, top left corner) pairs on it."""
+    wall = Image.new("RGB", size, (70, 60, 50))
+    for picture, corner in placed:
+        wall.paste(picture, corner)
+    return wall
+
+
+def saved(image, format="PNG", **options):
+    file = io.BytesIO()
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def lit(image, gain):
+    return image.point(lambda level: min(255, round(level * gain)))
