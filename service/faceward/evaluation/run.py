@@ -1,6 +1,5 @@
 """An evaluation from start to end: the protocol, the photos, the draws and the report."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from faceward.evaluation.acquisition import Acquired, fingerprint, uses
 from faceward.evaluation.protocol import People, Photo, Wishes, choose, deal
 from faceward.evaluation.report import Report, Setup, summarise
 from faceward.evaluation.trial import run_trial
+from faceward.settings import Settings
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -65,8 +65,7 @@ def evaluate(
 @contextmanager
 def _workers() -> Iterator[ThreadPoolExecutor]:
     """A thread a core, each with a single-threaded BLAS, as in the server."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(cores)
+    pool = ThreadPoolExecutor(Settings().cores)
     with threadpool_limits(1):
         try:
             yield pool

@@ -1,0 +1,78 @@
+"""demo."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+from faceward.cli.options import Args, Commands, add_setting, command, settings_of
+from faceward.cli.output import print_json, show, tell
+from faceward.errors import FacewardError, Reason
+from faceward.folders import people_in
+
+_SPACES = ("pca", "sface")
+_COUNTS = """\
+{space}
+  Enrolled            {people_enrolled} people, from {photos_enrolled} photos
+  Algorithm 1         {points_stored} points stored
+  Algorithm 2         {morphs_accepted} faces accepted and {morphs_rejected} rejected, none stored
+  Unseen photos       {identified} of {unseen_photos} identified, {mistaken} as the wrong person
+  Strangers' photos   {strangers_admitted} of {stranger_photos} admitted"""
+
+
+def register(commands: Commands) -> None:
+    parser = command(commands, "demo", demo, settings="")
+    add = parser.add_argument
+    add("--out", type=Path, default=Path("out"), metavar="FOLDER", help="for the picture sheet")
+    add("--faces", type=Path, metavar="FOLDER", help="face crops, a subfolder a person; else ORL")
+    add_setting(parser, "models")
+
+
+def demo(args: Args) -> None:
+    """Enroll, augment and identify public faces on a scratch server, and draw what it made."""
+    import tempfile
+
+    from faceward.cli.figures import sheet
+    from faceward.demo import play
+    from faceward.demo_faces import CREDIT
+    from faceward.scratch import ScratchServer
+
+    people = people_in(args.faces or _orl())
+    args.out.mkdir(parents=True, exist_ok=True)
+    strips = []
+    tell("Starting a server on a scratch database.")
+    with (
+        tempfile.TemporaryDirectory(prefix="faceward-demo-") as home,
+        ScratchServer(Path(home), models=settings_of(args).models) as server,
+    ):
+        for number, space in enumerate(_SPACES):
+            try:
+                with server.client(space) as client:
+                    played = play(client, space, people, shown=number)
+            except FacewardError as error:
+                if error.reason != Reason.MODELS_UNAVAILABLE:
+                    raise
+                skipped = {"space": space, "reason": error.reason, "detail": error.message}
+                show(args, skipped, f"{space} was not run. {error}")
+                continue
+            strips += played.strips
+            row = {"space": space, **asdict(played.counts)}
+            if args.json:
+                print_json(row)
+            else:
+                print(_COUNTS.format_map(row), flush=True)
+    file = args.out / "demo-sheet.png"
+    sheet(strips, "" if args.faces else CREDIT).save(file)
+    tell("pca is the papers' space, and misses many to keep strangers out. Doors use sface.")
+    tell(f"The synthesised faces are in {file}.")
+
+
+def _orl() -> Path:
+    from faceward.demo_faces import CREDIT, fetch_orl
+
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "faceward", "orl")
+    tell(f"{CREDIT} They are fetched once, into {folder}.")
+    try:
+        fetch_orl(folder)
+    except FacewardError as error:
+        raise FacewardError(error.reason, f"{error} --faces takes a folder instead.") from None
+    return folder
