@@ -1,0 +1,75 @@
+"""Expiry dates as people and spreadsheets write them. One that has two readings is refused."""
+
+import calendar
+import contextlib
+import re
+from datetime import date, datetime, time, timedelta
+from typing import Literal, TypeAlias
+
+from faceward.batch.roll import invalid
+
+DateOrder: TypeAlias = Literal["dmy", "mdy"] | None
+
+_MONTHS = {
+    name.lower(): number
+    for names in (calendar.month_name, calendar.month_abbr)
+    for number, name in enumerate(names)
+    if name
+} | {"sept": 9}
+_CLOCK = re.compile(r"[T\s](\d\d?):(\d\d\S*?)\s?([AP]M)?\s?(Z|UTC|GMT|[+-][\d:]+)?$", re.IGNORECASE)
+_SEPARATORS = re.compile(r"[-/.,\s年月日]+")
+# Personnel systems write 9999-12-31 for "no end", and the end of that day is no datetime.
+_LAST_DAY = date(9999, 12, 29)
+
+
+def read_expiry(text: str, order: DateOrder = None) -> datetime:
+    """A date alone lasts to the end of that day. Without a zone, it is this machine's time."""
+    clock = _CLOCK.search(text)
+    try:
+        days = _readings(text[: clock.start()] if clock else text, order)
+        if len(days) > 1:
+            first, second, *_ = sorted(days)
+            raise invalid(
+                f"The expiry {text!r} could be {first} or {second}. Write it year first, or give "
+                "--date-order."
+            )
+        (day,) = days
+        day = min(day, _LAST_DAY)
+        if clock:
+            return datetime.combine(day, _time(clock)).astimezone()
+        return datetime.combine(day + timedelta(days=1), time()).astimezone()
+    except (ValueError, OverflowError):
+        hint = " Format the spreadsheet's column as dates." if text.isdecimal() else ""
+        message = f"The expiry {text!r} is not a date like 2030-01-31 or 2030-01-31 17:00.{hint}"
+        raise invalid(message) from None
+
+
+def _readings(text: str, order: DateOrder) -> set[date]:
+    with contextlib.suppress(ValueError):
+        return {date.fromisoformat(text)}
+    first, second, third = words = [word for word in _SEPARATORS.split(text.lower()) if word]
+    layouts = {"ymd": (first, second, third), "dmy": (third, second, first)}
+    layouts["mdy"] = (third, first, second)
+    if first.isdecimal() and len(first) == 4:
+        possible = ["ymd"]
+    elif any(word in _MONTHS for word in words):
+        possible = ["mdy" if first in _MONTHS else "dmy"]
+    else:
+        possible = [order] if order else ["dmy", "mdy"]
+    if len(third) == 2 and len(first) <= 2 and not order:
+        possible.append("ymd")
+    days = set()
+    for year, month, day in map(layouts.__getitem__, possible):
+        if len(year) in (2, 4):
+            with contextlib.suppress(ValueError):
+                full_year = int(year) + (2000 if len(year) == 2 else 0)
+                days.add(date(full_year, int(_MONTHS.get(month, month)), int(day)))
+    return days
+
+
+def _time(clock: re.Match[str]) -> time:
+    hours, rest, half, zone = clock.groups("")
+    hour = int(hours)
+    if half and hour <= 12:
+        hour = hour % 12 + (12 if half.upper() == "PM" else 0)
+    return time.fromisoformat(f"{hour:02}:{rest}{'Z' if zone.isalpha() else zone}")

@@ -1,0 +1,131 @@
+import unicodedata
+from datetime import UTC, datetime
+
+import pytest
+
+from faceward.batch.manifest import read_manifest
+from faceward.batch.table import read_table
+from tests.support import refused
+
+CLEAN = "id,photo,name\n007,photos/a.jpg,Zoë\nNA,photos/é.jpg,李\n"
+EXPIRY = "2090-01-31T00:00Z"
+
+
+@pytest.fixture
+def read(tmp_path):
+    (tmp_path / "photos").mkdir()
+    for name in ("a.jpg", "b.jpg", "c.jpg", "é.jpg"):
+        (tmp_path / "photos" / name).touch()
+
+    def read(text, encoding="utf-8"):
+        (tmp_path / "people.csv").write_bytes(text.encode(encoding))
+        return read_manifest(read_table(tmp_path / "people.csv"), tmp_path)
+
+    return read
+
+
+def usable(roll):
+    return {e.person_id: [i.file.name for i in e.items if not i.refusal] for e in roll}
+
+
+def refusals(roll):
+    return {item.row: item.refusal.message for entry in roll for item in entry.refused}
+
+
+SAVED = {
+    "clean": CLEAN,
+    "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "semicolons": "sep=;\n" + CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "padding": CLEAN.replace(",", "\u00a0, "),
+    "headings": CLEAN.replace("id,photo,name", '"Person ID",PHOTO_FILE,Full Name'),
+    "title and blank rows": 'Staff; "photo", id list\n,,\n' + CLEAN.replace("\n", "\n\n,,\n"),
+    "repeated header": CLEAN + "id,photo,name\n",
+    "backslashes and case": CLEAN.replace("photos/", ".\\Photos\\").replace(".jpg", ".JPG"),
+    "a drive": CLEAN.replace("photos/", "C:\\Users\\hr\\photos\\"),
+    "a share": CLEAN.replace("photos/", "\\\\files\\hr\\photos\\"),
+    "decomposed": unicodedata.normalize("NFD", CLEAN),
+    "an ID kept as text": CLEAN.replace("007", '="007"'),
+}
+
+
+@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
+def test_a_manifest_reads_the_same_however_it_was_saved(read, text):
+    roll = read(text)
+    assert usable(roll) == {"007": ["a.jpg"], "NA": ["é.jpg"]}
+    assert [entry.name for entry in roll] == ["Zoë", "李"]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "saying"),
+    [
+        (CLEAN, "utf-16", "CSV UTF-8"),
+        ("id,photo\nZoë,a.jpg", "cp1252", "CSV UTF-8"),
+        ("007,photos/a.jpg\n", "utf-8", "no header row"),
+        ("", "utf-8", "no header row"),
+        ("badge,employee id,photo\n", "utf-8", "both 'badge' and 'employee id'"),
+        ('id,photo,note\n1,photos/a.jpg,"open\n2,photos/b.jpg,\n', "utf-8", "Row 2 of"),
+    ],
+)
+def test_a_file_that_cannot_be_read_for_sure_is_refused_with_the_cause(
+    read, text, encoding, saying
+):
+    with refused("INVALID_ARGUMENT", saying=saying):
+        read(text, encoding)
+
+
+@pytest.mark.parametrize(
+    ("row", "saying"),
+    [
+        (",photos/b.jpg", "no ID"),
+        ("2,", "no photo"),
+        ("2,photos/gone.jpg", "There is no file photos/gone.jpg"),
+        ("2,photos/b\0.jpg", "There is no file"),
+        (f"2,{'b' * 300}.jpg", "too long"),
+        ("1.23457E+11,photos/b.jpg", "spoilt"),
+        ("2,photos/b.jpg,,01/02/2090", "2090-01-02 or 2090-02-01"),
+        ("2,photos/b.jpg,No", "consent cell says 'No'"),
+        ("2,photos/b.jpg,form 1, page 2,2090-01-31", "5 cells"),
+    ],
+)
+def test_a_bad_row_is_refused_by_its_number_and_costs_no_other(read, row, saying):
+    roll = read(f"Staff\nid,photo,consent,expiry\n\n{row}\n1,photos/a.jpg\n")
+    assert list(refusals(roll)) == [4]
+    assert saying in refusals(roll)[4]
+    assert usable(roll)["1"] == ["a.jpg"]
+
+
+def test_rows_of_one_id_add_photos_and_details_unless_they_conflict(read):
+    roll = read(
+        f"id,photo,name,expiry\n1,photos/a.jpg,A,\n1,photos/b.jpg,,{EXPIRY}\n1,photos/c.jpg,B,\n"
+    )
+    assert usable(roll) == {"1": ["a.jpg", "b.jpg"]}
+    assert (roll[0].name, roll[0].expire_time) == ("A", datetime(2090, 1, 31, tzinfo=UTC))
+    assert refusals(roll) == {4: "An earlier row gives this ID the name 'A', and this one 'B'."}
+
+
+@pytest.mark.parametrize("cells", [",01/02/2090", "withdrawn,"])
+def test_a_second_row_does_not_get_a_person_past_their_consent_or_expiry(read, cells):
+    roll = read(f"id,photo,consent,expiry\n1,photos/a.jpg,,\n1,photos/b.jpg,{cells}\n")
+    assert usable(roll) == {"1": []}
+
+
+def test_numbered_columns_and_a_folder_give_several_photos(read):
+    assert usable(read("id,Photo 1,Photo 2\n1,photos/a.jpg,photos/b.jpg")) == {
+        "1": ["a.jpg", "b.jpg"]
+    }
+    assert len(usable(read("id,photo\n1,photos"))["1"]) == 4
+
+
+def test_one_file_named_for_two_ids_goes_to_neither(read):
+    roll = read("id,photo\n1,C:\\one\\photos\\a.jpg\n2,C:\\two\\photos\\a.jpg\n")
+    assert usable(roll) == {"1": [], "2": []}
+
+
+def test_a_name_that_fits_two_files_is_not_guessed(read, tmp_path):
+    (tmp_path / "photos" / "A.jpg").touch()
+    if len(list((tmp_path / "photos").iterdir())) == 4:
+        pytest.skip("this file system ignores case")
+    roll = read("id,photo\n1,photos/A.jpg\n2,photos/a.JPG\n")
+    assert usable(roll) == {"1": ["A.jpg"], "2": []}
