@@ -161,7 +161,7 @@ class Synthesiser:
         sources = (start, Source("", "", vector, self._view(crop)))
         closest = found.closest_on_unit_sphere if self.unit_length else found.closest
         places = generalisation.path_places(steps or DEFAULT_STEPS)
-        labels = [(t, f"r {t:.2f}γ") for t in places] + [(closest, "closest")]
+        labels = [(t, f"r = {t:.2f}γ") for t in places] + [(closest, "closest")]
         faces = []
         for t, label in sorted(labels):
             face = replace(self._between(sources, 0, 1, 1 - t), label=label)
@@ -197,7 +197,7 @@ class Synthesiser:
                 "This space has no decoder, so it can only picture points between two photos. "
                 "Ask for the path to a probe, or use a space such as pca.",
             )
-        face = Face(f"r {radius:.3g}", _parents((centre,), [0], picture), picture, point)
+        face = Face(f"r = {radius:.3g}", _parents((centre,), [0], picture), picture, point)
         found = generalisation.approach(person.template.vectors, point)
         slack = _ROUNDING * (found.radius + float(np.linalg.norm(centre.vector)))
         inside = found.distance <= found.radius + slack

@@ -9,7 +9,7 @@ from typing import Any
 from faceward.cli.options import Args, Commands, add_setting, command, settings_of, share, text
 from faceward.cli.output import print_json, printable, progress, tell
 from faceward.errors import FacewardError, Reason
-from faceward.folders import people_in
+from faceward.folders import people_in, survey
 
 
 def register(commands: Commands) -> None:
@@ -42,6 +42,9 @@ def register(commands: Commands) -> None:
 def evaluate(args: Args) -> None:
     """Measure misses and strangers admitted on your own photos. It needs no server."""
     files = people_in(args.folder)
+    for find in survey(args.folder):
+        if find.refusal:
+            tell(f"Left out {find.path}: {find.refusal}")
     from faceward.app.reading import Models, Reader
     from faceward.evaluation import page, run
     from faceward.evaluation.protocol import Wishes
