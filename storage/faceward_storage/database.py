@@ -2,6 +2,7 @@
 
 import contextlib
 import secrets
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,8 +12,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, insert, update
 
 from faceward_storage import master_key, schema, tables
-from faceward_storage.engine import Engine
-from faceward_storage.errors import RefusedError, StorageError
+from faceward_storage.engine import Engine, in_turn
+from faceward_storage.erasure import Erasure
+from faceward_storage.errors import RefusedError
 from faceward_storage.sealing import Keyring
 
 
@@ -52,8 +54,9 @@ class Database:
     def __init__(self, engine: Engine, keyring: Keyring) -> None:
         self._engine = engine
         self.keyring = keyring
-        # True at first, since the last run may have stopped between a deletion and its scrub.
-        self.needs_scrub = True
+        self._erasure = Erasure(engine)
+        # Writers queue here, since each that waits in the database takes a reader's connection.
+        self._writer = threading.Lock()
 
     @classmethod
     def open(cls, url: str, key_file: Path, *, create: bool, create_key: bool) -> "Database":
@@ -78,7 +81,7 @@ class Database:
 
     @contextlib.contextmanager
     def write(self) -> Iterator[Write]:
-        with self._engine.transaction() as connection:
+        with in_turn(self._writer), self._engine.transaction() as connection:
             number, old_token = connection.execute(_LOCK).one()
             token, now = secrets.token_hex(8), datetime.now(UTC)
             connection.execute(_STAMP, {"new_token": token})
@@ -86,16 +89,19 @@ class Database:
             previous, revision = Revision(number - 1, old_token), Revision(number, token)
             write = Write(connection, self.keyring, now, previous, revision)
             yield write
-        self.needs_scrub |= write.erases
+            if write.erases:
+                self._erasure.mark(connection, number)
+        if write.erases:
+            self._erasure.log_is_soiled = True
 
     def scrub(self) -> None:
-        """Drops deleted bytes from SQLite's log. `needs_scrub` stays set until that succeeds."""
-        if self.needs_scrub:
-            self.needs_scrub = False
-            with contextlib.suppress(StorageError):
-                if self._engine.empty_log():
-                    return
-            self.needs_scrub = True
+        """Drops deleted bytes from SQLite's log, unless a reader stands in the way."""
+        self._erasure.empty_log()
+
+    def finish_erasures(self) -> None:
+        """Does what `scrub` could not, and what it leaves for later. Call it every second or so."""
+        self.scrub()
+        self._erasure.rewrite_if_due()
 
     def close(self) -> None:
         self._engine.close()

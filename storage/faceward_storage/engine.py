@@ -17,6 +17,7 @@ from faceward_storage.errors import DiskFullError, RefusedError, StorageError, U
 LOCK_WAIT_MS = 30_000
 SCRUB_WAIT_MS = 100
 POSTGRESQL_DISK_FULL = "53100"
+SQLITE_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
 
 SQLITE_SETUP = (
     f"PRAGMA busy_timeout = {LOCK_WAIT_MS}",
@@ -54,7 +55,7 @@ def _parse(text: str) -> URL:
 def _translate(error: DBAPIError) -> StorageError:
     cause = error.orig
     if (
-        getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        getattr(cause, "sqlite_errorcode", None) in SQLITE_DISK_FULL
         or getattr(cause, "sqlstate", None) == POSTGRESQL_DISK_FULL
     ):
         return DiskFullError(
@@ -77,6 +78,17 @@ def _translated() -> Iterator[None]:
         raise UnreachableError("Every connection to the database is busy.") from None
 
 
+@contextlib.contextmanager
+def in_turn(lock: threading.Lock) -> Iterator[None]:
+    """Waits for one of this process's locks as long as for one of the database's."""
+    if not lock.acquire(timeout=LOCK_WAIT_MS / 1000):
+        raise UnreachableError("Another write has held the database for too long.")
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 class Engine:
     """Transactions that mean the same on both databases."""
 
@@ -92,7 +104,8 @@ class Engine:
         )
         event.listen(self._engine, "connect", self._set_up)
         # SQLite's own wait for its write lock polls, so this process's writers queue here instead.
-        self._writer = threading.Lock() if self.path else contextlib.nullcontext()
+        self._writer = threading.Lock()
+        self._inode: int | None = None
 
     def _set_up(self, connection: Any, _: object) -> None:
         if self.path:
@@ -105,9 +118,25 @@ class Engine:
         return self.path is None or self.path.exists()
 
     @contextlib.contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        if self.path:
+            self._check_file(self.path)
+        with _translated(), self._engine.connect() as connection:
+            yield connection
+
+    def _check_file(self, path: Path) -> None:
+        """SQLite would go on reading and writing a file that a restore has taken the place of."""
+        with contextlib.suppress(OSError):
+            inode = path.stat().st_ino
+            self._inode = self._inode or inode
+            if inode == self._inode:
+                return
+        raise UnreachableError(f"{path} was removed or replaced while in use. Restart the server.")
+
+    @contextlib.contextmanager
     def snapshot(self) -> Iterator[Connection]:
         """Reads that all see one moment."""
-        with _translated(), self._engine.connect() as connection:
+        with self._connect() as connection:
             connection.exec_driver_sql(
                 "BEGIN" if self.path else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
             )
@@ -116,7 +145,8 @@ class Engine:
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Connection]:
         """Writes that are durable together when the block ends, or not made at all."""
-        with self._writer, _translated(), self._engine.begin() as connection:
+        turn = in_turn(self._writer) if self.path else contextlib.nullcontext()
+        with turn, self._connect() as connection, connection.begin():
             if self.path:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -140,12 +170,25 @@ class Engine:
         """Moves SQLite's log into the file and cuts it. False if a reader stood in the way."""
         if self.path is None:
             return True
-        with self._writer:
+        with in_turn(self._writer):
             busy, *_ = self._pragma("wal_checkpoint(TRUNCATE)", wait_ms=SCRUB_WAIT_MS)
         return not busy
 
+    def rewrite(self) -> None:
+        """Builds the SQLite file anew from its rows. Readers go on meanwhile, and writers wait."""
+        assert self.path
+        folder = str(self.path.absolute().parent).replace("'", "''")
+        with in_turn(self._writer), self._connect() as connection:
+            # The working copy is as large as the file, so it goes beside it, not into memory.
+            connection.exec_driver_sql(f"PRAGMA temp_store_directory = '{folder}'")
+            connection.exec_driver_sql("PRAGMA temp_store = FILE")
+            try:
+                connection.exec_driver_sql("VACUUM")
+            finally:
+                connection.exec_driver_sql("PRAGMA temp_store = MEMORY")
+
     def _pragma(self, pragma: str, wait_ms: int = LOCK_WAIT_MS) -> tuple[Any, ...]:
-        with _translated(), self._engine.connect() as connection:
+        with self._connect() as connection:
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {wait_ms}")
             try:
                 return tuple(connection.exec_driver_sql(f"PRAGMA {pragma}").one())

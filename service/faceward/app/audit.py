@@ -1,6 +1,7 @@
 """The audit trail. A write's entry commits with it; decisions wait briefly in memory."""
 
 import contextlib
+import logging
 import threading
 from datetime import UTC, datetime
 
@@ -12,6 +13,8 @@ from faceward_storage import audit
 from faceward_storage.audit import Entry
 from faceward_storage.database import Database, Write
 from faceward_storage.errors import StorageError
+
+log = logging.getLogger(__name__)
 
 BUFFER_ENTRIES = 10_000
 
@@ -54,6 +57,13 @@ class AuditTrail:
                 with self._database.note() as session:
                     audit.add(session.connection, entries)
                 del self._buffer[: len(entries)]
+
+    def close(self) -> None:
+        try:
+            self.flush()
+        except StorageError:
+            log.error("decisions are lost to the audit trail", extra={"entries": self.backlog})
+            raise
 
     def page(
         self, caller: Caller, page: Page, collection: str, person_id: str, start: datetime | None

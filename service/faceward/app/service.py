@@ -56,12 +56,13 @@ class Service:
         self.replica.refresh()
         fit = Fitting(self.replica).fit_what_is_due
         with contextlib.ExitStack() as stack:
-            stack.callback(self.trail.flush)
+            stack.callback(self.trail.close)
             stack.callback(self._workers.shutdown, cancel_futures=True)
             for loop in (
                 Loop("follow", self.replica.refresh, _POLL_SECONDS),
                 Loop("audit", self.trail.flush, _FLUSH_SECONDS),
-                Loop("purge", self._purge, _PURGE_SECONDS),
+                Loop("purge", lambda: people.purge_expired(self.replica), _PURGE_SECONDS),
+                Loop("erase", self._database.finish_erasures, _PURGE_SECONDS),
                 Loop("prune", self._prune, _PRUNE_SECONDS),
                 Loop("fit", fit, 1, wake=self.replica.needs_fit, low_priority=True),
             ):
@@ -92,10 +93,6 @@ class Service:
         camera.capture(encode_png(noise), enrolling=False)
         for basis in bases.values():
             basis.project([noise])
-
-    def _purge(self) -> None:
-        self._database.scrub()
-        people.purge_expired(self.replica)
 
     def _prune(self) -> None:
         more = True
