@@ -116,18 +116,23 @@ class Fitting:
             return collections.lease(session, live.record.id, self._owner, duration)
 
     def _fit(self, fitter: Fitter, live: LiveCollection) -> None:
-        # Taken before the crops are read: a write after this leaves the collection due again.
-        record, started = live.record, time.monotonic()
         if not self._lease(live):
             return
         try:
+            # The lease may be free because another replica has just published.
+            self._replica.refresh()
+            # Taken before the crops are read: a write after this leaves the collection due again.
+            record, started = live.record, time.monotonic()
+            if self._replica.find(record.name) is not live or not live.needs_fit:
+                return
             renewal = Loop("lease", lambda: self._lease(live), LEASE.total_seconds() / 4)
             with renewal, stage("fit"):
                 draft = _Draft(fitter, live, _StoredCrops(self._replica.database, record.id))
                 arrays = codec.pack_arrays(draft.generation.arrays()) if draft.generation else None
             with self._replica.write() as write:
-                # The lease only spares work. This check is what keeps two builders apart.
-                if collections.generation(write, record.id) != record.generation:
+                # The lease only spares work. This check is what keeps two builders apart, and
+                # a draft out of a database that was restored meanwhile.
+                if self._replica.find(record.name) is not live:
                     return
                 has_basis = arrays is not None or live.gallery is not None
                 published = replace(
