@@ -11,7 +11,7 @@ from importlib.metadata import version
 from typing import Any
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_health.v1 import health
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 from prometheus_client import disable_created_metrics
 from threadpoolctl import threadpool_limits
@@ -22,6 +22,7 @@ from faceward.app.store import open_database
 from faceward.server import listening, logs
 from faceward.server.gate import Gate
 from faceward.server.handlers import HANDLERS
+from faceward.server.health import Health
 from faceward.server.lanes import make_lanes
 from faceward.server.metrics import Metrics, StateCollector
 from faceward.settings import Settings
@@ -56,9 +57,9 @@ def serve(settings: Settings) -> None:
         database = stack.enter_context(contextlib.closing(open_database(settings, create=True)))
         service = Service(settings, database, metrics.count_decision)
         gate = Gate(service, metrics, lanes)
-        watcher = _Health(server, gate)
+        watcher = Health(SERVICE.full_name, lambda: gate.is_open and service.replica.is_current)
         metrics.registry.register(StateCollector(service, lanes.values(), watcher.is_ready))
-        _add_services(server, gate)
+        _add_services(server, gate, watcher)
         server.start()
         stack.callback(server.stop, 0)
 
@@ -87,7 +88,7 @@ def _stop(*_: object) -> None:
     raise SystemExit(0)
 
 
-def _add_services(server: grpc.Server, gate: Gate) -> None:
+def _add_services(server: grpc.Server, gate: Gate, watcher: Health) -> None:
     mirror = reflection.ReflectionServicer(
         [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME]
     )
@@ -95,34 +96,13 @@ def _add_services(server: grpc.Server, gate: Gate) -> None:
         "ServerReflectionInfo": lambda asked, call: mirror.ServerReflectionInfo(asked, call.context)
     }
     server.add_generic_rpc_handlers(
-        [gate.guard(SERVICE, HANDLERS), gate.guard(_REFLECTION, reflect)]
+        [gate.guard(SERVICE, HANDLERS), gate.guard(_REFLECTION, reflect), watcher.handler()]
     )
 
 
-class _Health:
-    def __init__(self, server: grpc.Server, gate: Gate) -> None:
-        self._gate = gate
-        self._serving: bool | None = None
-        self.servicer = health.HealthServicer()
-        health_pb2_grpc.add_HealthServicer_to_server(self.servicer, server)
-        self.update()
-
-    def is_ready(self) -> bool:
-        return self._gate.is_open and self._gate.service.replica.is_current
-
-    def update(self) -> None:
-        if (serving := self.is_ready()) != self._serving:
-            if self._serving:
-                log.warning("not serving: the replica is not current with its database")
-            self._serving = serving
-            states = health_pb2.HealthCheckResponse
-            for name in ("", SERVICE.full_name):
-                self.servicer.set(name, states.SERVING if serving else states.NOT_SERVING)
-
-
-def _drain(server: grpc.Server, gate: Gate, watcher: _Health) -> None:
+def _drain(server: grpc.Server, gate: Gate, watcher: Health) -> None:
     """Takes no new call, and lets those in progress finish."""
     log.info("stopping")
-    watcher.servicer.enter_graceful_shutdown()
+    watcher.stop_serving()
     server.stop(_GRACE_SECONDS).wait()
     gate.is_open = False
