@@ -1,0 +1,10 @@
+import pytest
+
+from tests.stress.rig import Site
+
+
+@pytest.fixture
+def site(request, backend, tmp_path):
+    cluster = request.getfixturevalue("cluster") if backend == "postgresql" else None
+    with Site(tmp_path, cluster) as made:
+        yield made

@@ -1,0 +1,10 @@
+import pytest
+
+from tests.stress.disk import CannotMountError, full_disk
+
+
+def test_a_full_disk_is_named_loses_nothing_and_is_recovered_from(site):
+    try:
+        full_disk(site, decisions=100)
+    except CannotMountError as why:
+        pytest.skip(str(why))
