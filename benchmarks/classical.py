@@ -101,6 +101,8 @@ def gallery_of(generation, people, lambdas=()):
 
 def past_the_guards(fitter, options, people):
     """As in a batch: the first few make a generation, whose guards screen the rest."""
+    if len(people) <= MINIMUM_PEOPLE:
+        return people
     first = dict(list(people.items())[:MINIMUM_PEOPLE])
     generation = fit_generation(fitter, options, first)
     rest = [(i, generation.basis.project(people[i]).vectors) for i in people if i not in first]

@@ -15,7 +15,7 @@ from faceward.gallery.fitted_scoring import Photos
 from faceward.spaces.base import Basis, FittedBasis, Fitter, Options
 from faceward.spaces.frame import Frame
 
-MINIMUM_PEOPLE = 6
+MINIMUM_PEOPLE = 5
 """With fewer, the gallery says too little about strangers for their rate to hold."""
 
 FOLDS = 10
