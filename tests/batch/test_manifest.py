@@ -84,6 +84,7 @@ def test_a_file_that_cannot_be_read_for_sure_is_refused_with_the_cause(
         ("2,photos/b\0.jpg", "There is no file"),
         (f"2,{'b' * 300}.jpg", "too long"),
         ("1.23457E+11,photos/b.jpg", "spoilt"),
+        ("1001.0,photos/b.jpg", "spoilt"),
         ("2,photos/b.jpg,,01/02/2090", "2090-01-02 or 2090-02-01"),
         ("2,photos/b.jpg,No", "consent cell says 'No'"),
         ("2,photos/b.jpg,form 1, page 2,2090-01-31", "5 cells"),

@@ -13,8 +13,8 @@ from faceward.batch.table import Row, Table
 from faceward.errors import FacewardError
 from faceward.folders import pictures_in
 
-# What a spreadsheet leaves of a long number, and of a formula that failed.
-_SPOILT_ID = re.compile(r"\d([.,]\d+)?E\+\d+|#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
+# What an export leaves of an ID that it took for a number, and of a formula that failed.
+_SPOILT_ID = re.compile(r"\d+\.0|\d([.,]\d+)?E\+\d+|#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 _NO_EXPIRY = {"", "-", "n/a", "never", "none", "null"}
 _NO_CONSENT = {"0", "declined", "denied", "false", "n", "no", "refused", "revoked", "withdrawn"}
 _DETAILS = {"name": "name", "consent": "consent reference", "expire_time": "expiry"}
@@ -63,7 +63,7 @@ def _details(row: Row, width: int, order: DateOrder) -> dict[str, Any]:
         raise invalid("The row has no ID.")
     if _SPOILT_ID.fullmatch(row.one("id")):
         raise invalid(
-            "A spreadsheet has spoilt this ID. Format its column as text, and fill it anew."
+            "The ID was spoilt as a number or formula. Make its column text, and fill it anew."
         )
     if _withholds_consent(row):
         raise invalid(f"The consent cell says {row.one('consent')!r}.")

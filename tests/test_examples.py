@@ -1,0 +1,62 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from faceward.scratch import ScratchServer
+from tests.data import MODELS, ROOT
+from tests.programs import program
+from tests.support import orl
+
+EXAMPLES = ROOT / "examples"
+OWN, STRANGER = list(orl().values())[:2]
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """Runs a command with a door's key to a server that knows s1."""
+    home = tmp_path_factory.mktemp("home")
+    with ScratchServer(home, models=MODELS) as server, server.client() as admin:
+        admin.enroll("s1", OWN[:4])
+        secret = admin.create_key("front-door", "door").secret
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("FACEWARD_")}
+
+        def run(*command, key=secret):
+            own = {"FACEWARD_TARGET": server.target, "FACEWARD_API_KEY": key}
+            return subprocess.run(command, env=inherited | own, capture_output=True, text=True)
+
+        yield run
+
+
+def test_the_door_opens_for_its_person_and_stays_shut_otherwise(run, tmp_path):
+    for visit, frames in (("own", OWN[4:]), ("stranger", STRANGER)):
+        (tmp_path / visit).mkdir()
+        for frame in frames:
+            shutil.copy(frame, tmp_path / visit)
+    door = (sys.executable, EXAMPLES / "door.py", tmp_path / "own", tmp_path / "stranger")
+    assert run(*door).stdout.splitlines() == ["open for s1", "shut: NO_MATCH"]
+    assert run(*door, key="wrong").stdout.splitlines() == ["shut: UNAUTHENTICATED"] * 2
+
+
+def test_grpcurl_identifies_through_reflection(run):
+    program("grpcurl")
+    done = run(EXAMPLES / "grpcurl.sh", OWN[4])
+    assert "FacewardService.Identify" in done.stderr
+    assert json.loads(done.stdout)["result"]["person_id"] == "s1"
+    assert "Unauthenticated" in run(EXAMPLES / "grpcurl.sh", OWN[4], key="wrong").stderr
+
+
+def test_node_identifies_from_the_protos_alone(run, tmp_path):
+    node, npm = program("node"), program("npm")
+    for folder in ("protos", "examples/node"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, symlinks=True)
+    install = [npm, "install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefer-offline"]
+    subprocess.run(install, cwd=tmp_path / "examples/node", check=True)
+    identify = (node, tmp_path / "examples/node/identify.js")
+    own = run(*identify, OWN[4])
+    assert (own.returncode, json.loads(own.stdout)["personId"]) == (0, "s1")
+    assert run(*identify, STRANGER[0]).returncode == 3
+    assert run(*identify, OWN[4], key="wrong").stderr.startswith("UNAUTHENTICATED")
