@@ -8,12 +8,14 @@ import sys
 import time
 import urllib.request
 
+import grpc
 import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from faceward import Applicant, FacewardError
 from faceward.folders import people_in
+from faceward.v1.service_pb2_grpc import FacewardServiceStub
 from tests.data import ORL
 
 DIMENSION = 64
@@ -44,6 +46,17 @@ def refused(reason, code=None, saying=""):
     assert caught.value.reason == reason, caught.value
     assert code is None or caught.value.code.name == code
     assert saying in str(caught.value)
+
+
+@contextlib.contextmanager
+def raw_stub(server, secret=None):
+    """The generated stub and the metadata for it: the admin's key, unless another is given."""
+    secret = server.admin_key if secret is None else secret
+    with grpc.insecure_channel(server.target) as channel:
+        yield (
+            FacewardServiceStub(channel),
+            [("authorization", f"Bearer {secret}")] if secret else [],
+        )
 
 
 def eventually(condition, seconds=30):

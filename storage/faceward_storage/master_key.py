@@ -20,7 +20,8 @@ from faceward_storage.sealing import KEY_BYTES, Keyring, Sealer
 
 def read(path: Path) -> list[bytes]:
     try:
-        keys = [base64.b64decode(line, validate=True) for line in path.read_bytes().split()]
+        lines = path.read_text("utf-8-sig").split()
+        keys = [base64.b64decode(line, validate=True) for line in lines]
     except OSError as error:
         raise RefusedError(
             f"The master key {path} cannot be read ({error.strerror}), so nothing was changed. "

@@ -1,0 +1,81 @@
+"""The client against a stand-in server that fails on cue."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+
+from faceward import Client, Decision, Reason
+from faceward.v1 import enrollment_pb2, recognition_pb2, service_pb2_grpc
+from tests.support import refused
+
+
+class Flaky(service_pb2_grpc.FacewardServiceServicer):
+    def __init__(self):
+        self.failures, self.requests = [], []
+
+    def _fail_or(self, request, context, response):
+        self.requests.append(request)
+        if self.failures:
+            context.abort(self.failures.pop(), "on cue")
+        return response
+
+    def Identify(self, request, context):
+        return self._fail_or(request, context, recognition_pb2.IdentifyResponse())
+
+    def Enroll(self, request, context):
+        return self._fail_or(request, context, enrollment_pb2.EnrollResponse())
+
+    def CreateKey(self, request, context):
+        return self._fail_or(request, context, None)
+
+    def Verify(self, request, context):
+        while context.is_active():
+            time.sleep(0.01)
+
+
+@pytest.fixture
+def flaky():
+    servicer, server = Flaky(), grpc.server(ThreadPoolExecutor(2))
+    service_pb2_grpc.add_FacewardServiceServicer_to_server(servicer, server)
+    servicer.target = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    server.start()
+    with Client(servicer.target, api_key="any") as client:
+        yield servicer, client
+    server.stop(0)
+
+
+def test_an_enrollment_is_retried_under_the_same_request_id(flaky):
+    server, client = flaky
+    server.failures = [grpc.StatusCode.UNAVAILABLE] * 2
+    client.enroll("a", vectors=[[1, 0]])
+    assert len(server.requests) == 3
+    assert len({request.request_id for request in server.requests} - {""}) == 1
+
+
+def test_only_unavailable_is_retried_and_only_where_a_repeat_is_harmless(flaky):
+    server, client = flaky
+    server.failures = [grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED]
+    with refused(Reason.OVERLOADED):
+        client.identify(b"photo")
+    with refused(Reason.UNAVAILABLE):
+        client.create_key("door", "door")
+    assert len(server.requests) == 2
+
+
+def test_an_unset_decision_is_no_match(flaky):
+    result = flaky[1].identify(b"photo")
+    assert (result.decision, result.person_id, bool(result)) == (Decision.NO_MATCH, None, False)
+
+
+def test_every_call_has_a_deadline(flaky):
+    with refused(Reason.DEADLINE_EXCEEDED, "DEADLINE_EXCEEDED"):
+        Client(flaky[0].target, api_key="any", timeout=0.2).verify("a", b"photo")
+
+
+def test_a_missing_file_and_a_missing_probe_are_named(flaky, tmp_path):
+    with refused(Reason.UNREADABLE_FILE, saying="nowhere.jpg"):
+        flaky[1].identify(tmp_path / "nowhere.jpg")
+    with refused(Reason.INVALID_ARGUMENT):
+        flaky[1].identify()
