@@ -65,9 +65,9 @@ def draws(faces, photos, people=None, count=1, *, in_order=True, most_strangers=
     ]
 
 
-def enrolled(faces, draw, refused=None):
+def enrolled(faces, draw, refused=None, rule=None, rates=None):
     """One person after another through the guards, whose refusals `refused` counts."""
-    gallery = Gallery(128, SFaceRule(), Rates())
+    gallery = Gallery(128, rule or SFaceRule(), rates or Rates())
     for person_id, photos in draw.enrolled.items():
         if not (usable := [photo for photo in photos if photo in faces.enroll]):
             continue
@@ -186,10 +186,12 @@ def at_threshold(faces, draw, score, threshold):
         person_id, value = score(photo) if photo in faces.door else (None, -1)
         return person_id if value > threshold else None
 
-    return who
+    outcome = Outcome()
+    outcome.note(draw, who)
+    return outcome
 
 
-def threshold_admitting(faces, draw, score, rate):
-    """The lowest threshold that admits no more than this share of the draw's strangers."""
+def at_rate(faces, draw, score, rate):
+    """At the lowest threshold that admits no more than this share of the draw's strangers."""
     values = sorted(score(photo)[1] for photo in draw.strangers if photo in faces.door)
-    return values[-1 - int(rate * len(draw.strangers))]
+    return at_threshold(faces, draw, score, values[-1 - int(rate * len(draw.strangers))])

@@ -15,7 +15,7 @@ from benchmarks.accuracy_trials import draws, enrolled, scored
 from faceward.gallery.sample import SAMPLE_PEOPLE
 from faceward.gallery.tail import Tail
 
-GALLERIES = ((1, 30), (1, 120), (1, 380), (3, 30), (3, 120))  # photos, people
+GALLERIES = ((1, 30), (1, 100), (1, 300), (3, 30), (3, 100))  # photos, people
 RATES = (0.05, 0.01, 0.003)
 DRAWS = 6
 # These look like other people of the set under another spelling (model-labelled).
@@ -26,7 +26,7 @@ def half(faces, which):
     people = {
         name: photos
         for name, photos in faces.people.items()
-        if sha256(name.encode()).digest()[0] % 2 == which and name not in DOUBTFUL
+        if sha256(name.encode()).digest()[1] % 2 == which and name not in DOUBTFUL
     }
     return replace(faces, people=people)
 

@@ -74,3 +74,11 @@ def test_the_tail_of_a_known_power_law_is_recovered():
     assert tail.slope == pytest.approx(0.1, rel=0.2)
     assert tail.gap(1e-5) == pytest.approx(1e-5**0.1, rel=0.1)
     assert tail.share(tail.gap(1e-7)) == pytest.approx(1e-7)
+
+
+def test_one_pair_of_look_alikes_in_a_small_gallery_keeps_their_like_out():
+    family = Population(shared=1.5, noise=0.2, seed=1).photos(100, 2)
+    photos = np.concatenate([Population(noise=0.2).photos(10, 2), family[:2]])
+    gallery = gallery_of(photos[:, :1], RULE, stranger=0.05)
+    assert admitted(gallery, family[2:, 0]) == 0
+    assert missed(gallery, photos[:, 1]) == 0

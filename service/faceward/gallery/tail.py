@@ -10,9 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-RATE_MARGIN = 1.5
-"""Rules aim this many times below the stated rate, since a fitted tail is only that exact."""
-
 _SMALLEST_GAP = 1e-6  # float32 cosines resolve no less
 
 

@@ -8,11 +8,12 @@ import numpy as np
 from faceward.arrays import Vector, Vectors
 from faceward.gallery.cohort import Cohort, each_pair, one_photo_each
 from faceward.gallery.rule import Evidence
-from faceward.gallery.tail import RATE_MARGIN, Sighting, Tail, sight
+from faceward.gallery.tail import Sighting, Tail, sight
 from faceward.gallery.templates import ridge_filter
 from faceward.gallery.values import Guards, Probe, Template
 
 MINIMUM_PEOPLE = 10
+_RATE_MARGIN = 1.5  # aims this far below the stated rate, as the tail rests on a dozen pairs
 # The share of rightful newcomers that the duplicate guard may refuse. It is this small because
 # look-alikes whom the guard keeps out would be missing from the evidence.
 _WRONGLY_REFUSED = 1e-5
@@ -56,6 +57,10 @@ class _Observed:
         seen = sight(self._cohort.stranger_gaps, self.people)
         self._likely = seen.extended(seen.slope)
         self._cautious = self._with_caution(seen)
+        # In a small gallery, the closest pair may be the only sign of a cluster of look-alikes.
+        # So the interval shuts it out, though never so far that a duplicate stops clear matches.
+        closest = max(float(self._cohort.stranger_gaps.min()), 0.0)
+        self._widest_gap = max(0.65 * closest, seen.gap * (30 + self.people) / 200)
         self.explanation = (
             f"Rests on {len(self._cohort.stranger_gaps):,} pairs among {self.people} enrolled "
             "people. The fewer they are, the stricter the interval."
@@ -72,8 +77,8 @@ class _Observed:
         return self._cohort.output(probe.vector, person_id, template.filter)
 
     def threshold(self, rate: float, people: int) -> float:
-        share = rate / RATE_MARGIN / people
-        return 1 - min(self._cautious.gap(share), self._likely.gap(share))
+        share = rate / _RATE_MARGIN / people
+        return 1 - min(self._cautious.gap(share), self._likely.gap(share), self._widest_gap)
 
     def estimate(self, threshold: float, people: int) -> float:
         return min(people * self._likely.share(1 - threshold), 1.0)
