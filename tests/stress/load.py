@@ -14,6 +14,7 @@ from PIL import Image
 
 from faceward import Applicant, limits
 from faceward.errors import Reason
+from faceward.server.lanes import HELD_BYTES
 from faceward.v1 import enrollment_pb2, recognition_pb2
 from faceward.v1.common_pb2 import Vector
 from tests.data import MODELS
@@ -104,20 +105,18 @@ def _is_idle(server):
 
 
 def overload(site, queue, rounds, largest=limits.PHOTO_BYTES):
-    """Ten times the calls that the doors' lane holds, or ten times the bytes."""
+    """Ten times the calls that the doors' lane holds; of the largest files, ten times its bytes."""
     server, client, photos = _faces(site, queue=queue)
     wires = [Wire(site, server) for _ in range(4)]
     places = int(metric(server, "faceward_lane_limit", lane="door"))
     large, idle, rows = _from_a_phone(photos[0]), gauge(server, "VmRSS"), {}
+    many, heavy = 10 * places, min(10 * places, 10 * HELD_BYTES // largest)
     loads = {
-        "small photos": (photos, 10 * places),
-        f"12 MP photos of {len(large) / MIB:.0f} MiB": ([large], 10 * places),
-        f"files of {largest / MIB:.0f} MiB": (
-            [large.ljust(largest, b"\0")],
-            min(10 * places, 10 * 4 * limits.MESSAGE_BYTES // largest),
-        ),
+        "small photos": (photos, many, rounds * many),
+        f"12 MP photos of {len(large) / MIB:.0f} MiB": ([large], many, rounds * many),
+        f"files of {largest / MIB:.0f} MiB": ([large.ljust(largest, b"\0")], heavy, heavy),
     }
-    for name, (files, at_once) in loads.items():
+    for name, (files, at_once, calls) in loads.items():
         requests = [recognition_pb2.IdentifyRequest(photo=f).SerializeToString() for f in files]
         serial = {each: _decided(wires[0].identify(each).result()) for each in requests}
         assert any(person_id for _, person_id, _ in serial.values())
@@ -131,19 +130,20 @@ def overload(site, queue, rounds, largest=limits.PHOTO_BYTES):
             time.sleep(0.05)
 
         with repeating(watch):
-            times = _flood(wires, serial, at_once, rounds * at_once)
-        assert times.keys() == {"OK", "RESOURCE_EXHAUSTED"}, times.keys()
+            times = _flood(wires, serial, at_once, calls)
+        assert times.keys() <= {"OK", "RESOURCE_EXHAUSTED"}, times.keys()
+        refused = times.get("RESOURCE_EXHAUSTED")
+        assert refused or files is not photos  # large files may be sent slower than answered
         peak = gauge(server, "VmHWM") - idle
         rows |= {
             f"{at_once} calls at once, {name}: answered as in series": len(times["OK"]),
-            f"- refused ({name})": f"{len(times['RESOURCE_EXHAUSTED']):,}; "
-            + in_ms(times["RESOURCE_EXHAUSTED"]),
+            f"- refused ({name})": f"{len(refused):,}; {in_ms(refused)}" if refused else 0,
             f"- health check ({name})": in_ms(checks),
             f"- admin's write ({name})": in_ms(updates),
             f"- peak memory so far, above idle ({name})": f"{peak:,.0f} MiB",
         }
-        # What is being read or waits, thrice over, and the pictures being decoded.
-        assert peak < 3 * places * len(files[0]) / MIB + 600
+        # Messages are copied on their way in, and pictures are decoded.
+        assert peak < 3 * HELD_BYTES / MIB + 600, peak
     return rows
 
 

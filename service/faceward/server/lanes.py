@@ -2,19 +2,26 @@
 
 import contextlib
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
 
 from faceward import limits
 from faceward.errors import FacewardError, Reason
 
-_HELD_BYTES = 4 * limits.MESSAGE_BYTES
+HELD_BYTES = 6 * limits.MESSAGE_BYTES
+_STALLED_SECONDS = 2.0
 _OPEN_VISIT_STREAMS = 256
 _OPEN_BATCHES = 4
 
 
+def _late() -> FacewardError:
+    message = "The deadline passed while the call waited for its turn."
+    return FacewardError(Reason.DEADLINE_EXCEEDED, message)
+
+
 class Lane:
-    """A call takes a place before its message is read, and then a turn, first come first served.
+    """A call takes a place, is read when there is room, and gets a turn, first come first served.
 
     A slow upload therefore never holds a turn, and a refused call costs no memory.
     """
@@ -26,7 +33,9 @@ class Lane:
         self._free_turns = turns
         self._waiting: deque[threading.Event] = deque()
         self._bytes = 0
+        self._reads: dict[object, float] = {}  # when each will count as stalled
         self._lock = threading.Lock()
+        self._room = threading.Condition(self._lock)
 
     def _full(self) -> FacewardError:
         message = f"The server has more `{self.name}` calls than it can hold. Send fewer at once."
@@ -44,14 +53,38 @@ class Lane:
             with self._lock:
                 self.taken -= 1
 
+    def read(self, messages: Iterator[bytes], seconds: float) -> bytes:
+        """The next message, once there is room for the largest: its size is not known before.
+
+        Meanwhile the upload goes on as far as the stream's window, which holds a door's photo.
+        A stalled one gives up its room, so that it cannot shut others out.
+        """
+        token, deadline = object(), time.monotonic() + seconds
+        with self._lock:
+            while not self._has_room(now := time.monotonic()):
+                if now >= deadline:
+                    raise _late()
+                self._room.wait(min(deadline - now, _STALLED_SECONDS / 4))
+            self._reads[token] = now + _STALLED_SECONDS
+        try:
+            return next(messages, b"")
+        finally:
+            with self._lock:
+                del self._reads[token]
+
+    def _has_room(self, now: float) -> bool:
+        reads = 1 + sum(now < stalled for stalled in self._reads.values())
+        return self._bytes + reads * limits.MESSAGE_BYTES <= HELD_BYTES
+
     @contextlib.contextmanager
     def turn(self, size: int, seconds: float) -> Iterator[None]:
         """Waits with a message of `size` bytes for at most the caller's remaining `seconds`."""
         called = None
         with self._lock:
-            if self._bytes + size > _HELD_BYTES:
+            if self._bytes + size > HELD_BYTES:
                 raise self._full()
             self._bytes += size
+            self._room.notify()  # of what was set aside for reading it
             if self._free_turns:
                 self._free_turns -= 1
             else:
@@ -59,12 +92,12 @@ class Lane:
                 self._waiting.append(called)
         try:
             if called and not called.wait(seconds):
-                message = "The deadline passed while the call waited for its turn."
-                raise FacewardError(Reason.DEADLINE_EXCEEDED, message)
+                raise _late()
             yield
         finally:
             with self._lock:
                 self._bytes -= size
+                self._room.notify()
                 if called and not called.is_set():
                     self._waiting.remove(called)
                 elif self._waiting:

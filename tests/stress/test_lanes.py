@@ -1,0 +1,51 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from faceward import limits
+from faceward.server import lanes
+from faceward.server.lanes import HELD_BYTES, Lane
+from tests.support import eventually, refused
+
+AT_ONCE = HELD_BYTES // limits.MESSAGE_BYTES
+
+
+def beside_slow_uploads(check):
+    lane, begun, over = Lane("door", 1, 64), [], threading.Event()
+
+    def upload():
+        begun.append(True)
+        over.wait()
+        yield b""
+
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        for _ in range(AT_ONCE):
+            pool.submit(lane.read, upload(), 60)
+        try:
+            eventually(lambda: len(begun) == AT_ONCE)
+            check(lane)
+        finally:
+            over.set()
+
+
+def test_no_more_messages_are_read_at_once_than_would_fit_at_their_largest(monkeypatch):
+    def check(lane):
+        with refused("DEADLINE_EXCEEDED"):
+            lane.read(iter([b"photo"]), 0.05)
+
+    monkeypatch.setattr(lanes, "_STALLED_SECONDS", 600)
+    beside_slow_uploads(check)
+
+
+def test_stalled_uploads_do_not_shut_others_out(monkeypatch):
+    def check(lane):
+        assert lane.read(iter([b"photo"]), 60) == b"photo"
+
+    monkeypatch.setattr(lanes, "_STALLED_SECONDS", 0.05)
+    beside_slow_uploads(check)
+
+
+def test_messages_that_wait_for_their_turn_hold_back_further_reading():
+    lane = Lane("door", 1, 64)
+    with lane.turn(HELD_BYTES - 1, 60), refused("DEADLINE_EXCEEDED"):
+        lane.read(iter([b"photo"]), 0.05)
+    assert lane.read(iter([b"photo"]), 0) == b"photo"
