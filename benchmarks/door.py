@@ -164,9 +164,8 @@ def main():
         bounded.append(after_a_start(server, probes[0]))
     print("\n| Work | Time | Against | Its time | Ratio | At most |\n|---|---|---|---|---|---|")
     for work, ours, against, base, most in bounded:
-        print(
-            f"| {work} | {ours * 1e3:.1f} ms | {against} | {base * 1e3:.1f} ms | {ours / base:.2f}× | {most} |"
-        )
+        times = f"{ours * 1e3:.1f} ms | {against} | {base * 1e3:.1f} ms"
+        print(f"| {work} | {times} | {ours / base:.2f}× | {most} |")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from faceward.spaces.sface import SFace
+from faceward.vision import avx2
 from faceward.vision.camera import DetectingCamera
 from faceward.vision.models import find_models
 from tests.data import MODELS
@@ -40,8 +41,28 @@ def test_embeddings_in_floating_point_are_opencvs(models, crops, by_opencv):
     np.testing.assert_allclose(vectors * lengths[:, None], by_opencv, atol=1e-3)
 
 
-def test_embeddings_in_integers_stay_near_opencvs(models, crops, by_opencv):
-    vectors, lengths = SFace(models, integers=True).project(crops)
+@pytest.fixture(scope="module", params=["openvino", "avx2"])
+def rounded_space(request, models):
+    if request.param == "avx2" and not avx2.can_run():
+        pytest.skip("this CPU has no AVX2")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(avx2, "suits_this_cpu", lambda: request.param == "avx2")
+        return SFace(models, integers=True)
+
+
+def test_hard_patterns_beside_a_face_hardly_add_to_the_rounding_error(models, rounded_space, crops):
+    y, x = np.mgrid[:112, :112]
+    beside = ((abs(x - 56) > 40) | (y > 104))[:, :, None]
+    patterns = [
+        (255 * (bits % 2)).astype(np.uint8)[:, :, None] for bits in (x // 2, x // 4 + y // 4)
+    ]
+    harsh = [np.where(beside, pattern, crop) for pattern in patterns for crop in crops[:4]]
+    exact = SFace(models, integers=False).project(harsh).vectors
+    assert (rounded_space.project(harsh).vectors * exact).sum(axis=1).min() > 0.95
+
+
+def test_embeddings_in_integers_stay_near_opencvs(rounded_space, crops, by_opencv):
+    vectors, lengths = rounded_space.project(crops)
     their_lengths = np.linalg.norm(by_opencv, axis=1)
     assert ((vectors * by_opencv).sum(axis=1) / their_lengths).min() > 0.99
     np.testing.assert_allclose(lengths, their_lengths, rtol=0.05)

@@ -7,10 +7,11 @@ import numpy as np
 
 from faceward import timing
 from faceward.arrays import Pixels, Vector
-from faceward.spaces import sface_graph
+from faceward.spaces import sface_layers
 from faceward.spaces.base import Projection
+from faceward.vision import avx2, runtime
+from faceward.vision.align import CROP_SIDE
 from faceward.vision.models import ModelFiles
-from faceward.vision.runtime import READY_COPIES, Network
 from faceward.vision.weights import read_steps
 
 VERSION = "sface-2021dec-1"
@@ -20,13 +21,14 @@ _X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 
 class SFace:
-    """With `integers`, nearly twice as fast on x86, at a cosine of 0.997 to the exact embedding."""
+    """With `integers`, about twice as fast on x86, at a cosine of 0.997 to the exact embedding."""
 
     dimension = 128
 
     def __init__(self, models: ModelFiles, *, integers: bool = _X86) -> None:
-        graph = sface_graph.build(read_steps(models.recognizer), integers=integers)
-        self._network = Network(*graph, READY_COPIES)
+        shift, layers = sface_layers.chain(read_steps(models.recognizer), integers=integers)
+        make = avx2.Chain if integers and avx2.suits_this_cpu() else runtime.chain
+        self._network = make(shift, layers, CROP_SIDE)
 
     def project(self, crops: Sequence[Pixels], *, enrolling: bool = False) -> Projection:
         raw = np.empty((len(crops), self.dimension), np.float32)

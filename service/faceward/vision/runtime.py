@@ -2,12 +2,15 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from faceward.arrays import Pixels
+from faceward.vision.layers import Layer, Rounded, dot
+from faceward.vision.weights import Tensor
 
 # Importing OpenVINO's model converter writes a client ID and reports to an analytics service.
 # With the converter barred, OpenVINO goes on without it and never loads its telemetry.
@@ -16,7 +19,7 @@ sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 from openvino import opset13 as ops  # noqa: E402
 
-__all__ = ["READY_COPIES", "Network", "Node", "channels", "convolve", "ops", "picture_input"]
+__all__ = ["READY_COPIES", "Network", "Node", "chain", "convolve", "ops", "picture_input"]
 
 Node: TypeAlias = Any
 """A value in a graph under construction: float32 (pictures, channels, height, width)."""
@@ -46,26 +49,39 @@ def channels(values: ArrayLike) -> Node:
     return ops.constant(np.array(values, np.float32).reshape(1, -1, 1, 1))
 
 
-def convolve(
-    x: Node, kernels: NDArray[Any], bias: ArrayLike, stride: int = 1, units: ArrayLike | None = None
-) -> Node:
-    """A padded convolution, depthwise if each kernel has one channel.
+def convolve(x: Node, kernels: Tensor, bias: Tensor, stride: int = 1) -> Node:
+    """A padded convolution, depthwise if each kernel has one channel."""
+    pads, depthwise = [kernels.shape[-1] // 2] * 2, kernels.shape[1] == 1
+    weights = ops.constant(np.array(kernels[:, None] if depthwise else kernels, order="C"))
+    operation = ops.group_convolution if depthwise else ops.convolution
+    return ops.add(operation(x, weights, [stride, stride], pads, pads, [1, 1]), channels(bias))
 
-    Kernels of int8 come with the `units` of their levels, one a kernel.
-    """
-    pads = [kernels.shape[-1] // 2] * 2
-    geometry = ([stride, stride], pads, pads, [1, 1])
-    if kernels.shape[1] == 1:
-        x = ops.group_convolution(
-            x, ops.constant(np.array(kernels[:, None], np.float32, order="C")), *geometry
-        )
-    elif units is None:
-        x = ops.convolution(x, ops.constant(np.array(kernels, np.float32, order="C")), *geometry)
-    else:
-        levels = ops.convert(ops.constant(np.ascontiguousarray(kernels)), "f32")
-        scales = ops.constant(np.array(units, np.float32).reshape(-1, 1, 1, 1))
-        x = ops.convolution(x, ops.multiply(levels, scales), *geometry)
-    return ops.add(x, channels(bias))
+
+def chain(shift: float, layers: Sequence[Layer], side: int) -> "Network":
+    """The layers, on one square RGB picture from which `shift` is subtracted."""
+    parameter, x = picture_input(1, side, side)
+    x = ops.subtract(x, channels(shift))
+    for layer in layers:
+        if layer.kernels.shape[1] > x.shape[1]:
+            # A dense layer runs faster as a convolution of one pixel than as a matrix product.
+            x = ops.reshape(ops.transpose(x, [0, 2, 3, 1]), [1, -1, 1, 1], special_zero=False)
+        if layer.rounded is None:
+            x = convolve(x, layer.kernels, layer.bias, layer.stride)
+        else:
+            x = _convolve_bytes(x, layer.rounded, layer.bias)
+        x = ops.prelu(x, channels(layer.slope))
+        if layer.zero is not None:
+            ends = (-layer.zero, 255 - layer.zero, 0, 255)
+            x = ops.fake_quantize(x, *map(channels, ends), 256)
+    return Network(parameter, x, READY_COPIES)
+
+
+def _convolve_bytes(x: Node, rounded: Rounded, bias: Tensor) -> Node:
+    """In the form that OpenVINO recognises, and runs on integers."""
+    levels = ops.convert(ops.constant(rounded.levels[:, :, None, None].copy()), "f32")
+    kernels = ops.multiply(levels, ops.constant(rounded.units.reshape(-1, 1, 1, 1).copy()))
+    x = ops.convolution(x, kernels, [1, 1], [0, 0], [0, 0], [1, 1])
+    return ops.add(x, channels(bias - rounded.units * dot(rounded.levels, rounded.zero)))
 
 
 class Network:
