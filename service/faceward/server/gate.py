@@ -95,7 +95,7 @@ class Gate:
             with self._accounted(method.name, context):
                 call = admitted(context)
                 with lane.place():
-                    raw = next(messages, b"")
+                    raw = lane.read(messages, call.seconds_left)
                     with lane.turn(len(raw), call.seconds_left):
                         if not context.is_active():
                             raise grpc.RpcError
