@@ -2,6 +2,8 @@
 
 import functools
 import math
+import threading
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -24,26 +26,46 @@ from faceward.vision.models import find_models
 Face: TypeAlias = bytes | Vector
 """A picture file, or the caller's own embedding."""
 
+RETRY_SECONDS = 10.0
+
 
 class Models:
-    """The detector and the pretrained spaces, loaded once, on first use."""
+    """The detector and the pretrained spaces, loaded on first use.
+
+    If that fails, a later use is refused at once and starts another try in the background. So a
+    passing fault of the hub needs no restart, and a site that never uses the models never asks.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
+        self._next_try = 0.0
+        self._trying = threading.Lock()
 
     @functools.cached_property
     def _loaded(self) -> tuple[Camera, dict[str, Basis]] | str:
+        return self._try()
+
+    def _try(self) -> tuple[Camera, dict[str, Basis]] | str:
         try:
             files = find_models(self._folder)
         except FacewardError as error:
+            self._next_try = time.monotonic() + RETRY_SECONDS
             return error.message
         bases = {name: s.pretrained(files) for name, s in SPACES.items() if s.pretrained}
         return DetectingCamera(files), bases
 
+    def _try_again(self) -> None:
+        try:
+            self._loaded = self._try()
+        finally:
+            self._trying.release()
+
     def load(self) -> tuple[Camera, dict[str, Basis]]:
-        if isinstance(self._loaded, str):
-            raise FacewardError(Reason.MODELS_UNAVAILABLE, self._loaded)
-        return self._loaded
+        if not isinstance(loaded := self._loaded, str):
+            return loaded
+        if time.monotonic() >= self._next_try and self._trying.acquire(blocking=False):
+            threading.Thread(target=self._try_again, name="models", daemon=True).start()
+        raise FacewardError(Reason.MODELS_UNAVAILABLE, loaded)
 
 
 @dataclass(frozen=True, slots=True)

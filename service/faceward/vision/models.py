@@ -73,6 +73,6 @@ def _unavailable(cause: str) -> FacewardError:
         Reason.MODELS_UNAVAILABLE,
         f"The face models are unavailable: {cause}. Let the server reach the Hugging Face hub, or "
         f"put {YUNET.name} (from {YUNET.repository}) and {SFACE.name} (from {SFACE.repository}) "
-        "in a folder and set FACEWARD_MODELS to it; then restart. "
+        "in a folder and start the server with FACEWARD_MODELS set to it. "
         "A collection in another space, such as pca, needs no models.",
     )
