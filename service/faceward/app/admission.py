@@ -35,7 +35,7 @@ class _Case:
     after: PersonRecord | None = None  # set if the person's row changes
 
     def refuse(self, refusal: FacewardError) -> None:
-        self.outcome = Outcome(self.application.person_id, refusal=refusal)
+        self.outcome = Outcome(self.application.person_id, (), len(self.stored), refusal=refusal)
 
     @property
     def vectors(self) -> list[Vector]:

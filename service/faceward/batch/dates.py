@@ -30,8 +30,8 @@ def read_expiry(text: str, order: DateOrder = None) -> datetime:
         if len(days) > 1:
             first, second, *_ = sorted(days)
             raise invalid(
-                f"The expiry {text!r} could be {first} or {second}. Write it year first, or give "
-                "--date-order."
+                f"The expiry {text!r} could be {first} or {second}. Write it year first, or enroll "
+                "with --date-order."
             )
         (day,) = days
         day = min(day, _LAST_DAY)

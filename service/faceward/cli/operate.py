@@ -90,8 +90,9 @@ def rotate_master_key(args: Args) -> None:
 
     settings = settings_of(args)
     old, new = rotate_master_key(settings, args.to), args.to or master_key_file(settings)
+    earlier = "the old key" if old == new else f"the one in {old}"
     show(
         args,
         {"master_key_file": new, "old_master_key_file": old},
-        f"Every start now needs the key in {new}. Earlier backups still need the one in {old}.",
+        f"Every start now needs the key in {new}. Earlier backups still need {earlier}.",
     )

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from faceward.cli.options import Args, Commands, client_of, command, group, moment, text
+from faceward.batch.dates import read_expiry
+from faceward.cli.options import Args, Commands, client_of, command, group, text
 from faceward.cli.output import plain, show, show_all
 
 
@@ -18,7 +19,7 @@ def register(commands: Commands) -> None:
     parsers["update"].add_argument("--name", type=text)
     parsers["update"].add_argument("--consent", type=text, metavar="REFERENCE")
     expiry = parsers["update"].add_mutually_exclusive_group()
-    expiry.add_argument("--expiry", type=moment, metavar="TIME", help="when they stop matching")
+    expiry.add_argument("--expiry", metavar="TIME", help="a date alone lasts to that day's end")
     expiry.add_argument("--no-expiry", action="store_true")
 
 
@@ -47,7 +48,7 @@ def update(args: Args) -> None:
             args.person,
             name=args.name,
             consent=args.consent,
-            expire_time=args.expiry,
+            expire_time=None if args.expiry is None else read_expiry(args.expiry),
             never_expires=args.no_expiry,
         )
     show(args, plain(person))

@@ -115,7 +115,8 @@ class Connection:
         reason = Reason.__members__.get(trailers.get(REASON_TRAILER, ""))
         if reason is None:
             reason = _REASONS.get(code, Reason.INTERNAL)
-            message = f"No answer from Faceward at {self.settings.target}: {message}"
+            hint = " Is `faceward serve` running there?" if "connect" in message else ""
+            message = f"No answer from Faceward at {self.settings.target}.{hint} ({message})"
         elif reason is Reason.UNAUTHENTICATED and self._key is None:
             message = (
                 f"There is no API key: none was given, and {self.settings.admin_key_file} does not "

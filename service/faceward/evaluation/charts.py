@@ -30,7 +30,6 @@ def trade_off(report: Report) -> str:
     y_ticks = _ticks(0, max(misses.rate, report.curve[0].misses, 0.01))
     y = _scale(0, y_ticks[-1], _BOTTOM, _TOP)
     steps = "".join(f"H{x(p.strangers_admitted):.1f}V{y(p.misses):.1f}" for p in report.curve)
-    start = report.curve[0]
     here_x, here_y = x(admitted.rate), y(misses.rate)
     side, shift = ("end", -10) if here_x > _WIDTH / 2 else ("start", 10)
     return _chart(
@@ -38,7 +37,7 @@ def trade_off(report: Report) -> str:
         ("Strangers admitted", "Misses"),
         [(x(rate), percent(rate)) for rate in (0, *(10.0**-k for k in range(decades + 1)))],
         [(y(rate), percent(rate)) for rate in y_ticks],
-        f'<path class="curve" d="M{x(start.strangers_admitted):.1f} {y(start.misses):.1f}{steps}"/>'
+        f'<path class="curve" d="M{x(0):.1f} {_TOP}{steps}"/>'
         f'<circle class="point" cx="{here_x:.1f}" cy="{here_y:.1f}" r="5"/>'
         + _text(here_x + shift, here_y - 8, "Operating point", side, "mark"),
     )

@@ -12,7 +12,7 @@ SPREADS = 12
 """How many standard deviations from its mean a channel's range reaches. The tails are heavy."""
 
 _ENDS = np.array([[-SPREADS], [SPREADS]], np.float32)
-_SAMPLES = ndtri(np.linspace(0.005, 0.995, 100, dtype=np.float32))[:, None]
+_SAMPLES = np.asarray(ndtri(np.linspace(0.005, 0.995, 100, dtype=np.float32)), np.float32)[:, None]
 
 
 def chain(steps: Sequence[Step], *, integers: bool) -> tuple[float, list[Layer]]:
@@ -23,7 +23,8 @@ def chain(steps: Sequence[Step], *, integers: bool) -> tuple[float, list[Layer]]
     """
     idle = ("Constant", "Dropout", "Flatten")
     shift, scale, *body, before, dense, after = (step for step in steps if step.kind not in idle)
-    layers, norms = [], body[1::3]
+    layers: list[Layer] = []
+    norms = body[1::3]
     for convolution, norm, prelu in zip(body[::3], norms, body[2::3], strict=True):
         gain, bias = _affine(norm)
         kernels = convolution.constants[0] * gain.reshape(-1, 1, 1, 1)

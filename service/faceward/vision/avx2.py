@@ -88,7 +88,7 @@ def _aligned(array: NDArray[Any]) -> NDArray[Any]:
     return copy
 
 
-def _pack(rounded: Rounded, run: int) -> tuple[NDArray[np.int8], NDArray[np.int16]]:
+def _pack(rounded: Rounded, run: int) -> tuple[NDArray[Any], NDArray[Any]]:
     """The weights in the order in which they are read, and what each 16-bit sum starts from."""
     runs = len(rounded.zero) // run
     # (tile, run, group of four inputs, output, input)
@@ -170,7 +170,7 @@ class _Writer:
             self._side = 1
         pixels, run = self._side**2, min(RUN, inputs)
         rows = min(TILE_PIXELS, pixels)
-        weights, starts = map(self._constant, _pack(rounded, run))
+        weights, starts = (self._constant(each) for each in _pack(rounded, run))
         units, ending = self._constant(rounded.units), self._ending(layer)
         b, loops = self.b, [self._loop(pixels, rows), self._loop(outputs, TILE_CHANNELS)]
         by_pixel = pixels > outputs  # The smaller operand is the one to read again and again.

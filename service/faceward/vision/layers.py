@@ -36,7 +36,7 @@ class Layer:
 
     @property
     def depthwise(self) -> bool:
-        return self.kernels.shape[1] == 1
+        return bool(self.kernels.shape[1] == 1)
 
 
 def round_between(

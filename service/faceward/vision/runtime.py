@@ -71,7 +71,7 @@ def chain(shift: float, layers: Sequence[Layer], side: int) -> "Network":
             x = _convolve_bytes(x, layer.rounded, layer.bias)
         x = ops.prelu(x, channels(layer.slope))
         if layer.zero is not None:
-            ends = (-layer.zero, 255 - layer.zero, 0, 255)
+            ends: tuple[ArrayLike, ...] = (-layer.zero, 255 - layer.zero, 0, 255)
             x = ops.fake_quantize(x, *map(channels, ends), 256)
     return Network(parameter, x, READY_COPIES)
 
