@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import accuracy_faces
 from benchmarks import accuracy_trials as trials
 from benchmarks.accuracy_trials import Outcome, draws
+from benchmarks.tables import header, row
 from faceward.client import Applicant
 from faceward.gallery.templates import unit
 from faceward.gallery.values import Rates
@@ -252,11 +253,11 @@ def main():
     arguments = parser.parse_args()
     load = functools.cache(functools.partial(accuracy_faces.load, arguments))
     for name in arguments.only:
-        print(f"\n### {TABLES[name].__doc__}\n")
-        for number, row in enumerate(TABLES[name](load)):
-            print("|", " | ".join(map(str, row)), "|", flush=True)
-            if number == 0:
-                print("|---" * len(row) + "|")
+        print(f"\n### {TABLES[name].__doc__}")
+        rows = TABLES[name](load)
+        header(*next(rows))
+        for cells in rows:
+            row(*cells)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ import numpy as np
 from scipy import ndimage
 from threadpoolctl import threadpool_limits
 
+from benchmarks.tables import header, row
 from faceward import limits
 from faceward.app.generation import MINIMUM_PEOPLE, fit_generation
 from faceward.evaluation.protocol import Photo, Wishes, choose, deal
@@ -192,16 +193,6 @@ def measure(fitter, case, folder, draws, *, augment=False):
                     photo, bool(probe and gallery.verify(claimed, probe).person_id)
                 )
     return shares
-
-
-def row(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
-
-
-def header(*cells):
-    print()
-    row(*cells)
-    print("|---" * len(cells) + "|")
 
 
 def protocol(folder, fitters, draws):

@@ -9,7 +9,6 @@ on every CPU, so these are also its figures without bf16.
 
 import argparse
 import itertools
-import os
 import tempfile
 import time
 from collections import defaultdict
@@ -20,6 +19,7 @@ import numpy as np
 
 from benchmarks import scenes
 from benchmarks.peer import Peer
+from benchmarks.tables import CORES, bounded, bounds_header, header, ratio, row, timed
 from faceward.client import Applicant, Decision
 from faceward.scratch import ScratchServer
 from tests.data import MODELS, SHARED
@@ -27,7 +27,6 @@ from tests.data import MODELS, SHARED
 ROUNDS = 5
 DOORS = 8
 PROBES = 100
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
 def split(faces, count):
@@ -45,17 +44,10 @@ def split(faces, count):
     return [Applicant(*person) for person in people.items()], probes, others
 
 
-def timed(call, *arguments):
-    began = time.perf_counter()
-    call(*arguments)
-    return time.perf_counter() - began
-
-
 def report(work, unit, ours, theirs, target="", against="OpenCV 5"):
-    ratios = np.divide(theirs, ours) if unit == "ms" else np.divide(ours, theirs)
-    figures = [f"{np.median(side):,.1f} {unit}" for side in (ours, theirs)]
-    spread = f"{np.median(ratios):.2f}× | {ratios.min():.2f}–{ratios.max():.2f}"
-    print(f"| {work} | {figures[0]} | {against} | {figures[1]} | {spread} | {target} |", flush=True)
+    faster = ratio(theirs, ours) if unit == "ms" else ratio(ours, theirs)
+    own, peers = (f"{np.median(side):,.1f} {unit}" for side in (ours, theirs))
+    row(work, own, against, peers, faster, target)
 
 
 def enroll(client, people):
@@ -124,7 +116,7 @@ def after_a_start(server, photo):
             times = [timed(client.identify, photo) for _ in range(105)]
         firsts.append(times[0])
         hundredths.append(np.median(times[-11:]))
-    return "The first Identify", np.median(firsts), "the hundredth", np.median(hundredths), "2×"
+    return "The first Identify", firsts, "the hundredth", hundredths, "2×"
 
 
 def main():
@@ -138,8 +130,7 @@ def main():
         Applicant(f"double-{number}", [scenes.mirrored(photo)], override_guards=True)
         for number, photo in enumerate(others[: arguments.people - len(people)])
     ]
-    print("| Work | Faceward | Peer | Peer's figure | Ratio | Spread | Target |")
-    print("|---|---|---|---|---|---|---|")
+    header("Work", "Faceward", "Peer", "Its figure", "Ratio", "Target")
     with (
         tempfile.TemporaryDirectory() as home,
         ScratchServer(Path(home), models=MODELS) as server,
@@ -149,7 +140,7 @@ def main():
     ):
         many.rate(probes)
         enrollment(client, many, people)
-        bounded = [during_a_batch(server, client, probes, doubles)]
+        bounds = [during_a_batch(server, client, probes, doubles)]
         client.wait_until_settled()
         latency(client, one, "250×250", probes[:40], "2×")
         for (name, size), count, target in zip(
@@ -161,11 +152,10 @@ def main():
         far = [scenes.scene(each, (1920, 1080), face_width=80) for each in probes[:10]]
         latency(client, one, "1920×1080, an 80-pixel face", far, "5×", scaled=False)
         throughput(client, many, probes)
-        bounded.append(after_a_start(server, probes[0]))
-    print("\n| Work | Time | Against | Its time | Ratio | At most |\n|---|---|---|---|---|---|")
-    for work, ours, against, base, most in bounded:
-        times = f"{ours * 1e3:.1f} ms | {against} | {base * 1e3:.1f} ms"
-        print(f"| {work} | {times} | {ours / base:.2f}× | {most} |")
+        bounds.append(after_a_start(server, probes[0]))
+    bounds_header()
+    for cells in bounds:
+        bounded(*cells)
 
 
 if __name__ == "__main__":

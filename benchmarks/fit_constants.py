@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import accuracy_faces
 from benchmarks.accuracy_trials import draws, enrolled, scored
+from benchmarks.tables import header, row
 from faceward.gallery.sample import SAMPLE_PEOPLE
 from faceward.gallery.tail import Tail
 
@@ -64,12 +65,11 @@ def main():
     tail, spread = fit(observe(half(faces, 0)))
     print(f"STRANGERS = Tail(scale={tail.scale:.3f}, slope={tail.slope:.4f})")
     print(f"USUAL_SPREAD = {spread:.3f}\n")
-    print("Strangers of the other half who reach the fitted tail, without the rule's margins:\n")
-    print("| Photos | People |", " | ".join(f"At {rate:.1%}" for rate in RATES), "|")
-    print("|---" * (2 + len(RATES)) + "|")
+    print("Strangers of the other half who reach the fitted tail, without the rule's margins:")
+    header("Photos", "People", *(f"At {rate:.1%}" for rate in RATES))
     for (photos, people), (outputs, _) in observe(half(faces, 1)).items():
         reached = [np.mean(outputs >= 1 - tail.gap(rate / people)) for rate in RATES]
-        print(f"| {photos} | {people} |", " | ".join(f"{share:.2%}" for share in reached), "|")
+        row(photos, people, *(f"{share:.2%}" for share in reached))
 
 
 if __name__ == "__main__":

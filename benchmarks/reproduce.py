@@ -16,6 +16,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
+from benchmarks import tables as markdown
 from faceward.methods.generalisation import Approach, Case
 from faceward.methods.mst import spanning_tree
 from faceward.methods.psnr import psnr
@@ -311,10 +312,10 @@ def main():
         sets = {name: load(arguments.faces / name) for name in SETS}
         tables = reproduce(sets, arguments.splits, arguments.seed)
     for title, rows in tables.items():
-        columns = next(iter(rows.values()))
-        print(f"\n{title}\n\n| | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
+        print(f"\n{title}")
+        markdown.header("", *next(iter(rows.values())))
         for row, cells in rows.items():
-            print(f"| {row} | {' | '.join(cells.values())} |")
+            markdown.row(row, *cells.values())
 
 
 if __name__ == "__main__":

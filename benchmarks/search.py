@@ -17,62 +17,14 @@ import faiss
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.embeddings import PROBES, chunks, embed, joined, make_gallery
+from benchmarks.tables import duration, header, ratio, row
 from faceward.gallery.index import Index, warm_up
-from faceward.gallery.templates import unit
-from faceward.spaces.sface import SFace
-from faceward.vision.camera import DetectingCamera
-from faceward.vision.models import find_models
-from tests.data import MODELS, SHARED
+from tests.data import SHARED
 
-PEOPLE = 1_200
-PROBES = 120  # of each kind
 ROUNDS = 6
-CHUNK = 10_000
 HNSW_ROWS = 100_000
 WITHIN = 0.9  # about as far as an enrollment guard looks
-
-
-def embed(faces):
-    """Photos of enrolled people, second photos of the first of them, and photos of strangers."""
-    models = find_models(MODELS)
-    camera, space = DetectingCamera(models), SFace(models)
-    enrolled, again, strangers = [], [], []
-    for person in sorted(path for path in (faces / "lfw_dev").iterdir() if path.is_dir()):
-        photos = sorted(person.glob("*.jpg"))
-        if len(photos) > 1 and len(again) < 4 * PROBES:
-            goal, photos = again, photos[:2]
-        elif len(strangers) < 4 * PROBES:
-            goal, photos = strangers, photos[:1]
-        elif len(enrolled) < PEOPLE - 4 * PROBES:
-            goal, photos = enrolled, photos[:1]
-        else:
-            continue
-        captures = [camera.capture(photo.read_bytes(), enrolling=False) for photo in photos]
-        if not any(capture.refusal for capture in captures):
-            goal.append(space.project([capture.crop for capture in captures]).vectors)
-    pairs = np.stack(again)
-    return np.vstack([pairs[:, 0], *enrolled]), pairs[:, 1], np.vstack(strangers)
-
-
-def joined(embeddings, dimension):
-    faces = dimension // embeddings.shape[1]
-    return unit(embeddings[: len(embeddings) // faces * faces].reshape(-1, dimension))
-
-
-def make_gallery(enrolled, rows, dimension):
-    random = np.random.default_rng(0)
-    mean, root = enrolled.mean(0), np.linalg.cholesky(np.cov(enrolled.T)).astype(np.float32)
-    gallery = np.empty((rows, dimension), np.float32)
-    for chunk in chunks(gallery):
-        normal = random.standard_normal((chunk.size // len(mean), len(mean)), np.float32)
-        chunk[:] = joined(unit(mean + normal @ root.T), dimension)
-    real = joined(enrolled, dimension)
-    gallery[random.choice(rows, len(real), replace=False)] = real
-    return gallery
-
-
-def chunks(rows):
-    return np.split(rows, range(CHUNK, len(rows), CHUNK))
 
 
 def timed(function, *arguments):
@@ -94,10 +46,7 @@ def race(searches, probes):
 
 
 def report(work, ours, peer_name, peer, recall=""):
-    ratios = np.divide(peer, ours)
-    times = f"{np.median(ours) * 1e3:,.3f} | {peer_name} | {np.median(peer) * 1e3:,.3f}"
-    spread = f"{ratios.min():.2f}–{ratios.max():.2f}"
-    print(f"| {work} | {times} | {np.median(ratios):.2f}× | {spread} | {recall} |", flush=True)
+    row(work, duration(ours), peer_name, duration(peer), ratio(peer, ours), recall)
 
 
 def one_probe(label, index, gallery, peers, probes):
@@ -133,7 +82,7 @@ def bulk_and_writes(label, index, gallery, strangers):
     times = np.array([[timed(ours)[0], timed(blocked_product)[0]] for _ in range(3)])
     work = f"{label}, {len(strangers)} probes at once, within {WITHIN}"
     report(work, times[:, 0], "a blocked NumPy product", times[:, 1])
-    write = {"write": lambda row: index.remove(index.add(row[None])), "search": index.nearest}
+    write = {"write": lambda probe: index.remove(index.add(probe[None])), "search": index.nearest}
     results = race(write, strangers[:PROBES])
     report(
         f"{label}, add and remove a row", results["write"][0], "our search", results["search"][0]
@@ -174,8 +123,7 @@ def main():
     arguments = parser.parse_args()
     embeddings = embed(arguments.faces)
     warm_up()
-    print("| Work | Ours, ms | Peer | Peer, ms | Ratio | Spread | Peer's recall |")
-    print("|---|---|---|---|---|---|---|")
+    header("Work", "Faceward", "Peer", "Its time", "Ratio", "Its recall")
     sizes = [(rows, 128) for rows in (10_000, HNSW_ROWS) if rows < arguments.rows]
     with threadpool_limits(1):
         for rows, dimension in [*sizes, (arguments.rows, 128), (arguments.rows, 512)]:

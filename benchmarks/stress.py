@@ -10,6 +10,7 @@ import tempfile
 import traceback
 from pathlib import Path
 
+from benchmarks.tables import header, row
 from tests.postgresql import Cluster, find_programs
 from tests.stress import disk, kills, leaks, load, replicas
 from tests.stress.rig import Site
@@ -63,13 +64,12 @@ def main():
     parser.add_argument("--only", nargs="+", choices=SCENARIOS, default=SCENARIOS)
     all_held = True
     names = parser.parse_args().only
-    print(f"| Measure | {' | '.join(DATABASES)} |\n|---|---|---|")
+    header("Measure", *DATABASES)
     for name in names:
         columns, held = zip(*(run(name, database) for database in DATABASES), strict=True)
         all_held &= all(held)
         for measure in dict.fromkeys(measure for column in columns for measure in column):
-            cells = (str(column.get(measure, "")) for column in columns)
-            print(f"| {measure} | {' | '.join(cells)} |", flush=True)
+            row(measure, *(column.get(measure, "") for column in columns))
     return 0 if all_held else 1
 
 

@@ -1,0 +1,164 @@
+"""Times every call in every space, at two sizes of gallery, and then every client command.
+
+    python -m benchmarks.calls [FACES]
+
+The people are lfw_dev's, with three photos each. In `vector` they are random embeddings.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.tables import bounded, bounds_header, header, row, timed
+from faceward.client import Applicant
+from faceward.folders import people_in
+from faceward.scratch import ScratchServer
+from faceward.spaces.registry import SPACES
+from tests.data import MODELS, SHARED
+from tests.support import DIMENSION, Run, vector
+
+SIZES = (25, 250)
+PHOTOS = 3
+TRIES = 5
+
+
+def calls(client, people, takes_vectors):
+    """Yields each call's name and its seconds. `people` have a photo more than they enroll."""
+
+    def faces(person_id, *shots):
+        if takes_vectors:
+            return {"vectors": [vector(person_id, shot) for shot in shots]}
+        return {"photos": [people[person_id][shot] for shot in shots]}
+
+    def probe(person_id):
+        [(kind, [face])] = faces(person_id, PHOTOS).items()
+        return {kind.removesuffix("s"): face}
+
+    def each(call):
+        """The median over a few people. Fitting, which a write may start, is not left running."""
+        times = []
+        for person_id in list(people)[:TRIES]:
+            times.append(timed(call, person_id))
+            client.wait_until_settled()
+        return np.median(times)
+
+    def settling(outcomes):
+        return timed(lambda: (list(outcomes), client.wait_until_settled()))
+
+    everyone = [Applicant(i, **faces(i, *range(PHOTOS)), override_guards=True) for i in people]
+    yield "BatchEnroll, until settled", settling(client.enroll_many(everyone))
+    reads = {
+        "Identify": lambda i: client.identify(**probe(i)),
+        "Verify": lambda i: client.verify(i, **probe(i)),
+        "IdentifyStream, 4 frames": lambda i: client.identify_visit(**faces(i, *[PHOTOS] * 4)),
+        "Augment, Algorithm 1": client.augment,
+        "Augment, Algorithm 2": lambda i: client.augment(i, 2),
+        "Augment, a path": lambda i: client.path_to_probe(i, **probe(i)),
+        "Augment, a point": client.point_on_sphere,
+        "GetPerson with crops": lambda i: client.get_person(i, crops=True),
+        "ListPeople": lambda _: list(client.list_people()),
+        "GetCollection": lambda _: client.get_collection(),
+        "ListAuditEntries": lambda i: list(client.audit(person_id=i)),
+    }
+    if not takes_vectors:
+        reads["Augment, a rotation"] = lambda i: client.rotate(i, yaw=[20])
+        reads["Quality"] = lambda i: client.quality(**probe(i))
+    added = {}
+
+    def add_photo(person_id):
+        outcome = client.enroll(person_id, **faces(person_id, PHOTOS), override_guards=True)
+        added[person_id] = outcome.photos[0].photo_id
+
+    writes = {
+        "Augment, stored": lambda i: client.augment(i, store=True),
+        "Enroll": add_photo,
+        "UpdatePerson": lambda i: client.update_person(i, consent="form-1"),
+        "DeletePhoto": lambda i: client.delete_photo(i, added[i]),
+        "DeletePerson": client.delete_person,
+    }
+    for name, call in (reads | writes).items():
+        yield name, each(call)
+    like = client.get_collection()
+    options = {"dimension": DIMENSION} if takes_vectors else {}
+    yield "CreateCollection", timed(client.create_collection, "copy", like.space, **options)
+    yield "CopyCollection", timed(list, client.copy_collection(like.name, "copy"))
+    client.wait_until_settled("copy")
+    yield "DeleteCollection", timed(client.delete_collection, "copy", force=True)
+
+
+def every_call(server, people):
+    cells = defaultdict(lambda: defaultdict(list))
+    for name, space in SPACES.items():
+        for size in SIZES:
+            with server.client(f"{name}-{size}") as client:
+                client.create_collection(space=name, dimension=DIMENSION * space.takes_vectors)
+                chosen = dict(list(people.items())[:size])
+                for call, seconds in calls(client, chosen, space.takes_vectors):
+                    cells[call][name].append(f"{seconds * 1e3:,.{int(seconds < 0.01)}f}")
+    header(f"ms, with {SIZES[0]} → {SIZES[1]} people", *(f"`{name}`" for name in SPACES))
+    for call, by_space in cells.items():
+        row(call, *(" → ".join(by_space[name]) for name in SPACES))
+
+
+def every_command(server, people, scratch):
+    person_id, photos = list(people.items())[TRIES]
+    where = ("--collection", f"sface-{SIZES[-1]}")
+    commands = {
+        "status": [],
+        "identify": [photos[PHOTOS], *where],
+        "verify": [person_id, photos[PHOTOS], *where],
+        "quality": [photos[PHOTOS], *where],
+        "enroll": [scratch / "one.csv", *where],
+        "augment": [person_id, *where],
+        "person list": where,
+        "person show": [person_id, *where],
+        "collection list": [],
+        "key list": [],
+        "audit": [],
+    }
+    (scratch / "one.csv").write_text(f"id,photo\n{person_id},{photos[0].absolute()}\n")
+    # Naming the package `faceward.v1` would load the client as well.
+    imports = (
+        "import grpc, importlib.util as u, sys;"
+        "sys.modules['faceward'] = u.module_from_spec(u.find_spec('faceward'));"
+        "import faceward.v1.service_pb2_grpc"
+    )
+
+    def run(*words):
+        done = Run(*words, home=server.home, target=server.target)
+        assert done.status == 0, done.err
+
+    bounds_header()
+    for name, arguments in commands.items():
+        ours, least = np.transpose(
+            [
+                (
+                    timed(run, *name.split(), *arguments),
+                    timed(subprocess.check_call, [sys.executable, "-c", imports]),
+                )
+                for _ in range(1 + TRIES)
+            ][1:]
+        )
+        bounded(f"`faceward {name}`", ours, "importing grpc and the stubs", least, "2×")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("faces", nargs="?", type=Path, default=SHARED / "faces")
+    everyone = people_in(parser.parse_args().faces / "lfw_dev")
+    people = {i: photos for i, photos in everyone.items() if len(photos) > PHOTOS}
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ScratchServer(Path(scratch, "home"), models=MODELS) as server,
+    ):
+        every_call(server, people)
+        every_command(server, people, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

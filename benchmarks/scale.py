@@ -1,0 +1,227 @@
+"""Times a default server on SQLite as its `vector` gallery grows to a million people.
+
+    python -m benchmarks.scale [FACES] [--people N]
+
+Each figure stands beside the least work that could do the job, timed in the same run. It needs
+Linux, and 6 GB of disk.
+"""
+
+import argparse
+import contextlib
+import multiprocessing
+import re
+import sqlite3
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import grpc
+import numpy as np
+
+from benchmarks.embeddings import chunks, embed, make_gallery
+from benchmarks.tables import bounded, bounds_header, row, timed
+from faceward.app import codec
+from faceward.app.store import open_database
+from faceward.client import Applicant
+from faceward.client.values import vector_message
+from faceward.gallery.values import Template
+from faceward.scratch import ScratchServer
+from faceward.settings import Settings
+from faceward.v1.recognition_pb2 import IdentifyRequest
+from faceward_storage import collections, people, photos
+from tests.data import MODELS, SHARED
+from tests.postgresql import free_port
+from tests.support import raw_stub
+
+ROUNDS = 5
+DOOR_PEOPLE, BULK_PEOPLE = 10_000, 100_000
+BLOCK = 1_000
+COLLECTION = "vectors"
+
+
+def serve_nothing(address):
+    server = grpc.server(ThreadPoolExecutor(8))
+    methods = {"Nothing": grpc.unary_unary_rpc_method_handler(lambda *_: b"")}
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("Empty", methods)])
+    server.add_insecure_port(address)
+    server.start()
+    server.wait_for_termination(600)
+
+
+@contextlib.contextmanager
+def empty_call():
+    address = f"127.0.0.1:{free_port()}"
+    process = multiprocessing.get_context("spawn").Process(target=serve_nothing, args=[address])
+    process.start()
+    try:
+        with grpc.insecure_channel(address) as channel:
+            call = channel.unary_unary("/Empty/Nothing")
+            call(b"", timeout=60, wait_for_ready=True)
+            yield call
+    finally:
+        process.kill()
+
+
+def in_turns(*sides):
+    """For each side, which is a function and its inputs, the median seconds of each round."""
+    rounds = [
+        [np.median([timed(call, each) for each in inputs]) for call, inputs in sides]
+        for _ in range(1 + ROUNDS)
+    ]
+    return np.transpose(rounds[1:])
+
+
+def applicants(vectors):
+    return (Applicant(f"p{n}", vectors=[v]) for n, v in enumerate(vectors))
+
+
+def identify(server, client, vectors, kinds):
+    list(client.enroll_many(applicants(vectors)))
+    secret = client.create_key("door", "door").secret
+    with (
+        empty_call() as nothing,
+        raw_stub(server, secret) as (stub, key),
+        server.client(client.collection, api_key=secret) as door,
+    ):
+        for kind, probes in kinds.items():
+            sent = [
+                IdentifyRequest(collection=door.collection, vector=vector_message(probe))
+                for probe in probes
+            ]
+            empty, bare, wrapped = in_turns(
+                (nothing, [b""] * len(sent)),
+                (lambda request: stub.Identify(request, metadata=key), sent),
+                (lambda probe: door.identify(vector=probe), probes),
+            )
+            work = f"Identify among {len(vectors):,}, {kind}"
+            bounded(work, bare, "an empty call", empty, "3×")
+            bounded(f"{work}, through `Client`", wrapped, "an empty call", empty)
+
+
+@contextlib.contextmanager
+def stored(home):
+    """The database, and the ID of the large collection in it."""
+    with contextlib.closing(open_database(Settings.load(home=home), create=False)) as database:
+        with database.read() as session:
+            [record] = [r for r in collections.changed(session, 0) if r.name == COLLECTION]
+        yield database, record.id
+
+
+def insert(home, vectors, first):
+    """Writes people's rows past the server, in large transactions, with no check of any kind."""
+    with stored(home) as (database, collection_id):
+        for chunk in chunks(vectors):
+            with database.write() as write:
+                ids = [f"p{first + n}" for n in range(len(chunk))]
+                first += len(chunk)
+                packed = (codec.pack_template(Template(v[None], v, 0.0)) for v in chunk)
+                records = [
+                    people.PersonRecord(i, write.now, photo_count=1, radius=0.0, template=template)
+                    for i, template in zip(ids, packed, strict=True)
+                ]
+                people.add(write, collection_id, records)
+                pictures = (photos.PhotoRecord(i, f"{i:>32}", 0, write.now) for i in ids)
+                photos.add(write, collection_id, pictures)
+
+
+def all_pairs(vectors):
+    product = np.empty((BLOCK, BLOCK), np.float32)
+    blocks = vectors.reshape(-1, BLOCK, vectors.shape[1])
+    for left in blocks:
+        for right in blocks:
+            np.matmul(left, right.T, out=product).max()
+
+
+def bulk(client, spare_home, vectors):
+    ours = timed(lambda: list(client.enroll_many(applicants(vectors))))
+    least = timed(all_pairs, vectors) + timed(insert, spare_home, vectors, 0)
+    bounded(f"Enroll {len(vectors):,} in bulk", ours, "all pairs and the inserts", least, "2×")
+
+
+def writes(client, strangers):
+    """A search is Identify over gRPC, and a commit is a call that changes one small row."""
+    enrolls, deletes, least = [], [], []
+    for part in np.array_split(strangers[:200], ROUNDS):
+        ids = [f"new-{n}" for n in range(len(part))]
+        search = [timed(client.identify, vector=vector) for vector in part]
+        commit = [timed(client.update_collection, stranger_rate=0.001) for _ in part]
+        enroll = [timed(client.enroll, i, vectors=[v]) for i, v in zip(ids, part, strict=True)]
+        deletes.append(np.median([timed(client.delete_person, i) for i in ids]))
+        enrolls.append(np.median(enroll))
+        least.append(2 * np.median(search) + np.median(commit))
+    size = client.get_collection().people
+    for work, times in {"Enroll": enrolls, "Delete": deletes}.items():
+        bounded(
+            f"{work} one among {round(size, -4):,}", times, "two searches and a commit", least, "1×"
+        )
+
+
+def read_and_decrypt(home):
+    """With the bare driver and cipher."""
+    with stored(home) as (database, collection_id):
+        unseal = database.keyring.sealer(collection_id).open
+    with contextlib.closing(sqlite3.connect(home / "faceward.db")) as connection:
+        began = time.perf_counter()
+        query = "SELECT person_id, sealed_template FROM people WHERE collection_id || '' = ?"
+        for person_id, sealed in connection.execute(query, [collection_id]):
+            unseal(sealed, people.template_label(person_id))
+        return time.perf_counter() - began
+
+
+def restart(server, size):
+    starts, reads = [], []
+    for _ in range(3):
+        server.stop()
+        reads.append(read_and_decrypt(server.home))
+        starts.append(timed(server.start))
+    bounded(f"Restart with {size:,}", starts, "reading and decrypting the rows", reads, "3×")
+
+
+def peak_memory(server):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("faces", nargs="?", type=Path, default=SHARED / "faces")
+    parser.add_argument("--people", type=int, default=1_000_000)
+    arguments = parser.parse_args()
+    enrolled, again, strangers = embed(arguments.faces)
+    gallery = make_gallery(enrolled, arguments.people, 128)
+    bounds_header()
+    with (
+        tempfile.TemporaryDirectory() as home,
+        tempfile.TemporaryDirectory() as spare_home,
+    ):
+        with (
+            ScratchServer(Path(spare_home), models=MODELS) as server,
+            server.client("door") as small,
+        ):
+            for name in ("door", COLLECTION):
+                small.create_collection(name, "vector", dimension=128)
+            kinds = {"enrolled people": again, "strangers": strangers}
+            identify(server, small, make_gallery(enrolled, DOOR_PEOPLE, 128), kinds)
+        with (
+            ScratchServer(Path(home), models=MODELS) as server,
+            server.client(COLLECTION) as client,
+        ):
+            client.create_collection(space="vector", dimension=128)
+            bulk(client, Path(spare_home), gallery[:BULK_PEOPLE])
+            writes(client, strangers)
+            server.stop()
+            insert(server.home, gallery[BULK_PEOPLE:], BULK_PEOPLE)
+            restart(server, len(gallery))
+            client.is_ready(wait=60)
+            writes(client, strangers)
+            row(
+                f"Peak memory with {len(gallery):,}",
+                f"{peak_memory(server) / 1e9:.2f} GB",
+                *[""] * 3,
+                "2 GB",
+            )
+
+
+if __name__ == "__main__":
+    main()

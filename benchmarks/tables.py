@@ -1,0 +1,45 @@
+"""Timing, and the Markdown tables that every benchmark prints."""
+
+import os
+import time
+
+import numpy as np
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
+
+def timed(call, *arguments, **options):
+    began = time.perf_counter()
+    call(*arguments, **options)
+    return time.perf_counter() - began
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells):
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def duration(seconds):
+    """The median, to three figures."""
+    middle = np.median(seconds)
+    return f"{middle:.3g} s" if middle >= 0.9995 else f"{middle * 1e3:.3g} ms"
+
+
+def ratio(above, below):
+    """Round by round: the median, and the lowest and highest."""
+    ratios = np.atleast_1d(np.divide(above, below))
+    spread = f" ({ratios.min():.2f}–{ratios.max():.2f})" if len(ratios) > 1 else ""
+    return f"{np.median(ratios):.2f}×{spread}"
+
+
+def bounds_header():
+    header("Work", "Time", "Against", "Its time", "Ratio", "At most")
+
+
+def bounded(work, ours, against, base, most=""):
+    row(work, duration(ours), against, duration(base), ratio(ours, base), most)
