@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from faceward.spaces.sface import SFace
-from faceward.vision import avx2
+from faceward.vision import x86
 from faceward.vision.camera import DetectingCamera
 from faceward.vision.models import find_models
 from tests.data import MODELS
@@ -37,17 +37,13 @@ def by_opencv(models, crops):
 
 
 def test_embeddings_in_floating_point_are_opencvs(models, crops, by_opencv):
-    vectors, lengths = SFace(models, integers=False).project(crops)
+    vectors, lengths = SFace(models, cpu=None).project(crops)
     np.testing.assert_allclose(vectors * lengths[:, None], by_opencv, atol=1e-3)
 
 
-@pytest.fixture(scope="module", params=["openvino", "avx2"])
+@pytest.fixture(scope="module", params=x86.available(), ids=lambda cpu: cpu.features[0])
 def rounded_space(request, models):
-    if request.param == "avx2" and not avx2.can_run():
-        pytest.skip("this CPU has no AVX2")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(avx2, "suits_this_cpu", lambda: request.param == "avx2")
-        return SFace(models, integers=True)
+    return SFace(models, request.param)
 
 
 def test_hard_patterns_beside_a_face_hardly_add_to_the_rounding_error(models, rounded_space, crops):
@@ -57,7 +53,7 @@ def test_hard_patterns_beside_a_face_hardly_add_to_the_rounding_error(models, ro
         (255 * (bits % 2)).astype(np.uint8)[:, :, None] for bits in (x // 2, x // 4 + y // 4)
     ]
     harsh = [np.where(beside, pattern, crop) for pattern in patterns for crop in crops[:4]]
-    exact = SFace(models, integers=False).project(harsh).vectors
+    exact = SFace(models, cpu=None).project(harsh).vectors
     assert (rounded_space.project(harsh).vectors * exact).sum(axis=1).min() > 0.95
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from faceward.arrays import Pixels
-from faceward.vision.layers import Layer, Rounded, dot
+from faceward.vision.layers import Layer
 from faceward.vision.weights import Tensor
 
 # Importing OpenVINO's model converter writes a client ID and reports to an analytics service.
@@ -58,30 +58,15 @@ def convolve(x: Node, kernels: Tensor, bias: Tensor, stride: int = 1) -> Node:
 
 
 def chain(shift: float, layers: Sequence[Layer], side: int) -> "Network":
-    """The layers, on one square RGB picture from which `shift` is subtracted."""
+    """The layers in float32, on one square RGB picture from which `shift` is subtracted."""
     parameter, x = picture_input(1, side, side)
     x = ops.subtract(x, channels(shift))
     for layer in layers:
         if layer.kernels.shape[1] > x.shape[1]:
             # A dense layer runs faster as a convolution of one pixel than as a matrix product.
             x = ops.reshape(ops.transpose(x, [0, 2, 3, 1]), [1, -1, 1, 1], special_zero=False)
-        if layer.rounded is None:
-            x = convolve(x, layer.kernels, layer.bias, layer.stride)
-        else:
-            x = _convolve_bytes(x, layer.rounded, layer.bias)
-        x = ops.prelu(x, channels(layer.slope))
-        if layer.zero is not None:
-            ends: tuple[ArrayLike, ...] = (-layer.zero, 255 - layer.zero, 0, 255)
-            x = ops.fake_quantize(x, *map(channels, ends), 256)
+        x = ops.prelu(convolve(x, layer.kernels, layer.bias, layer.stride), channels(layer.slope))
     return Network(parameter, x, READY_COPIES)
-
-
-def _convolve_bytes(x: Node, rounded: Rounded, bias: Tensor) -> Node:
-    """In the form that OpenVINO recognises, and runs on integers."""
-    levels = ops.convert(ops.constant(rounded.levels[:, :, None, None].copy()), "f32")
-    kernels = ops.multiply(levels, ops.constant(rounded.units.reshape(-1, 1, 1, 1).copy()))
-    x = ops.convolution(x, kernels, [1, 1], [0, 0], [0, 0], [1, 1])
-    return ops.add(x, channels(bias - rounded.units * dot(rounded.levels, rounded.zero)))
 
 
 class Network:

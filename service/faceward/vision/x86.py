@@ -1,12 +1,13 @@
-"""Compiles a chain of rounded layers for CPUs that have AVX2 but no 8-bit dot product (VNNI).
+"""Compiles a chain of rounded layers for x86. Values lie in memory pixel by pixel.
 
-There, libraries spend three instructions on 32 products, because they widen each pair to 32 bits.
-Summing runs of them in 16 bits takes two. Values lie in memory pixel by pixel.
+OpenVINO takes longer over the same arithmetic: it rounds in a pass of its own, keeps a copy of the
+weights for each thread, and without an 8-bit dot product (VNNI) widens every pair of products.
 """
 
 import ctypes
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,40 +23,50 @@ Value: TypeAlias = Any
 """Of LLVM: a register, or an address in bytes."""
 
 Tile: TypeAlias = dict[tuple[int, ...], Value]
-"""Variables of eight outputs each, by pixel and by half of the tile's channels."""
+"""Variables of a register each, by pixel and by half of the tile's channels."""
 
 I8, I16, I32, I64 = map(ir.IntType, (8, 16, 32, 64))
 F32, POINTER = ir.FloatType(), ir.PointerType()
 Vector = ir.VectorType
-SHORTS, INTS = Vector(I16, 16), Vector(I32, 8)
+SHORTS = Vector(I16, 16)
 
 RUN = 64
-"""Input channels whose products go into two 16-bit sums.
+"""Without VNNI, the input channels whose products go into two 16-bit sums.
 
 Faces stay in that range. Hard black-and-white patterns overflow a few sums of the first layers,
 which turns the embedding by a cosine of about 0.98.
 """
 
-TILE_PIXELS, TILE_CHANNELS = 5, 16  # Their sums take ten of the sixteen registers.
 BAND = 32  # channels at a time, in the layers that work on floats
 
 
-def can_run() -> bool:
-    features = binding.get_host_cpu_features()
-    return all(features.get(name) for name in ("avx2", "fma"))
+@dataclass(frozen=True, slots=True)
+class Instructions:
+    features: tuple[str, ...]  # by LLVM's names
+    lanes: int  # 32-bit values in a register
+    tile_pixels: int  # Each takes two registers for its sums.
+    vnni: bool
 
 
-def suits_this_cpu() -> bool:
+INSTRUCTIONS = (  # the fastest first
+    Instructions(("avx512vnni", "avx512bw", "avx512vl", "fma"), 16, 7, vnni=True),
+    Instructions(("avxvnni", "avx2", "fma"), 8, 5, vnni=True),
+    Instructions(("avx2", "fma"), 8, 5, vnni=False),
+)
+
+
+def available() -> list[Instructions]:
+    """Those that this CPU has, which on Arm is none."""
     features = binding.get_host_cpu_features()
-    return can_run() and not any(features.get(name) for name in ("avxvnni", "avx512vnni"))
+    return [each for each in INSTRUCTIONS if all(map(features.get, each.features))]
 
 
 class Chain:
     """Any number of threads can call it at once, without the GIL."""
 
-    def __init__(self, shift: float, layers: Sequence[Layer], side: int) -> None:
+    def __init__(self, shift: float, layers: Sequence[Layer], side: int, cpu: Instructions) -> None:
         self._shift, self._outputs = np.float32(shift), len(layers[-1].bias)
-        writer = _Writer(side)
+        writer = _Writer(side, cpu)
         for layer in layers:
             writer.write(layer)
         self._constants, self._room = writer.constants, writer.room
@@ -88,13 +99,15 @@ def _aligned(array: NDArray[Any]) -> NDArray[Any]:
     return copy
 
 
-def _pack(rounded: Rounded, run: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The weights in the order in which they are read, and what each 16-bit sum starts from."""
+def _pack(rounded: Rounded, run: int, cpu: Instructions) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The weights in the order in which they are read, and what each run's sums start from."""
     runs = len(rounded.zero) // run
     # (tile, run, group of four inputs, output, input)
-    packed = rounded.levels.reshape(-1, TILE_CHANNELS, runs, run // 4, 4).transpose(0, 2, 3, 1, 4)
+    packed = rounded.levels.reshape(-1, 2 * cpu.lanes, runs, run // 4, 4).transpose(0, 2, 3, 1, 4)
     # A sum starts at minus what zeros would add. It may wrap on the way, and still ends right.
     zeros = packed * rounded.zero.astype(np.int16).reshape(runs, run // 4, 1, 4)
+    if cpu.vnni:
+        return packed, -zeros.sum(axis=(2, 4), dtype=np.int32)
     zeros = zeros.sum(axis=2, dtype=np.int16)
     return packed, -(zeros[..., ::2] + zeros[..., 1::2])
 
@@ -102,7 +115,9 @@ def _pack(rounded: Rounded, run: int) -> tuple[NDArray[Any], NDArray[Any]]:
 class _Writer:
     """Writes one function, whose layers read one of its two buffers and fill the other in turn."""
 
-    def __init__(self, side: int) -> None:
+    def __init__(self, side: int, cpu: Instructions) -> None:
+        self._cpu = cpu
+        self._ints = Vector(I32, cpu.lanes)
         self.constants: list[NDArray[Any]] = []
         self.room = 0  # in floats, that each buffer needs
         self._side, self._channels = side, 3
@@ -116,7 +131,7 @@ class _Writer:
         else:
             self._pointwise(layer, layer.rounded)
         self._channels = len(layer.bias)
-        self.room = max(self.room, (self._side**2 + TILE_PIXELS) * self._channels)
+        self.room = max(self.room, (self._side**2 + self._cpu.tile_pixels) * self._channels)
         self._source, self._target = self._target, self._source
 
     def compile(self) -> Any:
@@ -124,7 +139,8 @@ class _Writer:
         binding.initialize_native_target()
         binding.initialize_native_asmprinter()
         target = binding.Target.from_default_triple()
-        machine = target.create_target_machine(cpu="haswell", opt=2, jit=True)
+        features = ",".join(f"+{name}" for name in self._cpu.features)
+        machine = target.create_target_machine("haswell", features, opt=2, jit=True)
         module = binding.parse_assembly(str(self.b.module))
         passes = binding.create_new_module_pass_manager()
         passes.add_sroa_pass()
@@ -168,28 +184,30 @@ class _Writer:
         outputs, inputs = rounded.levels.shape
         if inputs > self._channels:
             self._side = 1
-        pixels, run = self._side**2, min(RUN, inputs)
-        rows = min(TILE_PIXELS, pixels)
-        weights, starts = (self._constant(each) for each in _pack(rounded, run))
+        pixels, run = self._side**2, inputs if self._cpu.vnni else min(RUN, inputs)
+        rows, lanes = min(self._cpu.tile_pixels, pixels), self._cpu.lanes
+        weights, starts = (self._constant(each) for each in _pack(rounded, run, self._cpu))
         units, ending = self._constant(rounded.units), self._ending(layer)
-        b, loops = self.b, [self._loop(pixels, rows), self._loop(outputs, TILE_CHANNELS)]
+        b, loops = self.b, [self._loop(pixels, rows), self._loop(outputs, 2 * lanes)]
         by_pixel = pixels > outputs  # The smaller operand is the one to read again and again.
         with loops[not by_pixel] as outer, loops[by_pixel] as inner:
             pixel, channel = (outer, inner) if by_pixel else (inner, outer)
             totals = {
-                cell: cgutils.alloca_once_value(b, INTS(None)) for cell in np.ndindex(rows, 2)
+                cell: cgutils.alloca_once_value(b, self._ints(None)) for cell in np.ndindex(rows, 2)
             }
             with self._loop(inputs, run) as first:
                 x = self._at(self._source, I8, 0, (pixel, inputs), (first, 1))
-                place = self._sum(0, (channel, inputs), (first, TILE_CHANNELS))
+                place = self._sum(0, (channel, inputs), (first, 2 * lanes))
                 w = self._at(weights, I8, 0, (place, 1))
-                start = self._at(starts, I16, 0, (b.udiv(place, I64(run)), 2))
+                start = self._at(starts, I32, 0, (b.udiv(place, I64(run)), 1))
                 self._add_run(
                     totals, [self._at(x, I8, row * inputs) for row in range(rows)], w, start, run
                 )
             for (row, half), total in totals.items():
-                first = self._sum(8 * half, (channel, 1))
-                unit, bias = (self._load(each, F32, 8, 0, (first, 1)) for each in (units, ending))
+                first = self._sum(lanes * half, (channel, 1))
+                unit, bias = (
+                    self._load(each, F32, lanes, 0, (first, 1)) for each in (units, ending)
+                )
                 value = self._multiply_add(b.sitofp(b.load(total), unit.type), unit, bias)
                 self._finish(layer, ending, value, self._sum(row, (pixel, 1)), first)
 
@@ -197,22 +215,30 @@ class _Writer:
         self, totals: Tile, pixels: list[Value], weights: Value, starts: Value, run: int
     ) -> None:
         """The innermost loop: adds `run` products to each of a tile's totals."""
-        b = self.b
+        b, lanes, ints = self.b, self._cpu.lanes, self._ints
         sums = {
-            (row, half): cgutils.alloca_once_value(b, self._load(starts, I16, 16, 16 * half))
+            (row, half): cgutils.alloca_once_value(b, self._load(starts, I32, lanes, lanes * half))
             for row, half in totals
         }
         with self._loop(run, 4) as k:
             for (row, half), cell in sums.items():
                 four = b.bitcast(self._load(pixels[row], I8, 4, 0, (k, 1)), Vector(I32, 1))
-                weight = self._load(weights, I8, 32, 32 * half, (k, TILE_CHANNELS))
-                x = b.bitcast(self._spread(four, 8), weight.type)
-                b.store(
-                    b.add(b.load(cell), self._call("x86.avx2.pmadd.ub.sw", SHORTS, x, weight)), cell
-                )
+                weight = self._load(weights, I8, 4 * lanes, 4 * lanes * half, (k, 2 * lanes))
+                b.store(self._add_products(b.load(cell), self._spread(four, lanes), weight), cell)
         for cell, total in zip(sums.values(), totals.values(), strict=True):
-            wide = self._call("x86.avx2.pmadd.wd", INTS, b.load(cell), SHORTS(1))
+            wide = b.load(cell)
+            if not self._cpu.vnni:
+                wide = self._call("x86.avx2.pmadd.wd", ints, b.bitcast(wide, SHORTS), SHORTS(1))
             b.store(b.add(b.load(total), wide), total)
+
+    def _add_products(self, sums: Value, x: Value, weight: Value) -> Value:
+        """Adds four products of bytes to each lane: to all of it, or else two to each half."""
+        b = self.b
+        if self._cpu.vnni:
+            name = f"x86.avx512.vpdpbusd.{32 * self._cpu.lanes}"
+            return self._call(name, sums.type, sums, x, b.bitcast(weight, sums.type))
+        pairs = self._call("x86.avx2.pmadd.ub.sw", SHORTS, b.bitcast(x, weight.type), weight)
+        return b.bitcast(b.add(b.bitcast(sums, SHORTS), pairs), sums.type)
 
     def _ending(self, layer: Layer) -> Value:
         zero = np.zeros_like(layer.bias) if layer.zero is None else layer.zero

@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from faceward.vision import avx2
+from faceward.vision import x86
 from faceward.vision.layers import Layer, Rounded
-
-pytestmark = pytest.mark.skipif(not avx2.can_run(), reason="this CPU has no AVX2")
 
 
 def by_numpy(x, layers):
@@ -24,8 +22,9 @@ def by_numpy(x, layers):
     return x.ravel()
 
 
+@pytest.mark.parametrize("cpu", x86.available(), ids=lambda cpu: cpu.features[0])
 @pytest.mark.parametrize("side", [2, 6, 14, 32])
-def test_a_chain_gives_exactly_what_numpy_does(side):
+def test_a_chain_gives_exactly_what_numpy_does(side, cpu):
     # Whole numbers and powers of two, so that no order of summation rounds differently.
     random = np.random.default_rng(side)
 
@@ -50,4 +49,5 @@ def test_a_chain_gives_exactly_what_numpy_does(side):
         pointwise(32, np.tile(second, (side // 2) ** 2)),
     ]
     picture = random.integers(0, 256, (side, side, 3), np.uint8)
-    assert np.array_equal(avx2.Chain(128, layers, side)(picture), by_numpy(picture - 128.0, layers))
+    chain = x86.Chain(128, layers, side, cpu)
+    assert np.array_equal(chain(picture), by_numpy(picture - 128.0, layers))
