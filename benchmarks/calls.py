@@ -27,11 +27,15 @@ PHOTOS = 3
 TRIES = 5
 
 
-def calls(client, people, takes_vectors):
+def create(client, name, space):
+    client.create_collection(name, space.name, dimension=DIMENSION if space.takes_vectors else 0)
+
+
+def calls(client, people, space):
     """Yields each call's name and its seconds. `people` have a photo more than they enroll."""
 
     def faces(person_id, *shots):
-        if takes_vectors:
+        if space.takes_vectors:
             return {"vectors": [vector(person_id, shot) for shot in shots]}
         return {"photos": [people[person_id][shot] for shot in shots]}
 
@@ -59,13 +63,14 @@ def calls(client, people, takes_vectors):
         "Augment, Algorithm 1": client.augment,
         "Augment, Algorithm 2": lambda i: client.augment(i, 2),
         "Augment, a path": lambda i: client.path_to_probe(i, **probe(i)),
-        "Augment, a point": client.point_on_sphere,
         "GetPerson with crops": lambda i: client.get_person(i, crops=True),
         "ListPeople": lambda _: list(client.list_people()),
         "GetCollection": lambda _: client.get_collection(),
         "ListAuditEntries": lambda i: list(client.audit(person_id=i)),
     }
-    if not takes_vectors:
+    if space.fitter or space.takes_vectors:  # `sface` has no decoder
+        reads["Augment, a point"] = client.point_on_sphere
+    if not space.takes_vectors:
         reads["Augment, a rotation"] = lambda i: client.rotate(i, yaw=[20])
         reads["Quality"] = lambda i: client.quality(**probe(i))
     added = {}
@@ -83,10 +88,8 @@ def calls(client, people, takes_vectors):
     }
     for name, call in (reads | writes).items():
         yield name, each(call)
-    like = client.get_collection()
-    options = {"dimension": DIMENSION} if takes_vectors else {}
-    yield "CreateCollection", timed(client.create_collection, "copy", like.space, **options)
-    yield "CopyCollection", timed(list, client.copy_collection(like.name, "copy"))
+    yield "CreateCollection", timed(create, client, "copy", space)
+    yield "CopyCollection", timed(list, client.copy_collection(client.collection, "copy"))
     client.wait_until_settled("copy")
     yield "DeleteCollection", timed(client.delete_collection, "copy", force=True)
 
@@ -96,9 +99,9 @@ def every_call(server, people):
     for name, space in SPACES.items():
         for size in SIZES:
             with server.client(f"{name}-{size}") as client:
-                client.create_collection(space=name, dimension=DIMENSION * space.takes_vectors)
+                create(client, client.collection, space)
                 chosen = dict(list(people.items())[:size])
-                for call, seconds in calls(client, chosen, space.takes_vectors):
+                for call, seconds in calls(client, chosen, space):
                     cells[call][name].append(f"{seconds * 1e3:,.{int(seconds < 0.01)}f}")
     header(f"ms, with {SIZES[0]} → {SIZES[1]} people", *(f"`{name}`" for name in SPACES))
     for call, by_space in cells.items():

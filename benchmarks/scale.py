@@ -36,6 +36,7 @@ from tests.support import raw_stub
 
 ROUNDS = 5
 DOOR_PEOPLE, BULK_PEOPLE = 10_000, 100_000
+NEWCOMERS = 200
 BLOCK = 1_000
 COLLECTION = "vectors"
 
@@ -139,10 +140,10 @@ def bulk(client, spare_home, vectors):
     bounded(f"Enroll {len(vectors):,} in bulk", ours, "all pairs and the inserts", least, "2×")
 
 
-def writes(client, strangers):
+def writes(client, newcomers):
     """A search is Identify over gRPC, and a commit is a call that changes one small row."""
     enrolls, deletes, least = [], [], []
-    for part in np.array_split(strangers[:200], ROUNDS):
+    for part in np.array_split(newcomers, ROUNDS):
         ids = [f"new-{n}" for n in range(len(part))]
         search = [timed(client.identify, vector=vector) for vector in part]
         commit = [timed(client.update_collection, stranger_rate=0.001) for _ in part]
@@ -189,7 +190,8 @@ def main():
     parser.add_argument("--people", type=int, default=1_000_000)
     arguments = parser.parse_args()
     enrolled, again, strangers = embed(arguments.faces)
-    gallery = make_gallery(enrolled, arguments.people, 128)
+    drawn = make_gallery(enrolled, arguments.people + NEWCOMERS, 128)
+    gallery, newcomers = np.split(drawn, [arguments.people])
     bounds_header()
     with (
         tempfile.TemporaryDirectory() as home,
@@ -209,12 +211,12 @@ def main():
         ):
             client.create_collection(space="vector", dimension=128)
             bulk(client, Path(spare_home), gallery[:BULK_PEOPLE])
-            writes(client, strangers)
+            writes(client, newcomers)
             server.stop()
             insert(server.home, gallery[BULK_PEOPLE:], BULK_PEOPLE)
             restart(server, len(gallery))
             client.is_ready(wait=60)
-            writes(client, strangers)
+            writes(client, newcomers)
             row(
                 f"Peak memory with {len(gallery):,}",
                 f"{peak_memory(server) / 1e9:.2f} GB",

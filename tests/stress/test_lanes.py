@@ -46,6 +46,14 @@ def test_stalled_uploads_do_not_shut_others_out(monkeypatch):
 
 def test_messages_that_wait_for_their_turn_hold_back_further_reading():
     lane = Lane("door", 1, 64)
-    with lane.turn(HELD_BYTES - 1, 60), refused("DEADLINE_EXCEEDED"):
-        lane.read(iter([b"photo"]), 0.05)
+    with refused("DEADLINE_EXCEEDED"):
+        lane.run(lambda: lane.read(iter([b"photo"]), 0.05), HELD_BYTES - 1, 60)
     assert lane.read(iter([b"photo"]), 0) == b"photo"
+
+
+def test_a_call_whose_deadline_passes_in_the_queue_is_never_run():
+    lane, ran = Lane("manage", 1, 64), []
+    with refused("DEADLINE_EXCEEDED"):
+        lane.run(lambda: lane.run(lambda: ran.append("late"), 0, 0.05), 0, 60)
+    lane.run(lambda: ran.append("next"), 0, 60)
+    assert ran == ["next"]

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, TypeAlias
 
 import grpc
@@ -91,15 +92,17 @@ class Gate:
                 raise denied(f"A key with the role `{role}` may not call {method.name}.")
             return call
 
+        def answer(raw: bytes, call: Call) -> Any:
+            if not call.context.is_active():
+                raise grpc.RpcError
+            return handler(parse(raw), call).SerializeToString()
+
         def unary(messages: Iterator[bytes], context: grpc.ServicerContext) -> Any:
             with self._accounted(method.name, context):
                 call = admitted(context)
                 with lane.place():
                     raw = lane.read(messages, call.seconds_left)
-                    with lane.turn(len(raw), call.seconds_left):
-                        if not context.is_active():
-                            raise grpc.RpcError
-                        return handler(parse(raw), call).SerializeToString()
+                    return lane.run(partial(answer, raw, call), len(raw), call.seconds_left)
 
         def streaming(messages: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
             with self._accounted(method.name, context):

@@ -3,11 +3,14 @@
 import contextlib
 import threading
 import time
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
 
 from faceward import limits
 from faceward.errors import FacewardError, Reason
+
+T = TypeVar("T")
 
 HELD_BYTES = 6 * limits.MESSAGE_BYTES
 _STALLED_SECONDS = 2.0
@@ -26,12 +29,14 @@ class Lane:
     A slow upload therefore never holds a turn, and a refused call costs no memory.
     """
 
-    def __init__(self, name: str, turns: int, queue: int = 0) -> None:
+    def __init__(self, name: str, turns: int, queue: int = 0, *, hurried: bool = False) -> None:
+        """A call that is alone in a `hurried` lane runs on its own thread, which saves a hop."""
         self.name = name
         self.places = turns + queue
         self.taken = 0
-        self._free_turns = turns
-        self._waiting: deque[threading.Event] = deque()
+        self._workers = ThreadPoolExecutor(turns, name)
+        self._hurried = hurried
+        self._running = 0
         self._bytes = 0
         self._reads: dict[object, float] = {}  # when each will count as stalled
         self._lock = threading.Lock()
@@ -76,40 +81,34 @@ class Lane:
         reads = 1 + sum(now < stalled for stalled in self._reads.values())
         return self._bytes + reads * limits.MESSAGE_BYTES <= HELD_BYTES
 
-    @contextlib.contextmanager
-    def turn(self, size: int, seconds: float) -> Iterator[None]:
+    def run(self, work: Callable[[], T], size: int, seconds: float) -> T:
         """Waits with a message of `size` bytes for at most the caller's remaining `seconds`."""
-        called = None
         with self._lock:
             if self._bytes + size > HELD_BYTES:
                 raise self._full()
             self._bytes += size
             self._room.notify()  # of what was set aside for reading it
-            if self._free_turns:
-                self._free_turns -= 1
-            else:
-                called = threading.Event()
-                self._waiting.append(called)
+            self._running += 1
+            alone = self._running == 1
         try:
-            if called and not called.wait(seconds):
+            if alone and self._hurried:
+                return work()
+            # Under load a worker goes straight on to the next call, and so keeps its core busy.
+            job = self._workers.submit(work)
+            if not wait([job], seconds).done and job.cancel():
                 raise _late()
-            yield
+            return job.result()
         finally:
             with self._lock:
                 self._bytes -= size
+                self._running -= 1
                 self._room.notify()
-                if called and not called.is_set():
-                    self._waiting.remove(called)
-                elif self._waiting:
-                    self._waiting.popleft().set()
-                else:
-                    self._free_turns += 1
 
 
 def make_lanes(cores: int, queue: int) -> dict[str, Lane]:
     lanes = (
         # One more than the cores, which then stay busy while a thread waits for the interpreter.
-        Lane("door", cores + 1, queue),
+        Lane("door", cores + 1, queue, hurried=True),
         Lane("enroll", 2 * cores, queue),
         Lane("inspect", 1, queue),
         Lane("manage", 4, queue),

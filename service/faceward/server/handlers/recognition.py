@@ -1,6 +1,7 @@
 """Identify, IdentifyStream, Verify and Quality."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from faceward import limits
 from faceward.app import checks, quality
@@ -67,8 +68,8 @@ def identify_stream(
             visit_id = frame.visit_id
         if visit and not visit.answered:
             face = wire.probe_in(frame)
-            with door.place(), door.turn(len(face), call.seconds_left):
-                answer = visit.add(face)
+            with door.place():
+                answer = door.run(partial(visit.add, face), len(face), call.seconds_left)
             yield from told(answer)
     if visit and call.caller and call.context.is_active():
         yield from told(visit.close())
