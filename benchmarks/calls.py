@@ -122,7 +122,7 @@ def every_command(server, people, scratch):
         "person show": [person_id, *where],
         "collection list": [],
         "key list": [],
-        "audit": [],
+        "audit": ["--limit", 20],
     }
     (scratch / "one.csv").write_text(f"id,photo\n{person_id},{photos[0].absolute()}\n")
     # Naming the package `faceward.v1` would load the client as well.

@@ -3,7 +3,7 @@
     python -m benchmarks.scale [FACES] [--people N]
 
 Each figure stands beside the least work that could do the job, timed in the same run. It needs
-Linux, and 6 GB of disk.
+Linux, and 3 GB of disk.
 """
 
 import argparse
@@ -140,22 +140,28 @@ def bulk(client, spare_home, vectors):
     bounded(f"Enroll {len(vectors):,} in bulk", ours, "all pairs and the inserts", least, "2×")
 
 
-def writes(client, newcomers):
-    """A search is Identify over gRPC, and a commit is a call that changes one small row."""
+def bare_commit(connection):
+    with connection:
+        connection.execute("INSERT INTO rows VALUES (randomblob(512))")
+
+
+def writes(server, client, newcomers):
+    """A search is a stranger's Identify over gRPC, and a commit one row's, with the bare driver."""
     enrolls, deletes, least = [], [], []
-    for part in np.array_split(newcomers, ROUNDS):
-        ids = [f"new-{n}" for n in range(len(part))]
-        search = [timed(client.identify, vector=vector) for vector in part]
-        commit = [timed(client.update_collection, stranger_rate=0.001) for _ in part]
-        enroll = [timed(client.enroll, i, vectors=[v]) for i, v in zip(ids, part, strict=True)]
-        deletes.append(np.median([timed(client.delete_person, i) for i in ids]))
-        enrolls.append(np.median(enroll))
-        least.append(2 * np.median(search) + np.median(commit))
-    size = client.get_collection().people
-    for work, times in {"Enroll": enrolls, "Delete": deletes}.items():
-        bounded(
-            f"{work} one among {round(size, -4):,}", times, "two searches and a commit", least, "1×"
+    with contextlib.closing(sqlite3.connect(server.home / "commits.db")) as connection:
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+            "CREATE TABLE IF NOT EXISTS rows (content)"
         )
+        for part in np.array_split(newcomers, ROUNDS):
+            new = {f"new-{n}": vector for n, vector in enumerate(part)}
+            search = np.median([timed(client.identify, vector=vector) for vector in part])
+            least.append(2 * search + np.median([timed(bare_commit, connection) for _ in part]))
+            enrolls.append(np.median([timed(client.enroll, i, vectors=[new[i]]) for i in new]))
+            deletes.append(np.median([timed(client.delete_person, i) for i in new]))
+    size = round(client.get_collection().people, -4)
+    for work, times in {"Enroll": enrolls, "Delete": deletes}.items():
+        bounded(f"{work} one among {size:,}", times, "two searches and a commit", least, "1×")
 
 
 def read_and_decrypt(home):
@@ -164,19 +170,27 @@ def read_and_decrypt(home):
         unseal = database.keyring.sealer(collection_id).open
     with contextlib.closing(sqlite3.connect(home / "faceward.db")) as connection:
         began = time.perf_counter()
-        query = "SELECT person_id, sealed_template FROM people WHERE collection_id || '' = ?"
-        for person_id, sealed in connection.execute(query, [collection_id]):
+        for person_id, sealed in connection.execute(
+            "SELECT person_id, sealed_template FROM people"
+        ):
             unseal(sealed, people.template_label(person_id))
         return time.perf_counter() - began
 
 
 def restart(server, size):
-    starts, reads = [], []
+    starts, empty_starts, reads = [], [], []
+    empty = ScratchServer(server.home / "empty", models=MODELS)
     for _ in range(3):
         server.stop()
+        empty_starts.append(timed(empty.start))
+        empty.stop()
         reads.append(read_and_decrypt(server.home))
         starts.append(timed(server.start))
-    bounded(f"Restart with {size:,}", starts, "reading and decrypting the rows", reads, "3×")
+    against = "reading and decrypting the rows"
+    bounded(f"Restart with {size:,}", starts, against, reads, "3×")
+    bounded(
+        "The same, less an empty server's start", np.subtract(starts, empty_starts), against, reads
+    )
 
 
 def peak_memory(server):
@@ -211,12 +225,12 @@ def main():
         ):
             client.create_collection(space="vector", dimension=128)
             bulk(client, Path(spare_home), gallery[:BULK_PEOPLE])
-            writes(client, newcomers)
+            writes(server, client, newcomers)
             server.stop()
             insert(server.home, gallery[BULK_PEOPLE:], BULK_PEOPLE)
             restart(server, len(gallery))
             client.is_ready(wait=60)
-            writes(client, newcomers)
+            writes(server, client, newcomers)
             row(
                 f"Peak memory with {len(gallery):,}",
                 f"{peak_memory(server) / 1e9:.2f} GB",

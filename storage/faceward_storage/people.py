@@ -1,21 +1,25 @@
 """People and their templates."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
-from sqlalchemy import Row, bindparam, delete, func, insert, select, update
+from sqlalchemy import Row, Text, bindparam, cast, delete, func, insert, select, update
 
 from faceward_storage import tables
 from faceward_storage.database import Session, Write
 from faceward_storage.errors import DamagedError
+from faceward_storage.sealing import Sealer
 
 _table = tables.people
 _IN_COLLECTION = _table.c.collection_id == bindparam("collection")
 _NAMED = _table.c.person_id.in_(bindparam("person_ids", expanding=True))
-ROWS_PER_FETCH = 4096
+_FIRST = itemgetter(0)
+ROWS_PER_FETCH = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,15 +39,15 @@ class PersonRecord:
         return self.expire_time is not None and self.expire_time <= now
 
 
-class TemplateRow(NamedTuple):
-    """What a replica keeps of a person."""
+@dataclass(frozen=True, slots=True)
+class Templates:
+    """What a replica keeps of some people, by ID. Only `packed` has everyone."""
 
-    person_id: str
-    template: bytes | None
-    radius: float
-    lambdas: list[float] | None
-    expire_time: datetime | None
-    damaged: bool
+    packed: dict[str, bytes | None] = field(default_factory=dict)
+    radii: dict[str, float] = field(default_factory=dict)
+    lambdas: dict[str, list[float]] = field(default_factory=dict)
+    expiries: dict[str, datetime] = field(default_factory=dict)
+    damaged: set[str] = field(default_factory=set)
 
 
 def template_label(person_id: str) -> str:
@@ -164,41 +168,41 @@ def expired(session: Session, limit: int) -> list[tuple[str, str]]:
     return [(row[0], row[1]) for row in session.connection.execute(statement.limit(limit))]
 
 
-_TOUCHED = select(_table.c.collection_id).where(_table.c.revision > bindparam("since")).distinct()
+# It names no collection: a planner would take the primary key, and walk all of it for one change.
 _CHANGED = select(
+    _table.c.collection_id,
     _table.c.person_id,
     _table.c.sealed_template,
     _table.c.radius,
-    _table.c.lambdas,
+    cast(_table.c.lambdas, Text),  # The JSON type takes a microsecond over each NULL.
     _table.c.expire_time,
-).where(
-    _table.c.revision > bindparam("since"),
-    # Written so that no planner takes the primary key, and walks a whole collection for one change.
-    _table.c.collection_id + "" == bindparam("collection"),
-)
+).where(_table.c.revision > bindparam("since"))
 
 
-def touched_collections(session: Session, since: int) -> list[str]:
-    return list(session.connection.scalars(_TOUCHED, {"since": since}))
-
-
-def changed(session: Session, collection_id: str, since: int) -> Iterator[list[TemplateRow]]:
-    """The people written after a revision, in chunks."""
-    unseal = session.keyring.sealer(collection_id).open
-    result = session.connection.execute(
-        _CHANGED,
-        {"since": since, "collection": collection_id},
-        execution_options={"stream_results": since == 0},
-    )
+def changed(session: Session, since: int) -> Iterator[tuple[str, Templates]]:
+    """The people written after a revision, in chunks, each with its collection's ID."""
+    streaming = {"stream_results": since == 0}
+    result = session.connection.execute(_CHANGED, {"since": since}, execution_options=streaming)
     for rows in result.partitions(ROWS_PER_FETCH):
-        chunk = []
-        for person_id, sealed, radius, lambdas, expire_time in rows:
-            try:
-                template = sealed and unseal(sealed, template_label(person_id))
-                chunk.append(TemplateRow(person_id, template, radius, lambdas, expire_time, False))
-            except DamagedError:
-                chunk.append(TemplateRow(person_id, None, 0.0, None, None, True))
-        yield chunk
+        for collection_id, own in groupby(sorted(rows, key=_FIRST), _FIRST):
+            yield collection_id, _templates(session.keyring.sealer(collection_id), own)
+
+
+def _templates(sealer: Sealer, rows: Iterable[Sequence[Any]]) -> Templates:
+    chunk = Templates()
+    for _, person_id, sealed, radius, lambdas, expire_time in rows:
+        try:
+            chunk.packed[person_id] = sealed and sealer.open(sealed, template_label(person_id))
+        except DamagedError:
+            chunk.packed[person_id] = None
+            chunk.damaged.add(person_id)
+        if radius:
+            chunk.radii[person_id] = radius
+        if lambdas:
+            chunk.lambdas[person_id] = json.loads(lambdas)
+        if expire_time:
+            chunk.expiries[person_id] = expire_time
+    return chunk
 
 
 def drop_templates(write: Write, collection_id: str) -> None:

@@ -133,7 +133,7 @@ people = Table(
     Column("create_time", Instant, nullable=False),
     Column("revision", BigInteger, nullable=False, index=True),
     Column("sealed_details", LargeBinary),
-    # The photos' vectors in the order of `position`, then the filter.
+    # The photos' vectors in the order of `position`, and the filter.
     Column("sealed_template", LargeBinary),
 )
 Index(

@@ -225,12 +225,25 @@ def test_doors_get_right_answers_while_people_come_and_go():
             task.result()
 
 
+def test_lone_photos_give_the_answers_of_their_templates():
+    photos = Population().photos(1_500, 2)
+    people = dict(templates(RULE, photos[:, :1]))
+    lone, whole = Gallery(128, RULE, Rates()), Gallery(128, RULE, Rates())
+    lone.put_lone(list(people), photos[:, 0])
+    whole.put(people.items())
+    for gallery in (lone, whole):
+        gallery.settle()
+    probes = [Probe(vector) for vector in photos[::50, 1]]
+    assert list(map(lone.identify, probes)) == list(map(whole.identify, probes))
+    assert any(lone.identify(probe).person_id for probe in probes)
+
+
 def test_a_person_with_one_photo_costs_little_beyond_their_row():
     def bytes_held(people):
-        photos = Population().photos(people)
+        photos, person_ids = Population().photos(people), [f"p{n}" for n in range(people)]
         tracemalloc.start()
         gallery = Gallery(128, RULE, Rates())
-        gallery.put(templates(RULE, photos))
+        gallery.put_lone(person_ids, photos[:, 0])
         snapshot = tracemalloc.take_snapshot()
         tracemalloc.stop()
         beside_the_index = snapshot.filter_traces(

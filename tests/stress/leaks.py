@@ -133,11 +133,11 @@ def _left(site, pieces):
 
 
 def erasure(site, count):
-    """On SQLite. Rows of many sizes grow and move between pages before half of them are deleted."""
+    """On SQLite. Rows of many sizes grow and move between pages before some are deleted."""
     chance, server = random.Random(0), site.start()
     client, ever = site.crowd(server, count=0), defaultdict(set)
     person_ids = [f"p{number}" for number in range(count)]
-    for turn in range(8):
+    for turn in range(40):  # Strays are rare, so this goes on until there are some.
         applicants = [
             Applicant(
                 person_id,
@@ -148,13 +148,16 @@ def erasure(site, count):
             for person_id in (chance.sample(person_ids, count // 3) if turn else person_ids)
         ]
         assert not any(outcome.reason for outcome in client.enroll_many(applicants))
-        for person_id, pieces in _sealed(site).items():
+        current = _sealed(site)
+        for person_id, pieces in current.items():
             ever[person_id] |= pieces
+        with contextlib.closing(sqlite3.connect(site.file)) as connection:
+            busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        strays = _left(site, set().union(*ever.values()).difference(*current.values()))
+        hard = [person_id for person_id in person_ids if ever[person_id] & strays]
+        if hard and turn >= 7 and not busy:
+            break
 
-    everything, current = set().union(*ever.values()), _sealed(site)
-    client.delete_person(person_ids.pop())  # empties the log, so that only strays are left
-    strays = _left(site, everything.difference(*current.values()))
-    hard = [person_id for person_id in person_ids if ever[person_id] & strays]
     assert hard, "no row left a stray copy, so this shows nothing"
     for person_id in hard:
         client.delete_person(person_id)

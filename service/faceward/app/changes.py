@@ -22,7 +22,7 @@ class Changes:
     # The arrays of each collection that is new, or has a new generation, by collection ID.
     fresh: dict[str, bytes | None]
     # Chunks of people with their collection's ID. Read lazily, so only inside the session.
-    people: Iterable[tuple[str, list[people.TemplateRow]]]
+    people: Iterable[tuple[str, people.Templates]]
 
 
 def read_changes(session: Session, since: int, generations: Mapping[str, int]) -> Changes:
@@ -39,12 +39,7 @@ def read_changes(session: Session, since: int, generations: Mapping[str, int]) -
         for record in changed
         if generations.get(record.id) != record.generation
     }
-    chunks = (
-        (collection_id, chunk)
-        for collection_id in (people.touched_collections(session, since) if since else fresh)
-        for chunk in people.changed(session, collection_id, since)
-    )
-    keys = api_keys.changed(session, since)
+    keys, chunks = api_keys.changed(session, since), people.changed(session, since)
     return Changes(keys, erased_collections, erased_people, changed, fresh, chunks)
 
 

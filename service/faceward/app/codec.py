@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from faceward.arrays import Pixels
+from faceward.arrays import Pixels, Vectors
 from faceward.gallery.values import Template
 from faceward_storage.people import PersonRecord
 
@@ -29,15 +29,27 @@ def unpack_crop(packed: bytes) -> Pixels:
 
 
 def pack_template(template: Template) -> bytes:
-    """The vectors, then the filter, as little-endian float32."""
-    return np.asarray(template.vectors, _FLOAT).tobytes() + template.filter.astype(_FLOAT).tobytes()
+    """The vectors, then the filter, as little-endian float32.
+
+    A lone photo that is its own filter, as most of a large gallery are, stands there once.
+    """
+    vectors, sdf = (np.asarray(x, _FLOAT).tobytes() for x in (template.vectors, template.filter))
+    return vectors if vectors == sdf else vectors + sdf
 
 
 def unpack_template(
     packed: bytes, dimension: int, radius: float | None, lambdas: Sequence[float] | None
 ) -> Template:
     rows = np.frombuffer(packed, _FLOAT).reshape(-1, dimension)
-    return Template(rows[:-1], rows[-1], radius or 0.0, tuple(lambdas) if lambdas else ())
+    vectors = rows[:-1] if len(rows) > 1 else rows
+    return Template(vectors, rows[-1], radius or 0.0, tuple(lambdas) if lambdas else ())
+
+
+def unpack_lone(packed: Mapping[str, bytes], dimension: int) -> tuple[list[str], Vectors]:
+    """The people who have a lone photo, and those photos, without a Template for each."""
+    size = dimension * _FLOAT.itemsize
+    lone = {person_id: each for person_id, each in packed.items() if len(each) == size}
+    return list(lone), np.frombuffer(bytearray().join(lone.values()), _FLOAT).reshape(-1, dimension)
 
 
 def template_of(person: PersonRecord, dimension: int) -> Template | None:

@@ -16,7 +16,7 @@ from faceward.gallery.values import Calibration, Rates
 from faceward.spaces.base import Options
 from faceward.spaces.registry import space_named
 from faceward_storage.collections import CollectionRecord
-from faceward_storage.people import TemplateRow
+from faceward_storage.people import Templates
 
 log = logging.getLogger(__name__)
 
@@ -105,29 +105,23 @@ class LiveCollection:
             f"and the collection {self.record.name} has {len(self)}."
         )
 
-    def put(self, rows: Sequence[TemplateRow]) -> None:
-        dimension = self.dimension
-        templates = {
-            row.person_id: codec.unpack_template(row.template, dimension, row.radius, row.lambdas)
-            for row in rows
-            if row.template and dimension
-        }
-        unsearched = [row for row in rows if row.person_id not in templates]
+    def put(self, chunk: Templates) -> None:
+        packed = {i: each for i, each in chunk.packed.items() if each} if self.dimension else {}
+        unsearched = list(chunk.packed.keys() - packed.keys())
         with self._lock:
-            self._forget([row.person_id for row in unsearched])
-            for row in rows:
-                if row.expire_time:
-                    self._expire_at(row.person_id, row.expire_time.timestamp())
-                elif self._expiries:
-                    self._expiries.pop(row.person_id, None)
-            self._unsearched.difference_update(templates)
-            self.damaged.difference_update(templates)
-            self._unsearched.update(row.person_id for row in unsearched)
-            self.damaged.update(row.person_id for row in unsearched if row.damaged)
+            self._forget(unsearched)
+            for person_id in self._expiries.keys() & chunk.packed.keys() - chunk.expiries.keys():
+                del self._expiries[person_id]
+            for person_id, expire_time in chunk.expiries.items():
+                self._expire_at(person_id, expire_time.timestamp())
+            self._unsearched.difference_update(packed)
+            self.damaged.difference_update(packed)
+            self._unsearched.update(unsearched)
+            self.damaged.update(chunk.damaged)
             if self.gallery is not None:
-                self.gallery.put(templates.items())
-        if damaged := sum(row.damaged for row in unsearched):
-            about = {"collection": self.record.name, "people": damaged}
+                _put_packed(self.gallery, packed, chunk)
+        if chunk.damaged:
+            about = {"collection": self.record.name, "people": len(chunk.damaged)}
             log.error("stored templates fail their integrity check and match nobody", extra=about)
 
     def remove(self, person_ids: Sequence[str]) -> None:
@@ -161,3 +155,14 @@ class LiveCollection:
         self.damaged.difference_update(person_ids)
         for person_id in person_ids:
             self._expiries.pop(person_id, None)
+
+
+def _put_packed(gallery: Gallery, packed: dict[str, bytes], chunk: Templates) -> None:
+    dimension, radii, lambdas = gallery.dimension, chunk.radii, chunk.lambdas
+    plain = {i: each for i, each in packed.items() if i not in lambdas} if lambdas else packed
+    lone, vectors = codec.unpack_lone(plain, dimension)
+    gallery.put_lone(lone, vectors)
+    gallery.put(
+        (i, codec.unpack_template(packed[i], dimension, radii.get(i), lambdas.get(i)))
+        for i in sorted(packed.keys() - lone)
+    )

@@ -52,8 +52,11 @@ class Service:
     def running(self) -> Iterator[None]:
         """Inside, the galleries are loaded and warm. Leaving flushes the audit trail."""
         self._furnish()
-        self._warm_up()
-        self.replica.refresh()
+        with ThreadPoolExecutor(1, "warm-up") as beside:
+            warming = beside.submit(self._warm_up)
+            self.replica.refresh()
+            warming.result()
+        self.replica.refresh()  # Either may have outlasted the staleness bound.
         fit = Fitting(self.replica).fit_what_is_due
         with contextlib.ExitStack() as stack:
             stack.callback(self.trail.close)

@@ -14,6 +14,7 @@ from faceward.errors import FacewardError, Reason
 from faceward.v1 import admin_pb2, collections_pb2, enrollment_pb2
 
 DAY = 24 * 3600.0
+_FIRST_PAGE_SIZE = 100  # small, for a caller who wants only the first few
 
 
 class Management:
@@ -26,13 +27,13 @@ class Management:
         self._call = connection.call
 
     def _pages(self, method: Callable[..., Any], request: Any, field: str) -> Iterator[Any]:
-        request.page_size = limits.PAGE_SIZE
+        request.page_size = _FIRST_PAGE_SIZE
         while True:
             response = self._call(method, request)
             yield from getattr(response, field)
             if not response.next_page_token:
                 return
-            request.page_token = response.next_page_token
+            request.page_token, request.page_size = response.next_page_token, limits.PAGE_SIZE
 
     def is_ready(self, wait: float = 0) -> bool:
         """Whether the server answers calls, or comes to within `wait` seconds. It needs no key."""

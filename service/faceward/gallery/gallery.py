@@ -91,13 +91,21 @@ class Gallery:
         """Adds people, or replaces their templates."""
         remaining = iter(people)
         while templates := dict(islice(remaining, _BATCH_PEOPLE)):
-            batch = Batch(self.rule, templates)
-            with self._one_writer, self._lock.alone():
-                self._roster.put(batch)
-                if self._sample.add(templates):
-                    self._settled = False
-                if not self._settled:
-                    self._unweighed.update(templates)
+            self._put(Batch.of(self.rule, templates))
+
+    def put_lone(self, person_ids: list[str], vectors: Vectors) -> None:
+        """The same, in less time and memory, for people whose one photo is also their filter."""
+        for start in range(0, len(person_ids), _BATCH_PEOPLE):
+            part = slice(start, start + _BATCH_PEOPLE)
+            self._put(Batch(person_ids[part], vectors[part]))
+
+    def _put(self, batch: Batch) -> None:
+        with self._one_writer, self._lock.alone():
+            self._roster.put(batch)
+            if self._sample.add(batch.person_ids):
+                self._settled = False
+            if not self._settled:
+                self._unweighed.update(batch.person_ids)
 
     def remove(self, person_ids: Iterable[str]) -> None:
         """Unknown IDs are ignored."""

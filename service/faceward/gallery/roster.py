@@ -27,27 +27,22 @@ class _Entry(NamedTuple):
     lambdas: tuple[float, ...]
 
 
-class Batch:
-    """Templates laid out as rows for the index, which is work that needs no lock."""
+class Batch(NamedTuple):
+    """People laid out as rows for the index, which is work that needs no lock."""
 
-    def __init__(self, rule: Rule, templates: Mapping[str, Template]) -> None:
-        single = {i: t for i, t in templates.items() if len(t.vectors) == 1 and not t.lambdas}
-        blocks = []
-        self.plain: list[str] = []
-        if single:
-            photos = np.concatenate([template.vectors for template in single.values()])
-            is_plain = (photos == np.array([t.filter for t in single.values()])).all(axis=1)
-            self.plain = [i for i, plain in zip(single, is_plain.tolist(), strict=True) if plain]
-            blocks.append(photos[is_plain])
-        self.others: list[tuple[str, Template, int]] = []
-        for person_id in templates.keys() - self.plain:
-            template = templates[person_id]
-            points = template.vectors
-            if template.lambdas:
-                points = np.concatenate([points, synthetic_points(rule, template)])
-            blocks.append(points)
-            self.others.append((person_id, template, len(points)))
-        self.rows: Vectors = np.concatenate(blocks)
+    person_ids: list[str]
+    rows: Vectors
+    # With how many rows each has. None if each has one photo, which is also their filter.
+    templates: list[tuple[Template, int]] | None = None
+
+    @classmethod
+    def of(cls, rule: Rule, templates: Mapping[str, Template]) -> "Batch":
+        points = [
+            np.concatenate([t.vectors, synthetic_points(rule, t)]) if t.lambdas else t.vectors
+            for t in templates.values()
+        ]
+        counted = list(zip(templates.values(), map(len, points), strict=True))
+        return cls(list(templates), np.concatenate(points), counted)
 
 
 class Roster:
@@ -69,18 +64,21 @@ class Roster:
 
     def put(self, batch: Batch) -> None:
         slots: list[int] = self._index.add(batch.rows).tolist()
-        self.remove(batch.plain + [person_id for person_id, _, _ in batch.others])
-        self._people.update(zip(batch.plain, slots, strict=False))
-        owners = batch.plain.copy()
-        for person_id, template, count in batch.others:
-            self._people[person_id] = _Entry(
-                slots[len(owners) : len(owners) + count],
-                len(template.vectors),
-                template.filter.copy(),  # a view would keep the caller's whole buffer alive
-                template.radius,
-                template.lambdas,
-            )
-            owners += [person_id] * count
+        self.remove(batch.person_ids)
+        if batch.templates is None:
+            owners = batch.person_ids
+            self._people.update(zip(owners, slots, strict=True))
+        else:
+            owners = []
+            for person_id, (template, count) in zip(batch.person_ids, batch.templates, strict=True):
+                self._people[person_id] = _Entry(
+                    slots[len(owners) : len(owners) + count],
+                    len(template.vectors),
+                    template.filter.copy(),  # a view would keep the caller's whole buffer alive
+                    template.radius,
+                    template.lambdas,
+                )
+                owners += [person_id] * count
         self._owners += [""] * (max(slots) + 1 - len(self._owners))
         for slot, owner in zip(slots, owners, strict=True):
             self._owners[slot] = owner

@@ -67,6 +67,7 @@ def serve(settings: Settings) -> None:
         stack.callback(_drain, server, gate, watcher)
         gc.collect()
         gc.freeze()  # a full collection need not walk the libraries and the gallery again
+        gc.enable()
         gate.is_open = True
         watcher.update()
         stack.enter_context(Loop("health", watcher.update, 0.1))
@@ -77,6 +78,7 @@ def serve(settings: Settings) -> None:
 
 
 def _tune_process() -> None:
+    gc.disable()  # until the galleries are loaded
     threadpool_limits(1)  # calls are the parallelism
     sys.setswitchinterval(0.0005)  # a door needs the interpreter often, and briefly
     disable_created_metrics()  # type: ignore[no-untyped-call]
