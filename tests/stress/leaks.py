@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import itertools
 import random
 import sqlite3
 import subprocess
@@ -136,8 +137,9 @@ def erasure(site, count):
     """On SQLite. Rows of many sizes grow and move between pages before some are deleted."""
     chance, server = random.Random(0), site.start()
     client, ever = site.crowd(server, count=0), defaultdict(set)
-    person_ids = [f"p{number}" for number in range(count)]
-    for turn in range(40):  # Strays are rare, so this goes on until there are some.
+    # Strays are rare, so one group after another grows until there are some.
+    for group, turn in itertools.product(range(10), range(8)):
+        person_ids = [f"p{group}-{number}" for number in range(count)]
         applicants = [
             Applicant(
                 person_id,
@@ -155,7 +157,7 @@ def erasure(site, count):
             busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         strays = _left(site, set().union(*ever.values()).difference(*current.values()))
         hard = [person_id for person_id in person_ids if ever[person_id] & strays]
-        if hard and turn >= 7 and not busy:
+        if hard and not busy:
             break
 
     assert hard, "no row left a stray copy, so this shows nothing"
@@ -178,7 +180,7 @@ def erasure(site, count):
         reader.execute("ROLLBACK")
         released = seconds_until(lambda: not _left(site, ever[watched]))
     return {
-        "People whose rows had left stray copies in the file": f"{len(hard)} of {count:,}",
+        "People whose rows had left stray copies in the file": f"{len(hard)} of {len(current):,}",
         "These are gone too, after their deletion and a SIGKILL": f"{took:.1f} s from the start, "
         f"in a file of {megabytes:.0f} MB",
         "With a reader open, bytes go after it closes": f"{released:.1f} s",
