@@ -104,4 +104,9 @@ def verify(args: Args) -> int:
 def quality(args: Args) -> None:
     """Rate a photo, and give its PSNR against a reference or its reconstruction."""
     with client_of(args) as client:
-        show(args, {"file": str(args.file), **plain(client.quality(args.file, args.reference))})
+        row = {"file": str(args.file), **plain(client.quality(args.file, args.reference))}
+    measures = [] if args.json else row.pop("measures")
+    show(args, row)
+    if measures:
+        print()
+        show_all(args, measures, ("name", "value", "acceptable", "advice"))
