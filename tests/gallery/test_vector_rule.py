@@ -82,3 +82,11 @@ def test_one_pair_of_look_alikes_in_a_small_gallery_keeps_their_like_out():
     gallery = gallery_of(photos[:, :1], RULE, stranger=0.05)
     assert admitted(gallery, family[2:, 0]) == 0
     assert missed(gallery, photos[:, 1]) == 0
+
+
+def test_a_small_gallery_that_shows_no_look_alikes_does_not_count_on_there_being_none():
+    families = [Population(dimension=2048, shared=1.55, noise=0.2, seed=n) for n in range(12)]
+    photos = np.array([family.photos(10, 2) for family in families])
+    gallery = gallery_of(photos[:, 0, :1], RULE)
+    assert admitted(gallery, photos[:, 1:, 0].reshape(-1, 2048)) == 0
+    assert missed(gallery, photos[:, 0, 1]) == 0

@@ -60,7 +60,9 @@ class _Observed:
         # In a small gallery, the closest pair may be the only sign of a cluster of look-alikes.
         # So the interval shuts it out, though never so far that a duplicate stops clear matches.
         closest = max(float(self._cohort.stranger_gaps.min()), 0.0)
-        self._widest_gap = max(0.65 * closest, seen.gap * (30 + self.people) / 200)
+        shutting_out = max(0.65 * closest, seen.gap * (30 + self.people) / 200)
+        # A very small one may show no sign at all, so it accepts only what is close by any measure.
+        self._widest_gap = min(shutting_out, seen.gap * (10 + self.people) / 80)
         self.explanation = (
             f"Rests on {len(self._cohort.stranger_gaps):,} pairs among {self.people} enrolled "
             "people. The fewer they are, the stricter the interval."
