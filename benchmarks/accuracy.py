@@ -10,6 +10,7 @@ import functools
 import itertools
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -147,6 +148,28 @@ def peers(load):
         yield photos, "Faceward", label, own.admitted, own.missed, f"{ratio:.2f}"
 
 
+def pooled(load):
+    """The same over 20 random draws of 250 people, without the doubtful names: misses at 0.3%"""
+    ours, theirs = load("lfw_dev"), load("lfw_dev", peer=True)
+    sure = {i: own for i, own in ours.people.items() if i not in accuracy_faces.DOUBTFUL}
+    yield "Photos", "OpenCV", "Faceward", "Ratio", "Lowest and highest of a draw"
+    for photos in (3, 1):
+        misses = []
+        for draw in draws(replace(ours, people=sure), photos, 250, 20, in_order=False):
+            output = trials.scored(ours, trials.enrolled(ours, draw))
+            sides = (theirs, trials.best_cosine(theirs, draw)), (ours, output)
+            misses.append([trials.at_rate(f, draw, s, EQUAL_RATE).missed.rate for f, s in sides])
+        peer, own = np.transpose(misses)
+        spread = f"{min(own / peer):.2f}–{max(own / peer):.2f}"
+        yield (
+            photos,
+            f"{peer.mean():.2%}",
+            f"{own.mean():.2%}",
+            f"{own.sum() / peer.sum():.2f}",
+            spread,
+        )
+
+
 def crowd(load):
     """lfw_dev with one photo each, among distractors drawn to its mean and covariance"""
     faces = load("lfw_dev")
@@ -242,7 +265,7 @@ def vectors(load):
 
 TABLES = {
     table.__name__: table
-    for table in (service, galleries, dial, peers, crowd, verify, visits, guards, vectors)
+    for table in (service, galleries, dial, peers, pooled, crowd, verify, visits, guards, vectors)
 }
 
 

@@ -14,6 +14,9 @@ from faceward.vision.camera import DetectingCamera
 from faceward.vision.models import find_models
 from tests.data import MODELS, SHARED
 
+# In lfw_dev, these look like other people of the set under another spelling (model-labelled).
+DOUBTFUL = {"Sung_Hong_Choi", "Yingfan_Wang", "Wang_Nan", "Mireya_Elisa_Moscoso_Rodriguez"}
+
 
 @dataclass(frozen=True)
 class Faces:
@@ -68,7 +71,7 @@ def by_faceward(paths):
         capture = camera.capture(path.read_bytes(), enrolling=enrolling)
         if capture.refusal:
             return str(capture.refusal.reason)
-        return space.project([capture.crop], enrolling=enrolling).vectors[0]
+        return space.project([capture.crop]).vectors[0]
 
     door = [embed(path, enrolling=False) for path in paths]
     enroll = [embed(path, enrolling=True) for path in paths]

@@ -93,7 +93,7 @@ def gallery_of(generation, people, lambdas=()):
     basis, rule = generation.basis, generation.rule
     gallery = Gallery(basis.dimension, rule, Rates())
     gallery.put(
-        (person_id, make_template(rule, basis.project(crops, enrolling=True).vectors, lambdas))
+        (person_id, make_template(rule, basis.project(crops).vectors, lambdas))
         for person_id, crops in people.items()
     )
     gallery.settle()

@@ -19,15 +19,13 @@ from faceward.gallery.tail import Tail
 GALLERIES = ((1, 30), (1, 100), (1, 300), (3, 30), (3, 100))  # photos, people
 RATES = (0.05, 0.01, 0.003)
 DRAWS = 6
-# These look like other people of the set under another spelling (model-labelled).
-DOUBTFUL = {"Sung_Hong_Choi", "Yingfan_Wang", "Wang_Nan", "Mireya_Elisa_Moscoso_Rodriguez"}
 
 
 def half(faces, which):
     people = {
         name: photos
         for name, photos in faces.people.items()
-        if sha256(name.encode()).digest()[1] % 2 == which and name not in DOUBTFUL
+        if sha256(name.encode()).digest()[1] % 2 == which and name not in accuracy_faces.DOUBTFUL
     }
     return replace(faces, people=people)
 

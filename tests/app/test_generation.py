@@ -22,7 +22,7 @@ def fit(people, fitter=FITTERS["pca"]):
 def gallery_of(generation, people):
     gallery = Gallery(generation.basis.dimension, generation.rule, Rates())
     for name, crops in people.items():
-        vectors = generation.basis.project(crops, enrolling=True).vectors
+        vectors = generation.basis.project(crops).vectors
         gallery.put([(name, make_template(generation.rule, vectors))])
     gallery.settle()
     return gallery

@@ -35,7 +35,7 @@ class Case(NamedTuple):
     def gallery(self, lambdas=()):
         gallery = Gallery(self.basis.dimension, self.rule, Rates())
         for name, crops in self.enrolled.items():
-            vectors = self.basis.project(crops, enrolling=True).vectors
+            vectors = self.basis.project(crops).vectors
             gallery.put([(name, make_template(self.rule, vectors, lambdas))])
         return gallery
 

@@ -81,7 +81,7 @@ class Ledger:
                 assert len(stored) % SHOTS == 0 and not person.damaged, person_id
                 if basis:
                     crops = [codec.unpack_crop(photo.crop) for photo in stored]
-                    _check_template(person, basis.project(crops, enrolling=True).vectors)
+                    _check_template(person, basis.project(crops).vectors)
                 elif not self.pictures:
                     _check_template(person, _among_sent(person, self._sent[person_id]))
         assert self.acknowledged.keys() - self.maybe_deleted <= everyone.keys()

@@ -116,7 +116,7 @@ class Admission:
             elif isinstance(look, FacewardError):
                 case.refused[photo_id] = look
             elif look.vector is None and look.crop is not None and live.dimension:
-                vector = live.reader.basis.project([look.crop], enrolling=True).vectors[0]
+                vector = live.reader.basis.project([look.crop]).vectors[0]
                 case.new[photo_id] = Sighting(look.crop, vector)
             else:
                 case.new[photo_id] = look

@@ -85,7 +85,7 @@ class _Draft:
     def project(self, stored: Sequence[PhotoRecord]) -> Template | None:
         if self.generation is None or not stored:
             return None
-        vectors = self.generation.basis.project(_crops(stored), enrolling=True).vectors
+        vectors = self.generation.basis.project(_crops(stored)).vectors
         template = make_template(self.generation.rule, vectors)
         self._templates[tuple(photo.photo_id for photo in stored)] = template
         return template

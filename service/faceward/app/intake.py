@@ -139,4 +139,4 @@ def _look_at(reader: Reader, photo: bytes | StoredCrop) -> Look:
         crop = capture.crop
     if reader.space.fitter:
         return Sighting(crop, None)
-    return Sighting(crop, reader.basis.project([crop], enrolling=True).vectors[0])
+    return Sighting(crop, reader.basis.project([crop]).vectors[0])

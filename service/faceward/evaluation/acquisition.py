@@ -72,7 +72,7 @@ class Acquired:
         if self._reader.space.fitter:
             self._crops[use] = crop
         else:
-            self._points[use] = _point(self._reader.basis, crop, use[1])
+            self._points[use] = _point(self._reader.basis, crop)
 
     def crop(self, use: Use) -> Pixels:
         photo, stage = use
@@ -96,7 +96,7 @@ class Acquired:
             generation = fit_generation(fitter, self._reader.options, people)
             basis: Basis = generation.basis
             rule: Rule = generation.rule
-            points = {use: _point(basis, self._crops[use], use[1]) for use in usable}
+            points = {use: _point(basis, self._crops[use]) for use in usable}
         else:
             basis, rule, points = self._reader.basis, self._reader.rule, self._points
         return Placed(
@@ -107,8 +107,8 @@ class Acquired:
         )
 
 
-def _point(basis: Basis, crop: Pixels, stage: Stage) -> Probe:
-    vectors, lengths = basis.project([crop], enrolling=stage is Stage.ENROLLMENT)
+def _point(basis: Basis, crop: Pixels) -> Probe:
+    vectors, lengths = basis.project([crop])
     return Probe(vectors[0], float(lengths[0]))
 
 

@@ -13,7 +13,7 @@ from faceward.gallery.templates import ridge_filter
 from faceward.gallery.values import Guards, Probe, Template
 
 # Fitted by benchmarks/fit_constants.py.
-STRANGERS = Tail(scale=0.948, slope=0.0410)
+STRANGERS = Tail(scale=0.940, slope=0.0399)
 USUAL_SPREAD = 0.151  # the output that one stranger in twenty reaches
 
 # Rarer pairs than these are thinly measured, and relatives are among them. The rule aims lower

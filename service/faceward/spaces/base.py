@@ -32,8 +32,7 @@ class Basis(Protocol):
     @property
     def dimension(self) -> int: ...
 
-    def project(self, crops: Sequence[Pixels], *, enrolling: bool = False) -> Projection:
-        """A space may spend more time on a photo that it will keep."""
+    def project(self, crops: Sequence[Pixels]) -> Projection: ...
 
     def view(self, crop: Pixels) -> Pixels:
         """The crop as the space sees it, in the shape that `reconstruct` gives."""

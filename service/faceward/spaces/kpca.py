@@ -30,7 +30,7 @@ class KernelPca(FramedBasis):
     def dimension(self) -> int:
         return len(self.weights)
 
-    def project(self, crops: Sequence[Pixels], *, enrolling: bool = False) -> Projection:
+    def project(self, crops: Sequence[Pixels]) -> Projection:
         kernel = _kernel((self.frame.rows(crops) - self.mean) * self.scale, self.anchors)
         squared_lengths = 1 - 2 * kernel.mean(axis=1) + self.kernel_means.mean()
         vectors = _centre(kernel, self.kernel_means) @ self.weights.T

@@ -29,7 +29,7 @@ class MeshBasis(FramedBasis):
     def dimension(self) -> int:
         return len(self.vertices)
 
-    def project(self, crops: Sequence[Pixels], *, enrolling: bool = False) -> Projection:
+    def project(self, crops: Sequence[Pixels]) -> Projection:
         brightness = _brightness(self.frame, self.mask, crops)
         surfaces = mesh.heights(brightness, self.mask, float(self.smoothing))
         vectors, unsmoothed = (

@@ -22,7 +22,7 @@ class Pca(FramedBasis):
     def dimension(self) -> int:
         return len(self.axes)
 
-    def project(self, crops: Sequence[Pixels], *, enrolling: bool = False) -> Projection:
+    def project(self, crops: Sequence[Pixels]) -> Projection:
         centred = self.frame.rows(crops) - self.mean
         return Projection(centred @ self.axes.T, np.linalg.norm(centred, axis=1))
 

@@ -22,7 +22,7 @@ class Pca2d(FramedBasis):
     def dimension(self) -> int:
         return self.frame.height * len(self.axes)
 
-    def project(self, crops: Sequence[Pixels], *, enrolling: bool = False) -> Projection:
+    def project(self, crops: Sequence[Pixels]) -> Projection:
         centred = self.frame.rows(crops) - self.mean
         features = centred.reshape(-1, self.frame.width) @ self.axes.T
         return Projection(features.reshape(-1, self.dimension), np.linalg.norm(centred, axis=1))

@@ -32,7 +32,7 @@ class PcaLda(FramedBasis):
     def dimension(self) -> int:
         return len(self.discriminants)
 
-    def project(self, crops: Sequence[Pixels], *, enrolling: bool = False) -> Projection:
+    def project(self, crops: Sequence[Pixels]) -> Projection:
         centred = self.frame.rows(crops) - self.mean
         principal = centred @ self.axes.T
         white = principal @ self.whitening

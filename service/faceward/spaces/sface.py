@@ -29,7 +29,7 @@ class SFace:
         chain = (shift, layers, CROP_SIDE)
         self._network = x86.Chain(*chain, cpu) if cpu else runtime.chain(*chain)
 
-    def project(self, crops: Sequence[Pixels], *, enrolling: bool = False) -> Projection:
+    def project(self, crops: Sequence[Pixels]) -> Projection:
         raw = np.empty((len(crops), self.dimension), np.float32)
         for row, crop in zip(raw, crops, strict=True):
             with timing.stage("embed"):
