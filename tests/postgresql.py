@@ -35,7 +35,9 @@ class Cluster:
 
     def _run(self, program, *arguments, check=True):
         command = [find_programs() / program, "--pgdata", self.data, *arguments]
-        subprocess.run(command, user=self._user, cwd=self.folder, check=check, capture_output=True)
+        # Popen's own `user` takes a full fork, in which gRPC's fork handlers now and then crash.
+        as_user = ["setpriv", f"--reuid={self._user}"] if self._user else []
+        subprocess.run([*as_user, *command], cwd=self.folder, check=check, capture_output=True)
 
     def __enter__(self):
         self._run("initdb", "--username=faceward", "--auth=trust", "--encoding=UTF8", "--no-sync")

@@ -61,9 +61,11 @@ def deletions_and_revocations(site, count):
     clients = [site.crowd(servers[0]), site.client(servers[1])]
     ledger, people, keys = Ledger("vectors"), [], []
     _caught_up(site, servers)
-    with repeating(*(lambda c=c: ledger.enroll_and_add(c) for c in clients), tolerated=STALE):
-        for number in range(count):
-            here, there = clients[number % 2], clients[1 - number % 2]
+    for number in range(count):
+        here, there = clients[number % 2], clients[1 - number % 2]
+        # A replica that writes catches up at once, so in half of the turns the far one does not.
+        writers = clients if number % 4 < 2 else [here]
+        with repeating(*(lambda c=c: ledger.enroll_and_add(c) for c in writers), tolerated=STALE):
             person_id = ledger.enroll(here)
             probe = vector(person_id)
             assert here.identify(vector=probe).person_id == person_id

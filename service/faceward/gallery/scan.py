@@ -16,7 +16,7 @@ from faceward.gallery.codes import ERROR, GROUP, HEADER, LANES, SCALE, SLACK, SQ
 from faceward.gallery.jit import kernel
 
 TILE_BYTES = 16_384  # of codes, which stay in the first-level cache while every probe passes
-READ_AHEAD_BYTES = 2_048
+READ_AHEAD_BYTES = 8_192  # more than one core can have on its way from memory
 CACHE_LINE = 64
 
 I16, I32, I64, F32 = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
