@@ -1,4 +1,4 @@
-"""Times every call in every space, at two sizes of gallery, and then every client command.
+"""Times every call in every space, at two sizes of gallery, then commands and large inputs.
 
     python -m benchmarks.calls [FACES]
 
@@ -6,6 +6,7 @@ The people are lfw_dev's, with three photos each. In `vector` they are random em
 """
 
 import argparse
+import io
 import subprocess
 import sys
 import tempfile
@@ -13,8 +14,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
+from PIL import Image
 
-from benchmarks.tables import bounded, bounds_header, header, row, timed
+from benchmarks import scenes
+from benchmarks.tables import bounded, bounds_header, duration, header, row, timed
+from faceward.cli.output import NOT_ALL
 from faceward.client import Applicant
 from faceward.folders import people_in
 from faceward.scratch import ScratchServer
@@ -25,6 +30,13 @@ from tests.support import DIMENSION, Run, vector
 SIZES = (25, 250)
 PHOTOS = 3
 TRIES = 5
+FILES = {
+    "JPEG": ("JPEG", {"quality": 90}),
+    "Progressive JPEG": ("JPEG", {"quality": 90, "progressive": True}),
+    "PNG": ("PNG", {}),
+    "WebP": ("WEBP", {}),
+    "HEIC": ("HEIF", {}),
+}
 
 
 def create(client, name, space):
@@ -108,6 +120,11 @@ def every_call(server, people):
         row(call, *(" → ".join(by_space[name]) for name in SPACES))
 
 
+def run(server, *words):
+    done = Run(*words, home=server.home, target=server.target, models=MODELS, cwd=server.home)
+    assert done.status in (0, NOT_ALL), done.err
+
+
 def every_command(server, people, scratch):
     person_id, photos = list(people.items())[TRIES]
     where = ("--collection", f"sface-{SIZES[-1]}")
@@ -124,7 +141,7 @@ def every_command(server, people, scratch):
         "key list": [],
         "audit": ["--limit", 20],
     }
-    (scratch / "one.csv").write_text(f"id,photo\n{person_id},{photos[0].absolute()}\n")
+    (scratch / "one.csv").write_text(f"id,photo\n{person_id},{photos[0]}\n")
     # Naming the package `faceward.v1` would load the client as well.
     imports = (
         "import grpc, importlib.util as u, sys;"
@@ -132,16 +149,12 @@ def every_command(server, people, scratch):
         "import faceward.v1.service_pb2_grpc"
     )
 
-    def run(*words):
-        done = Run(*words, home=server.home, target=server.target)
-        assert done.status == 0, done.err
-
     bounds_header()
     for name, arguments in commands.items():
         ours, least = np.transpose(
             [
                 (
-                    timed(run, *name.split(), *arguments),
+                    timed(run, server, *name.split(), *arguments),
                     timed(subprocess.check_call, [sys.executable, "-c", imports]),
                 )
                 for _ in range(1 + TRIES)
@@ -150,10 +163,38 @@ def every_command(server, people, scratch):
         bounded(f"`faceward {name}`", ours, "importing grpc and the stubs", least, "2×")
 
 
+def large_jobs(server, folder):
+    count = sum(map(len, people_in(folder).values()))
+    jobs = {
+        f"`enroll`, a folder of {count:,} photos": ("enroll", folder),
+        "The same again": ("enroll", folder),
+        "`identify`, that folder": ("identify", folder),
+        "`person list`": ("person", "list"),
+        "`collection copy`": ("collection", "copy", "default", "copied"),
+        "`backup`, of all the above": ("backup", "backup"),
+        "`restore`": ("restore", "backup", "--home", "restored"),
+        "`evaluate`, that folder": ("evaluate", folder),
+    }
+    header("Command", "Time")
+    for job, words in jobs.items():
+        row(job, duration(timed(run, server, *words)))
+
+
+def large_files(client, photo):
+    pillow_heif.register_heif_opener()
+    header("Identify, 12 megapixels", "File", "Time")
+    picture = Image.open(io.BytesIO(scenes.scene(photo.read_bytes(), (4000, 3000))))
+    for name, (kind, options) in FILES.items():
+        picture.save(file := io.BytesIO(), kind, **options)
+        times = [timed(client.identify, file.getvalue()) for _ in range(TRIES)]
+        row(name, f"{file.tell() / 1e6:.1f} MB", duration(times))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("faces", nargs="?", type=Path, default=SHARED / "faces")
-    everyone = people_in(parser.parse_args().faces / "lfw_dev")
+    folder = parser.parse_args().faces.absolute() / "lfw_dev"
+    everyone = people_in(folder)
     people = {i: photos for i, photos in everyone.items() if len(photos) > PHOTOS}
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -161,6 +202,9 @@ def main():
     ):
         every_call(server, people)
         every_command(server, people, Path(scratch))
+        large_jobs(server, folder)
+        with server.client() as client:
+            large_files(client, next(iter(people.values()))[0])
 
 
 if __name__ == "__main__":
