@@ -130,7 +130,7 @@ def main():
         Applicant(f"double-{number}", [scenes.mirrored(photo)], override_guards=True)
         for number, photo in enumerate(others[: arguments.people - len(people)])
     ]
-    header("Work", "Faceward", "Peer", "Its figure", "Ratio", "Target")
+    header("Work", "Faceward", "Peer", "Its figure", "Times as fast", "Target")
     with (
         tempfile.TemporaryDirectory() as home,
         ScratchServer(Path(home), models=MODELS) as server,

@@ -123,7 +123,7 @@ def main():
     arguments = parser.parse_args()
     embeddings = embed(arguments.faces)
     warm_up()
-    header("Work", "Faceward", "Peer", "Its time", "Ratio", "Its recall")
+    header("Work", "Faceward", "Peer", "Its time", "Times as fast", "Its recall")
     sizes = [(rows, 128) for rows in (10_000, HNSW_ROWS) if rows < arguments.rows]
     with threadpool_limits(1):
         for rows, dimension in [*sizes, (arguments.rows, 128), (arguments.rows, 512)]:

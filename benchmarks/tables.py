@@ -38,7 +38,7 @@ def ratio(above, below):
 
 
 def bounds_header():
-    header("Work", "Time", "Against", "Its time", "Ratio", "At most")
+    header("Work", "Time", "Against", "Its time", "Times as long", "At most")
 
 
 def bounded(work, ours, against, base, most=""):

@@ -74,6 +74,15 @@ class Reason(StrEnum):
     INTERNAL = auto()
 
 
+FAULTS_OF_THE_SETUP = (
+    Reason.MODELS_UNAVAILABLE,
+    Reason.MODEL_VERSION_DIFFERS,
+    Reason.PERMISSION_DENIED,
+    Reason.WRONG_INPUT_FOR_SPACE,
+)
+"""These would refuse everyone in a batch alike, so they end it."""
+
+
 class FacewardError(Exception):
     """A refusal: a stable `reason` for programs, and a sentence for people that names the cause.
 
@@ -88,3 +97,7 @@ class FacewardError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+def invalid(message: str) -> FacewardError:
+    return FacewardError(Reason.INVALID_ARGUMENT, message)

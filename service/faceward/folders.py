@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError, Reason, invalid
 
 _SYSTEM_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
 _SYSTEM_NAMES |= {"$recycle.bin", "system volume information", "lost+found", "readme", "license"}
@@ -67,21 +67,20 @@ def survey(folder: Path) -> list[Find]:
         return [_named(file.stem, file) for file in files] + finds
     if len(files) > len(people):
         # Or a folder named `old` beside the badge photos would become a person.
-        raise FacewardError(
-            Reason.INVALID_ARGUMENT,
+        raise invalid(
             f"{folder} holds {len(files):,} pictures, such as {files[0].name}, and also folders of "
             f"pictures, such as {min(people)}, so it is unclear whether the files or the folders "
             "are the people. Move one kind out.",
         )
     message = "The picture lies beside the people's folders. Move it into its person's folder."
-    return finds + [Find("", f, FacewardError(Reason.INVALID_ARGUMENT, message)) for f in files]
+    return finds + [Find("", f, invalid(message)) for f in files]
 
 
 def _of_person(folder: Path) -> Iterator[Find]:
     try:
         pictures = pictures_in(folder)
         if not pictures:
-            raise FacewardError(Reason.INVALID_ARGUMENT, "The folder holds no pictures.")
+            raise invalid("The folder holds no pictures.")
     except FacewardError as refusal:
         yield _named(folder.name, folder, refusal)
     else:
@@ -93,7 +92,7 @@ def _named(name: str, path: Path, refusal: FacewardError | None = None) -> Find:
         name.encode()
     except UnicodeEncodeError:
         message = "The name is not UTF-8, so it cannot be a person's ID. Rename it."
-        return Find("", path, FacewardError(Reason.INVALID_ARGUMENT, message))
+        return Find("", path, invalid(message))
     return Find(unicodedata.normalize("NFC", name).strip(), path, refusal)
 
 

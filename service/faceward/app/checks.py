@@ -5,15 +5,11 @@ import unicodedata
 from datetime import UTC, datetime
 
 from faceward import limits
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError, Reason, invalid
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 LOWEST_RATE, HIGHEST_RATE = 1e-9, 0.1
-
-
-def invalid(message: str) -> FacewardError:
-    return FacewardError(Reason.INVALID_ARGUMENT, message)
 
 
 def at_most(count: int, limit: int, what: str) -> None:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 
-from faceward.app import checks, codec
+from faceward.app import codec
 from faceward.app.access import Caller
 from faceward.app.admission import Admission
 from faceward.app.conveyor import Conveyor
@@ -16,7 +16,7 @@ from faceward.app.outcomes import Outcome
 from faceward.app.people import Details, damaged
 from faceward.app.reading import Face
 from faceward.app.replica import Replica
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FAULTS_OF_THE_SETUP, FacewardError, Reason, invalid
 from faceward.gallery.gallery import Gallery
 from faceward_storage import people, photos
 from faceward_storage.database import Session
@@ -88,7 +88,7 @@ class Enrollment:
     ) -> Generator[list[Outcome]]:
         origin, target = (self._replica.collection(who(), name) for name in (source, destination))
         if origin.record.id == target.record.id:
-            raise checks.invalid("The source and the destination are the same collection.")
+            raise invalid("The source and the destination are the same collection.")
         if origin.space.takes_vectors != target.space.takes_vectors:
             message = (
                 "A `vector` collection has no pictures, so it copies only to and from another."
@@ -116,7 +116,7 @@ class Enrollment:
         try:
             application = self._intake.begin(caller, live, submission)
         except FacewardError as refusal:
-            if refusal.reason in _FAULTS_OF_THE_BATCH:
+            if refusal.reason in FAULTS_OF_THE_SETUP:
                 raise
             return Outcome(submission.person_id, refusal=refusal), _PERSON_WEIGHT
         return application, _PERSON_WEIGHT + sum(map(_weight, submission.faces))
@@ -150,14 +150,6 @@ class Enrollment:
             return current is None or current.record.fitted_revision >= wanted
 
         self._replica.wait_until(is_fitted, seconds)
-
-
-_FAULTS_OF_THE_BATCH = (
-    Reason.MODELS_UNAVAILABLE,
-    Reason.MODEL_VERSION_DIFFERS,
-    Reason.PERMISSION_DENIED,
-    Reason.WRONG_INPUT_FOR_SPACE,
-)
 
 
 def _same(live: LiveCollection, begun_in: LiveCollection) -> LiveCollection:

@@ -12,7 +12,7 @@ from faceward.app.live import LiveCollection
 from faceward.app.people import Details
 from faceward.app.reading import Face, Reader
 from faceward.arrays import Pixels, Vector
-from faceward.errors import FacewardError
+from faceward.errors import FacewardError, invalid
 from faceward.vision.decode import encode_png
 from faceward_storage import photos
 from faceward_storage.database import Database
@@ -90,7 +90,7 @@ class Intake:
         if submission.override_guards:
             caller.require_admin("override the enrollment guards")
         if not submission.faces:
-            raise checks.invalid("There is no photo or vector to enroll.")
+            raise invalid("There is no photo or vector to enroll.")
         checks.at_most(len(submission.faces), limits.PHOTOS_PER_PERSON, "photos a person")
 
         reader, fingerprint = live.reader, self._database.keyring.fingerprint

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from faceward import limits
 from faceward.app import checks
+from faceward.errors import invalid
 
 T = TypeVar("T")
 DEFAULT_SIZE = 100
@@ -22,7 +23,7 @@ class Page:
     @classmethod
     def asked(cls, size: int, token: str) -> "Page":
         if size < 0:
-            raise checks.invalid("The page size is negative.")
+            raise invalid("The page size is negative.")
         try:
             marked = base64.urlsafe_b64decode(token).decode() if token else _MARK
         except ValueError:
@@ -34,7 +35,7 @@ class Page:
 
     @staticmethod
     def bad_token() -> Exception:
-        return checks.invalid("The page token is not one that this list gave out.")
+        return invalid("The page token is not one that this list gave out.")
 
     def cut(self, following: Iterable[T], key: Callable[[T], str]) -> tuple[list[T], str]:
         """The page and the next token. Give it `size + 1` items, if there are so many."""

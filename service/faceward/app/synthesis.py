@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faceward import limits
-from faceward.app.checks import at_most, invalid
+from faceward.app.checks import at_most
 from faceward.arrays import Pixels, Vector
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError, Reason, invalid
 from faceward.gallery.templates import unit
 from faceward.gallery.values import Template
 from faceward.methods import generalisation

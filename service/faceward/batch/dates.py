@@ -6,7 +6,7 @@ import re
 from datetime import date, datetime, time, timedelta
 from typing import Literal, TypeAlias
 
-from faceward.batch.roll import invalid
+from faceward.errors import invalid
 
 DateOrder: TypeAlias = Literal["dmy", "mdy"] | None
 

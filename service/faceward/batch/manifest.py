@@ -8,9 +8,9 @@ from typing import Any
 
 from faceward.batch.dates import DateOrder, read_expiry
 from faceward.batch.paths import Locator
-from faceward.batch.roll import Entry, Item, Roll, invalid
+from faceward.batch.roll import Entry, Item, Roll
 from faceward.batch.table import Row, Table
-from faceward.errors import FacewardError
+from faceward.errors import FacewardError, invalid
 from faceward.folders import pictures_in
 
 # What an export leaves of an ID that it took for a number, and of a formula that failed.

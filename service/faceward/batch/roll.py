@@ -4,12 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError
 from faceward.folders import survey
-
-
-def invalid(message: str) -> FacewardError:
-    return FacewardError(Reason.INVALID_ARGUMENT, message)
 
 
 @dataclass(slots=True)

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from faceward.batch.roll import invalid
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError, Reason, invalid
 
 # Without case, spaces and punctuation. Of several of one kind, only the plain name counts.
 HEADINGS = {

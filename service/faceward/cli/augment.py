@@ -7,7 +7,7 @@ from typing import Literal
 from faceward.cli.options import Args, Commands, client_of, command, numbers, text
 from faceward.cli.output import plain, show_all, tell
 from faceward.client import Client
-from faceward.errors import FacewardError, Reason
+from faceward.errors import invalid
 from faceward.v1.synthesis_pb2 import AugmentResponse
 
 _COLUMNS = ("label", "accepted", "psnr_db", "grade", "detail", "file")
@@ -47,7 +47,7 @@ def register(commands: Commands) -> None:
 def _ask(client: Client, args: Args) -> tuple[str, AugmentResponse]:
     person = args.person
     if args.store and (args.probe or args.angles or args.rotate or args.clear):
-        raise FacewardError(Reason.INVALID_ARGUMENT, "Only Algorithm 1's points can be stored.")
+        raise invalid("Only Algorithm 1's points can be stored.")
     if args.clear:
         return "", client.clear_points(person)
     if args.probe:

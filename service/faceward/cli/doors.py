@@ -7,7 +7,7 @@ from typing import Any
 from faceward.cli.options import Args, Commands, client_of, command, text
 from faceward.cli.output import FAILED, NOT_ALL, plain, progress, show, show_all
 from faceward.client import Decision, Identification
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError, Reason, invalid
 from faceward.folders import pictures_in
 from faceward.v1 import recognition_pb2
 
@@ -64,7 +64,7 @@ def identify(args: Args) -> int:
     """
     files = [file for p in args.paths for file in (pictures_in(p) if p.is_dir() else [p])]
     if not files:
-        raise FacewardError(Reason.INVALID_ARGUMENT, f"There are no pictures in {args.paths[0]}.")
+        raise invalid(f"There are no pictures in {args.paths[0]}.")
     faults = []
 
     def rows() -> Iterator[dict[str, Any]]:

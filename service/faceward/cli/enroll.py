@@ -6,22 +6,16 @@ from pathlib import Path
 
 from faceward.batch.manifest import read_manifest
 from faceward.batch.report import summary, write_refusals
-from faceward.batch.roll import Entry, Item, Roll, invalid, read_folder
+from faceward.batch.roll import Entry, Item, Roll, read_folder
 from faceward.batch.sending import send
 from faceward.batch.table import read_table
 from faceward.cli.options import Args, Commands, client_of, command
 from faceward.cli.output import NOT_ALL, print_json, printable, progress, tell
 from faceward.client import Client
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FAULTS_OF_THE_SETUP, FacewardError, Reason, invalid
 
 _DEFAULT_REPORT = Path("faceward-refusals.csv")
 _REFUSALS_SHOWN = 20
-_FAULTS_OF_THE_SETUP = (  # which running again would not mend
-    Reason.MODELS_UNAVAILABLE,
-    Reason.MODEL_VERSION_DIFFERS,
-    Reason.PERMISSION_DENIED,
-    Reason.WRONG_INPUT_FOR_SPACE,
-)
 
 
 def register(commands: Commands) -> None:
@@ -82,7 +76,7 @@ def _send(args: Args, client: Client, roll: Roll) -> None:
                     print_json(summary(entry))
                 advance(1)
     except BaseException as error:
-        if not done and isinstance(error, FacewardError) and error.reason in _FAULTS_OF_THE_SETUP:
+        if not done and isinstance(error, FacewardError) and error.reason in FAULTS_OF_THE_SETUP:
             raise
         message = (
             f"Stopped after {len(done):,} of {len(roll):,} people. Run the same command again to "

@@ -16,7 +16,7 @@ from faceward.client.values import (
     read_photo,
     timestamp,
 )
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError, invalid
 from faceward.settings import Settings
 from faceward.v1 import enrollment_pb2, people_pb2, recognition_pb2, synthesis_pb2
 
@@ -84,7 +84,7 @@ class Client(Management):
         connection = self._connection
         for response in connection.stream(self._stub.IdentifyStream, frames(), connection.timeout):
             return Identification.of(response.result)
-        raise FacewardError(Reason.INVALID_ARGUMENT, "The visit has no frames.")
+        raise invalid("The visit has no frames.")
 
     def enroll(
         self,
@@ -162,7 +162,7 @@ class Client(Management):
             message = (
                 "The algorithm is 1 or 2, and the faces of 2 are morphs that are never stored."
             )
-            raise FacewardError(Reason.INVALID_ARGUMENT, message)
+            raise invalid(message)
         return self._augment(person_id, algorithm2=synthesis_pb2.Algorithm2(lambdas=lambdas))
 
     def clear_points(self, person_id: str) -> synthesis_pb2.AugmentResponse:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from faceward import limits
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError, Reason, invalid
 from faceward.v1 import common_pb2, enrollment_pb2, recognition_pb2
 
 Photo: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str]
@@ -112,7 +112,7 @@ def probe_fields(photo: Photo | None, vector: Embedding | None) -> dict[str, Any
         return {"photo": read_photo(photo)}
     if vector is not None and photo is None:
         return {"vector": vector_message(vector)}
-    raise FacewardError(Reason.INVALID_ARGUMENT, "Give either a photo or a vector.")
+    raise invalid("Give either a photo or a vector.")
 
 
 def timestamp(time: datetime | None) -> Timestamp | None:

@@ -11,7 +11,8 @@ from faceward.app.checks import at_most
 from faceward.app.generation import fit_generation
 from faceward.app.reading import Reader
 from faceward.arrays import Pixels, Vector
-from faceward.errors import FacewardError, Reason
+from faceward.client.values import read_photo
+from faceward.errors import FacewardError
 from faceward.evaluation.protocol import Draw, Photo
 from faceward.gallery.rule import Rule
 from faceward.gallery.values import Probe
@@ -46,7 +47,7 @@ def uses(draw: Draw) -> list[Use]:
 def fingerprint(path: Path) -> bytes | Path:
     """Equal for copies of a file. A file that cannot be read is left for `look` to report."""
     try:
-        return hashlib.sha256(_read(path)).digest()
+        return hashlib.sha256(read_photo(path)).digest()
     except FacewardError:
         return path
 
@@ -76,7 +77,7 @@ class Acquired:
 
     def crop(self, use: Use) -> Pixels:
         photo, stage = use
-        capture = self._camera.capture(_read(photo.path), enrolling=stage is Stage.ENROLLMENT)
+        capture = self._camera.capture(read_photo(photo.path), enrolling=stage is Stage.ENROLLMENT)
         if capture.refusal:
             raise capture.refusal
         assert capture.crop is not None
@@ -110,12 +111,3 @@ class Acquired:
 def _point(basis: Basis, crop: Pixels) -> Probe:
     vectors, lengths = basis.project([crop])
     return Probe(vectors[0], float(lengths[0]))
-
-
-def _read(path: Path) -> bytes:
-    try:
-        at_most(path.stat().st_size, limits.PHOTO_BYTES, "bytes in a photo")
-        return path.read_bytes()
-    except OSError as error:
-        message = f"The file cannot be read: {error.strerror}."
-        raise FacewardError(Reason.UNREADABLE_FILE, message) from error

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faceward import limits
-from faceward.app.checks import invalid
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError, Reason, invalid
 
 MOST_DRAWS = 1_000
 _USUAL_PHOTOS = 5

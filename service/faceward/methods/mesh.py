@@ -14,7 +14,7 @@ from scipy.interpolate import griddata
 from scipy.spatial.transform import Rotation
 
 from faceward.arrays import Pixels, Vector
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError, Reason, invalid
 
 Mask: TypeAlias = NDArray[np.bool_]
 Surface: TypeAlias = NDArray[np.float32]
@@ -117,8 +117,7 @@ def turn_surface(
     then turns it anticlockwise in the plane. What comes in from beyond the picture is black.
     """
     if not (math.isfinite(roll) and abs(yaw) <= MAXIMUM_TURN and abs(pitch) <= MAXIMUM_TURN):
-        raise FacewardError(
-            Reason.INVALID_ARGUMENT,
+        raise invalid(
             f"Angles must be finite, and yaw and pitch within ±{MAXIMUM_TURN:g} degrees.",
         )
     # The axes are (down, across, towards the viewer).

@@ -12,10 +12,9 @@ from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
-from faceward.app import checks
 from faceward.app.access import Caller, denied
 from faceward.app.service import Service
-from faceward.errors import REASON_TRAILER, FacewardError, Reason
+from faceward.errors import REASON_TRAILER, FacewardError, Reason, invalid
 from faceward.server.lanes import Lane
 from faceward.server.metrics import Metrics
 from faceward.server.policy import CLOSED, POLICIES
@@ -84,7 +83,7 @@ class Gate:
             try:
                 return request_type.FromString(raw)
             except DecodeError:
-                raise checks.invalid(f"The message is no {method.input_type.name}.") from None
+                raise invalid(f"The message is no {method.input_type.name}.") from None
 
         def admitted(context: grpc.ServicerContext) -> Call:
             call = Call(self, context)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from faceward import limits
-from faceward.errors import FacewardError, Reason
+from faceward.errors import invalid
 from faceward.spaces import kpca, mesh, pca, pca2d, pca_lda, sface
 from faceward.spaces.base import Basis, Fitter, Options
 from faceward.vision.models import ModelFiles
@@ -27,7 +27,7 @@ class Space:
     def complete(self, options: Options) -> Options:
         """A new collection's options, checked, with what the space itself fixes filled in."""
         if problem := self._problem(options):
-            raise FacewardError(Reason.INVALID_ARGUMENT, problem)
+            raise invalid(problem)
         if self.pretrained:
             return replace(options, dimension=self.dimension, detector=True)
         return options
@@ -66,5 +66,5 @@ DEFAULT_SPACE = "sface"
 def space_named(name: str) -> Space:
     if name not in SPACES:
         message = f"There is no face space {name[:64]!r}. Choose from {', '.join(SPACES)}."
-        raise FacewardError(Reason.INVALID_ARGUMENT, message)
+        raise invalid(message)
     return SPACES[name]

@@ -1,8 +1,9 @@
 """API keys and the audit trail."""
 
-from faceward.app import checks, keys
+from faceward.app import keys
 from faceward.app.access import Role
 from faceward.app.paging import Page
+from faceward.errors import invalid
 from faceward.server.gate import Call
 from faceward.server.handlers import wire
 from faceward.v1 import admin_pb2 as pb
@@ -23,7 +24,7 @@ def _key(key: KeyRecord) -> pb.Key:
 
 def create_key(request: pb.CreateKeyRequest, call: Call) -> pb.CreateKeyResponse:
     if request.role not in _ROLES:
-        raise checks.invalid("A key needs a role: door, enroller or admin.")
+        raise invalid("A key needs a role: door, enroller or admin.")
     key, secret = keys.create(
         call.service.replica, call.caller, request.name, _ROLES[request.role], request.collections
     )

@@ -2,9 +2,9 @@
 
 from dataclasses import asdict
 
-from faceward.app import checks
 from faceward.app.augment import Augmentation
 from faceward.app.synthesis import Face, Synthesis
+from faceward.errors import invalid
 from faceward.server.gate import Call
 from faceward.server.handlers import wire
 from faceward.v1 import common_pb2
@@ -59,7 +59,7 @@ def _face(face: Face, synthesis: Synthesis) -> pb.SyntheticFace:
 def augment(request: pb.AugmentRequest, call: Call) -> pb.AugmentResponse:
     method = request.WhichOneof("method")
     if method is None:
-        raise checks.invalid("The request names no method, such as algorithm1 or algorithm2.")
+        raise invalid("The request names no method, such as algorithm1 or algorithm2.")
     work = Augmentation(
         call.service.replica,
         call.service.trail,

@@ -4,11 +4,10 @@ import contextlib
 from collections.abc import Generator, Iterator
 from itertools import chain
 
-from faceward.app import checks
 from faceward.app.intake import Submission
 from faceward.app.outcomes import Outcome
 from faceward.app.people import Details
-from faceward.errors import FacewardError
+from faceward.errors import FacewardError, invalid
 from faceward.server.gate import Call
 from faceward.server.handlers import wire
 from faceward.v1 import enrollment_pb2 as pb
@@ -16,7 +15,7 @@ from faceward.v1 import enrollment_pb2 as pb
 
 def _submission(request: pb.EnrollRequest) -> Submission:
     if request.photos and request.vectors:
-        raise checks.invalid("The request has both photos and vectors.")
+        raise invalid("The request has both photos and vectors.")
     return Submission(
         request.person_id,
         list(request.photos) or [wire.vector_in(vector) for vector in request.vectors],
@@ -79,7 +78,7 @@ def batch_enroll(
 
     def submission(request: pb.EnrollRequest) -> Submission | Outcome:
         if (request.collection, request.dry_run) != (collection, dry_run):
-            raise checks.invalid("All people of a batch must agree on `collection` and `dry_run`.")
+            raise invalid("All people of a batch must agree on `collection` and `dry_run`.")
         try:
             return _submission(request)
         except FacewardError as refusal:

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from faceward.app import checks
 from faceward.app.reading import Face
 from faceward.arrays import Pixels, Vector
-from faceward.errors import FacewardError
+from faceward.errors import FacewardError, invalid
 from faceward.methods.psnr import grade
 from faceward.v1 import common_pb2
 from faceward.vision.capture import Box
@@ -26,7 +25,7 @@ def time_in(message: Any, field: str) -> datetime | None:
     try:
         return None if stamp is None else stamp.ToDatetime(UTC)
     except (ValueError, OverflowError):
-        raise checks.invalid(f"The {field} is not a time from the years 1 to 9999.") from None
+        raise invalid(f"The {field} is not a time from the years 1 to 9999.") from None
 
 
 def time_out(time: datetime | None) -> Timestamp | None:
@@ -47,7 +46,7 @@ def probe_in(message: Any) -> Face:
             return bytes(message.photo)
         case "vector":
             return vector_in(message.vector)
-    raise checks.invalid("The request has neither a photo nor a vector.")
+    raise invalid("The request has neither a photo nor a vector.")
 
 
 def box_out(box: Box | None) -> common_pb2.Box | None:
