@@ -37,4 +37,5 @@ protos: setup
 
 bench: setup
 	$(BIN)/python tests/data.py
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks $(FACES)
