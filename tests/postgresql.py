@@ -49,7 +49,8 @@ class Cluster:
         shutil.rmtree(self.folder)
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k '' -c max_connections=300"
+        # Autovacuum drops a cache file at any moment, and then a full disk takes no connection.
+        options = f"-p {self.port} -h 127.0.0.1 -k '' -c max_connections=300 -c autovacuum=off"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "--options", options)
 
     def stop(self, mode="fast"):

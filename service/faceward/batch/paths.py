@@ -1,5 +1,6 @@
 """Finding the file that a manifest names, though the manifest was written on another system."""
 
+import contextlib
 import functools
 import os
 import unicodedata
@@ -42,7 +43,9 @@ class Locator:
         return found
 
     def _find(self, written: str) -> Path | None:
-        if (exact := self._base / written).exists():
+        # From Python 3.14, `exists` would hide a cause such as a folder that may not be read.
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError, ValueError):
+            (exact := self._base / written).stat()
             return exact
         path = PureWindowsPath(written)  # which splits at both kinds of slash
         if not path.drive:
