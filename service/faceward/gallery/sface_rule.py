@@ -56,7 +56,8 @@ class SFaceEvidence:
         trust = self.people / (_PRIOR_PEOPLE + self.people)
         widening = trust * max(self.spread / USUAL_SPREAD - 1, 0.0)
         self._tail = Tail(STRANGERS.scale, STRANGERS.slope * math.pow(1 + widening, 1.35))
-        self.explanation = f"Rests on SFace's known behaviour and on {self.people} enrolled people."
+        enrolled = f"{self.people} enrolled {'person' if self.people == 1 else 'people'}"
+        self.explanation = f"Rests on SFace's known behaviour and on {enrolled}."
         if unknown >= 0.2:
             self.explanation += " They are few, so the interval is stricter than the rate asks."
         if widening >= 0.1:
