@@ -1,4 +1,7 @@
+import contextlib
+import gc
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 from faceward import limits
@@ -57,3 +60,19 @@ def test_a_call_whose_deadline_passes_in_the_queue_is_never_run():
         lane.run(lambda: lane.run(lambda: ran.append("late"), 0, 0.05), 0, 60)
     lane.run(lambda: ran.append("next"), 0, 60)
     assert ran == ["next"]
+
+
+def test_a_failed_call_lets_go_of_its_request_without_the_garbage_collector():
+    def failing():
+        raise KeyError
+
+    lane, request = Lane("manage", 1, 64), weakref.ref(failing)
+    gc.disable()
+    try:
+        with contextlib.suppress(KeyError):
+            lane.run(failing, 0, 60)
+        del failing
+        lane.run(lambda: None, 0, 60)  # by which time the worker has let go too
+        assert request() is None
+    finally:
+        gc.enable()

@@ -91,18 +91,22 @@ class Lane:
             self._running += 1
             alone = self._running == 1
         try:
-            if alone and self._hurried:
-                return work()
-            # Under load a worker goes straight on to the next call, and so keeps its core busy.
-            job = self._workers.submit(work)
-            if not wait([job], seconds).done and job.cancel():
-                raise _late()
-            return job.result()
+            return work() if alone and self._hurried else self._on_a_worker(work, seconds)
         finally:
             with self._lock:
                 self._bytes -= size
                 self._running -= 1
                 self._room.notify()
+
+    def _on_a_worker(self, work: Callable[[], T], seconds: float) -> T:
+        """Under load a worker goes straight on to the next call, and so keeps its core busy."""
+        job = self._workers.submit(work)
+        try:
+            if not wait([job], seconds).done and job.cancel():
+                raise _late()
+            return job.result()
+        finally:
+            del job  # It holds its error, which holds this frame and so the request: a cycle.
 
 
 def make_lanes(cores: int, queue: int) -> dict[str, Lane]:
