@@ -110,7 +110,7 @@ class LiveCollection:
         unsearched = list(chunk.packed.keys() - packed.keys())
         with self._lock:
             self._forget(unsearched)
-            for person_id in self._expiries.keys() & chunk.packed.keys() - chunk.expiries.keys():
+            for person_id in self._expiries.keys() & (chunk.packed.keys() - chunk.expiries.keys()):
                 del self._expiries[person_id]
             for person_id, expire_time in chunk.expiries.items():
                 self._expire_at(person_id, expire_time.timestamp())
@@ -159,8 +159,7 @@ class LiveCollection:
 
 def _put_packed(gallery: Gallery, packed: dict[str, bytes], chunk: Templates) -> None:
     dimension, radii, lambdas = gallery.dimension, chunk.radii, chunk.lambdas
-    plain = {i: each for i, each in packed.items() if i not in lambdas} if lambdas else packed
-    lone, vectors = codec.unpack_lone(plain, dimension)
+    lone, vectors = codec.unpack_lone(packed, dimension)  # With no edge, their λ make no points.
     gallery.put_lone(lone, vectors)
     gallery.put(
         (i, codec.unpack_template(packed[i], dimension, radii.get(i), lambdas.get(i)))

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from faceward.app.generation import Generation
-from faceward.arrays import Vector
+from faceward.arrays import Pixels, Vector
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.rule import Rule
 from faceward.gallery.sface_rule import SFaceRule
@@ -76,6 +76,11 @@ class Reading:
     capture: Capture | None = None  # None for a vector
 
 
+def probe_of(basis: Basis, crop: Pixels) -> Probe:
+    vectors, lengths = basis.project([crop])
+    return Probe(vectors[0], float(lengths[0]))
+
+
 class Reader:
     """One space as one collection uses it. A fitted space's basis and rule are its generation's."""
 
@@ -116,8 +121,7 @@ class Reader:
         capture = self.camera.capture(face, enrolling=False)
         if capture.refusal or capture.crop is None:
             return Reading(None, capture)
-        vectors, lengths = self.basis.project([capture.crop])
-        return Reading(Probe(vectors[0], float(lengths[0])), capture)
+        return Reading(probe_of(self.basis, capture.crop), capture)
 
     def checked(self, vector: Vector) -> Vector:
         """A caller's embedding, scaled to unit length."""

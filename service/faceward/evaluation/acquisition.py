@@ -9,7 +9,7 @@ from pathlib import Path
 from faceward import limits
 from faceward.app.checks import at_most
 from faceward.app.generation import fit_generation
-from faceward.app.reading import Reader
+from faceward.app.reading import Reader, probe_of
 from faceward.arrays import Pixels, Vector
 from faceward.client.values import read_photo
 from faceward.errors import FacewardError
@@ -73,7 +73,7 @@ class Acquired:
         if self._reader.space.fitter:
             self._crops[use] = crop
         else:
-            self._points[use] = _point(self._reader.basis, crop)
+            self._points[use] = probe_of(self._reader.basis, crop)
 
     def crop(self, use: Use) -> Pixels:
         photo, stage = use
@@ -97,7 +97,7 @@ class Acquired:
             generation = fit_generation(fitter, self._reader.options, people)
             basis: Basis = generation.basis
             rule: Rule = generation.rule
-            points = {use: _point(basis, self._crops[use]) for use in usable}
+            points = {use: probe_of(basis, self._crops[use]) for use in usable}
         else:
             basis, rule, points = self._reader.basis, self._reader.rule, self._points
         return Placed(
@@ -106,8 +106,3 @@ class Acquired:
             enrolling={use[0]: points[use].vector for use in usable if use[1] is Stage.ENROLLMENT},
             probes={use[0]: points[use] for use in usable if use[1] is Stage.DOOR},
         )
-
-
-def _point(basis: Basis, crop: Pixels) -> Probe:
-    vectors, lengths = basis.project([crop])
-    return Probe(vectors[0], float(lengths[0]))
