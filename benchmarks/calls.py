@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ import pillow_heif
 from PIL import Image
 
 from benchmarks import scenes
-from benchmarks.tables import bounded, bounds_header, duration, header, row, timed
+from benchmarks.tables import bounded, bounds_header, duration, header, in_turns, row, timed
 from faceward.cli.output import NOT_ALL
 from faceward.client import Applicant
 from faceward.folders import people_in
@@ -151,14 +152,10 @@ def every_command(server, people, scratch):
 
     bounds_header()
     for name, arguments in commands.items():
-        ours, least = np.transpose(
-            [
-                (
-                    timed(run, server, *name.split(), *arguments),
-                    timed(subprocess.check_call, [sys.executable, "-c", imports]),
-                )
-                for _ in range(1 + TRIES)
-            ][1:]
+        ours, least = in_turns(
+            TRIES,
+            partial(timed, run, server, *name.split(), *arguments),
+            partial(timed, subprocess.check_call, [sys.executable, "-c", imports]),
         )
         bounded(f"`faceward {name}`", ours, "importing grpc and the stubs", least, "2×")
 

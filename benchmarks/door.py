@@ -19,7 +19,7 @@ import numpy as np
 
 from benchmarks import scenes
 from benchmarks.peer import Peer
-from benchmarks.tables import CORES, bounded, bounds_header, header, ratio, row, timed
+from benchmarks.tables import CORES, bounded, bounds_header, header, in_turns, ratio, row, timed
 from faceward.client import Applicant, Decision
 from faceward.scratch import ScratchServer
 from tests.data import MODELS, SHARED
@@ -68,25 +68,27 @@ def enrollment(client, peer, people):
 def latency(client, peer, work, photos, target, scaled=True):
     # A refusal costs less than a decision, so only pictures that get one are timed.
     photos = [each for each in photos if client.identify(each).decision is not Decision.UNUSABLE]
+
+    def median_ms(seconds):
+        return lambda: 1e3 * np.median([seconds(photo) for photo in photos])
+
     sides = [lambda photo: timed(client.identify, photo), peer.latency]
     sides += [lambda photo: peer.latency(photo, scaled=True)] * scaled
-    rounds = [
-        [1e3 * np.median([side(photo) for photo in photos]) for side in sides]
-        for _ in range(1 + ROUNDS)
-    ]
-    ours, theirs, *reduced = np.transpose(rounds[1:])
+    ours, theirs, *reduced = in_turns(ROUNDS, *map(median_ms, sides))
     report(work, "ms", ours, theirs, target)
     for times in reduced:
         report(work, "ms", ours, times, against="OpenCV 5, scaled down")
 
 
 def throughput(client, peer, probes):
-    photos, ours, theirs = probes * CORES, [], []
+    photos = probes * CORES
     with ThreadPoolExecutor(DOORS) as doors:
-        for _ in range(1 + ROUNDS):
-            ours.append(len(photos) / timed(lambda: list(doors.map(client.identify, photos))))
-            theirs.append(peer.rate(photos))
-    report(f"{DOORS} doors on {CORES} cores", "a second", ours[1:], theirs[1:], "2×")
+        ours, theirs = in_turns(
+            ROUNDS,
+            lambda: len(photos) / timed(lambda: list(doors.map(client.identify, photos))),
+            lambda: peer.rate(photos),
+        )
+    report(f"{DOORS} doors on {CORES} cores", "a second", ours, theirs, "2×")
 
 
 def knock(client, probes, go_on):

@@ -14,13 +14,14 @@ import sqlite3
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import grpc
 import numpy as np
 
 from benchmarks.embeddings import chunks, embed, make_gallery
-from benchmarks.tables import bounded, bounds_header, row, timed
+from benchmarks.tables import bounded, bounds_header, in_turns, row, timed
 from faceward.app import codec
 from faceward.app.store import open_database
 from faceward.client import Applicant
@@ -64,13 +65,8 @@ def empty_call():
         process.kill()
 
 
-def in_turns(*sides):
-    """For each side, which is a function and its inputs, the median seconds of each round."""
-    rounds = [
-        [np.median([timed(call, each) for each in inputs]) for call, inputs in sides]
-        for _ in range(1 + ROUNDS)
-    ]
-    return np.transpose(rounds[1:])
+def median_time(call, inputs):
+    return np.median([timed(call, each) for each in inputs])
 
 
 def applicants(vectors):
@@ -91,9 +87,10 @@ def identify(server, client, vectors, kinds):
                 for probe in probes
             ]
             empty, bare, wrapped = in_turns(
-                (nothing, [b""] * len(sent)),
-                (lambda request: stub.Identify(request, metadata=key), sent),
-                (lambda probe: door.identify(vector=probe), probes),
+                ROUNDS,
+                partial(median_time, nothing, [b""] * len(sent)),
+                partial(median_time, partial(stub.Identify, metadata=key), sent),
+                partial(median_time, lambda probe: door.identify(vector=probe), probes),
             )
             work = f"Identify among {len(vectors):,}, {kind}"
             bounded(work, bare, "an empty call", empty, "3×")

@@ -14,6 +14,11 @@ def timed(call, *arguments, **options):
     return time.perf_counter() - began
 
 
+def in_turns(rounds, *sides):
+    """For each side, what it returns in each round. A round before those warms them up."""
+    return np.transpose([[side() for side in sides] for _ in range(1 + rounds)][1:])
+
+
 def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
