@@ -19,7 +19,7 @@ demo: setup
 	$(BIN)/faceward demo
 
 test: setup
-	$(BIN)/python tests/data.py
+	$(BIN)/python -m tools.testbed.data
 	$(BIN)/python -m pytest
 
 lint: setup
@@ -36,6 +36,6 @@ protos: setup
 	find $(STUBS)/faceward/v1 -name '*_pb2_grpc.py*' ! -name 'service_*' -delete
 
 bench: setup
-	$(BIN)/python tests/data.py
+	$(BIN)/python -m tools.testbed.data
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(FACES)

@@ -21,12 +21,12 @@ from benchmarks import accuracy_trials as trials
 from benchmarks.accuracy_trials import Outcome, draws
 from benchmarks.tables import header, row
 from faceward.client import Applicant
-from faceward.gallery.templates import unit
+from faceward.demo.scratch_server import ScratchServer
 from faceward.gallery.values import Rates
-from faceward.gallery.vector_rule import VectorRule
-from faceward.scratch import ScratchServer
-from tests.data import MODELS
-from tests.gallery import people as made_up
+from faceward.scoring.templates import unit
+from faceward.scoring.vector_rule import VectorRule
+from tools.testbed import made_up
+from tools.testbed.data import MODELS
 
 SMALL_SET_DRAWS = 150
 EQUAL_RATE = 0.003
@@ -180,7 +180,7 @@ def crowd(load):
     for people in (10_000, 100_000):
         drawn = dice.multivariate_normal(real.mean(0), np.cov(real.T), (people - len(gallery), 1))
         gallery.put(made_up.templates(gallery.rule, unit(drawn), f"distractor-{people}-"))
-        gallery.settle()
+        gallery.recalibrate()
         outcome = Outcome()
         outcome.note(draw, trials.door(faces, gallery))
         yield (

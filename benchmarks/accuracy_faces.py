@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from faceward.evaluation.protocol import Photo
-from faceward.gallery.templates import unit
-from faceward.spaces.sface import SFace
-from faceward.vision.camera import DetectingCamera
-from faceward.vision.models import find_models
-from tests.data import MODELS, SHARED
+from faceward.inference.store import find_models
+from faceward.scoring.templates import unit
+from faceward.spaces.neural.sface import SFace
+from faceward.vision.extractor import DetectingExtractor
+from tools.testbed.data import MODELS, SHARED
 
 # In lfw_dev, these look like other people of the set under another spelling (model-labelled).
 DOUBTFUL = {"Sung_Hong_Choi", "Yingfan_Wang", "Wang_Nan", "Mireya_Elisa_Moscoso_Rodriguez"}
@@ -65,10 +65,10 @@ def load(arguments, name, *, peer=False):
 
 def by_faceward(paths):
     models = find_models(MODELS)
-    camera, space = DetectingCamera(models), SFace(models)
+    extractor, space = DetectingExtractor(models), SFace(models)
 
     def embed(path, enrolling):
-        capture = camera.capture(path.read_bytes(), enrolling=enrolling)
+        capture = extractor.capture(path.read_bytes(), enrolling=enrolling)
         if capture.refusal:
             return str(capture.refusal.reason)
         return space.project([capture.crop]).vectors[0]

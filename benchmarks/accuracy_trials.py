@@ -5,14 +5,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from faceward.app.synthesis import DEFAULT_LAMBDA
+from faceward.app.synthesis.synthesiser import DEFAULT_LAMBDA
 from faceward.evaluation.protocol import Protocol, deal
 from faceward.evaluation.report import share
 from faceward.gallery.gallery import Gallery
-from faceward.gallery.sface_rule import SFaceRule
-from faceward.gallery.templates import make_template
-from faceward.gallery.values import Probe, Rates
+from faceward.gallery.values import Rates
 from faceward.gallery.visit import Visit
+from faceward.scoring.neural_rule import SFaceRule
+from faceward.scoring.templates import make_template
+from faceward.scoring.values import Probe
 
 VISITOR_PICTURES = 4
 
@@ -77,7 +78,7 @@ def enrolled(faces, draw, refused=None, rule=None, rates=None):
             refused.note(photo, not accepted)
         if any(passed):
             gallery.put([(person_id, make_template(gallery.rule, vectors[passed]))])
-    gallery.settle()
+    gallery.recalibrate()
     return gallery
 
 
@@ -85,7 +86,7 @@ def augment(gallery, draw):
     """Stores Algorithm 1's points for everyone. Algorithm 2's faces are never stored."""
     known = [(i, gallery.template(i)) for i in draw.enrolled if i in gallery]
     gallery.put((i, replace(template, lambdas=(DEFAULT_LAMBDA,))) for i, template in known)
-    gallery.settle()
+    gallery.recalibrate()
 
 
 def door(faces, gallery):

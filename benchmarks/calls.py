@@ -20,13 +20,13 @@ from PIL import Image
 
 from benchmarks import scenes
 from benchmarks.tables import bounded, bounds_header, duration, header, in_turns, row, timed
+from faceward.batch.folders import people_in
 from faceward.cli.output import NOT_ALL
 from faceward.client import Applicant
-from faceward.folders import people_in
-from faceward.scratch import ScratchServer
+from faceward.demo.scratch_server import ScratchServer
 from faceward.spaces.registry import SPACES
-from tests.data import MODELS, SHARED
-from tests.support import DIMENSION, Run, vector
+from tools.testbed.data import MODELS, SHARED
+from tools.testbed.service import DIMENSION, Run, vector
 
 SIZES = (25, 250)
 PHOTOS = 3

@@ -20,16 +20,17 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.tables import header, row
 from faceward import limits
-from faceward.app.generation import MINIMUM_PEOPLE, fit_generation
-from faceward.evaluation.protocol import Photo, Wishes, choose, deal
+from faceward.evaluation.protocol import Photo, ProtocolOverrides, choose, deal
 from faceward.gallery.gallery import Gallery
-from faceward.gallery.templates import make_template
-from faceward.gallery.values import Probe, Rates
+from faceward.gallery.values import Rates
+from faceward.inference.store import find_models
+from faceward.scoring.templates import make_template
+from faceward.scoring.values import Probe
 from faceward.spaces.base import Options
+from faceward.spaces.fitted.generation import MINIMUM_PEOPLE, fit_generation
 from faceward.spaces.registry import SPACES
-from faceward.vision.camera import CroppedCamera, DetectingCamera
-from faceward.vision.models import find_models
-from tests.data import MODELS, SHARED
+from faceward.vision.extractor import DetectingExtractor, WholePictureExtractor
+from tools.testbed.data import MODELS, SHARED
 
 FITTERS = {name: space.fitter for name, space in SPACES.items() if space.fitter}
 MOST_STRANGERS = 500  # pictures in one draw
@@ -79,13 +80,13 @@ def read(folder):
 
 
 @cache
-def camera(detector):
-    return DetectingCamera(find_models(MODELS)) if detector else CroppedCamera()
+def extractor(detector):
+    return DetectingExtractor(find_models(MODELS)) if detector else WholePictureExtractor()
 
 
 @cache
 def crop_of(photo, detector):
-    capture = camera(detector).capture(photo.path.read_bytes(), enrolling=False)
+    capture = extractor(detector).capture(photo.path.read_bytes(), enrolling=False)
     return None if capture.refusal else capture.crop
 
 
@@ -96,7 +97,7 @@ def gallery_of(generation, people, lambdas=()):
         (person_id, make_template(rule, basis.project(crops).vectors, lambdas))
         for person_id, crops in people.items()
     )
-    gallery.settle()
+    gallery.recalibrate()
     return gallery
 
 
@@ -150,7 +151,9 @@ class Share:
 
 def measure(fitter, case, folder, draws, *, augment=False):
     people, options = read(folder / case.faces), Options(detector=case.detector)
-    protocol = choose(people, Wishes(case.photos, draws=max(1, round(draws * case.effort))))
+    protocol = choose(
+        people, ProtocolOverrides(case.photos, draws=max(1, round(draws * case.effort)))
+    )
     protocol = replace(protocol, enrolled_people=case.people or protocol.enrolled_people)
     shares, dice = defaultdict(Share), np.random.default_rng(0)
 

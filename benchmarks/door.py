@@ -21,8 +21,8 @@ from benchmarks import scenes
 from benchmarks.peer import Peer
 from benchmarks.tables import CORES, bounded, bounds_header, header, in_turns, ratio, row, timed
 from faceward.client import Applicant, Decision
-from faceward.scratch import ScratchServer
-from tests.data import MODELS, SHARED
+from faceward.demo.scratch_server import ScratchServer
+from tools.testbed.data import MODELS, SHARED
 
 ROUNDS = 5
 DOORS = 8

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from faceward.gallery.templates import unit
-from faceward.spaces.sface import SFace
-from faceward.vision.camera import DetectingCamera
-from faceward.vision.models import find_models
-from tests.data import MODELS
+from faceward.inference.store import find_models
+from faceward.scoring.templates import unit
+from faceward.spaces.neural.sface import SFace
+from faceward.vision.extractor import DetectingExtractor
+from tools.testbed.data import MODELS
 
 PEOPLE = 1_200
 PROBES = 120  # of each kind
@@ -16,7 +16,7 @@ CHUNK = 10_000
 def embed(faces):
     """Photos of enrolled people, second photos of the first of them, and photos of strangers."""
     models = find_models(MODELS)
-    camera, space = DetectingCamera(models), SFace(models)
+    extractor, space = DetectingExtractor(models), SFace(models)
     enrolled, again, strangers = [], [], []
     for person in sorted(path for path in (faces / "lfw_dev").iterdir() if path.is_dir()):
         photos = sorted(person.glob("*.jpg"))
@@ -28,7 +28,7 @@ def embed(faces):
             goal, photos = enrolled, photos[:1]
         else:
             continue
-        captures = [camera.capture(photo.read_bytes(), enrolling=False) for photo in photos]
+        captures = [extractor.capture(photo.read_bytes(), enrolling=False) for photo in photos]
         if not any(capture.refusal for capture in captures):
             goal.append(space.project([capture.crop for capture in captures]).vectors)
     pairs = np.stack(again)

@@ -14,7 +14,7 @@ from benchmarks import accuracy_faces
 from benchmarks.accuracy_trials import draws, enrolled, scored
 from benchmarks.tables import header, row
 from faceward.gallery.sample import SAMPLE_PEOPLE
-from faceward.gallery.tail import Tail
+from faceward.scoring.tail import Tail
 
 GALLERIES = ((1, 30), (1, 100), (1, 300), (3, 30), (3, 100))  # photos, people
 RATES = (0.05, 0.01, 0.003)
@@ -40,7 +40,7 @@ def observe(faces):
             score = scored(faces, gallery)
             outputs += [score(photo)[1] for photo in draw.strangers if photo in faces.door]
             sample = [(i, gallery.template(i)) for i in draw.enrolled if i in gallery]
-            spreads.append(gallery.rule.weigh(sample[:SAMPLE_PEOPLE]).spread)
+            spreads.append(gallery.rule.calibrate(sample[:SAMPLE_PEOPLE]).spread)
         seen[photos, people] = np.array(outputs), np.mean(spreads)
     return seen
 

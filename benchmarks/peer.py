@@ -14,7 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from tests.data import MODELS, ROOT
+from tools.testbed.data import MODELS, ROOT
 
 HOME = ROOT / ".cache" / "peer"
 REQUIREMENT = "opencv-python-headless>=5,<6"
@@ -26,8 +26,8 @@ pipeline = None  # of this process, if it is one of the peer's
 def install():
     import onnx
 
-    from faceward.vision.models import find_models
-    from faceward.vision.weights import expand
+    from faceward.inference.store import find_models
+    from faceward.inference.weights import expand
 
     if not (HOME / "cv2").exists():
         options = ["--quiet", "--no-deps", "--only-binary=:all:", "--target", HOME]

@@ -23,11 +23,11 @@ from faceward.methods.psnr import psnr
 from faceward.methods.sdf import in_half_unit_band, sdf_filter
 from faceward.methods.significance import z_statistic
 from faceward.methods.synthesis import algorithm_1, algorithm_2, blend
-from faceward.spaces import kpca, mesh, pca, pca2d, pca_lda
 from faceward.spaces.base import Options
-from faceward.spaces.frame import Frame
+from faceward.spaces.fitted import kpca, mesh, pca, pca2d, pca_lda
+from faceward.spaces.fitted.crop_shape import CropShape
 from faceward.vision.decode import decode
-from tests.data import SHARED
+from tools.testbed.data import SHARED
 
 SETS = ("cmu_amp", "orl")
 SPACES = {"pca": pca, "kpca": kpca, "2dpca": pca2d, "pca-lda": pca_lda}
@@ -64,7 +64,7 @@ def load(folder):
     for person in sorted(path for path in folder.iterdir() if path.is_dir()):
         files = sorted(person.iterdir(), key=lambda f: [*map(int, re.findall(r"\d+", f.name))])
         people.append([decode(data) for data in dict.fromkeys(f.read_bytes() for f in files)])
-    frame = Frame.around([crop for crops in people for crop in crops])
+    frame = CropShape.around([crop for crops in people for crop in crops])
     return [list(frame.views(crops)) for crops in people]
 
 

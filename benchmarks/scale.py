@@ -22,18 +22,18 @@ import numpy as np
 
 from benchmarks.embeddings import chunks, embed, make_gallery
 from benchmarks.tables import bounded, bounds_header, in_turns, row, timed
-from faceward.app import codec
-from faceward.app.store import open_database
+from faceward.app.admin.store import open_database
 from faceward.client import Applicant
 from faceward.client.values import vector_message
-from faceward.gallery.values import Template
-from faceward.scratch import ScratchServer
+from faceward.demo.scratch_server import ScratchServer
+from faceward.replica import codec
+from faceward.scoring.values import Template
 from faceward.settings import Settings
 from faceward.v1.recognition_pb2 import IdentifyRequest
 from faceward_storage import collections, people, photos
-from tests.data import MODELS, SHARED
-from tests.postgresql import free_port
-from tests.support import raw_stub
+from tools.testbed.data import MODELS, SHARED
+from tools.testbed.postgresql import free_port
+from tools.testbed.service import raw_stub
 
 ROUNDS = 5
 DOOR_PEOPLE, BULK_PEOPLE = 10_000, 100_000

@@ -19,8 +19,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.embeddings import PROBES, chunks, embed, joined, make_gallery
 from benchmarks.tables import duration, header, ratio, row
-from faceward.gallery.index import Index, warm_up
-from tests.data import SHARED
+from faceward.search.index import Index, warm_up
+from tools.testbed.data import SHARED
 
 ROUNDS = 6
 HNSW_ROWS = 100_000

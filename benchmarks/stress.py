@@ -1,4 +1,4 @@
-"""The scenarios of tests/stress at full size, on SQLite and PostgreSQL: a Markdown table.
+"""The scenarios of tools/stress at full size, on SQLite and PostgreSQL: a Markdown table.
 
 Each scenario asserts what must hold, and returns what it measured. It needs Linux and about 8 GB.
 """
@@ -11,9 +11,9 @@ import traceback
 from pathlib import Path
 
 from benchmarks.tables import header, row
-from tests.postgresql import Cluster, find_programs
-from tests.stress import disk, kills, leaks, load, replicas
-from tests.stress.rig import Site
+from tools.stress import disk, kills, leaks, load, replicas
+from tools.stress.rig import Site
+from tools.testbed.postgresql import Cluster, find_programs
 
 SCENARIOS = {
     scenario.__name__: (scenario, size)

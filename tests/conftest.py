@@ -6,11 +6,11 @@ import uuid
 
 import pytest
 
-from faceward.scratch import ScratchServer
+from faceward.demo.scratch_server import ScratchServer
 from faceward_storage import master_key
-from tests.data import MODELS
-from tests.postgresql import Cluster, find_programs
-from tests.support import DIMENSION, Run
+from tools.testbed.data import MODELS
+from tools.testbed.postgresql import Cluster, find_programs
+from tools.testbed.service import DIMENSION, Run
 
 
 @pytest.fixture(scope="session")

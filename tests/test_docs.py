@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.data import ROOT
+from tools.testbed.data import ROOT
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from faceward.scratch import ScratchServer
-from tests.data import MODELS, ROOT
+from faceward.demo.scratch_server import ScratchServer
 from tests.programs import program
-from tests.support import orl
+from tools.testbed.data import MODELS, ROOT
+from tools.testbed.service import orl
 
 EXAMPLES = ROOT / "examples"
 OWN, STRANGER = list(orl().values())[:2]

@@ -1,6 +1,6 @@
 """Installs Faceward from a wheel and from a git URL, and runs the main job outside the checkout.
 
-    python tests/data.py && python -m tools.check_wheel [wheel] [git]
+    python -m tools.testbed.data && python -m tools.check_wheel [wheel] [git]
 
 The wheel is built from the working tree, by way of an sdist. The git URL gives the last commit.
 One new environment serves both, so the dependencies are installed once.
@@ -14,9 +14,9 @@ import tempfile
 import venv
 from pathlib import Path
 
-from faceward.folders import people_in
-from tests.data import MODELS, ORL, ROOT
-from tests.postgresql import free_port
+from faceward.batch.folders import people_in
+from tools.testbed.data import MODELS, ORL, ROOT
+from tools.testbed.postgresql import free_port
 
 _ENROLLED, _PHOTOS_EACH = 5, 4
 

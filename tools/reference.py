@@ -12,9 +12,9 @@ from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorS
 from grpc_tools import protoc
 
 from faceward import limits
+from faceward.api.policy import POLICIES
+from faceward.api.status import CODES
 from faceward.errors import REASON_TRAILER, Reason
-from faceward.server.policy import POLICIES
-from faceward.server.status import CODES
 from faceward.settings import Settings
 
 ROOT = Path(__file__).parent.parent

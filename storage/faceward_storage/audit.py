@@ -13,7 +13,7 @@ _INSERT = insert(_table)
 ROWS_PER_PRUNE = 10_000
 
 
-class Entry(NamedTuple):
+class AuditRecord(NamedTuple):
     time: datetime
     key: str
     action: str
@@ -22,7 +22,7 @@ class Entry(NamedTuple):
     outcome: str = "OK"
 
 
-def add(connection: Connection, entries: Sequence[Entry]) -> None:
+def add(connection: Connection, entries: Sequence[AuditRecord]) -> None:
     if entries:
         connection.execute(_INSERT, [entry._asdict() for entry in entries])
 
@@ -35,7 +35,7 @@ def page(
     collections: Sequence[str],
     person_id: str,
     start_time: datetime | None,
-) -> list[tuple[int, Entry]]:
+) -> list[tuple[int, AuditRecord]]:
     """Entries and their IDs, newest first. An empty filter lets everything through."""
     statement = select(_table).order_by(_table.c.id.desc()).limit(size)
     if before_id is not None:
@@ -46,7 +46,7 @@ def page(
         statement = statement.where(_table.c.person_id == person_id)
     if start_time:
         statement = statement.where(_table.c.time >= start_time)
-    return [(row[0], Entry(*row[1:])) for row in connection.execute(statement)]
+    return [(row[0], AuditRecord(*row[1:])) for row in connection.execute(statement)]
 
 
 def prune(connection: Connection, before: datetime) -> bool:

@@ -103,4 +103,4 @@ def _start_afresh(connection: Connection, backup_time: datetime) -> None:
         sequence = func.pg_get_serial_sequence("audit", "id")
         connection.execute(select(func.setval(sequence, func.max(tables.audit.c.id))))
     outcome = f"backup of {backup_time.isoformat(timespec='seconds')}"
-    audit.add(connection, [audit.Entry(now, "", "restore", outcome=outcome)])
+    audit.add(connection, [audit.AuditRecord(now, "", "restore", outcome=outcome)])

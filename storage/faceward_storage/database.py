@@ -92,7 +92,7 @@ class Database:
             if write.erases:
                 self._erasure.mark(connection, number)
         if write.erases:
-            self._erasure.log_is_soiled = True
+            self._erasure.log_holds_deleted_rows = True
 
     def scrub(self) -> None:
         """Drops deleted bytes from SQLite's log, unless a reader stands in the way."""

@@ -27,7 +27,7 @@ class Erasure:
         self._engine = engine
         self._emptying = threading.Lock()
         # True at first, since the last run may have stopped between a deletion and its scrub.
-        self.log_is_soiled = True
+        self.log_holds_deleted_rows = True
         self._pending_since = math.inf
 
     def mark(self, connection: Connection, revision: int) -> None:
@@ -38,12 +38,12 @@ class Erasure:
     def empty_log(self) -> None:
         """Does nothing while a reader stands in the way, so call it again from time to time."""
         with self._emptying:
-            if self.log_is_soiled:
-                self.log_is_soiled = False
+            if self.log_holds_deleted_rows:
+                self.log_holds_deleted_rows = False
                 with contextlib.suppress(StorageError):
                     if self._engine.empty_log():
                         return
-                self.log_is_soiled = True
+                self.log_holds_deleted_rows = True
 
     def rewrite_if_due(self) -> None:
         if (path := self._engine.path) is None:
@@ -69,7 +69,7 @@ class Erasure:
                 if _mark(connection) == mark:
                     _set_mark(connection, 0)
         finally:
-            self.log_is_soiled = True
+            self.log_holds_deleted_rows = True
             self.empty_log()
 
 

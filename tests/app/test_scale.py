@@ -3,11 +3,11 @@ import contextlib
 import numpy as np
 from sqlalchemy import event
 
-from faceward.app import collections, people
-from faceward.app.access import SERVICE
-from faceward.app.intake import Submission
+from faceward.access import SERVICE
+from faceward.app.admin import collections, people
+from faceward.app.admin.store import open_database
+from faceward.app.enrollment.preparer import Submission
 from faceward.app.service import Service
-from faceward.app.store import open_database
 from faceward.settings import Settings
 from faceward.spaces.base import Options
 

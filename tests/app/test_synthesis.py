@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 
 from faceward import limits
-from faceward.app.synthesis import Subject, Synthesiser, checked_lambdas
+from faceward.app.synthesis.synthesiser import Subject, Synthesiser, checked_lambdas
 from faceward.errors import FacewardError, Reason
-from faceward.gallery.templates import make_template, synthetic_points, unit
-from faceward.gallery.values import Template
-from faceward.gallery.vector_rule import VectorRule
+from faceward.inference.store import find_models
 from faceward.methods.mst import spanning_tree
-from faceward.spaces import pca
+from faceward.scoring.templates import make_template, synthetic_points, unit
+from faceward.scoring.values import Template
+from faceward.scoring.vector_rule import VectorRule
 from faceward.spaces.base import Options
-from faceward.spaces.sface import SFace
+from faceward.spaces.fitted import pca
+from faceward.spaces.neural.sface import SFace
 from faceward.vision.decode import decode
-from faceward.vision.models import find_models
-from tests.data import MODELS, ORL
+from tools.testbed.data import MODELS, ORL
 
 PLANE = Synthesiser(None, unit_length=False)
 SPHERE = Synthesiser(None, unit_length=True)

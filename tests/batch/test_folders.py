@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from faceward.folders import survey
+from faceward.batch.folders import survey
 from tests.support import refused
 
 

@@ -24,12 +24,12 @@ def read(tmp_path):
     return read
 
 
-def usable(roll):
-    return {e.person_id: [i.file.name for i in e.items if not i.refusal] for e in roll}
+def usable(plan):
+    return {e.person_id: [i.file.name for i in e.items if not i.refusal] for e in plan}
 
 
-def refusals(roll):
-    return {item.row: item.refusal.message for entry in roll for item in entry.refused}
+def refusals(plan):
+    return {item.row: item.refusal.message for entry in plan for item in entry.refused}
 
 
 SAVED = {
@@ -52,9 +52,9 @@ SAVED = {
 
 @pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
 def test_a_manifest_reads_the_same_however_it_was_saved(read, text):
-    roll = read(text)
-    assert usable(roll) == {"007": ["a.jpg"], "NA": ["é.jpg"]}
-    assert [entry.name for entry in roll] == ["Zoë", "李"]
+    plan = read(text)
+    assert usable(plan) == {"007": ["a.jpg"], "NA": ["é.jpg"]}
+    assert [entry.name for entry in plan] == ["Zoë", "李"]
 
 
 @pytest.mark.parametrize(
@@ -91,25 +91,25 @@ def test_a_file_that_cannot_be_read_for_sure_is_refused_with_the_cause(
     ],
 )
 def test_a_bad_row_is_refused_by_its_number_and_costs_no_other(read, row, saying):
-    roll = read(f"Staff\nid,photo,consent,expiry\n\n{row}\n1,photos/a.jpg\n")
-    assert list(refusals(roll)) == [4]
-    assert saying in refusals(roll)[4]
-    assert usable(roll)["1"] == ["a.jpg"]
+    plan = read(f"Staff\nid,photo,consent,expiry\n\n{row}\n1,photos/a.jpg\n")
+    assert list(refusals(plan)) == [4]
+    assert saying in refusals(plan)[4]
+    assert usable(plan)["1"] == ["a.jpg"]
 
 
 def test_rows_of_one_id_add_photos_and_details_unless_they_conflict(read):
-    roll = read(
+    plan = read(
         f"id,photo,name,expiry\n1,photos/a.jpg,A,\n1,photos/b.jpg,,{EXPIRY}\n1,photos/c.jpg,B,\n"
     )
-    assert usable(roll) == {"1": ["a.jpg", "b.jpg"]}
-    assert (roll[0].name, roll[0].expire_time) == ("A", datetime(2090, 1, 31, tzinfo=UTC))
-    assert refusals(roll) == {4: "An earlier row gives this ID the name 'A', and this one 'B'."}
+    assert usable(plan) == {"1": ["a.jpg", "b.jpg"]}
+    assert (plan[0].name, plan[0].expire_time) == ("A", datetime(2090, 1, 31, tzinfo=UTC))
+    assert refusals(plan) == {4: "An earlier row gives this ID the name 'A', and this one 'B'."}
 
 
 @pytest.mark.parametrize("cells", [",01/02/2090", "withdrawn,"])
 def test_a_second_row_does_not_get_a_person_past_their_consent_or_expiry(read, cells):
-    roll = read(f"id,photo,consent,expiry\n1,photos/a.jpg,,\n1,photos/b.jpg,{cells}\n")
-    assert usable(roll) == {"1": []}
+    plan = read(f"id,photo,consent,expiry\n1,photos/a.jpg,,\n1,photos/b.jpg,{cells}\n")
+    assert usable(plan) == {"1": []}
 
 
 def test_numbered_columns_and_a_folder_give_several_photos(read):
@@ -120,13 +120,13 @@ def test_numbered_columns_and_a_folder_give_several_photos(read):
 
 
 def test_one_file_named_for_two_ids_goes_to_neither(read):
-    roll = read("id,photo\n1,C:\\one\\photos\\a.jpg\n2,C:\\two\\photos\\a.jpg\n")
-    assert usable(roll) == {"1": [], "2": []}
+    plan = read("id,photo\n1,C:\\one\\photos\\a.jpg\n2,C:\\two\\photos\\a.jpg\n")
+    assert usable(plan) == {"1": [], "2": []}
 
 
 def test_a_name_that_fits_two_files_is_not_guessed(read, tmp_path):
     (tmp_path / "photos" / "A.jpg").touch()
     if len(list((tmp_path / "photos").iterdir())) == 4:
         pytest.skip("this file system ignores case")
-    roll = read("id,photo\n1,photos/A.jpg\n2,photos/a.JPG\n")
-    assert usable(roll) == {"1": ["A.jpg"], "2": []}
+    plan = read("id,photo\n1,photos/A.jpg\n2,photos/a.JPG\n")
+    assert usable(plan) == {"1": ["A.jpg"], "2": []}

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from faceward import Applicant
-from tests.support import Run, orl, vector
+from tools.testbed.service import Run, orl, vector
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from subprocess import PIPE
 import pytest
 
 from faceward import limits
-from tests.data import ORL
-from tests.support import Run, orl
+from tools.testbed.data import ORL
+from tools.testbed.service import Run, orl
 
 FACES = list(orl().values())
 

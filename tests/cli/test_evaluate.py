@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from faceward.cli import main
-from tests.data import MODELS
-from tests.support import Run, orl
+from tools.testbed.data import MODELS
+from tools.testbed.service import Run, orl
 
 
 @pytest.fixture(scope="module")

@@ -18,10 +18,10 @@ import psycopg
 import pytest
 import yaml
 
-from tests.data import ORL, ROOT
-from tests.postgresql import Cluster, free_port
 from tests.programs import program
-from tests.support import eventually, metric
+from tools.testbed.data import ORL, ROOT
+from tools.testbed.postgresql import Cluster, free_port
+from tools.testbed.service import eventually, metric
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text().replace("\\\n", "")
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())

@@ -16,10 +16,11 @@ import yaml
 from PIL import Image
 
 from faceward import Applicant
-from tests.data import MODELS, ROOT
-from tests.postgresql import free_port
 from tests.programs import program
-from tests.support import eventually, metrics_text, orl, refused
+from tests.support import refused
+from tools.testbed.data import MODELS, ROOT
+from tools.testbed.postgresql import free_port
+from tools.testbed.service import eventually, metrics_text, orl
 
 PROMETHEUS = ROOT / "deploy/prometheus"
 DASHBOARD = json.loads((ROOT / "deploy/grafana/dashboards/faceward.json").read_text())

@@ -9,15 +9,15 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.stats import binomtest
 
-from faceward.app.reading import Models, Reader
-from faceward.evaluation.protocol import Photo, Wishes, choose, deal
+from faceward.evaluation.protocol import Photo, ProtocolOverrides, choose, deal
 from faceward.evaluation.report import share
 from faceward.evaluation.run import evaluate
 from faceward.spaces.base import Options
-from faceward.spaces.frame import Frame
+from faceward.spaces.encoder import Models, ProbeEncoder
+from faceward.spaces.fitted.crop_shape import CropShape
 from faceward.spaces.registry import SPACES
 from faceward.vision.decode import decode
-from tests.data import MODELS, ORL
+from tools.testbed.data import MODELS, ORL
 
 LOADED = Models(MODELS)
 FULL = [found for folder in sorted(ORL.iterdir()) if len(found := sorted(folder.iterdir())) >= 6]
@@ -25,9 +25,9 @@ FILES = {paths[0].parent.name: paths[:6] for paths in FULL[:16]}
 MARKUP = "<img src=x onerror=alert(1)>\"'&$name</bdi>"
 
 
-def run(space, files=FILES, name="site", rate=1e-3, **wishes):
-    reader = Reader(SPACES[space], SPACES[space].complete(Options()), LOADED)
-    return evaluate(name, files, reader, rate, Wishes(**{"draws": 1} | wishes))
+def run(space, files=FILES, name="site", rate=1e-3, **overrides):
+    encoder = ProbeEncoder(SPACES[space], SPACES[space].complete(Options()), LOADED)
+    return evaluate(name, files, encoder, rate, ProtocolOverrides(**{"draws": 1} | overrides))
 
 
 class Page(HTMLParser):
@@ -75,9 +75,11 @@ def test_every_fitted_space_finds_most_people(space):
 def test_rank_1_in_pca_is_that_of_a_nearest_neighbour_among_the_pixels(pca):
     people = {i: [Photo(i, path) for path in paths] for i, paths in FILES.items()}
     crops = {photo: decode(photo.path.read_bytes()) for ps in people.values() for photo in ps}
-    rows = dict(zip(crops, Frame.around([*crops.values()]).rows([*crops.values()]), strict=True))
+    rows = dict(
+        zip(crops, CropShape.around([*crops.values()]).rows([*crops.values()]), strict=True)
+    )
     right = 0
-    for draw in deal(people, choose(people, Wishes(draws=3))):
+    for draw in deal(people, choose(people, ProtocolOverrides(draws=3))):
         known = [photo for photos in draw.enrolled.values() for photo in photos]
         nearest = cdist([rows[p] for p in draw.probes], [rows[p] for p in known]).argmin(axis=1)
         right += sum(

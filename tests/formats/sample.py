@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from faceward.app.store import database_url
-from faceward.scratch import ScratchServer
+from faceward.app.admin.store import database_url
+from faceward.demo.scratch_server import ScratchServer
 from faceward.settings import Settings
 from faceward.vision.decode import encode_png
 from faceward_storage.backup import back_up
-from tests.support import DIMENSION, enroll_crowd, vector
+from tools.testbed.service import DIMENSION, enroll_crowd, vector
 
 EXPIRY = datetime(2999, 1, 1, tzinfo=UTC)
 DRAWN_PEOPLE = 5

@@ -4,12 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from faceward.app.store import database_url
+from faceward.app.admin.store import database_url
 from faceward.settings import Settings
 from faceward.vision.decode import decode
 from faceward_storage.backup import restore
 from tests.formats.sample import DRAWN_PEOPLE, EXPIRY, picture, write_master_key
-from tests.support import vector
+from tools.testbed.service import vector
 
 
 @pytest.mark.parametrize("number", [1])

@@ -9,11 +9,12 @@ import pytest
 from faceward.errors import Reason
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.sample import SAMPLE_PEOPLE
-from faceward.gallery.sface_rule import SFaceRule
-from faceward.gallery.templates import make_template, synthetic_points, unit
-from faceward.gallery.values import Decision, Probe, Rates
-from faceward.gallery.vector_rule import VectorRule
-from tests.gallery.people import (
+from faceward.gallery.values import Decision, Rates
+from faceward.scoring.neural_rule import SFaceRule
+from faceward.scoring.templates import make_template, synthetic_points, unit
+from faceward.scoring.values import Probe
+from faceward.scoring.vector_rule import VectorRule
+from tools.testbed.made_up import (
     Population,
     admitted,
     at_cosine,
@@ -32,11 +33,11 @@ class WatchedRule(SFaceRule):
         self.weighing, self.may_finish = threading.Event(), threading.Event()
         self.may_finish.set()
 
-    def weigh(self, sample):
+    def calibrate(self, sample):
         self.samples.append([person_id for person_id, _ in sample])
         self.weighing.set()
         assert self.may_finish.wait(30)
-        return super().weigh(sample)
+        return super().calibrate(sample)
 
 
 def test_enrolled_people_match_and_strangers_do_not():
@@ -152,12 +153,12 @@ def test_answers_do_not_depend_on_history_or_on_the_order_of_photos(rule):
     one, other = Gallery(128, rule, Rates()), Gallery(128, rule, Rates())
     one.put((i, make_template(rule, vectors, [0.3])) for i, vectors in people)
     other.put(passing := templates(rule, photos[-100:], "passing"))
-    other.settle()
+    other.recalibrate()
     random.Random(0).shuffle(people)
     other.put((i, make_template(rule, vectors[::-1], [0.3])) for i, vectors in people)
     other.remove(person_id for person_id, _ in passing)
-    one.settle()
-    other.settle()
+    one.recalibrate()
+    other.recalibrate()
     assert one.calibration == other.calibration
     for probe in map(Probe, photos[::5, 3]):
         assert one.identify(probe) == other.identify(probe)
@@ -173,7 +174,7 @@ def test_the_evidence_is_bounded_and_weighed_again_only_when_its_people_change()
     assert gallery.settled
     gallery.remove(sample[:1])
     assert not gallery.settled
-    gallery.settle()
+    gallery.recalibrate()
     assert rule.samples[-1][:-1] == sample[1:]
 
 
@@ -185,7 +186,7 @@ def test_doors_go_on_strictly_while_the_evidence_is_weighed():
     rule.weighing.clear()
     rule.may_finish.clear()
     with ThreadPoolExecutor(1) as pool:
-        settling = pool.submit(gallery.settle)
+        settling = pool.submit(gallery.recalibrate)
         assert rule.weighing.wait(30)
         meanwhile, verdict = gallery.calibration, gallery.identify(Probe(photos[0, 1]))
         rule.may_finish.set()
@@ -211,7 +212,7 @@ def test_doors_get_right_answers_while_people_come_and_go():
     def churn():
         for _ in range(30):
             gallery.put(visitors)
-            gallery.settle()
+            gallery.recalibrate()
             gallery.remove(person_id for person_id, _ in visitors)
 
     def door():
@@ -232,7 +233,7 @@ def test_lone_photos_give_the_answers_of_their_templates():
     lone.put_lone(list(people), photos[:, 0])
     whole.put(people.items())
     for gallery in (lone, whole):
-        gallery.settle()
+        gallery.recalibrate()
     probes = [Probe(vector) for vector in photos[::50, 1]]
     assert list(map(lone.identify, probes)) == list(map(whole.identify, probes))
     assert any(lone.identify(probe).person_id for probe in probes)

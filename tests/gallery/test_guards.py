@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from faceward.errors import Reason
-from faceward.gallery.sface_rule import SFaceRule
-from faceward.gallery.templates import make_template
-from faceward.gallery.vector_rule import VectorRule
-from tests.gallery.people import SHAPES, Population, at_cosine, gallery_of
+from faceward.scoring.neural_rule import SFaceRule
+from faceward.scoring.templates import make_template
+from faceward.scoring.vector_rule import VectorRule
+from tools.testbed.made_up import SHAPES, Population, at_cosine, gallery_of
 
 TWICE, FOREIGN = Reason.ALREADY_ENROLLED, Reason.NOT_THIS_PERSON
 PHOTOS = Population().photos(210, 5)

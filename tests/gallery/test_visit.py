@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 
-from faceward.gallery.templates import make_template, unit
-from faceward.gallery.values import Decision, Probe
+from faceward.gallery.values import Decision
 from faceward.gallery.visit import VISIT_FRAMES, Visit
-from tests.gallery.people import Population, admitted, at_cosine, gallery_of, names
+from faceward.scoring.templates import make_template, unit
+from faceward.scoring.values import Probe
+from tools.testbed.made_up import Population, admitted, at_cosine, gallery_of, names
 
 PHOTOS = Population().photos(60, 2)
 

@@ -9,9 +9,10 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 from faceward import Applicant, Client, Decision, Reason
-from faceward.app.generation import MINIMUM_PEOPLE
+from faceward.spaces.fitted.generation import MINIMUM_PEOPLE
 from faceward.v1 import service_pb2
-from tests.support import Run, enroll_crowd, orl, raw_stub, refused, vector
+from tests.support import refused
+from tools.testbed.service import Run, enroll_crowd, orl, raw_stub, vector
 
 METHODS = service_pb2.DESCRIPTOR.services_by_name["FacewardService"].methods
 DOOR = {"Identify", "IdentifyStream", "Verify"}

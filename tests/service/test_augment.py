@@ -6,12 +6,13 @@ import pytest
 from PIL import Image
 
 from faceward import Applicant, Decision
-from faceward.app.generation import MINIMUM_PEOPLE
 from faceward.errors import Reason
+from faceward.spaces.fitted.generation import MINIMUM_PEOPLE
 from faceward.spaces.registry import SPACES
 from faceward.v1.common_pb2 import GRADE_UNSPECIFIED
 from faceward.vision.decode import decode
-from tests.support import DIMENSION, enroll_crowd, orl, refused, vector
+from tests.support import refused
+from tools.testbed.service import DIMENSION, enroll_crowd, orl, vector
 
 PEOPLE = dict(list(orl().items())[:MINIMUM_PEOPLE])
 FIRST = next(iter(PEOPLE))

@@ -4,9 +4,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from faceward import Applicant, Decision, Reason
-from faceward.app.generation import MINIMUM_PEOPLE
+from faceward.spaces.fitted.generation import MINIMUM_PEOPLE
 from faceward.v1 import common_pb2, people_pb2
-from tests.support import enroll_crowd, eventually, orl, raw_stub, refused, vector
+from tests.support import refused
+from tools.testbed.service import enroll_crowd, eventually, orl, raw_stub, vector
 
 FITTED = ("pca", "kpca", "2dpca", "pca-lda", "mesh")
 

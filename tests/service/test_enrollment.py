@@ -7,7 +7,8 @@ import pytest
 
 from faceward import Applicant, FacewardError, Reason, limits
 from faceward.v1.enrollment_pb2 import PhotoStatus
-from tests.support import DIMENSION, enroll_crowd, orl, refused, vector
+from tests.support import refused
+from tools.testbed.service import DIMENSION, enroll_crowd, orl, vector
 
 
 def statuses(enrollment):

@@ -5,10 +5,11 @@ import pytest
 from PIL import Image
 
 from faceward import Applicant, Decision, Reason
-from faceward.folders import people_in
+from faceward.batch.folders import people_in
 from faceward.v1 import common_pb2, recognition_pb2
-from tests.data import MODELS, SHARED
-from tests.support import enroll_crowd, metric, metrics_text, orl, raw_stub, refused, vector
+from tests.support import refused
+from tools.testbed.data import MODELS, SHARED
+from tools.testbed.service import enroll_crowd, metric, metrics_text, orl, raw_stub, vector
 
 
 def png(pixels):

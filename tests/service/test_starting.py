@@ -13,7 +13,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from faceward import Reason
 from faceward_storage import master_key
-from tests.support import Run, enroll_crowd, eventually, orl, refused, vector
+from tests.support import refused
+from tools.testbed.service import Run, enroll_crowd, eventually, orl, vector
 
 PORTS = {"listen": "127.0.0.1:0", "metrics": "127.0.0.1:0"}
 

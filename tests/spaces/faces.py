@@ -4,7 +4,7 @@ from functools import cache
 
 from faceward.spaces.registry import SPACES
 from faceward.vision.decode import decode
-from tests.data import ORL
+from tools.testbed.data import ORL
 
 FITTERS = {name: space.fitter for name, space in SPACES.items() if space.fitter}
 

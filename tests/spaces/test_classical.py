@@ -8,9 +8,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics.pairwise import rbf_kernel
 
 from faceward.methods.psnr import psnr
-from faceward.spaces import kpca, mesh, pca, pca2d, pca_lda
 from faceward.spaces.base import Options
-from faceward.spaces.frame import Frame
+from faceward.spaces.fitted import kpca, mesh, pca, pca2d, pca_lda
+from faceward.spaces.fitted.crop_shape import CropShape
 from tests.spaces.faces import first, flat, orl
 
 
@@ -143,6 +143,6 @@ def test_a_photo_that_is_flat_inside_the_ellipse_does_not_stop_a_fit(people):
 
 @pytest.mark.parametrize("shape", [(112, 92), (64, 64), (1, 160), (160, 1), (9, 13, 3)])
 def test_a_frame_is_bounded_and_a_framed_crop_keeps_it(shape):
-    frame = Frame.around([crop := np.zeros(shape, np.uint8)])
+    frame = CropShape.around([crop := np.zeros(shape, np.uint8)])
     assert frame.height * frame.width == pytest.approx(4096, rel=0.02)
-    assert Frame.around([frame.view(crop)]) == frame
+    assert CropShape.around([frame.view(crop)]) == frame

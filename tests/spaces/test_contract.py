@@ -8,19 +8,20 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from faceward.app.generation import fit_generation
 from faceward.gallery.gallery import Gallery
-from faceward.gallery.sface_rule import SFaceRule
-from faceward.gallery.templates import make_template
-from faceward.gallery.values import Decision, Probe, Rates
+from faceward.gallery.values import Decision, Rates
+from faceward.inference.store import find_models
 from faceward.methods.psnr import psnr
+from faceward.scoring.neural_rule import SFaceRule
+from faceward.scoring.templates import make_template
+from faceward.scoring.values import Probe
 from faceward.spaces.base import Options
+from faceward.spaces.fitted.generation import fit_generation
 from faceward.spaces.registry import SPACES
-from faceward.vision.camera import DetectingCamera
 from faceward.vision.decode import encode_png
-from faceward.vision.models import find_models
-from tests.data import MODELS
+from faceward.vision.extractor import DetectingExtractor
 from tests.spaces.faces import FITTERS, first, flat, orl
+from tools.testbed.data import MODELS
 
 PEOPLE = 16
 
@@ -45,9 +46,9 @@ class Case(NamedTuple):
 
 @cache
 def aligned():
-    camera = DetectingCamera(find_models(MODELS))
+    extractor = DetectingExtractor(find_models(MODELS))
     captures = {
-        name: [camera.capture(encode_png(crop), enrolling=False) for crop in crops[:7]]
+        name: [extractor.capture(encode_png(crop), enrolling=False) for crop in crops[:7]]
         for name, crops in orl().items()
     }
     return {name: [c.crop for c in found if not c.refusal] for name, found in captures.items()}

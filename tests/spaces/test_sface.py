@@ -5,12 +5,12 @@ import cv2
 import numpy as np
 import pytest
 
-from faceward.spaces.sface import SFace
-from faceward.vision import x86
-from faceward.vision.camera import DetectingCamera
-from faceward.vision.models import find_models
-from tests.data import MODELS
+from faceward.inference import x86
+from faceward.inference.store import find_models
+from faceward.spaces.neural.sface import SFace
+from faceward.vision.extractor import DetectingExtractor
 from tests.vision.pictures import PORTRAITS, portrait, saved
+from tools.testbed.data import MODELS
 
 
 @pytest.fixture(scope="module")
@@ -25,9 +25,9 @@ def space(models):
 
 @pytest.fixture(scope="module")
 def crops(models):
-    camera = DetectingCamera(models)
+    extractor = DetectingExtractor(models)
     photos = [saved(portrait(index)) for index in range(len(PORTRAITS))]
-    return [camera.capture(photo, enrolling=False).crop for photo in photos]
+    return [extractor.capture(photo, enrolling=False).crop for photo in photos]
 
 
 @pytest.fixture(scope="module")

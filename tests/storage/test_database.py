@@ -6,7 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import select, text, update
 
-from faceward.app.store import database_url, master_key_file, open_database
+from faceward.app.admin.store import database_url, master_key_file, open_database
 from faceward.settings import Settings
 from faceward_storage import backup, collections, history, master_key, people, photos, tables
 from faceward_storage.engine import Engine, sqlite_url

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.stress.rig import Site
+from tools.stress.rig import Site
 
 
 @pytest.fixture

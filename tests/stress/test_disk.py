@@ -1,6 +1,6 @@
 import pytest
 
-from tests.stress.disk import CannotMountError, full_disk
+from tools.stress.disk import CannotMountError, full_disk
 
 
 def test_a_full_disk_is_named_loses_nothing_and_is_recovered_from(site):

@@ -1,5 +1,5 @@
-from tests.stress import leaks
-from tests.stress.rig import Site
+from tools.stress import leaks
+from tools.stress.rig import Site
 
 
 def test_no_plaintext_is_in_the_database_its_backup_the_log_or_the_metrics(site):

@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from tests.stress import load
-from tests.stress.rig import Site
+from tools.stress import load
+from tools.stress.rig import Site
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
 

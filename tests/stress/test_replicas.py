@@ -1,4 +1,4 @@
-from tests.stress import replicas
+from tools.stress import replicas
 
 
 def test_simultaneous_first_starts_migrate_once_and_make_one_admin_key(site):

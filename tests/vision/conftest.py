@@ -1,9 +1,9 @@
 import pytest
 
-from faceward.spaces.sface import SFace
-from faceward.vision.camera import DetectingCamera
-from faceward.vision.models import find_models
-from tests.data import MODELS
+from faceward.inference.store import find_models
+from faceward.spaces.neural.sface import SFace
+from faceward.vision.extractor import DetectingExtractor
+from tools.testbed.data import MODELS
 
 
 @pytest.fixture(scope="session")
@@ -12,8 +12,8 @@ def models():
 
 
 @pytest.fixture(scope="session")
-def camera(models):
-    return DetectingCamera(models)
+def extractor(models):
+    return DetectingExtractor(models)
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from tests.data import ORL
+from tools.testbed.data import ORL
 
 PORTRAITS = [sorted(person.glob("*.pgm"))[0] for person in sorted(ORL.iterdir())][:12]
 

@@ -18,8 +18,8 @@ from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 from faceward import limits
 from faceward.errors import FacewardError, Reason
 from faceward.vision.decode import decode, encode_png, read_picture
-from tests.data import SHARED
 from tests.vision.pictures import portrait, saved
+from tools.testbed.data import SHARED
 
 # Pytest undoes the filter with which the decoder silences Pillow.
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL.*")

@@ -5,12 +5,12 @@ import logging
 import threading
 from datetime import UTC, datetime
 
-from faceward.app import checks
-from faceward.app.access import Caller
+from faceward import checks
+from faceward.access import Caller
 from faceward.app.paging import Page
 from faceward.errors import FacewardError, Reason
 from faceward_storage import audit
-from faceward_storage.audit import Entry
+from faceward_storage.audit import AuditRecord
 from faceward_storage.database import Database, Write
 from faceward_storage.errors import StorageError
 
@@ -27,14 +27,14 @@ def record(
     person_id: str = "",
     outcome: str = "OK",
 ) -> None:
-    entry = Entry(write.now, caller.name, action, collection, person_id, outcome)
+    entry = AuditRecord(write.now, caller.name, action, collection, person_id, outcome)
     audit.add(write.connection, [entry])
 
 
 class AuditTrail:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._buffer: list[Entry] = []
+        self._buffer: list[AuditRecord] = []
         self._flushing = threading.Lock()
 
     @property
@@ -48,7 +48,7 @@ class AuditTrail:
         if self.backlog >= BUFFER_ENTRIES:
             message = "The audit trail cannot be written, so no decision is given."
             raise FacewardError(Reason.AUDIT_BACKLOG, message)
-        entry = Entry(datetime.now(UTC), caller.name, action, collection, person_id, outcome)
+        entry = AuditRecord(datetime.now(UTC), caller.name, action, collection, person_id, outcome)
         self._buffer.append(entry)
 
     def flush(self) -> None:
@@ -67,7 +67,7 @@ class AuditTrail:
 
     def page(
         self, caller: Caller, page: Page, collection: str, person_id: str, start: datetime | None
-    ) -> tuple[list[Entry], str]:
+    ) -> tuple[list[AuditRecord], str]:
         if collection:
             caller.require_collection(checks.name(collection, "collection"))
         if page.after and not (page.after.isdecimal() and len(page.after) < 19):

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
-from faceward import limits
-from faceward.app import checks
+from faceward import checks, limits
 from faceward.errors import invalid
 
 T = TypeVar("T")

@@ -8,20 +8,20 @@ from datetime import timedelta
 
 import numpy as np
 
-from faceward.app import collections, keys, people
-from faceward.app.access import SERVICE
+from faceward.access import SERVICE
+from faceward.app.admin import collections, keys, people
 from faceward.app.audit import AuditTrail
-from faceward.app.background import Loop, yield_to_doors
-from faceward.app.enrollment import Enrollment
-from faceward.app.fitting import Fitting
-from faceward.app.reading import Models
-from faceward.app.recognition import Observer, Recognition
-from faceward.app.replica import DEFAULT_COLLECTION, Replica
+from faceward.app.enrollment.enroll import Enrollment
+from faceward.app.enrollment.fitting import Fitting
+from faceward.app.recognition.decide import Observer, Recognition
+from faceward.background import Loop, yield_to_doors
 from faceward.errors import FacewardError
-from faceward.gallery import index
 from faceward.gallery.values import Rates
+from faceward.replica.replica import DEFAULT_COLLECTION, Replica
+from faceward.search import index
 from faceward.settings import Settings
 from faceward.spaces.base import Options
+from faceward.spaces.encoder import Models
 from faceward.spaces.registry import DEFAULT_SPACE, SPACES
 from faceward.vision.decode import encode_png
 from faceward_storage import audit, history, replies
@@ -51,7 +51,7 @@ class Service:
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         """Inside, the galleries are loaded and warm. Leaving flushes the audit trail."""
-        self._furnish()
+        self._initialize()
         with ThreadPoolExecutor(1, "warm-up") as beside:
             warming = beside.submit(self._warm_up)
             self.replica.refresh()
@@ -72,7 +72,7 @@ class Service:
                 stack.enter_context(loop)
             yield
 
-    def _furnish(self) -> None:
+    def _initialize(self) -> None:
         """Makes the default collection at the first start, and an admin key if none works."""
         with self._database.read() as session:
             if keys.has_admin(session):
@@ -88,12 +88,12 @@ class Service:
     def _warm_up(self) -> None:
         index.warm_up()
         try:
-            camera, bases = self.replica.models.load()
+            extractor, bases = self.replica.models.load()
         except FacewardError as error:
             log.warning("the sface space and the detector are unavailable: %s", error)
             return
         noise = np.random.default_rng(0).integers(0, 256, (112, 112, 3), np.uint8)
-        camera.capture(encode_png(noise), enrolling=False)
+        extractor.capture(encode_png(noise), enrolling=False)
         for basis in bases.values():
             basis.project([noise])
 

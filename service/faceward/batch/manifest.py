@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from faceward.batch.dates import DateOrder, read_expiry
+from faceward.batch.folders import pictures_in
 from faceward.batch.paths import Locator
-from faceward.batch.roll import Entry, Item, Roll
+from faceward.batch.plan import EnrollmentPlan, Item, PlannedPerson
 from faceward.batch.table import Row, Table
 from faceward.errors import FacewardError, invalid
-from faceward.folders import pictures_in
 
 # What an export leaves of an ID that it took for a number, and of a formula that failed.
 _SPOILT_ID = re.compile(r"\d+\.0|\d([.,]\d+)?E\+\d+|#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
@@ -20,12 +20,12 @@ _NO_CONSENT = {"0", "declined", "denied", "false", "n", "no", "refused", "revoke
 _DETAILS = {"name": "name", "consent": "consent reference", "expire_time": "expiry"}
 
 
-def read_manifest(table: Table, photos: Path, order: DateOrder = None) -> Roll:
+def read_manifest(table: Table, photos: Path, order: DateOrder = None) -> EnrollmentPlan:
     """`photos` is the folder that relative paths start from."""
-    roll, locator = Roll(), Locator(photos)
-    doubtful: list[tuple[Entry, Row]] = []
+    plan, locator = EnrollmentPlan(), Locator(photos)
+    doubtful: list[tuple[PlannedPerson, Row]] = []
     for row in table.rows:
-        entry = roll.entry(unicodedata.normalize("NFC", row.one("id")))
+        entry = plan.entry(unicodedata.normalize("NFC", row.one("id")))
         try:
             _merge(entry, _details(row, table.width, order))
         except FacewardError as refusal:
@@ -40,8 +40,8 @@ def read_manifest(table: Table, photos: Path, order: DateOrder = None) -> Roll:
             entry.refuse(
                 invalid(f"Row {row.number} has this ID's consent or expiry: put it right.")
             )
-    _refuse_shared_photos(roll)
-    return roll
+    _refuse_shared_photos(plan)
+    return plan
 
 
 def _withholds_consent(row: Row) -> bool:
@@ -75,7 +75,7 @@ def _details(row: Row, width: int, order: DateOrder) -> dict[str, Any]:
     return {field: value for field, value in details.items() if value}
 
 
-def _merge(entry: Entry, details: dict[str, Any]) -> None:
+def _merge(entry: PlannedPerson, details: dict[str, Any]) -> None:
     for field, value in details.items():
         if (earlier := getattr(entry, field)) not in (None, value):
             raise invalid(
@@ -100,10 +100,10 @@ def _photos(row: Row, locator: Locator) -> list[Item]:
     return items or [Item(None, row.number, invalid("The row names no photo."))]
 
 
-def _refuse_shared_photos(roll: Roll) -> None:
+def _refuse_shared_photos(plan: EnrollmentPlan) -> None:
     """Nothing tells whose face it is, and the first row would otherwise get it."""
     claims: dict[Path | None, list[tuple[str, Item]]] = defaultdict(list)
-    for entry in roll:
+    for entry in plan:
         for item in entry.items:
             if not item.refusal:
                 claims[item.file].append((entry.person_id, item))

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from faceward.batch.roll import Entry, Item
+from faceward.batch.plan import Item, PlannedPerson
 
 _COLUMNS = ("row", "person_id", "file", "reason", "detail")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠\t\r\n")
@@ -28,7 +28,7 @@ def _text(text: str) -> str:
     return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def summary(entry: Entry) -> dict[str, Any]:
+def summary(entry: PlannedPerson) -> dict[str, Any]:
     """`reason` and `detail` are set if none of the person's photos is in."""
     photos = [_described(item) for item in entry.items]
     counts = Counter(item.status for item in entry.items)
@@ -45,8 +45,8 @@ def summary(entry: Entry) -> dict[str, Any]:
     }
 
 
-def write_refusals(file: Path, roll: Iterable[Entry]) -> None:
-    rows = [{"person_id": e.person_id, **_described(item)} for e in roll for item in e.refused]
+def write_refusals(file: Path, plan: Iterable[PlannedPerson]) -> None:
+    rows = [{"person_id": e.person_id, **_described(item)} for e in plan for item in e.refused]
     rows.sort(key=lambda row: row["row"] or 0)
     # The byte-order mark is what makes Excel read UTF-8.
     with file.open("w", encoding="utf-8-sig", newline="") as out:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from faceward import limits
-from faceward.batch.roll import Entry, Item
+from faceward.batch.plan import Item, PlannedPerson
 from faceward.client import Applicant, Client
 from faceward.client.values import read_photo
 from faceward.errors import FacewardError, Reason
@@ -19,19 +19,23 @@ _PART_BYTES = limits.PHOTO_BYTES
 class _Part(NamedTuple):
     """As many of a person's photos as go into one message."""
 
-    entry: Entry
+    entry: PlannedPerson
     items: list[Item]
     is_last: bool
 
 
 def send(
-    client: Client, roll: Iterable[Entry], *, dry_run: bool = False, override_guards: bool = False
-) -> Iterator[Entry]:
+    client: Client,
+    plan: Iterable[PlannedPerson],
+    *,
+    dry_run: bool = False,
+    override_guards: bool = False,
+) -> Iterator[PlannedPerson]:
     """Yields each entry, in order, once what became of it is durable."""
     unanswered: deque[_Part] = deque()
 
     def applicants() -> Iterator[Applicant]:
-        for entry in roll:
+        for entry in plan:
             for part, photos in _parts(entry):
                 unanswered.append(part)
                 yield Applicant(
@@ -50,7 +54,7 @@ def send(
             yield part.entry
 
 
-def _parts(entry: Entry) -> Iterator[tuple[_Part, list[bytes]]]:
+def _parts(entry: PlannedPerson) -> Iterator[tuple[_Part, list[bytes]]]:
     """At least one, even with no photo: the server's answer keeps the entry's place in line."""
     if (count := len(entry.items) - len(entry.refused)) > limits.PHOTOS_PER_PERSON:
         message = (

@@ -6,17 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from faceward.cli import (
-    access,
-    augment,
-    collections,
-    demo,
-    doors,
-    enroll,
-    evaluate,
-    operate,
-    people,
-)
+from faceward.cli import augment, collections, demo, doors, enroll, evaluate, keys, operate, people
 from faceward.cli.output import FAILED, tell
 from faceward.errors import FacewardError
 from faceward_storage.errors import StorageError
@@ -30,7 +20,7 @@ def make_parser() -> argparse.ArgumentParser:
         description="Tells a door who is standing at it, or that it does not know them.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (operate, enroll, doors, augment, people, collections, access, evaluate, demo):
+    for module in (operate, enroll, doors, augment, people, collections, keys, evaluate, demo):
         module.register(commands)
     return parser
 

@@ -4,10 +4,10 @@ import os
 from dataclasses import asdict
 from pathlib import Path
 
+from faceward.batch.folders import people_in
 from faceward.cli.options import Args, Commands, add_setting, command, settings_of
 from faceward.cli.output import print_json, show, tell
 from faceward.errors import FacewardError, Reason
-from faceward.folders import people_in
 
 _SPACES = ("pca", "sface")
 _COUNTS = """\
@@ -32,9 +32,9 @@ def demo(args: Args) -> None:
     import tempfile
 
     from faceward.cli.figures import sheet
-    from faceward.demo import play
-    from faceward.demo_faces import CREDIT
-    from faceward.scratch import ScratchServer
+    from faceward.demo.faces import CREDIT
+    from faceward.demo.run import play
+    from faceward.demo.scratch_server import ScratchServer
 
     people = people_in(args.faces or _orl())
     args.out.mkdir(parents=True, exist_ok=True)
@@ -67,7 +67,7 @@ def demo(args: Args) -> None:
 
 
 def _orl() -> Path:
-    from faceward.demo_faces import CREDIT, fetch_orl
+    from faceward.demo.faces import CREDIT, fetch_orl
 
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "faceward", "orl")
     tell(f"{CREDIT} They are fetched once, into {folder}.")

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from faceward.batch.folders import pictures_in
 from faceward.cli.options import Args, Commands, client_of, command, text
 from faceward.cli.output import FAILED, NOT_ALL, plain, progress, show, show_all
 from faceward.client import Decision, Identification
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.folders import pictures_in
 from faceward.v1 import recognition_pb2
 
 _COLUMNS = ("file", "decision", "person_id", "filter_output", "interval_low", "detail")

@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from faceward.batch.folders import people_in, survey
 from faceward.cli.options import Args, Commands, add_setting, command, settings_of, share, text
 from faceward.cli.output import print_json, printable, progress, tell
 from faceward.errors import FacewardError, Reason
-from faceward.folders import people_in, survey
 
 
 def register(commands: Commands) -> None:
@@ -45,11 +45,11 @@ def evaluate(args: Args) -> None:
     for find in survey(args.folder):
         if find.refusal:
             tell(f"Left out {find.path}: {find.refusal}")
-    from faceward.app.reading import Models, Reader
     from faceward.evaluation import page, run
-    from faceward.evaluation.protocol import Wishes
+    from faceward.evaluation.protocol import ProtocolOverrides
     from faceward.gallery.values import Rates
     from faceward.spaces.base import Options
+    from faceward.spaces.encoder import Models, ProbeEncoder
     from faceward.spaces.registry import space_named
 
     space = space_named(args.space)
@@ -57,11 +57,13 @@ def evaluate(args: Args) -> None:
         message = "An evaluation reads photos, and the `vector` space takes none."
         raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
     options = Options(args.dimension, args.detector, args.mesh_step, args.mesh_irregular)
-    reader = Reader(space, space.complete(options), Models(settings_of(args).models))
+    encoder = ProbeEncoder(space, space.complete(options), Models(settings_of(args).models))
     rate = Rates().stranger if args.stranger_rate is None else args.stranger_rate
-    wishes = Wishes(args.photos, args.stranger_share, args.draws, args.seed, args.in_order)
+    overrides = ProtocolOverrides(
+        args.photos, args.stranger_share, args.draws, args.seed, args.in_order
+    )
     args.out.mkdir(parents=True, exist_ok=True)  # now, and not to fail after the long run
-    done = run.evaluate(args.folder.resolve().name, files, reader, rate, wishes, _shown)
+    done = run.evaluate(args.folder.resolve().name, files, encoder, rate, overrides, _shown)
 
     figures = asdict(done.report)
     _write(args.out / "report.json", json.dumps(figures, default=str, indent=1))

@@ -29,7 +29,7 @@ def register(commands: Commands) -> None:
 def serve(args: Args) -> None:
     """Run the service."""
     settings = settings_of(args)
-    from faceward.server.main import serve
+    from faceward.api.server import serve
 
     serve(settings)
 
@@ -45,7 +45,7 @@ def status(args: Args) -> int:
 
 def backup(args: Args) -> None:
     """Copy the database to a file, while the service runs. The master key is left out."""
-    from faceward.app.store import database_url, master_key_file
+    from faceward.app.admin.store import database_url, master_key_file
     from faceward_storage.backup import back_up
 
     settings = settings_of(args)
@@ -61,7 +61,7 @@ def backup(args: Args) -> None:
 
 def restore(args: Args) -> None:
     """Fill an empty database from a backup, and revoke the API keys in it."""
-    from faceward.app.store import database_url, master_key_file
+    from faceward.app.admin.store import database_url, master_key_file
     from faceward_storage.backup import restore
 
     settings = settings_of(args)
@@ -86,7 +86,7 @@ def create_master_key(args: Args) -> None:
 
 def rotate_master_key(args: Args) -> None:
     """Wrap the data keys under a new master key. Running servers go on."""
-    from faceward.app.store import master_key_file, rotate_master_key
+    from faceward.app.admin.store import master_key_file, rotate_master_key
 
     settings = settings_of(args)
     old, new = rotate_master_key(settings, args.to), args.to or master_key_file(settings)

@@ -7,16 +7,16 @@ from enum import StrEnum, auto
 from pathlib import Path
 
 from faceward import limits
-from faceward.app.checks import at_most
-from faceward.app.generation import fit_generation
-from faceward.app.reading import Reader, probe_of
 from faceward.arrays import Pixels, Vector
+from faceward.checks import at_most
 from faceward.client.values import read_photo
 from faceward.errors import FacewardError
 from faceward.evaluation.protocol import Draw, Photo
-from faceward.gallery.rule import Rule
-from faceward.gallery.values import Probe
+from faceward.scoring.rule import Rule
+from faceward.scoring.values import Probe
 from faceward.spaces.base import Basis
+from faceward.spaces.encoder import ProbeEncoder, probe_of
+from faceward.spaces.fitted.generation import fit_generation
 
 
 class Stage(StrEnum):
@@ -55,9 +55,9 @@ def fingerprint(path: Path) -> bytes | Path:
 class Acquired:
     """What each photo yielded. It is looked at once for each stage, however many draws use it."""
 
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
-        self._camera = reader.camera
+    def __init__(self, encoder: ProbeEncoder) -> None:
+        self._encoder = encoder
+        self._extractor = encoder.extractor
         self._crops: dict[Use, Pixels] = {}  # a fitted space has other vectors in every draw
         self._points: dict[Use, Probe] = {}  # a pretrained space's
         self.refusals: dict[Use, FacewardError] = {}
@@ -70,14 +70,16 @@ class Acquired:
             # A copy, since the original's traceback would keep the whole picture in memory.
             self.refusals[use] = FacewardError(refusal.reason, refusal.message)
             return
-        if self._reader.space.fitter:
+        if self._encoder.space.fitter:
             self._crops[use] = crop
         else:
-            self._points[use] = probe_of(self._reader.basis, crop)
+            self._points[use] = probe_of(self._encoder.basis, crop)
 
     def crop(self, use: Use) -> Pixels:
         photo, stage = use
-        capture = self._camera.capture(read_photo(photo.path), enrolling=stage is Stage.ENROLLMENT)
+        capture = self._extractor.capture(
+            read_photo(photo.path), enrolling=stage is Stage.ENROLLMENT
+        )
         if capture.refusal:
             raise capture.refusal
         assert capture.crop is not None
@@ -86,7 +88,7 @@ class Acquired:
     def place(self, draw: Draw) -> Placed:
         """A fitted space learns from this draw's enrolled photos alone, as a collection does."""
         usable = [use for use in uses(draw) if use not in self.refusals]
-        if fitter := self._reader.space.fitter:
+        if fitter := self._encoder.space.fitter:
             people: dict[str, list[Pixels]] = {}
             for photo, stage in usable:
                 if stage is Stage.ENROLLMENT:
@@ -94,12 +96,12 @@ class Acquired:
             at_most(
                 sum(map(len, people.values())), limits.FITTED_PHOTOS, "photos in a fitted space"
             )
-            generation = fit_generation(fitter, self._reader.options, people)
+            generation = fit_generation(fitter, self._encoder.options, people)
             basis: Basis = generation.basis
             rule: Rule = generation.rule
             points = {use: probe_of(basis, self._crops[use]) for use in usable}
         else:
-            basis, rule, points = self._reader.basis, self._reader.rule, self._points
+            basis, rule, points = self._encoder.basis, self._encoder.rule, self._points
         return Placed(
             basis.dimension,
             rule,

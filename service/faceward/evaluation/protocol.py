@@ -27,7 +27,7 @@ People = Mapping[str, Sequence[Photo]]
 
 
 @dataclass(frozen=True, slots=True)
-class Wishes:
+class ProtocolOverrides:
     """What the user has fixed. None leaves the choice to `choose`."""
 
     photos: int | None = None
@@ -54,16 +54,16 @@ class Draw:
     strangers: Sequence[Photo]
 
 
-def choose(people: People, wishes: Wishes, least_enrolled: int = 1) -> Protocol:
+def choose(people: People, overrides: ProtocolOverrides, least_enrolled: int = 1) -> Protocol:
     """Anyone without a photo to spare is a stranger, and more are held out to reach the share."""
-    _check(wishes)
+    _check(overrides)
     counts = [len(photos) for photos in people.values()]
     several = [count for count in counts if count > 1] or [2]
-    photos = wishes.photos or min(_USUAL_PHOTOS, statistics.median_low(several) // 2)
+    photos = overrides.photos or min(_USUAL_PHOTOS, statistics.median_low(several) // 2)
     eligible = sum(count > photos for count in counts)
-    share = _USUAL_STRANGER_SHARE if wishes.stranger_share is None else wishes.stranger_share
+    share = _USUAL_STRANGER_SHARE if overrides.stranger_share is None else overrides.stranger_share
     enrolled = min(eligible, len(people) - math.ceil(round(share * len(people), 6)))
-    if wishes.stranger_share is None:  # a small folder needs its people more as enrolled ones
+    if overrides.stranger_share is None:  # a small folder needs its people more as enrolled ones
         enrolled = max(enrolled, min(eligible, least_enrolled, len(people) - 1))
     if enrolled < least_enrolled:
         raise FacewardError(
@@ -73,9 +73,13 @@ def choose(people: People, wishes: Wishes, least_enrolled: int = 1) -> Protocol:
             f"left to try. People found: {len(people)}; with that many photos: {eligible}; "
             f"left to enroll: {enrolled}. Give each person a subfolder.",
         )
-    settled = wishes.in_order and enrolled == eligible  # every draw would be the same
-    draws = wishes.draws or (1 if settled or len(people) >= _PEOPLE_FOR_ONE_DRAW else _USUAL_DRAWS)
-    return Protocol(photos, enrolled, len(people) - enrolled, draws, wishes.seed, wishes.in_order)
+    settled = overrides.in_order and enrolled == eligible  # every draw would be the same
+    draws = overrides.draws or (
+        1 if settled or len(people) >= _PEOPLE_FOR_ONE_DRAW else _USUAL_DRAWS
+    )
+    return Protocol(
+        photos, enrolled, len(people) - enrolled, draws, overrides.seed, overrides.in_order
+    )
 
 
 def deal(people: People, protocol: Protocol) -> list[Draw]:
@@ -98,10 +102,10 @@ def deal(people: People, protocol: Protocol) -> list[Draw]:
     return draws
 
 
-def _check(wishes: Wishes) -> None:
-    if wishes.photos is not None and not 1 <= wishes.photos <= limits.PHOTOS_PER_PERSON:
+def _check(overrides: ProtocolOverrides) -> None:
+    if overrides.photos is not None and not 1 <= overrides.photos <= limits.PHOTOS_PER_PERSON:
         raise invalid(f"The photos enrolled must be from 1 to {limits.PHOTOS_PER_PERSON}.")
-    if wishes.draws is not None and not 1 <= wishes.draws <= MOST_DRAWS:
+    if overrides.draws is not None and not 1 <= overrides.draws <= MOST_DRAWS:
         raise invalid(f"The draws must be from 1 to {MOST_DRAWS:,}.")
-    if wishes.stranger_share is not None and not 0 <= wishes.stranger_share < 1:
+    if overrides.stranger_share is not None and not 0 <= overrides.stranger_share < 1:
         raise invalid("The strangers' share must be at least 0 and below 1, such as 0.25.")

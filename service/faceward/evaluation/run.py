@@ -9,15 +9,15 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from faceward.app import checks
-from faceward.app.generation import MINIMUM_PEOPLE
-from faceward.app.reading import Reader
+from faceward import checks
 from faceward.evaluation import page
 from faceward.evaluation.acquisition import Acquired, fingerprint, uses
-from faceward.evaluation.protocol import People, Photo, Wishes, choose, deal
+from faceward.evaluation.protocol import People, Photo, ProtocolOverrides, choose, deal
 from faceward.evaluation.report import Report, Setup, summarise
 from faceward.evaluation.trial import run_trial
 from faceward.settings import Settings
+from faceward.spaces.encoder import ProbeEncoder
+from faceward.spaces.fitted.generation import MINIMUM_PEOPLE
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -35,14 +35,14 @@ class Evaluation:
 def evaluate(
     name: str,
     files: Mapping[str, Sequence[Path]],
-    reader: Reader,
+    encoder: ProbeEncoder,
     rate: float,
-    wishes: Wishes,
+    overrides: ProtocolOverrides,
     progress: Progress = lambda results, title, total: results,
 ) -> Evaluation:
     """The same files and arguments give the same report, on any number of cores."""
     checks.rate(rate, "stranger rate")
-    acquired = Acquired(reader)
+    acquired = Acquired(encoder)
     with _workers() as pool:
 
         def each(work: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
@@ -51,13 +51,13 @@ def evaluate(
         paths = [path for paths in files.values() for path in paths]
         prints = dict(zip(paths, each(fingerprint, paths, "Finding duplicates"), strict=True))
         people = _distinct(files, prints)
-        protocol = choose(people, wishes, MINIMUM_PEOPLE if reader.space.fitter else 1)
+        protocol = choose(people, overrides, MINIMUM_PEOPLE if encoder.space.fitter else 1)
         draws = deal(people, protocol)
         each(acquired.look, sorted({use for draw in draws for use in uses(draw)}), "Reading photos")
         trials = each(lambda draw: run_trial(acquired, draw, rate), draws, "Trying the door")
     photos = sum(map(len, people.values()))
-    detector = reader.options.detector
-    setup = Setup(reader.space.name, detector, rate, photos, len(paths) - photos, protocol)
+    detector = encoder.options.detector
+    setup = Setup(encoder.space.name, detector, rate, photos, len(paths) - photos, protocol)
     report = summarise(setup, draws, trials, acquired.refusals)
     return Evaluation(report, page.render(report, name, acquired.crop))
 

@@ -6,15 +6,16 @@ from itertools import compress
 
 import numpy as np
 
-from faceward.app.synthesis import DEFAULT_LAMBDA
+from faceward.app.synthesis.synthesiser import DEFAULT_LAMBDA
 from faceward.errors import FacewardError
 from faceward.evaluation.acquisition import Acquired, Placed
 from faceward.evaluation.protocol import Draw, Photo
 from faceward.gallery.gallery import Gallery
-from faceward.gallery.templates import make_template
-from faceward.gallery.values import Calibration, Decision, Probe, Rates, Template, Verdict
+from faceward.gallery.values import Calibration, Decision, Rates, Verdict
 from faceward.methods.sdf import in_half_unit_band, sdf_filter
 from faceward.methods.synthesis import distances_to
+from faceward.scoring.templates import make_template
+from faceward.scoring.values import Probe, Template
 
 OTHER_RATES = (1e-4, 1e-3, 1e-2, 5e-2)
 """Stranger rates that are tried beside the one asked for."""
@@ -84,7 +85,7 @@ def run_trial(acquired: Acquired, draw: Draw, rate: float) -> Trial:
             )
     literal_band = _tally(draw, _by_literal_band(verdicts, templates, placed.probes))
     gallery.put((i, replace(t, lambdas=(DEFAULT_LAMBDA,))) for i, t in templates.items())
-    gallery.settle()
+    gallery.recalibrate()
     return Trial(
         probes=len(draw.probes),
         strangers=len(draw.strangers),
@@ -117,7 +118,7 @@ def _enroll(
                 templates[person_id] = make_template(gallery.rule, vectors[passed])
                 rows[person_id] = list(compress(photos, passed))
         gallery.put((i, templates[i]) for i, _ in offered if i in templates)
-    gallery.settle()
+    gallery.recalibrate()
     return templates, rows, guarded
 
 

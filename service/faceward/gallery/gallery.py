@@ -9,19 +9,11 @@ from faceward.arrays import Vectors
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.guards import screen
 from faceward.gallery.locks import ReadWriteLock
-from faceward.gallery.roster import Batch, Neighbour, Roster
-from faceward.gallery.rule import Rule
+from faceward.gallery.people import Batch, IndexedPeople, Neighbour
 from faceward.gallery.sample import Sample
-from faceward.gallery.values import (
-    Calibration,
-    Decision,
-    Guards,
-    Probe,
-    Rates,
-    Scores,
-    Template,
-    Verdict,
-)
+from faceward.gallery.values import Calibration, Decision, Rates, Scores, Verdict
+from faceward.scoring.rule import Rule
+from faceward.scoring.values import Guards, Probe, Template
 
 # A second person who is accepted too, and is at most this many times as far, is too close to call.
 _AMBIGUOUS_RATIO = 1.2
@@ -38,27 +30,27 @@ class Gallery:
         self.dimension = dimension
         self.rule = rule
         self.rates = rates
-        self._roster = Roster(dimension)
+        self._indexed = IndexedPeople(dimension)
         self._sample = Sample()
-        self._evidence = rule.weigh([])
+        self._impostors = rule.calibrate([])
         self._settled = True
-        self._unweighed: set[str] = set()  # people written since the evidence went stale
+        self._uncalibrated: set[str] = set()  # people written since the evidence went stale
         self._lock = ReadWriteLock()
         # Long reads hold this instead of the lock, where a writer behind them would stop the doors.
         self._one_writer = threading.RLock()
 
     def __len__(self) -> int:
-        return len(self._roster.people)
+        return len(self._indexed.people)
 
     def __contains__(self, person_id: str) -> bool:
         with self._lock:
-            return person_id in self._roster.people
+            return person_id in self._indexed.people
 
     @property
     def points(self) -> int:
         """The rows searched: real photos and Algorithm 1's stored points."""
         with self._lock:
-            return self._roster.points
+            return self._indexed.points
 
     @property
     def settled(self) -> bool:
@@ -72,9 +64,9 @@ class Gallery:
             return Calibration(
                 threshold=threshold,
                 verify_threshold=self._threshold(self.rates.verify, 1),
-                estimated_rate=0.0 if closed else self._evidence.estimate(threshold, len(self)),
-                evidence_people=self._evidence.people,
-                explanation=self._evidence.explanation,
+                estimated_rate=0.0 if closed else self._impostors.estimate(threshold, len(self)),
+                evidence_people=self._impostors.people,
+                explanation=self._impostors.explanation,
                 settled=self._settled,
             )
 
@@ -85,7 +77,7 @@ class Gallery:
 
     def template(self, person_id: str) -> Template | None:
         with self._lock:
-            return self._roster.template(person_id) if person_id in self._roster.people else None
+            return self._indexed.template(person_id) if person_id in self._indexed.people else None
 
     def put(self, people: Iterable[tuple[str, Template]]) -> None:
         """Adds people, or replaces their templates."""
@@ -101,11 +93,11 @@ class Gallery:
 
     def _put(self, batch: Batch) -> None:
         with self._one_writer, self._lock.alone():
-            self._roster.put(batch)
+            self._indexed.put(batch)
             if self._sample.add(batch.person_ids):
                 self._settled = False
             if not self._settled:
-                self._unweighed.update(batch.person_ids)
+                self._uncalibrated.update(batch.person_ids)
 
     def remove(self, person_ids: Iterable[str]) -> None:
         """Unknown IDs are ignored."""
@@ -113,11 +105,11 @@ class Gallery:
         while leaving := list(islice(remaining, _BATCH_PEOPLE)):
             with self._one_writer:
                 with self._lock.alone():
-                    self._roster.remove(leaving)
-                if self._sample.remove(leaving, self._roster.people):
+                    self._indexed.remove(leaving)
+                if self._sample.remove(leaving, self._indexed.people):
                     self._settled = False
 
-    def settle(self) -> None:
+    def recalibrate(self) -> None:
         """Weighs the evidence again if a write has changed the sample."""
         if self._settled:
             return
@@ -125,10 +117,10 @@ class Gallery:
             if self._settled:
                 return
             members = self._sample.members
-            sample = list(zip(members, self._roster.templates(members), strict=True))
-            evidence = self.rule.weigh(sample)
+            sample = list(zip(members, self._indexed.templates(members), strict=True))
+            evidence = self.rule.calibrate(sample)
             with self._lock.alone():
-                self._evidence, self._settled, self._unweighed = evidence, True, set()
+                self._impostors, self._settled, self._uncalibrated = evidence, True, set()
 
     def identify(self, probe: Probe) -> Verdict:
         """The nearest person, if their filter's output lies in the acceptance interval."""
@@ -138,31 +130,31 @@ class Gallery:
         """`identify` at another stranger rate than the collection's."""
         while True:
             with self._lock:
-                nearest = self._roster.nearest(probe.vector)
+                nearest = self._indexed.nearest(probe.vector)
                 if nearest is None:
                     return Verdict(Decision.NO_MATCH, detail="Nobody is enrolled.")
-                if nearest.person_id not in self._unweighed:
+                if nearest.person_id not in self._uncalibrated:
                     return self._identify(probe, nearest, self._threshold(rate, len(self)))
             # Stale evidence knows nothing of newcomers, who may all look alike to a new camera.
-            self.settle()
+            self.recalibrate()
 
     def verify(self, person_id: str, probe: Probe) -> Verdict:
         """The same test for one claimed person, at the 1:1 rate."""
         while True:
             with self._lock:
-                if person_id not in self._roster.people:
+                if person_id not in self._indexed.people:
                     detail = "Nobody is enrolled under that ID."
                     return Verdict(Decision.NO_MATCH, None, Reason.PERSON_NOT_FOUND, detail)
-                if person_id not in self._unweighed:
-                    claimed = Neighbour(self._roster.distance(probe.vector, person_id), person_id)
+                if person_id not in self._uncalibrated:
+                    claimed = Neighbour(self._indexed.distance(probe.vector, person_id), person_id)
                     return self._judge(probe, claimed, self._threshold(self.rates.verify, 1))
-            self.settle()
+            self.recalibrate()
 
     def nearest_other(self, person_id: str) -> str | None:
         """Algorithm 2's donor: the owner of the nearest real photo of another person."""
         with self._one_writer:
-            known = person_id in self._roster.people
-            return self._roster.nearest_other(person_id) if known else None
+            known = person_id in self._indexed.people
+            return self._indexed.nearest_other(person_id) if known else None
 
     def screen(self, candidates: Sequence[tuple[str, Vectors]]) -> list[list[FacewardError | None]]:
         """The enrollment guards' answer for each new photo of each candidate.
@@ -171,12 +163,12 @@ class Gallery:
         in the list.
         """
         with self._one_writer:
-            self.settle()
-            bars = self._evidence.guards(len(self) + len(candidates))
-            return screen(self._roster, bars, candidates)
+            self.recalibrate()
+            bars = self._impostors.guards(len(self) + len(candidates))
+            return screen(self._indexed, bars, candidates)
 
     def _threshold(self, rate: float, people: int) -> float:
-        threshold = self._evidence.threshold(rate, max(people, 1))
+        threshold = self._impostors.threshold(rate, max(people, 1))
         if self._settled or threshold >= 1:
             return threshold
         return threshold + _STALE_NARROWING * (1 - threshold)
@@ -186,17 +178,17 @@ class Gallery:
         if verdict.decision is not Decision.MATCH:
             return verdict
         within = max(_AMBIGUOUS_RATIO * nearest.distance, Guards().same_within)
-        second = self._roster.runner_up(probe.vector, nearest.person_id, within)
+        second = self._indexed.runner_up(probe.vector, nearest.person_id, within)
         if second and (rival := self._judge(probe, second, threshold)).decision is Decision.MATCH:
             scores = (verdict if nearest < second else rival).scores
             return Verdict(Decision.AMBIGUOUS, scores, detail="Two people are too close to call.")
         return verdict
 
     def _judge(self, probe: Probe, neighbour: Neighbour, threshold: float) -> Verdict:
-        template = self._roster.template(neighbour.person_id)
-        output = self._evidence.output(probe, neighbour.person_id, template)
+        template = self._indexed.template(neighbour.person_id)
+        output = self._impostors.output(probe, neighbour.person_id, template)
         scores = Scores(neighbour.person_id, neighbour.distance, template.radius, output, threshold)
         if math.isinf(threshold):
-            detail = self._evidence.explanation
+            detail = self._impostors.explanation
             return Verdict(Decision.NO_MATCH, scores, Reason.TOO_LITTLE_EVIDENCE, detail)
         return Verdict(Decision.MATCH if output >= threshold else Decision.NO_MATCH, scores)

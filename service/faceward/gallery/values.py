@@ -1,29 +1,9 @@
 """The values that the gallery takes and gives."""
 
-import math
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from faceward.arrays import Vector, Vectors
 from faceward.errors import Reason
-
-
-@dataclass(frozen=True, slots=True)
-class Probe:
-    """A face to decide on."""
-
-    vector: Vector
-    length: float = 1.0  # before it was cut to the space's dimensions or scaled to 1
-
-
-@dataclass(frozen=True, slots=True)
-class Template:
-    """One person in one space. The radius and the filter come from real photos only."""
-
-    vectors: Vectors  # a row a real photo
-    filter: Vector
-    radius: float
-    lambdas: tuple[float, ...] = ()  # Algorithm 1's stored points are derived from these
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,14 +12,6 @@ class Rates:
 
     stranger: float = 1e-3
     verify: float = 1e-4
-
-
-@dataclass(frozen=True, slots=True)
-class Guards:
-    """Two Euclidean distances between photos. The defaults refuse only a copy of a photo."""
-
-    same_within: float = 1e-3  # this near, two photos show one person
-    other_beyond: float = math.inf  # this far, they show two
 
 
 class Decision(Enum):

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from faceward.gallery.gallery import Gallery
-from faceward.gallery.values import Decision, Probe, Scores, Verdict
+from faceward.gallery.values import Decision, Scores, Verdict
+from faceward.scoring.values import Probe
 
 VISIT_FRAMES = 16
 

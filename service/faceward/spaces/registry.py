@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from faceward import limits
 from faceward.errors import invalid
-from faceward.spaces import kpca, mesh, pca, pca2d, pca_lda, sface
+from faceward.inference.store import ModelFiles
 from faceward.spaces.base import Basis, Fitter, Options
-from faceward.vision.models import ModelFiles
+from faceward.spaces.fitted import kpca, mesh, pca, pca2d, pca_lda
+from faceward.spaces.neural import sface
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,31 +22,31 @@ _HALF_PIXEL = 0.5 + 0.5j
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
+class Similarity:
     """Lays a crop on a picture: the crop's point z is the picture's `origin + step * z`."""
 
     origin: complex
     step: complex
 
-    def then(self, outer: "Frame") -> "Frame":
+    def then(self, outer: "Similarity") -> "Similarity":
         """Lays the crop on the picture of which this frame's picture is itself a crop."""
-        return Frame(outer.origin + outer.step * self.origin, outer.step * self.step)
+        return Similarity(outer.origin + outer.step * self.origin, outer.step * self.step)
 
 
-def scaling(factor: float) -> Frame:
+def scaling(factor: float) -> Similarity:
     """Lays a picture on its copy that is `factor` times as large."""
-    return Frame((factor - 1) * _HALF_PIXEL, factor)
+    return Similarity((factor - 1) * _HALF_PIXEL, factor)
 
 
-def fit(landmarks: Points) -> Frame:
+def fit(landmarks: Points) -> Similarity:
     """The frame of the crop in which a face's landmarks lie nearest to `LANDMARKS`."""
     middle = complex(landmarks.mean())
     found = landmarks - middle
     step = complex(np.vdot(found, found) / np.vdot(found, LANDMARKS - _MIDDLE))
-    return Frame(middle - step * _MIDDLE, step)
+    return Similarity(middle - step * _MIDDLE, step)
 
 
-def warp(image: Image.Image, frame: Frame, side: int) -> Pixels:
+def warp(image: Image.Image, frame: Similarity, side: int) -> Pixels:
     """The square RGB crop that the frame covers; black beyond the picture."""
     if (factor := int(abs(frame.step))) > 1:
         # Bilinear sampling alone would skip pixels, and turn fine detail into noise.
@@ -57,7 +57,7 @@ def warp(image: Image.Image, frame: Frame, side: int) -> Pixels:
         if left >= right or top >= bottom:
             return np.zeros((side, side, 3), np.uint8)
         image = image.reduce(factor, (left, top, right, bottom))
-        frame = frame.then(Frame(-complex(left, top), 1)).then(scaling(1 / factor))
+        frame = frame.then(Similarity(-complex(left, top), 1)).then(scaling(1 / factor))
     step = frame.step
     corner = frame.origin + (1 - step) * _HALF_PIXEL  # Pillow counts from a pixel's corner.
     matrix = (step.real, -step.imag, corner.real, step.imag, step.real, corner.imag)

@@ -37,7 +37,7 @@ class Capture:
     refusal: FacewardError | None = None
 
 
-class Camera(Protocol):
+class FaceExtractor(Protocol):
     """Turns files into captures. Safe to call from many threads; works in the caller's."""
 
     def capture(self, photo: bytes, *, enrolling: bool) -> Capture:

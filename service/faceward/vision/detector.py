@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from faceward.vision.align import CROP_SIDE, Frame, fit, rgb, scaling, warp
-from faceward.vision.runtime import READY_COPIES
-from faceward.vision.weights import read_steps
-from faceward.vision.yunet import Face, YuNet
+from faceward.inference.runtime import READY_COPIES
+from faceward.inference.weights import read_steps
+from faceward.vision.align import CROP_SIDE, Similarity, fit, rgb, scaling, warp
+from faceward.vision.yunet import Detection, YuNet
 
 GLANCES = ((128, 128), (160, 128))
 SEARCHES = ((320, 256), (512, 288), (512, 512))
@@ -42,7 +42,7 @@ class Detector:
         self._searches = [YuNet(steps, 1, size, copies=1) for size in SEARCHES]
         self._window = YuNet(steps, 2, (WINDOW_SIDE, WINDOW_SIDE), READY_COPIES)
 
-    def find(self, image: Image.Image) -> list[Face]:
+    def find(self, image: Image.Image) -> list[Detection]:
         """All faces, faint ones too, with rough landmarks."""
         small, factor = _shrink(image, GLANCES[-1])
         faces = _scan(small, factor, self._glances)
@@ -55,18 +55,18 @@ class Detector:
                 faces = _merge(faces, [face for face in hidden if face.score >= _HIDDEN_SCORE])
         return faces
 
-    def _look_harder(self, small: Image.Image, factor: int) -> Iterator[list[Face]]:
+    def _look_harder(self, small: Image.Image, factor: int) -> Iterator[list[Detection]]:
         """Faces against the light, then faces tilted far to either side."""
         yield _scan(small.point(_LIFT_SHADOWS * len(small.getbands())), factor, self._glances)
         square = self._glances[0]
         side = square.size[0]
         for roll in (-math.pi / 3, math.pi / 3):
             step = cmath.rect(max(small.size) / side, roll)
-            frame = Frame(complex(*small.size) / 2 - step * complex(side, side) / 2, step)
+            frame = Similarity(complex(*small.size) / 2 - step * complex(side, side) / 2, step)
             [faces] = square(warp(small, frame, side)[None])
             yield [face.placed(frame.then(scaling(factor))) for face in faces]
 
-    def refine(self, image: Image.Image, face: Face) -> Face:
+    def refine(self, image: Image.Image, face: Detection) -> Detection:
         """The face with the landmarks and the score of a close, upright look at it."""
         frame = _WINDOW.then(fit(face.landmarks))
         seen = self._look(image, face, frame)
@@ -81,7 +81,7 @@ class Detector:
             seen, frame = self._look(image, seen, better), better
         return seen
 
-    def _look(self, image: Image.Image, face: Face, frame: Frame) -> Face:
+    def _look(self, image: Image.Image, face: Detection, frame: Similarity) -> Detection:
         """Takes the mean of what the window and its mirror image show."""
         window = warp(image, frame, WINDOW_SIDE)
         plain, mirrored = self._window(np.stack([window, window[:, ::-1]]))
@@ -100,33 +100,33 @@ def _shrink(image: Image.Image, size: tuple[int, int]) -> tuple[Image.Image, int
     return image.reduce(factor), factor
 
 
-def _scan(small: Image.Image, factor: int, networks: Sequence[YuNet]) -> list[Face]:
+def _scan(small: Image.Image, factor: int, networks: Sequence[YuNet]) -> list[Detection]:
     width, height = small.size
     network = next(each for each in networks if width <= each.size[0] and height <= each.size[1])
     canvas = np.zeros((1, *network.size[::-1], 3), np.uint8)
     # In the middle, which gives a face that fills the picture a margin.
     left, top = (network.size[0] - width) // 2, (network.size[1] - height) // 2
     canvas[0, top : top + height, left : left + width] = rgb(small)
-    frame = Frame(-complex(left, top), 1).then(scaling(factor))
+    frame = Similarity(-complex(left, top), 1).then(scaling(factor))
     return [face.placed(frame) for face in network(canvas)[0]]
 
 
-def _merge(faces: list[Face], more: list[Face]) -> list[Face]:
+def _merge(faces: list[Detection], more: list[Detection]) -> list[Detection]:
     return faces + [face for face in more if not any(map(face.overlaps, faces))]
 
 
-def _in_front(face: Face, image: Image.Image) -> bool:
+def _in_front(face: Detection, image: Image.Image) -> bool:
     central = abs(face.centre - complex(*image.size) / 2) < face.width
     return face.score >= SURE_SCORE and central and face.height > min(image.size) / 5
 
 
-def _all_rolls(face: Face) -> list[Frame]:
+def _all_rolls(face: Detection) -> list[Similarity]:
     """Windows on the face's box, an eighth of a turn apart."""
     steps = (cmath.rect(math.sqrt(face.area) / _FACE_SIDE, k * math.pi / 4) for k in range(8))
-    return [Frame(face.centre - step * _WINDOW_MIDDLE, step) for step in steps]
+    return [Similarity(face.centre - step * _WINDOW_MIDDLE, step) for step in steps]
 
 
-def _unmirror(face: Face) -> Face:
+def _unmirror(face: Detection) -> Detection:
     edge = WINDOW_SIDE - 1
     landmarks = edge - face.landmarks[_MIRRORED_ORDER].conj()
     return replace(face, centre=edge - face.centre.conjugate(), landmarks=landmarks)

@@ -10,7 +10,7 @@ import numpy as np
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, Reason
 from faceward.vision.capture import Measure
-from faceward.vision.yunet import Face
+from faceward.vision.yunet import Detection
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,11 +93,11 @@ def judge(
     return tuple(measures), refusal
 
 
-def dominant(faces: Sequence[Face], size: tuple[int, int]) -> tuple[Face, float]:
+def dominant(faces: Sequence[Detection], size: tuple[int, int]) -> tuple[Detection, float]:
     """The largest and most central face, and how near the next comes to it, from 0 upwards."""
     middle, reach = complex(*size) / 2, max(size) / 2
 
-    def weight(face: Face) -> float:
+    def weight(face: Detection) -> float:
         return face.area * math.exp(-2 * (abs(face.centre - middle) / reach) ** 2)
 
     first, *others = sorted(faces, key=weight, reverse=True)
@@ -122,7 +122,7 @@ def light(crop: Pixels) -> dict[str, float]:
     }
 
 
-def pose(face: Face) -> dict[str, float]:
+def pose(face: Detection) -> dict[str, float]:
     """Rough angles in degrees, from where the nose tip lies between the eyes and the mouth."""
     left_eye, right_eye, nose, left_lip, right_lip = face.landmarks.tolist()
     eyes, mouth = (left_eye + right_eye) / 2, (left_lip + right_lip) / 2

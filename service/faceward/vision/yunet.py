@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from faceward.arrays import Pixels
-from faceward.vision.align import Frame, Points
-from faceward.vision.runtime import Network, Node, convolve, ops, picture_input
-from faceward.vision.weights import Step
+from faceward.inference.runtime import Network, Node, convolve, ops, picture_input
+from faceward.inference.weights import Step
+from faceward.vision.align import Points, Similarity
 
 STRIDES = (8, 16, 32)
 FAINTEST_SCORE = 0.3
@@ -18,7 +18,7 @@ FAINTEST_SCORE = 0.3
 
 
 @dataclass(frozen=True, slots=True)
-class Face:
+class Detection:
     centre: complex
     width: float
     height: float
@@ -29,14 +29,14 @@ class Face:
     def area(self) -> float:
         return self.width * self.height
 
-    def overlaps(self, other: "Face") -> bool:
+    def overlaps(self, other: "Detection") -> bool:
         """Whether the two are sightings of one face."""
         return abs(self.centre - other.centre) < min(self.width, other.width) / 2
 
-    def placed(self, frame: Frame) -> "Face":
+    def placed(self, frame: Similarity) -> "Detection":
         """This face of a crop, in the picture that the frame lays the crop on."""
         scale = abs(frame.step)
-        return Face(
+        return Detection(
             frame.origin + frame.step * self.centre,
             self.width * scale,
             self.height * scale,
@@ -62,11 +62,11 @@ class YuNet:
         ]
         self._anchors, self._strides = map(np.array, zip(*cells, strict=True))
 
-    def __call__(self, pictures: Pixels) -> list[list[Face]]:
+    def __call__(self, pictures: Pixels) -> list[list[Detection]]:
         """The faces of each picture, the surest first."""
         return [self._faces(cells) for cells in self._network(pictures)]
 
-    def _faces(self, cells: NDArray[np.float32]) -> list[Face]:
+    def _faces(self, cells: NDArray[np.float32]) -> list[Detection]:
         """A cell is two logits, then (x, y) pairs for the centre, log size and five landmarks."""
         scores = np.sqrt(expit(cells[:, 0]) * expit(cells[:, 1]))
         firing = np.flatnonzero(scores > FAINTEST_SCORE)
@@ -82,7 +82,7 @@ class YuNet:
             votes = same * scores**8
             votes /= votes.sum()
             mean, (width, height) = votes @ points, (votes @ sizes).tolist()
-            faces.append(Face(complex(mean[0]), width, height, mean[2:], float(scores[best])))
+            faces.append(Detection(complex(mean[0]), width, height, mean[2:], float(scores[best])))
             scores[same] = 0
         return faces
 

@@ -1,0 +1,57 @@
+"""API keys and the audit trail."""
+
+from faceward.access import Role
+from faceward.api.grpc.guard import Call
+from faceward.api.handlers import wire
+from faceward.app.admin import keys
+from faceward.app.paging import Page
+from faceward.errors import invalid
+from faceward.v1 import admin_pb2 as pb
+from faceward_storage.api_keys import KeyRecord
+
+_ROLES = {pb.Role.Value(f"ROLE_{role.name}"): role for role in Role}
+
+
+def _key(key: KeyRecord) -> pb.Key:
+    return pb.Key(
+        name=key.name,
+        role=pb.Role.Value(f"ROLE_{key.role.upper()}"),
+        collections=key.collections,
+        create_time=wire.time_out(key.create_time),
+        revoke_time=wire.time_out(key.revoke_time),
+    )
+
+
+def create_key(request: pb.CreateKeyRequest, call: Call) -> pb.CreateKeyResponse:
+    if request.role not in _ROLES:
+        raise invalid("A key needs a role: door, enroller or admin.")
+    key, secret = keys.create(
+        call.service.replica, call.caller, request.name, _ROLES[request.role], request.collections
+    )
+    return pb.CreateKeyResponse(key=_key(key), secret=secret)
+
+
+def list_keys(request: pb.ListKeysRequest, call: Call) -> pb.ListKeysResponse:
+    asked = Page.asked(request.page_size, request.page_token)
+    found, token = keys.page(call.service.replica, call.caller, asked)
+    return pb.ListKeysResponse(keys=map(_key, found), next_page_token=token)
+
+
+def revoke_key(request: pb.RevokeKeyRequest, call: Call) -> pb.RevokeKeyResponse:
+    return pb.RevokeKeyResponse(
+        key=_key(keys.revoke(call.service.replica, call.caller, request.name))
+    )
+
+
+def list_audit_entries(
+    request: pb.ListAuditEntriesRequest, call: Call
+) -> pb.ListAuditEntriesResponse:
+    found, token = call.service.trail.page(
+        call.caller,
+        Page.asked(request.page_size, request.page_token),
+        request.collection,
+        request.person_id,
+        wire.time_in(request, "start_time"),
+    )
+    entries = (pb.AuditEntry(**entry._asdict()) for entry in found)
+    return pb.ListAuditEntriesResponse(entries=entries, next_page_token=token)

@@ -1,0 +1,77 @@
+"""Creating, getting, listing, changing and deleting collections."""
+
+from faceward.api.grpc.guard import Call
+from faceward.api.handlers import wire
+from faceward.app.admin import collections
+from faceward.app.paging import Page
+from faceward.replica.collection import LoadedCollection
+from faceward.spaces.base import Options
+from faceward.v1 import collections_pb2 as pb
+
+
+def _collection(loaded: LoadedCollection) -> pb.Collection:
+    record, calibration = loaded.record, loaded.calibration
+    return pb.Collection(
+        name=record.name,
+        space=record.space,
+        dimension=loaded.dimension,
+        detector=loaded.options.detector,
+        mesh_step=loaded.options.mesh_step,
+        mesh_irregular=loaded.options.mesh_irregular,
+        model_version=record.model_version,
+        stranger_rate=record.stranger_rate,
+        verify_rate=record.verify_rate,
+        people=len(loaded),
+        points=loaded.points,
+        generation=record.generation,
+        settled=loaded.settled,
+        create_time=wire.time_out(record.create_time),
+        calibration=pb.Calibration(
+            interval_low=wire.finite(calibration.threshold),
+            verify_interval_low=wire.finite(calibration.verify_threshold),
+            interval_high=1,
+            estimated_stranger_rate=calibration.estimated_rate,
+            evidence_people=calibration.evidence_people,
+            explanation=calibration.explanation,
+        ),
+    )
+
+
+def create(request: pb.CreateCollectionRequest, call: Call) -> pb.CreateCollectionResponse:
+    loaded = collections.create(
+        call.service.replica,
+        call.caller,
+        request.name,
+        request.space,
+        Options(request.dimension, request.detector, request.mesh_step, request.mesh_irregular),
+        wire.optional(request, "stranger_rate"),
+        wire.optional(request, "verify_rate"),
+    )
+    return pb.CreateCollectionResponse(collection=_collection(loaded))
+
+
+def get(request: pb.GetCollectionRequest, call: Call) -> pb.GetCollectionResponse:
+    loaded = call.service.replica.collection(call.caller, request.collection)
+    return pb.GetCollectionResponse(collection=_collection(loaded))
+
+
+def page(request: pb.ListCollectionsRequest, call: Call) -> pb.ListCollectionsResponse:
+    asked = Page.asked(request.page_size, request.page_token)
+    found, token = collections.page(call.service.replica, call.caller, asked)
+    return pb.ListCollectionsResponse(collections=map(_collection, found), next_page_token=token)
+
+
+def update(request: pb.UpdateCollectionRequest, call: Call) -> pb.UpdateCollectionResponse:
+    loaded = collections.set_rates(
+        call.service.replica,
+        call.caller,
+        request.collection,
+        wire.optional(request, "stranger_rate"),
+        wire.optional(request, "verify_rate"),
+    )
+    return pb.UpdateCollectionResponse(collection=_collection(loaded))
+
+
+def delete(request: pb.DeleteCollectionRequest, call: Call) -> pb.DeleteCollectionResponse:
+    collections.erase(call.service.replica, call.caller, request.collection, force=request.force)
+    return pb.DeleteCollectionResponse()

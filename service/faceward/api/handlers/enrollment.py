@@ -1,0 +1,102 @@
+"""Enroll, BatchEnroll and CopyCollection."""
+
+import contextlib
+from collections.abc import Generator, Iterator
+from itertools import chain
+
+from faceward.api.grpc.guard import Call
+from faceward.api.handlers import wire
+from faceward.app.admin.people import Details
+from faceward.app.enrollment.outcomes import EnrollmentOutcome
+from faceward.app.enrollment.preparer import Submission
+from faceward.errors import FacewardError, invalid
+from faceward.v1 import enrollment_pb2 as pb
+
+
+def _submission(request: pb.EnrollRequest) -> Submission:
+    if request.photos and request.vectors:
+        raise invalid("The request has both photos and vectors.")
+    return Submission(
+        request.person_id,
+        list(request.photos) or [wire.vector_in(vector) for vector in request.vectors],
+        request.request_id,
+        Details(
+            wire.optional(request, "name"),
+            wire.optional(request, "consent"),
+            wire.time_in(request, "expire_time"),
+        ),
+        request.override_guards,
+    )
+
+
+def _enrollment(outcome: EnrollmentOutcome, call: Call) -> pb.Enrollment:
+    enrollment = pb.Enrollment(
+        person_id=outcome.person_id,
+        photo_count=outcome.photo_count,
+        radius=outcome.radius,
+        **wire.refusal_out(outcome.refusal),
+    )
+    for photo in outcome.photos:
+        status = photo.status.name
+        enrollment.photos.add(
+            status=f"PHOTO_STATUS_{status}",
+            photo_id=photo.photo_id,
+            **wire.refusal_out(photo.refusal),
+        )
+        call.metrics.enrolled_photos.labels(photo.refusal.reason if photo.refusal else status).inc()
+    return enrollment
+
+
+def enroll(request: pb.EnrollRequest, call: Call) -> pb.EnrollResponse:
+    outcome = call.service.enrollment.enroll(
+        lambda: call.caller,
+        request.collection,
+        _submission(request),
+        dry_run=request.dry_run,
+        seconds=call.seconds_left,
+    )
+    enrollment = _enrollment(outcome, call)
+    if outcome.refusal:
+        raise outcome.refusal
+    return pb.EnrollResponse(enrollment=enrollment)
+
+
+def _reported(
+    commits: Generator[list[EnrollmentOutcome]], call: Call
+) -> Iterator[list[pb.Enrollment]]:
+    with contextlib.closing(commits):
+        for outcomes in commits:
+            yield [_enrollment(outcome, call) for outcome in outcomes]
+
+
+def batch_enroll(
+    messages: Iterator[pb.BatchEnrollRequest], call: Call
+) -> Iterator[pb.BatchEnrollResponse]:
+    requests = chain.from_iterable(message.people for message in messages)
+    first = next(requests, None)
+    if first is None:
+        return
+    collection, dry_run = first.collection, first.dry_run
+
+    def submission(request: pb.EnrollRequest) -> Submission | EnrollmentOutcome:
+        if (request.collection, request.dry_run) != (collection, dry_run):
+            raise invalid("All people of a batch must agree on `collection` and `dry_run`.")
+        try:
+            return _submission(request)
+        except FacewardError as refusal:
+            return EnrollmentOutcome(request.person_id, refusal=refusal)
+
+    submissions = map(submission, chain([first], requests))
+    commits = call.service.enrollment.batch(
+        lambda: call.caller, collection, submissions, dry_run=dry_run
+    )
+    for enrollments in _reported(commits, call):
+        yield pb.BatchEnrollResponse(enrollments=enrollments)
+
+
+def copy_collection(
+    request: pb.CopyCollectionRequest, call: Call
+) -> Iterator[pb.CopyCollectionResponse]:
+    commits = call.service.enrollment.copy(lambda: call.caller, request.source, request.destination)
+    for enrollments in _reported(commits, call):
+        yield pb.CopyCollectionResponse(enrollments=enrollments)

@@ -1,0 +1,1 @@
+"""Managing people, collections, keys and the database."""

@@ -1,0 +1,58 @@
+"""Where the settings say that the data is, and what operators do to it without a server."""
+
+import contextlib
+from pathlib import Path
+
+from faceward.access import SERVICE
+from faceward.app import audit
+from faceward.app.admin import keys
+from faceward.errors import FacewardError, Reason
+from faceward.settings import Settings
+from faceward_storage import master_key
+from faceward_storage.database import Database
+from faceward_storage.engine import sqlite_url
+
+
+def database_url(settings: Settings) -> str:
+    return settings.database or sqlite_url(settings.home / "faceward.db")
+
+
+def master_key_file(settings: Settings) -> Path:
+    return settings.master_key_file or settings.home / "master.key"
+
+
+def open_database(settings: Settings, *, create: bool) -> Database:
+    url = database_url(settings)
+    if settings.master_key_file is None and not url.startswith("sqlite"):
+        raise FacewardError(
+            Reason.INVALID_SETTING,
+            "On PostgreSQL the master key must be given. Make one with `faceward master-key create "
+            "FILE` and name it in FACEWARD_MASTER_KEY_FILE, the same for every replica.",
+        )
+    # A named key that is missing is a mistake, not a first start.
+    create_key = settings.master_key_file is None
+    return Database.open(url, master_key_file(settings), create=create, create_key=create_key)
+
+
+def recover_admin_key(settings: Settings) -> Path:
+    with (
+        contextlib.closing(open_database(settings, create=False)) as database,
+        database.write() as write,
+    ):
+        keys.issue_admin_key(write, settings.admin_key_file)
+    return settings.admin_key_file
+
+
+def rotate_master_key(settings: Settings, new_file: Path | None) -> Path:
+    """To the key in `new_file`, or else to a new key in place. Returns where the old key is."""
+    file = master_key_file(settings)
+    with contextlib.closing(open_database(settings, create=False)) as database:
+        retired = file if new_file else master_key.begin_rotation(file)
+        with database.write() as write:
+            data_keys = master_key.unwrap(write.connection, file)
+            master_key.wrap(write.connection, new_file or file, data_keys)
+            audit.record(write, SERVICE, "rotate_master_key")
+        database.scrub()
+    if new_file is None:
+        master_key.end_rotation(file)
+    return retired

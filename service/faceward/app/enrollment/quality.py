@@ -1,0 +1,48 @@
+"""Rating a photo: its measures, and its PSNR against a reference or its own reconstruction."""
+
+from dataclasses import dataclass
+
+from faceward.access import Caller
+from faceward.arrays import Pixels
+from faceward.errors import FacewardError, Reason
+from faceward.methods.psnr import psnr
+from faceward.replica.collection import LoadedCollection
+from faceward.replica.replica import Replica
+from faceward.vision.capture import Capture
+from faceward.vision.decode import decode
+
+
+@dataclass(frozen=True, slots=True)
+class Rating:
+    capture: Capture | None
+    psnr_db: float | None = None  # infinite if identical
+    reconstruction: Pixels | None = None
+
+
+def rate(
+    replica: Replica, caller: Caller, collection: str, photo: bytes, reference: bytes | None
+) -> Rating:
+    loaded = replica.collection(caller, collection)
+    if reference is not None:
+        psnr_db = psnr(decode(photo), decode(reference))
+        return Rating(_capture_if_possible(loaded, photo), psnr_db)
+    capture = loaded.encoder.extractor.capture(photo, enrolling=True)
+    # A reconstruction is made of enrolled faces, and its PSNR tells how near a picture is to them.
+    if capture.crop is None or not loaded.space.fitter or not caller.is_admin:
+        return Rating(capture)
+    loaded.searchable()
+    basis = loaded.encoder.basis
+    picture = basis.reconstruct(basis.project([capture.crop]).vectors[0])
+    if picture is None:
+        return Rating(capture)
+    return Rating(capture, psnr(basis.view(capture.crop), picture), picture)
+
+
+def _capture_if_possible(loaded: LoadedCollection, photo: bytes) -> Capture | None:
+    """Comparing two pictures needs no face space, so the lack of one does not fail it."""
+    try:
+        return loaded.encoder.extractor.capture(photo, enrolling=True)
+    except FacewardError as error:
+        if error.reason in (Reason.MODELS_UNAVAILABLE, Reason.WRONG_INPUT_FOR_SPACE):
+            return None
+        raise

@@ -1,0 +1,1 @@
+"""The decisions that can open a door."""

@@ -1,0 +1,1 @@
+"""The papers' synthetic faces for one person."""

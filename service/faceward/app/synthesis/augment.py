@@ -1,0 +1,76 @@
+"""Augment: gathering what a synthesis needs from the store, and keeping Algorithm 1's λ list."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from faceward import checks
+from faceward.access import Caller
+from faceward.app import audit
+from faceward.app.admin.people import damaged, find_whole
+from faceward.app.audit import AuditTrail
+from faceward.app.synthesis.synthesiser import Subject, Synthesis, Synthesiser, checked_lambdas
+from faceward.replica import codec
+from faceward.replica.collection import LoadedCollection
+from faceward.replica.replica import Replica
+from faceward.spaces.encoder import PhotoOrVector
+from faceward_storage import people
+from faceward_storage.database import Session
+
+
+def _subject(session: Session, loaded: LoadedCollection, person_id: str) -> Subject:
+    person, stored = find_whole(session, loaded, person_id, crops=True)
+    loaded.searchable()
+    template = codec.template_of(person, loaded.dimension)
+    if template is None:
+        raise damaged(person.person_id)
+    crops = [codec.unpack_crop(photo.crop) for photo in stored if photo.crop]
+    return Subject(person.person_id, [photo.photo_id for photo in stored], template, crops)
+
+
+class Augmentation:
+    """One person, as they stand in one generation, ready for any kind of synthesis."""
+
+    def __init__(
+        self,
+        replica: Replica,
+        trail: AuditTrail,
+        caller: Caller,
+        collection: str,
+        person_id: str,
+        *,
+        with_donor: bool,
+    ) -> None:
+        self._replica = replica
+        self._caller = caller
+        with replica.read(caller, collection) as (session, loaded):
+            self.person = _subject(session, loaded, person_id)
+            donor_id = with_donor and loaded.searchable().nearest_other(self.person.person_id)
+            self.donor = _subject(session, loaded, donor_id) if donor_id else None
+        self._loaded = loaded
+        basis = None if loaded.space.takes_vectors else loaded.encoder.basis
+        self.synthesiser = Synthesiser(basis, loaded.encoder.rule.unit_length)
+        for shown in filter(None, (self.person, self.donor)):
+            trail.note(caller, "augment", loaded.record.name, shown.person_id, "OK")
+
+    def path(self, face: PhotoOrVector, steps: int, probe_person_id: str) -> Synthesis:
+        reading = self._loaded.encoder.read(face)
+        if reading.capture and reading.capture.refusal:
+            raise reading.capture.refusal
+        assert reading.probe is not None
+        same = not probe_person_id or checks.person_id(probe_person_id) == self.person.person_id
+        crop = reading.capture.crop if reading.capture else None
+        return self.synthesiser.path(
+            self.person, reading.probe.vector, crop, steps=steps, same_person=same
+        )
+
+    def store(self, lambdas: Sequence[float] | None) -> None:
+        """Replaces the person's λ list; None empties it. The points are derived from it."""
+        kept = () if lambdas is None else checked_lambdas(lambdas)
+        with self._replica.write() as write:
+            loaded = self._replica.collection(self._caller, self._loaded.record.name)
+            person, _ = find_whole(write, loaded, self.person.person_id)
+            people.replace(write, loaded.record.id, [replace(person, lambdas=kept)])
+            outcome = f"{len(kept)} λ values"
+            audit.record(
+                write, self._caller, "store_points", loaded.record.name, person.person_id, outcome
+            )

@@ -1,0 +1,80 @@
+"""key create, list, revoke and recover, and audit."""
+
+from itertools import islice
+
+from faceward.cli.options import (
+    Args,
+    Commands,
+    client_of,
+    command,
+    group,
+    moment,
+    settings_of,
+    text,
+)
+from faceward.cli.output import plain, show, show_all, tell
+from faceward.settings import count
+
+
+def register(commands: Commands) -> None:
+    key = group(commands, "key", "Create, list and revoke API keys.")
+    parser = command(key, "create", create)
+    parser.add_argument(
+        "name", type=text, metavar="NAME", help="shown in the audit trail and metrics"
+    )
+    parser.add_argument("--role", choices=("door", "enroller", "admin"), default="door")
+    parser.add_argument(
+        "--collection",
+        dest="collections",
+        action="append",
+        default=[],
+        type=text,
+        metavar="NAME",
+        help="limit it to this collection; may be repeated",
+    )
+    command(key, "list", list_keys)
+    command(key, "revoke", revoke).add_argument("name", type=text, metavar="NAME")
+    command(key, "recover", recover, settings="store")
+
+    parser = command(commands, "audit", audit)
+    parser.add_argument("--collection", default="", type=text, metavar="NAME")
+    parser.add_argument("--person", default="", type=text)
+    parser.add_argument("--since", type=moment, metavar="TIME")
+    parser.add_argument("--limit", type=count, metavar="N", help="only the newest N")
+
+
+def create(args: Args) -> None:
+    """Create an API key, for a door unless another role is named, and print its secret once."""
+    with client_of(args) as client:
+        created = client.create_key(args.name, args.role, args.collections)
+    show(args, {**plain(created.key), "secret": created.secret}, created.secret)
+    tell(f"Created the {args.role} key {args.name}. Its secret cannot be shown again.")
+
+
+def list_keys(args: Args) -> None:
+    """List the API keys, revoked ones included."""
+    with client_of(args) as client:
+        columns = ("name", "role", "collections", "create_time", "revoke_time")
+        show_all(args, map(plain, client.list_keys()), columns)
+
+
+def revoke(args: Args) -> None:
+    """Revoke an API key at once."""
+    with client_of(args) as client:
+        show(args, plain(client.revoke_key(args.name)), f"{args.name} is revoked.")
+
+
+def recover(args: Args) -> None:
+    """Replace a lost admin key. It needs the database and the master key, not a server."""
+    from faceward.app.admin.store import recover_admin_key
+
+    file = recover_admin_key(settings_of(args))
+    show(args, {"file": file}, f"A new key named admin is in {file}; the old one is revoked.")
+
+
+def audit(args: Args) -> None:
+    """Show the audit trail, newest first."""
+    with client_of(args) as client:
+        entries = client.audit(collection=args.collection, person_id=args.person, since=args.since)
+        columns = ("time", "key", "action", "collection", "person_id", "outcome")
+        show_all(args, map(plain, islice(entries, args.limit)), columns)

@@ -1,0 +1,1 @@
+"""`faceward demo`: public faces on a scratch server."""

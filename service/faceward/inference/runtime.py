@@ -1,0 +1,98 @@
+"""Builds and runs neural networks on OpenVINO. No other module may import it."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from faceward.arrays import Pixels
+from faceward.inference.layers import Layer
+from faceward.inference.weights import Tensor
+
+# Importing OpenVINO's model converter writes a client ID and reports to an analytics service.
+# With the converter barred, OpenVINO goes on without it and never loads its telemetry.
+sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+
+import openvino  # noqa: E402
+from openvino import opset13 as ops  # noqa: E402
+
+__all__ = ["READY_COPIES", "Network", "Node", "chain", "convolve", "ops", "picture_input"]
+
+Node: TypeAlias = Any
+"""A value in a graph under construction: float32 (pictures, channels, height, width)."""
+
+READY_COPIES = min(4, os.cpu_count() or 1)
+"""Of a network that every call needs. Each takes up to a tenth of a second to make."""
+
+_CORE = openvino.Core()
+_SETTINGS = {
+    # With one thread, OpenVINO works in the caller's, at the caller's priority.
+    "INFERENCE_NUM_THREADS": 1,
+    "NUM_STREAMS": 1,
+    "ENABLE_CPU_PINNING": False,
+    # Its default is bf16 or f16 where the CPU has them, and replicas would then disagree.
+    "INFERENCE_PRECISION_HINT": "f32",
+}
+
+
+def picture_input(count: int, height: int, width: int) -> tuple[Node, Node]:
+    """A graph's parameter, which takes a stack of RGB pictures, and its value."""
+    parameter = ops.parameter([count, height, width, 3], np.uint8)
+    return parameter, ops.transpose(ops.convert(parameter, "f32"), [0, 3, 1, 2])
+
+
+def channels(values: ArrayLike) -> Node:
+    """A constant with one value a channel."""
+    return ops.constant(np.array(values, np.float32).reshape(1, -1, 1, 1))
+
+
+def convolve(x: Node, kernels: Tensor, bias: Tensor, stride: int = 1) -> Node:
+    """A padded convolution, depthwise if each kernel has one channel."""
+    pads, depthwise = [kernels.shape[-1] // 2] * 2, kernels.shape[1] == 1
+    weights = ops.constant(np.array(kernels[:, None] if depthwise else kernels, order="C"))
+    operation = ops.group_convolution if depthwise else ops.convolution
+    return ops.add(operation(x, weights, [stride, stride], pads, pads, [1, 1]), channels(bias))
+
+
+def chain(shift: float, layers: Sequence[Layer], side: int) -> "Network":
+    """The layers in float32, on one square RGB picture from which `shift` is subtracted."""
+    parameter, x = picture_input(1, side, side)
+    x = ops.subtract(x, channels(shift))
+    for layer in layers:
+        if layer.kernels.shape[1] > x.shape[1]:
+            # A dense layer runs faster as a convolution of one pixel than as a matrix product.
+            x = ops.reshape(ops.transpose(x, [0, 2, 3, 1]), [1, -1, 1, 1], special_zero=False)
+        x = ops.prelu(convolve(x, layer.kernels, layer.bias, layer.stride), channels(layer.slope))
+    return Network(parameter, x, READY_COPIES)
+
+
+class Network:
+    """A graph that any number of threads can run at once, without the GIL.
+
+    One compiled copy serves one call at a time. Calls borrow a copy rather than threads owning
+    one, so that a new thread starts warm; and nobody waits for a copy, so that a thread of low
+    priority never holds up a door. `copies` are made now, and more when all are in use.
+    """
+
+    def __init__(self, parameter: Node, output: Node, copies: int) -> None:
+        self._model = openvino.Model([output], [parameter])
+        self._idle = [self._compile() for _ in range(copies)]
+
+    def _compile(self) -> Any:
+        request = _CORE.compile_model(self._model, "CPU", _SETTINGS).create_infer_request()
+        request.get_input_tensor().data[:] = 0
+        request.infer()  # The first run allocates.
+        return request
+
+    def __call__(self, pictures: Pixels) -> NDArray[np.float32]:
+        try:
+            request = self._idle.pop()
+        except IndexError:
+            request = self._compile()
+        request.get_input_tensor().data[:] = pictures
+        output: NDArray[np.float32] = request.infer()[0]
+        self._idle.append(request)
+        return output

@@ -1,0 +1,1 @@
+"""The in-memory copy of the database, and how it is kept current."""

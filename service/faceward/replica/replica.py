@@ -1,0 +1,172 @@
+"""This process's copy of the database, and how it is kept current.
+
+Everything in memory, even this process's own writes, comes from reading the database's changes.
+"""
+
+import contextlib
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from faceward import access, checks
+from faceward.access import Caller, Role
+from faceward.errors import FacewardError, Reason
+from faceward.replica.changes import Changes, read_changes
+from faceward.replica.collection import LoadedCollection
+from faceward.spaces.encoder import Models
+from faceward.timing import stage
+from faceward_storage import history
+from faceward_storage.collections import generation
+from faceward_storage.database import Database, Revision, Session, Write
+
+DEFAULT_COLLECTION = "default"
+
+
+class Replica:
+    def __init__(self, database: Database, models: Models, staleness_seconds: float) -> None:
+        self.database = database
+        self.models = models
+        self.revision = Revision(0, "")
+        self.needs_fit = threading.Event()
+        self._staleness_seconds = staleness_seconds
+        self._confirmed = -math.inf
+        # Both are replaced whole, never changed in place, so that calls read them without a lock.
+        self._callers: dict[str, Caller] = {}
+        self._collections: dict[str, LoadedCollection] = {}
+        self._applying = threading.Condition()
+
+    @property
+    def lag(self) -> float:
+        """Seconds since the last moment at which this copy is known to have been current."""
+        return time.monotonic() - self._confirmed
+
+    @property
+    def is_current(self) -> bool:
+        return self.lag <= self._staleness_seconds
+
+    @property
+    def collections(self) -> list[LoadedCollection]:
+        return list(self._collections.values())
+
+    def authenticate(self, secret: str) -> Caller:
+        """Every call starts here, so a stale copy can vouch for neither a key nor a face."""
+        if not self.is_current:
+            message = "This server cannot confirm that it is current with its database."
+            raise FacewardError(Reason.REPLICA_STALE, message)
+        digest = access.digest(secret)
+        if digest not in self._callers:
+            raise FacewardError(Reason.UNAUTHENTICATED, "The API key is unknown or revoked.")
+        return self._callers[digest]
+
+    def find(self, name: str) -> LoadedCollection | None:
+        return self._collections.get(name)
+
+    def collection(self, caller: Caller, name: str) -> LoadedCollection:
+        name = name or DEFAULT_COLLECTION
+        caller.require_collection(name)
+        loaded = self.find(name)
+        if loaded is None:
+            message = f"There is no collection named {checks.name(name, 'collection')}."
+            raise FacewardError(Reason.COLLECTION_NOT_FOUND, message)
+        loaded.drop_expired()
+        return loaded
+
+    def refresh(self) -> None:
+        started, held = time.monotonic(), self.revision
+        with self.database.read() as session:
+            latest = history.latest(session)
+            if latest != held:
+                with self._applying:
+                    # If a write here has moved on meanwhile, it has seen all that we could apply.
+                    if self.revision != held:
+                        return
+                    self._catch_up(session, latest)
+        self._confirm(started)
+
+    @contextlib.contextmanager
+    def read(self, caller: Caller, name: str) -> Iterator[tuple[Session, LoadedCollection]]:
+        """A snapshot, and a collection whose basis is that of the snapshot's templates."""
+        while True:
+            loaded = self.collection(caller, name)
+            with self.database.read() as session:
+                if generation(session, loaded.record.id) == loaded.record.generation:
+                    yield session, loaded
+                    return
+            self.refresh()
+
+    @contextlib.contextmanager
+    def write(self) -> Iterator[Write]:
+        """A transaction during which this copy is current, and after which it has the write too."""
+        with stage("write"):
+            with self.database.write() as write:
+                locked = time.monotonic()
+                with self._applying:
+                    self._catch_up(write, write.previous)
+                self._confirmed = max(self._confirmed, locked)
+                yield write
+                # Read before the commit, so that no failure can come between it and the gallery.
+                changes = read_changes(write, write.previous.number, self._generations())
+                changes.people = list(changes.people)
+            with self._applying:
+                if self.revision == write.previous:
+                    self._apply(changes, write.revision, self._collections, self._callers)
+            self._confirm(locked)
+            if write.erases:
+                self.database.scrub()
+
+    def wait_until(self, condition: Callable[[], bool], seconds: float) -> None:
+        with self._applying:
+            self._applying.wait_for(condition, seconds)
+
+    def _confirm(self, moment: float) -> None:
+        self._confirmed = max(self._confirmed, moment)
+        for loaded in self.collections:
+            if loaded.gallery is not None:
+                loaded.gallery.recalibrate()
+
+    def _generations(self) -> dict[str, int]:
+        return {loaded.record.id: loaded.record.generation for loaded in self.collections}
+
+    def _catch_up(self, session: Session, latest: Revision) -> None:
+        if latest == self.revision:
+            return
+        if history.continues(session, self.revision):
+            changes = read_changes(session, self.revision.number, self._generations())
+            self._apply(changes, latest, self._collections, self._callers)
+        else:
+            self._apply(read_changes(session, 0, {}), latest, {}, {})
+
+    def _apply(
+        self,
+        changes: Changes,
+        revision: Revision,
+        collections: dict[str, LoadedCollection],
+        callers: dict[str, Caller],
+    ) -> None:
+        """Safe to repeat after a failure. What shuts a door goes before what is slow to load."""
+        callers = dict(callers) if changes.keys else callers
+        for key in changes.keys:
+            if key.revoke_time:
+                callers.pop(key.digest, None)
+            else:
+                callers[key.digest] = Caller(key.name, Role(key.role), tuple(key.collections))
+        self._callers = callers
+
+        by_id = {loaded.record.id: loaded for loaded in collections.values()}
+        for collection_id in changes.erased_people.keys() & by_id.keys():
+            by_id[collection_id].remove(changes.erased_people[collection_id])
+        by_id = {i: loaded for i, loaded in by_id.items() if i not in changes.erased_collections}
+        for record in changes.collections:
+            if record.id in changes.fresh:
+                by_id[record.id] = LoadedCollection(record, self.models, changes.fresh[record.id])
+            else:
+                by_id[record.id].follow(record)
+        for collection_id, rows in changes.people:
+            by_id[collection_id].put(rows)
+
+        self._collections = {loaded.record.name: loaded for loaded in by_id.values()}
+        self.revision = revision
+        self._applying.notify_all()
+        if any(loaded.needs_fit for loaded in by_id.values()):
+            self.needs_fit.set()

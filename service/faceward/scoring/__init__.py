@@ -1,0 +1,1 @@
+"""Filter outputs, and the thresholds that keep strangers out."""

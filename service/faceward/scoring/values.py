@@ -1,0 +1,32 @@
+"""The values that a scoring rule takes and gives."""
+
+import math
+from dataclasses import dataclass
+
+from faceward.arrays import Vector, Vectors
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """A face to decide on."""
+
+    vector: Vector
+    length: float = 1.0  # before it was cut to the space's dimensions or scaled to 1
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    """One person in one space. The radius and the filter come from real photos only."""
+
+    vectors: Vectors  # a row a real photo
+    filter: Vector
+    radius: float
+    lambdas: tuple[float, ...] = ()  # Algorithm 1's stored points are derived from these
+
+
+@dataclass(frozen=True, slots=True)
+class Guards:
+    """Two Euclidean distances between photos. The defaults refuse only a copy of a photo."""
+
+    same_within: float = 1e-3  # this near, two photos show one person
+    other_beyond: float = math.inf  # this far, they show two

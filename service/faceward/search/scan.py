@@ -1,0 +1,150 @@
+"""The scan: rule rows out by their codes, and measure the few that remain."""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from faceward.arrays import Vectors
+from faceward.search.codes import ERROR, GROUP, HEADER, LANES, SCALE, SLACK, SQUARE, Blocks
+from faceward.search.jit import kernel
+
+TILE_BYTES = 16_384  # of codes, which stay in the first-level cache while every probe passes
+READ_AHEAD_BYTES = 8_192  # more than one core can have on its way from memory
+CACHE_LINE = 64
+
+I16, I32, I64, F32 = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
+SHORTS, INTS, FLOATS = (ir.VectorType(kind, LANES) for kind in (I16, I32, F32))
+
+# Numba widens small integers to 64 bits, so the innermost loop is written as LLVM's portable
+# vector operations. `b` is an llvmlite IRBuilder, and each value holds one lane a row.
+
+
+def _spread(b: Any, value: Any) -> Any:
+    first = b.insert_element(ir.VectorType(value.type, LANES)(None), value, I32(0))
+    return b.shuffle_vector(first, first, INTS(None))
+
+
+def _load(b: Any, block: Any, word: Any) -> Any:
+    address = b.gep(block, [b.mul(word, I64(LANES))])
+    return b.load(b.bitcast(address, SHORTS.as_pointer()), align=2)
+
+
+def _prefetch(b: Any, address: Any) -> None:
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, I32, I32, I32])
+    function = cgutils.get_or_insert_function(b.module, signature, "llvm.prefetch.p0")
+    b.call(function, [b.inttoptr(address, cgutils.voidptr_t), I32(0), I32(3), I32(1)])
+
+
+def _add_products(b: Any, total: Any, block: Any, weights: Any, words: Any, bits: int) -> None:
+    """total += Σ integer · level. Sums wrap on the way, but a group's result fits in 16 bits."""
+    fields = 16 // bits
+    group = cgutils.alloca_once(b, SHORTS)
+    with cgutils.for_range_slice(b, I64(0), words, I64(GROUP)) as (start, _):
+        stop = b.add(start, I64(GROUP))
+        stop = b.select(b.icmp_signed("<", stop, words), stop, words)
+        b.store(SHORTS(None), group)
+        with cgutils.for_range_slice(b, start, stop, I64(1)) as (w, _):
+            word = _load(b, block, b.add(w, I64(HEADER)))
+            here = b.ptrtoint(b.gep(block, [b.mul(w, I64(LANES))]), I64)
+            for line in range(0, 2 * LANES, CACHE_LINE):
+                _prefetch(b, b.add(here, I64(READ_AHEAD_BYTES + line)))
+            for k in range(fields):
+                weight = b.load(b.gep(weights, [b.add(b.mul(w, I64(fields)), I64(k))]))
+                product = b.mul(b.lshr(word, _spread(b, I16(k * bits))), _spread(b, weight))
+                b.store(b.add(b.load(group), product), group)
+        b.store(b.fadd(b.load(total), b.sitofp(b.load(group), FLOATS)), total)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _fetch(_: Any, address: Any) -> Any:
+    """Asks for a cache line without waiting for it."""
+    return types.void(types.int64), lambda _context, b, _signature, values: _prefetch(b, *values)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _candidates(
+    _: Any,
+    block: Any,
+    weights: Any,
+    words: Any,
+    bits: Any,
+    step: Any,
+    offset: Any,
+    length: Any,
+    limit: Any,
+) -> Any:
+    """A bit for each row of a block, set unless |x|² − 2·q̂·x̂ − 2·|q̂|·|x − x̂| > limit.
+
+    `block` and `weights` are addresses, and `length` is |q̂|.
+    """
+
+    def build(_context: Any, b: Any, _signature: Any, arguments: Any) -> Any:
+        block, weights, words, bits, step, offset, length, limit = arguments
+        block, weights = (b.inttoptr(address, I16.as_pointer()) for address in (block, weights))
+        total = cgutils.alloca_once_value(b, _spread(b, offset))
+        for known in (4, 5):
+            with b.if_then(b.icmp_signed("==", bits, I64(known))):
+                _add_products(b, total, block, weights, words, known)
+        square, scale, error = (
+            b.bitcast(b.shl(b.zext(_load(b, block, I64(w)), INTS), _spread(b, I32(16))), FLOATS)
+            for w in (SQUARE, SCALE, ERROR)
+        )
+        product = b.fmul(b.fmul(b.load(total), scale), _spread(b, step))
+        most = b.fadd(product, b.fmul(error, _spread(b, length)))
+        bound = b.fsub(square, b.fadd(most, most))
+        return b.bitcast(b.fcmp_unordered("<=", bound, _spread(b, limit)), I64)
+
+    return types.uint64(*[types.int64] * 4, *[types.float32] * 4), build
+
+
+@kernel
+def scan(
+    blocks: Blocks,
+    bits: int,
+    rows: Vectors,
+    loaded: NDArray[np.bool_],
+    first_slot: int,
+    probes: Vectors,
+    weights: NDArray[np.int16],
+    terms: NDArray[np.float64],
+    exclude: NDArray[np.int64],
+    slots: NDArray[np.int64],
+    distances: NDArray[np.float64],
+) -> None:
+    """Improves each probe's slot and distance with any nearer row. `exclude` is sorted."""
+    words = blocks.shape[1] - HEADER
+    tile = max(1, TILE_BYTES // blocks.strides[0])
+    places = np.empty(tile * LANES, np.int64)
+    for start in range(0, len(blocks), tile):
+        for p in range(len(probes)):
+            step, offset, length, error = terms[p, 0], terms[p, 1], terms[p, 2], terms[p, 3]
+            its_weights = weights.ctypes.data + p * weights.strides[0]
+            limit = (distances[p] + error) ** 2 - length**2 * (1 - SLACK)
+            count = 0  # rows to measure; they come from memory while the tile is scanned
+            for block in range(start, min(start + tile, len(blocks))):
+                codes = blocks.ctypes.data + block * blocks.strides[0]
+                mask = _candidates(codes, its_weights, words, bits, step, offset, length, limit)
+                while mask:
+                    place = block * LANES + np.int64(trailing_zeros(mask))
+                    mask &= mask - np.uint64(1)
+                    if loaded[place]:
+                        places[count] = place
+                        count += 1
+                        for line in range(0, min(rows.strides[0], READ_AHEAD_BYTES), CACHE_LINE):
+                            _fetch(rows.ctypes.data + place * rows.strides[0] + line)
+            for c in range(count):
+                place, square = places[c], 0.0
+                for i in range(rows.shape[1]):
+                    square += (np.float64(rows[place, i]) - np.float64(probes[p, i])) ** 2
+                distance, slot = math.sqrt(square), first_slot + place
+                if distance < distances[p] or (distance == distances[p] and slots[p] < 0):
+                    at = np.searchsorted(exclude, slot)
+                    if at == len(exclude) or exclude[at] != slot:
+                        slots[p], distances[p] = slot, distance

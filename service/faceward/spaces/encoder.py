@@ -1,0 +1,141 @@
+"""From what a caller sends to a crop and a probe, for the server and `evaluate` alike."""
+
+import functools
+import math
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from faceward.arrays import Pixels, Vector
+from faceward.errors import FacewardError, Reason
+from faceward.inference.store import find_models
+from faceward.scoring.neural_rule import SFaceRule
+from faceward.scoring.rule import Rule
+from faceward.scoring.values import Probe
+from faceward.scoring.vector_rule import VectorRule
+from faceward.spaces.base import Basis, Options
+from faceward.spaces.fitted.generation import Generation
+from faceward.spaces.registry import SPACES, Space
+from faceward.vision.capture import Capture, FaceExtractor
+from faceward.vision.extractor import DetectingExtractor, WholePictureExtractor
+
+PhotoOrVector: TypeAlias = bytes | Vector
+"""A picture file, or the caller's own embedding."""
+
+RETRY_SECONDS = 10.0
+
+
+class Models:
+    """The detector and the pretrained spaces, loaded on first use.
+
+    If that fails, a later use is refused at once and starts another try in the background. So a
+    passing fault of the hub needs no restart, and a site that never uses the models never asks.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._next_try = 0.0
+        self._trying = threading.Lock()
+
+    @functools.cached_property
+    def _loaded(self) -> tuple[FaceExtractor, dict[str, Basis]] | str:
+        return self._try()
+
+    def _try(self) -> tuple[FaceExtractor, dict[str, Basis]] | str:
+        try:
+            files = find_models(self._folder)
+        except FacewardError as error:
+            self._next_try = time.monotonic() + RETRY_SECONDS
+            return error.message
+        bases = {name: s.pretrained(files) for name, s in SPACES.items() if s.pretrained}
+        return DetectingExtractor(files), bases
+
+    def _try_again(self) -> None:
+        try:
+            self._loaded = self._try()
+        finally:
+            self._trying.release()
+
+    def load(self) -> tuple[FaceExtractor, dict[str, Basis]]:
+        if not isinstance(loaded := self._loaded, str):
+            return loaded
+        if time.monotonic() >= self._next_try and self._trying.acquire(blocking=False):
+            threading.Thread(target=self._try_again, name="models", daemon=True).start()
+        raise FacewardError(Reason.MODELS_UNAVAILABLE, loaded)
+
+
+@dataclass(frozen=True, slots=True)
+class EncodedProbe:
+    """A door's view of one face. Without a probe it is unusable, and the capture says why."""
+
+    probe: Probe | None
+    capture: Capture | None = None  # None for a vector
+
+
+def probe_of(basis: Basis, crop: Pixels) -> Probe:
+    vectors, lengths = basis.project([crop])
+    return Probe(vectors[0], float(lengths[0]))
+
+
+class ProbeEncoder:
+    """One space as one collection uses it. A fitted space's basis and rule are its generation's."""
+
+    def __init__(
+        self, space: Space, options: Options, models: Models, generation: Generation | None = None
+    ) -> None:
+        self.space = space
+        self.options = options
+        self._models = models
+        self._generation = generation
+
+    @property
+    def extractor(self) -> FaceExtractor:
+        if self.space.takes_vectors:
+            message = "This collection takes vectors, not photos."
+            raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
+        return self._models.load()[0] if self.options.detector else WholePictureExtractor()
+
+    @property
+    def basis(self) -> Basis:
+        if self._generation:
+            return self._generation.basis
+        return self._models.load()[1][self.space.name]
+
+    @property
+    def dimension(self) -> int:
+        return self._generation.basis.dimension if self._generation else self.options.dimension
+
+    @functools.cached_property
+    def rule(self) -> Rule:
+        if self._generation:
+            return self._generation.rule
+        return VectorRule() if self.space.takes_vectors else SFaceRule()
+
+    def read(self, face: PhotoOrVector) -> EncodedProbe:
+        if not isinstance(face, bytes):
+            return EncodedProbe(Probe(self.checked(face)))
+        capture = self.extractor.capture(face, enrolling=False)
+        if capture.refusal or capture.crop is None:
+            return EncodedProbe(None, capture)
+        return EncodedProbe(probe_of(self.basis, capture.crop), capture)
+
+    def checked(self, vector: Vector) -> Vector:
+        """A caller's embedding, scaled to unit length."""
+        if not self.space.takes_vectors:
+            message = f"This collection is in the `{self.space.name}` space, which takes photos."
+            raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
+        if len(vector) != self.dimension:
+            message = (
+                f"The vector has {len(vector)} values; this collection's have {self.dimension}."
+            )
+            raise FacewardError(Reason.INVALID_VECTOR, message)
+        wide = vector.astype(np.float64)  # so that no square overflows or vanishes
+        length = math.sqrt(wide @ wide)
+        if not 0 < length < math.inf:
+            fault = "is all zeros" if length == 0 else "holds NaN or an infinite value"
+            raise FacewardError(Reason.INVALID_VECTOR, f"The vector {fault}.")
+        return (wide / length).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Spaces whose basis is fitted on a collection's own photos."""

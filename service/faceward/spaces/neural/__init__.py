@@ -1,0 +1,1 @@
+"""Spaces whose vectors come from a pretrained network."""

@@ -1,0 +1,233 @@
+import math
+import os
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from faceward.search import codes, scan
+from faceward.search.index import PROBES_AT_ONCE, Index, warm_up
+
+DIMENSIONS = [1, 2, 3, 17, 128, 256, 257, 512, 4096]
+SHAPES = ["sphere", "lengths", "clusters", "twins", "lattice", "cone", "steep", "spikes", "line"]
+
+
+def draw(random, shape, count, dimension):
+    normal = random.standard_normal((count, dimension))
+    anchors = normal[random.integers(min(count, 5), size=count)]
+    column = random.standard_normal((count, 1))
+    return {
+        "sphere": lambda: normal / np.linalg.norm(normal, axis=1, keepdims=True),
+        "lengths": lambda: normal * 10 ** np.clip(2 * column, -5, 5),
+        "clusters": lambda: anchors + 0.05 * normal,
+        "twins": lambda: anchors + 1e-7 * normal * (column > 0),
+        "lattice": lambda: np.sign(normal) * (np.abs(normal) > 1),
+        "cone": lambda: 100 + normal,
+        "steep": lambda: normal * 0.8 ** np.arange(dimension),
+        "spikes": lambda: normal * (normal == normal.max(1, keepdims=True)),
+        "line": lambda: normal[0] * column,
+    }[shape]().astype(np.float32)
+
+
+def filled(rows):
+    index = Index(rows.shape[1])
+    index.add(rows)
+    return index
+
+
+def assert_nearest(found, stored, probe, exclude=(), within=math.inf):
+    """Brute force over a dict of rows by slot, allowing for ties."""
+    distances = {
+        slot: np.linalg.norm(row.astype(np.float64) - probe)
+        for slot, row in stored.items()
+        if slot not in exclude
+    }
+    least = min(distances.values(), default=math.inf)
+    if not distances or least > within:
+        assert found is None
+    else:
+        assert [found[1], distances[found[0]]] == pytest.approx([least] * 2, rel=1e-12, abs=0)
+
+
+@settings(derandomize=True, deadline=None, max_examples=120, database=None)
+@given(
+    seed=st.integers(0, 2**32),
+    shape=st.sampled_from(SHAPES),
+    dimension=st.sampled_from(DIMENSIONS),
+    scale=st.sampled_from([1, 1, 1, 255, 1e-3, 1e-14, 1e-25, 1e14, 1e25]),
+    batches=st.lists(st.sampled_from([0, 1, 7, 64, 193, 256, 600]), min_size=1, max_size=3),
+)
+def test_search_agrees_with_brute_force_through_adds_and_removals(
+    seed, shape, dimension, scale, batches
+):
+    random = np.random.default_rng(seed)
+    pool = draw(random, shape, sum(batches) + 4, dimension) * np.float32(scale)
+    index, stored = Index(dimension), {}
+    for rows in np.split(pool, np.cumsum(batches))[:-1]:
+        slots = index.add(rows).tolist()
+        assert not stored.keys() & slots
+        stored.update(zip(slots, rows, strict=True))
+        gone = [slot for slot in stored if random.random() < 0.3]
+        index.remove(gone)
+        stored = {slot: stored[slot] for slot in stored.keys() - gone}
+        assert len(index) == len(stored)
+        assert np.array_equal(index.rows(list(stored)).ravel(), np.ravel(list(stored.values())))
+
+        probes = np.vstack([pool[-3:], pool[:2], 0 * pool[:1]])
+        for probe, slot, distance in zip(probes, *index.nearest_many(probes), strict=True):
+            found = index.nearest(probe)
+            assert_nearest(found, stored, probe)
+            assert (slot, distance) == (found or (-1, math.inf))
+            exclude = [int(slot), *random.integers(len(pool), size=3).tolist()]
+            within = distance * random.uniform(0.9, 1.5)
+            found = index.nearest(probe, exclude=exclude, within=within)
+            assert_nearest(found, stored, probe, exclude, within)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_row_exactly_at_the_limit_is_never_ruled_out(shape):
+    for dimension in DIMENSIONS:
+        row, *others = draw(np.random.default_rng(dimension), shape, 12, dimension)
+        index = filled(row[None])
+        for probe in [*others, row, -row, 3 * row, row / 1000, row * 1000]:
+            _, distance = index.nearest(probe)
+            assert index.nearest(probe, within=distance) == (0, distance)
+            assert index.nearest(probe, within=np.nextafter(distance, -1)) is None
+
+
+@pytest.mark.parametrize("dimension", [8, 128, 256, 516, 1020])
+def test_the_bound_holds_for_a_probe_along_a_rows_rounding_error(dimension):
+    """There the Cauchy–Schwarz inequality leaves no room. These widths need no padding."""
+    bits, axes = codes.bits_for(dimension), np.eye(dimension, dtype=np.float32)
+    rotation, origin = np.empty_like(axes), np.zeros(dimension, np.float32)
+    for axis, image in zip(axes, rotation, strict=True):
+        codes._rotate(axis, origin, image, origin.copy())
+    for row in draw(np.random.default_rng(0), "sphere", 30, dimension):
+        index = filled(row[None])
+        code = index._segments[0].blocks[0, :, 0].astype(np.uint32)
+        levels = np.concatenate([code[codes.HEADER :] >> k * bits for k in range(16 // bits)])
+        scale = (code << 16).view(np.float32)[codes.SCALE]
+        rounded = rotation @ (scale * (levels % 2**bits - (2**bits - 1) / 2)).astype(np.float32)
+        assert np.linalg.norm(row - rounded) < 0.3
+        for probe in (row - rounded, 100 * (row - rounded)):
+            assert index.nearest(probe, within=index.nearest(probe)[1]) is not None
+
+
+@pytest.mark.parametrize(
+    ("shape", "dimension"), [("sphere", 128), ("cone", 128), ("steep", 128), ("sphere", 1000)]
+)
+def test_codes_rule_out_nearly_every_row(shape, dimension):
+    rows = draw(np.random.default_rng(0), shape, 2000, dimension)
+    index, probe = filled(rows), rows[0] + (rows[1] - rows[2]) / 20
+    # A row whose floats are swapped for the probe's wins if the search measures it.
+    measured, stored = 0, index._segments[-1].rows
+    for place in range(200):
+        stored[place], kept = probe, stored[place].copy()
+        measured += index.nearest(probe)[0] != 0
+        stored[place] = kept
+    assert measured < 10
+
+
+def test_distance_is_identical_whatever_the_order_of_insertion():
+    random = np.random.default_rng(0)
+    rows, probes = np.split(draw(random, "clusters", 3000, 131), [2900])
+    order = random.permutation(len(rows))
+    slots, distances = filled(rows).nearest_many(probes)
+    shuffled_slots, shuffled_distances = filled(rows[order]).nearest_many(probes)
+    assert np.array_equal(distances, shuffled_distances)
+    assert np.array_equal(slots, order[shuffled_slots])
+
+
+def test_a_tie_goes_to_the_lowest_slot_not_excluded():
+    index = filled(np.tile(np.float32([3, 4]), (300, 1)))
+    assert index.nearest(np.zeros(2, np.float32)) == (0, 5)
+    assert index.nearest(np.zeros(2, np.float32), exclude=range(289, -1, -1)) == (290, 5)
+
+
+def test_many_probes_each_find_their_own_row_or_nothing():
+    rows = draw(np.random.default_rng(0), "sphere", 3 * PROBES_AT_ONCE + 1, 128)
+    slots, distances = filled(rows[::2]).nearest_many(rows, within=0.5)
+    assert slots[::2].tolist() == list(range(len(rows[::2])))
+    assert set(distances[::2]) == {0}
+    assert (set(slots[1::2]), set(distances[1::2])) == ({-1}, {math.inf})
+
+
+def test_removal_wipes_the_row_and_its_code_and_frees_the_slot():
+    rows = draw(np.random.default_rng(0), "sphere", 5, 128)
+    index = filled(rows)
+    index.remove([1, 3, 3])
+    (segment,) = index._segments
+    assert not segment.rows[[1, 3]].any()
+    assert not segment.blocks[0, codes.SCALE :, [1, 3]].any()
+    assert index.add(rows[:3]).tolist() == [1, 3, 5]
+
+
+@pytest.mark.parametrize("slot", [-1, 1, 3, 10**9])
+def test_an_empty_slot_is_refused_and_nothing_changes(slot):
+    index = filled(np.eye(3, dtype=np.float32))
+    index.remove([1])
+    for call in (index.remove, index.rows):
+        with pytest.raises(KeyError):
+            call([0, slot])
+    assert (len(index), index.rows([0]).tolist()) == (2, [[1, 0, 0]])
+
+
+def test_the_wrong_dimension_is_refused():
+    index, wrong = filled(np.eye(3, dtype=np.float32)), np.ones((1, 4), np.float32)
+    for call in (index.add, index.nearest_many, lambda rows: index.nearest(rows[0])):
+        with pytest.raises(ValueError, match="rows of 3 numbers"):
+            call(wrong)
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf])
+def test_a_probe_that_is_not_finite_finds_nothing(value):
+    assert filled(np.eye(2, dtype=np.float32)).nearest(np.float32([1, value])) is None
+
+
+def test_growth_moves_no_row_and_an_empty_index_holds_nothing():
+    tracemalloc.start()
+    index = Index(4096)
+    size, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert size < 10_000
+    index.add(np.ones((1, 4096), np.float32))
+    address = index._segments[0].rows.ctypes.data
+    index.add(np.ones((1100, 4096), np.float32))
+    assert index._segments[0].rows.ctypes.data == address
+
+
+def test_parallel_readers_get_the_serial_answers():
+    rows, probes = np.split(draw(np.random.default_rng(0), "sphere", 20_200, 128), [20_000])
+    index = filled(rows)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(index.nearest, probes)) == [index.nearest(probe) for probe in probes]
+
+
+def test_no_kind_of_array_compiles_again_after_warm_up():
+    warm_up()
+    rows = draw(np.random.default_rng(0), "sphere", 600, 800)
+    frozen = np.frombuffer(rows.tobytes(), np.float32).reshape(rows.shape)
+    for variant in (frozen, rows[:, ::2], rows[:, :9].astype(np.float64), np.asfortranarray(rows)):
+        index = filled(variant)
+        assert index.nearest(variant[7], exclude=np.int32([3]), within=1) == (7, 0)
+    for kernel in (scan.scan, codes.encode_rows, codes.encode_probes):
+        assert len(kernel.signatures) == 1
+
+
+def test_search_works_with_no_writable_cache_on_a_cpu_with_no_extensions():
+    script = (
+        "import numpy as np; from faceward.search.index import Index\n"
+        "rows = np.random.default_rng(0).standard_normal((500, 128), np.float32)\n"
+        "index = Index(128); index.add(rows)\n"
+        "print(index.nearest_many(rows + 0.1)[0].tolist() == list(range(500)))"
+    )
+    # With this locator alone and no folder named for it, Numba finds nowhere to write.
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
+    environment = os.environ | nowhere | {"NUMBA_CPU_NAME": "generic"}
+    output = subprocess.check_output([sys.executable, "-c", script], env=environment)
+    assert output.strip() == b"True"

@@ -1,0 +1,230 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageFilter
+
+from faceward.errors import Reason
+from faceward.inference.weights import read_steps
+from faceward.vision import align, quality
+from faceward.vision.capture import Box
+from faceward.vision.extractor import WholePictureExtractor
+from faceward.vision.yunet import Detection, YuNet
+from tests.vision.pictures import PORTRAITS, lit, portrait, saved, scene
+from tools.testbed.data import ORL
+
+
+@pytest.fixture(scope="module")
+def see(extractor):
+    return lambda image, enrolling=False: extractor.capture(
+        saved(image, "BMP"), enrolling=enrolling
+    )
+
+
+def measure(capture, name):
+    return next(each for each in capture.measures if each.name == name)
+
+
+def middle(box):
+    return complex(box.x + box.width / 2, box.y + box.height / 2)
+
+
+def by_opencv(models, image):
+    """The picture as BGR, and OpenCV's face in it: a box, five landmarks and a score."""
+    bgr = np.asarray(image)[:, :, ::-1].copy()
+    detector = cv2.FaceDetectorYN.create(str(models.detector), "", image.size, 0.6)
+    [face] = detector.detect(bgr)[1]
+    return bgr, face
+
+
+def landmarks_of(face):
+    return face[4:14].astype(float).view(complex)
+
+
+def test_the_rebuilt_detector_agrees_with_opencv(models):
+    network = YuNet(read_steps(models.detector), 1, (320, 256), copies=1)
+    for index, scale in enumerate((0.4, 0.7, 1, 2)):  # so that each of its levels answers
+        image = scene((320, 256), (portrait(index, scale), (90, 20)))
+        _, theirs = by_opencv(models, image)
+        [ours] = network(np.asarray(image)[None])[0]
+        assert ours.score == pytest.approx(theirs[14], abs=1e-4)
+        assert ours.width == pytest.approx(theirs[2], rel=0.04)
+        assert abs(ours.landmarks - landmarks_of(theirs)).max() < 0.04 * ours.width
+
+
+def test_alignment_agrees_with_opencv_on_the_same_landmarks(models):
+    recognizer = cv2.FaceRecognizerSF.create(str(models.recognizer), "")
+    for index, scale in enumerate((0.8, 1, 2)):
+        image = scene((480, 480), (portrait(index, scale), (60, 16))).rotate(12)
+        bgr, face = by_opencv(models, image)
+        ours = align.warp(image, align.fit(landmarks_of(face)), align.CROP_SIDE)
+        assert abs(ours.astype(int) - recognizer.alignCrop(bgr, face)[:, :, ::-1]).mean() < 1
+
+
+def test_a_large_face_is_averaged_down_in_place():
+    # Fine stripes, which sampling alone would keep, on a ramp that tells where a pixel is from.
+    y, x = np.mgrid[:900, :900]
+    image = Image.fromarray(np.rint((x + y) / 10 + 60 * (x % 2)).astype(np.uint8))
+    frame = align.Similarity(250 + 100j, 4.2 + 1j)
+    points = frame.origin + frame.step * (x + 1j * y)[:112, :112]
+    error = align.warp(image, frame, 112)[:, :, 0] - ((points.real + points.imag) / 10 + 30)
+    assert abs(error).max() < 2
+
+
+def test_the_whole_pipeline_sees_the_face_that_opencv_sees(models, see, likeness):
+    recognizer = cv2.FaceRecognizerSF.create(str(models.recognizer), "")
+    for index in range(6):
+        image = scene((320, 320), (portrait(index), (70, 50)))
+        theirs = recognizer.alignCrop(*by_opencv(models, image))[:, :, ::-1]
+        assert likeness(see(image).crop, theirs) > 0.85
+
+
+def test_every_orl_photo_is_fit_to_enroll(extractor):
+    captures = [
+        extractor.capture(path.read_bytes(), enrolling=True) for path in ORL.glob("*/*.pgm")
+    ]
+    assert {capture.refusal for capture in captures} == {None}
+    assert {capture.crop.shape for capture in captures} == {(112, 112, 3)}
+
+
+@pytest.mark.parametrize("side", [64, 128, 300, 2400])
+def test_a_face_that_fills_the_frame_is_found(see, likeness, side):
+    tight = see(portrait().crop((16, 60, 168, 212)).resize((side, side)), enrolling=True)
+    assert tight.refusal is None
+    assert likeness(tight.crop, see(portrait()).crop) > 0.7
+
+
+@pytest.mark.parametrize("corner", [(0, 0), (900, 500), (1820, 960)])
+def test_an_80_pixel_face_in_1080p_is_cropped_from_the_full_picture(
+    extractor, see, likeness, corner
+):
+    small = portrait(scale=1)
+    photo = saved(scene((1920, 1080), (small, corner)), "JPEG", quality=95)
+    far, near = extractor.capture(photo, enrolling=False), see(small)
+    assert far.refusal is None
+    assert abs(middle(far.box) - complex(*corner) - middle(near.box)) < 10
+    assert likeness(far.crop, near.crop) > 0.9
+    assert measure(far, "sharpness").value > 0.85 * measure(near, "sharpness").value
+
+
+def test_a_50_megapixel_photo_from_a_turned_phone_has_its_box_in_upright_pixels(
+    extractor, see, likeness
+):
+    upright = Image.new("L", (6144, 8160), 70)
+    upright.paste(portrait(scale=20), (2000, 3000))
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    photo = saved(upright.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif)
+    huge, clean = extractor.capture(photo, enrolling=True), see(portrait())
+    assert huge.refusal is None
+    assert abs(middle(huge.box) - (2000 + 3000j) - 10 * middle(clean.box)) < 150
+    assert likeness(huge.crop, clean.crop) > 0.85
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 5000), (5000, 1), (640, 480)])
+def test_a_picture_of_nobody_has_no_face(see, size):
+    capture = see(scene(size))
+    assert (capture.refusal.reason, capture.crop) == (Reason.NO_FACE, None)
+    assert measure(capture, "faces").value == 0
+
+
+def test_two_people_side_by_side_are_refused(see):
+    capture = see(scene((640, 480), (portrait(0), (110, 120)), (portrait(1), (346, 120))))
+    assert capture.refusal.reason is Reason.SEVERAL_FACES
+    assert measure(capture, "faces").value == 2
+
+
+def test_the_person_in_front_is_taken_and_not_the_one_behind(see, likeness):
+    capture = see(scene((640, 480), (portrait(0, 3), (120, 70)), (portrait(1, 1), (430, 150))))
+    assert capture.refusal is None
+    assert likeness(capture.crop, see(portrait(0)).crop) > 0.85
+
+
+def test_a_small_face_in_the_middle_does_not_win_over_a_large_one_at_the_edge(see):
+    capture = see(scene((1280, 720), (portrait(0, 1.4), (575, 280)), (portrait(1, 2), (0, 0))))
+    assert capture.refusal.reason is Reason.SEVERAL_FACES
+
+
+POOR = {
+    "blurred": lambda image: image.filter(ImageFilter.GaussianBlur(14)),
+    "against the light": lambda image: lit(image, 0.07),
+    "tilted": lambda image: image.rotate(55),
+    "upside down": lambda image: image.rotate(180),
+    "half out of the picture": lambda image: image.crop((110, 0, 276, 336)),
+}
+
+
+@pytest.mark.parametrize("fault", POOR)
+def test_someone_behind_is_never_taken_for_a_poor_face_in_front(see, fault):
+    for index in range(1, len(PORTRAITS)):
+        front = POOR[fault](portrait(index, 3))
+        capture = see(scene((640, 480), (front, (0, 70)), (portrait(0, 1), (400, 150))))
+        assert capture.refusal or middle(capture.box).real < 300, index
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason", "name"),
+    [
+        (lambda image: image.resize((26, 32)), Reason.FACE_TOO_SMALL, "face_size"),
+        (lambda image: image.filter(ImageFilter.GaussianBlur(9)), Reason.BLURRED, "sharpness"),
+        (lambda image: lit(image, 0.08), Reason.TOO_DARK, "exposure"),
+        (lambda image: lit(image, 2.3), Reason.TOO_BRIGHT, "glare"),
+        (lambda image: image.rotate(180), Reason.FACE_TURNED, "roll"),
+        (lambda image: image.rotate(90, expand=True), Reason.FACE_TURNED, "roll"),
+    ],
+)
+def test_a_poor_face_is_refused_with_its_cause_and_advice(see, spoil, reason, name):
+    capture = see(spoil(portrait()))
+    verdict = measure(capture, name)
+    assert capture.refusal.reason is reason
+    assert not verdict.acceptable
+    assert verdict.advice
+    assert verdict.advice in capture.refusal.message
+
+
+def test_enrollment_has_the_higher_bar(see):
+    dim = lit(portrait(), 0.15)
+    assert see(dim).refusal is None
+    assert see(dim, enrolling=True).refusal.reason is Reason.TOO_DARK
+
+
+@pytest.mark.parametrize("degrees", [-45, -20, 20, 45])
+def test_a_tilted_head_is_measured_and_set_upright(see, likeness, degrees):
+    image = scene((400, 400), (portrait(), (108, 88)))
+    upright, tilted = see(image), see(image.rotate(-degrees, Image.Resampling.BICUBIC))
+    roll = measure(tilted, "roll").value - measure(upright, "roll").value
+    assert roll == pytest.approx(degrees, abs=10)
+    assert likeness(tilted.crop, upright.crop) > 0.8
+
+
+def test_yaw_is_read_from_a_turned_head():
+    yaw = np.radians(40)
+    across = (align.LANDMARKS.real - 56) * np.cos(yaw)
+    across[2] += 0.55 * 35.2 * np.sin(yaw)
+    face = Detection(0j, 80, 100, across + 1j * align.LANDMARKS.imag, 0.9)
+    assert quality.pose(face)["yaw"] == pytest.approx(40, abs=1)
+
+
+def test_parallel_captures_equal_serial_ones(extractor):
+    def crop(path):
+        return extractor.capture(path.read_bytes(), enrolling=False).crop
+
+    with ThreadPoolExecutor(6) as threads:
+        assert np.array_equal(list(threads.map(crop, PORTRAITS)), list(map(crop, PORTRAITS)))
+
+
+def test_the_cropped_camera_takes_a_small_picture_as_it_is():
+    capture = WholePictureExtractor().capture(PORTRAITS[0].read_bytes(), enrolling=True)
+    assert np.array_equal(capture.crop, Image.open(PORTRAITS[0]))
+    assert (capture.box, capture.refusal) == (Box(0, 0, 92, 112), None)
+
+
+def test_the_cropped_camera_scales_a_large_picture_down_in_colour():
+    capture = WholePictureExtractor().capture(saved(portrait(scale=10), "JPEG"), enrolling=False)
+    assert (capture.crop.shape, capture.box) == ((160, 131, 3), Box(0, 0, 920, 1120))
+
+
+def test_the_cropped_camera_refuses_a_flat_picture():
+    capture = WholePictureExtractor().capture(saved(scene((64, 64))), enrolling=False)
+    assert capture.refusal.reason is Reason.FLAT_PICTURE
