@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from faceward.evaluation.protocol import Photo
-from faceward.inference.store import find_models
+from faceward.inference.store import SFACE, YUNET, ModelStore
 from faceward.scoring.templates import unit
 from faceward.spaces.neural.sface import SFace
 from faceward.vision.extractor import DetectingExtractor
@@ -64,8 +64,8 @@ def load(arguments, name, *, peer=False):
 
 
 def by_faceward(paths):
-    models = find_models(MODELS)
-    extractor, space = DetectingExtractor(models), SFace(models)
+    models = ModelStore(MODELS)
+    extractor, space = DetectingExtractor(models.path(YUNET)), SFace(models)
 
     def embed(path, enrolling):
         capture = extractor.capture(path.read_bytes(), enrolling=enrolling)
@@ -80,10 +80,10 @@ def by_faceward(paths):
 
 def by_opencv(paths):
     """OpenCV's own steps, on their best footing: a low detection bar and the central face."""
-    models = find_models(MODELS)
+    models = ModelStore(MODELS)
     cv2.setNumThreads(1)
-    detector = cv2.FaceDetectorYN.create(str(models.detector), "", (0, 0), score_threshold=0.6)
-    recognizer = cv2.FaceRecognizerSF.create(str(models.recognizer), "")
+    detector = cv2.FaceDetectorYN.create(str(models.path(YUNET)), "", (0, 0), score_threshold=0.6)
+    recognizer = cv2.FaceRecognizerSF.create(str(models.path(SFACE)), "")
 
     def embed(path):
         picture = cv2.imread(str(path))

@@ -23,7 +23,7 @@ from faceward import limits
 from faceward.evaluation.protocol import Photo, ProtocolOverrides, choose, deal
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.values import Rates
-from faceward.inference.store import find_models
+from faceward.inference.store import YUNET, ModelStore
 from faceward.scoring.templates import make_template
 from faceward.scoring.values import Probe
 from faceward.spaces.base import Options
@@ -81,7 +81,9 @@ def read(folder):
 
 @cache
 def extractor(detector):
-    return DetectingExtractor(find_models(MODELS)) if detector else WholePictureExtractor()
+    return (
+        DetectingExtractor(ModelStore(MODELS).path(YUNET)) if detector else WholePictureExtractor()
+    )
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from faceward.inference.store import find_models
+from faceward.inference.store import YUNET, ModelStore
 from faceward.scoring.templates import unit
 from faceward.spaces.neural.sface import SFace
 from faceward.vision.extractor import DetectingExtractor
@@ -15,8 +15,8 @@ CHUNK = 10_000
 
 def embed(faces):
     """Photos of enrolled people, second photos of the first of them, and photos of strangers."""
-    models = find_models(MODELS)
-    extractor, space = DetectingExtractor(models), SFace(models)
+    models = ModelStore(MODELS)
+    extractor, space = DetectingExtractor(models.path(YUNET)), SFace(models)
     enrolled, again, strangers = [], [], []
     for person in sorted(path for path in (faces / "lfw_dev").iterdir() if path.is_dir()):
         photos = sorted(person.glob("*.jpg"))

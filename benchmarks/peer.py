@@ -26,15 +26,15 @@ pipeline = None  # of this process, if it is one of the peer's
 def install():
     import onnx
 
-    from faceward.inference.store import find_models
+    from faceward.inference.store import SFACE, YUNET, ModelStore
     from faceward.inference.weights import expand
 
     if not (HOME / "cv2").exists():
         options = ["--quiet", "--no-deps", "--only-binary=:all:", "--target", HOME]
         subprocess.run([sys.executable, "-m", "pip", "install", *options, REQUIREMENT], check=True)
-    models = find_models(MODELS)
-    onnx.save(expand(models.detector), HOME / "yunet.onnx")
-    onnx.save(expand(models.recognizer), HOME / "sface.onnx")
+    models = ModelStore(MODELS)
+    onnx.save(expand(models.path(YUNET)), HOME / "yunet.onnx")
+    onnx.save(expand(models.path(SFACE)), HOME / "sface.onnx")
 
 
 class Pipeline:

@@ -12,7 +12,8 @@ from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorS
 from grpc_tools import protoc
 
 from faceward import limits
-from faceward.api.policy import POLICIES
+from faceward.api import handlers  # noqa: F401 - fills METHODS
+from faceward.api.methods import METHODS
 from faceward.api.status import CODES
 from faceward.errors import REASON_TRAILER, Reason
 from faceward.settings import Settings
@@ -73,7 +74,7 @@ def calls(file):
     for number, method in enumerate(file.service[0].method):
         yield [
             f"`{method.name}`",
-            ", ".join(sorted(POLICIES[method.name].roles)),
+            ", ".join(sorted(METHODS[method.name].permission.roles)),
             "stream " * method.client_streaming + link(method.input_type),
             "stream " * method.server_streaming + link(method.output_type),
             comment(file, _SERVICE, 0, _MEMBER, number),

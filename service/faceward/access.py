@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from enum import StrEnum, auto
+from enum import Enum, StrEnum, auto
 
 from faceward.errors import FacewardError, Reason
 
@@ -10,7 +10,31 @@ from faceward.errors import FacewardError, Reason
 class Role(StrEnum):
     DOOR = auto()
     ENROLLER = auto()
+    OFFICER = auto()
     ADMIN = auto()
+
+
+class Permission(Enum):
+    """What a use case asks of its caller: the words for a denial, and the roles beside admin."""
+
+    DECIDE = "ask for decisions", Role.DOOR
+    ENROLL = "enroll people", Role.ENROLLER
+    READ_PEOPLE = "read people and collections", Role.ENROLLER, Role.OFFICER
+    UPDATE_PEOPLE = "change people", Role.ENROLLER, Role.OFFICER
+    BAN = "ban people or lift a ban", Role.OFFICER
+    READ_EVENTS = "read events", Role.OFFICER
+    SIGN_IN = "use the console", Role.ENROLLER, Role.OFFICER
+    DESCRIBE = "ask about itself and the API", Role.DOOR, Role.ENROLLER, Role.OFFICER
+    SEE_FACES = ("see stored faces",)
+    OVERRIDE_GUARDS = ("override the enrollment guards",)
+    ERASE = ("erase people or photos",)
+    MANAGE_COLLECTIONS = ("manage collections and models",)
+    MANAGE_KEYS = ("manage keys",)
+    READ_AUDIT = ("read the audit trail",)
+
+    def __init__(self, action: str, *roles: Role) -> None:
+        self.action = action
+        self.roles = frozenset({Role.ADMIN, *roles})
 
 
 def digest(secret: str) -> str:
@@ -23,6 +47,8 @@ class Caller:
     name: str
     role: Role
     collections: tuple[str, ...] = ()  # empty means all
+    groups: tuple[str, ...] = ()  # whose members a door admits; empty means everyone
+    liveness: bool = True  # has an effect on door keys alone
 
     @property
     def is_admin(self) -> bool:
@@ -35,12 +61,13 @@ class Caller:
         if not self.may_use(collection):
             raise denied(f"The key {self.name} may only use: {', '.join(self.collections)}.")
 
-    def require_admin(self, action: str) -> None:
-        if not self.is_admin:
-            raise denied(f"Only an admin key may {action}.")
+    def may(self, permission: Permission) -> bool:
+        return self.role in permission.roles
 
-    def require_unlimited(self) -> None:
-        if self.collections:
+    def require(self, permission: Permission) -> None:
+        if not self.may(permission):
+            raise denied(f"A key with the role `{self.role}` may not {permission.action}.")
+        if permission is Permission.MANAGE_KEYS and self.collections:
             raise denied("A key that is limited to collections may not manage keys.")
 
 

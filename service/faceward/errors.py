@@ -38,12 +38,28 @@ class Reason(StrEnum):
     TOO_BRIGHT = auto()
     FACE_TURNED = auto()
     FLAT_PICTURE = auto()
+    POOR_QUALITY = auto()
+    FACE_TOO_CLOSE = auto()
+    NOT_LIVE = auto()
+    SEVERAL_PEOPLE = auto()
+
+    # Why a face was not let in. Events have these, and a door gets a plain NO_MATCH.
+    SUSPENDED = auto()
+    BANNED = auto()
+    NOT_YET_VALID = auto()
+    NOT_IN_GROUP = auto()
+    NEAR_MISS = auto()
 
     # What is stored
     COLLECTION_NOT_FOUND = auto()
     PERSON_NOT_FOUND = auto()
     PHOTO_NOT_FOUND = auto()
     KEY_NOT_FOUND = auto()
+    EVENT_NOT_FOUND = auto()
+    MODEL_EXISTS = auto()
+    LICENSE_NOT_ACCEPTED = auto()
+    CONFIRMATION_NEEDED = auto()
+    FACE_NOT_KEPT = auto()
     COLLECTION_EXISTS = auto()
     KEY_EXISTS = auto()
     ALREADY_ENROLLED = auto()

@@ -73,6 +73,9 @@ class Settings:
     )
     listen: str = _setting("127.0.0.1:50051", address, "server", "The gRPC address.")
     metrics: str = _setting("127.0.0.1:9464", address, "server", "The address of /metrics.")
+    http: str | None = _setting(
+        None, address, "server", "The address of the HTTP API and the console. Off if unset."
+    )
     tls_cert: Path | None = _setting(None, path, "server", "The server's certificate chain (PEM).")
     tls_key: Path | None = _setting(None, path, "server", "The server's private key (PEM).")
     tls_client_ca: Path | None = _setting(

@@ -1,6 +1,6 @@
 """API keys, of which only the hash is kept."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime
 
 from sqlalchemy import bindparam, insert, select, update
@@ -19,9 +19,14 @@ class KeyRecord:
     collections: list[str]  # empty means all
     create_time: datetime
     revoke_time: datetime | None = None
+    liveness: bool = True
+    groups: list[str] = field(default_factory=list)  # empty means everyone
+    previous_digest: str | None = None
+    overlap_end_time: datetime | None = None
+    revoked_by_restore: bool = False
 
 
-_CHANGED = select(*(_table.c[field.name] for field in fields(KeyRecord))).where(
+_CHANGED = select(*(_table.c[each.name] for each in fields(KeyRecord))).where(
     _table.c.revision > bindparam("since")
 )
 

@@ -46,7 +46,7 @@ def page(
         statement = statement.where(_table.c.person_id == person_id)
     if start_time:
         statement = statement.where(_table.c.time >= start_time)
-    return [(row[0], AuditRecord(*row[1:])) for row in connection.execute(statement)]
+    return [(row[0], AuditRecord(*row[1:7])) for row in connection.execute(statement)]
 
 
 def prune(connection: Connection, before: datetime) -> bool:

@@ -95,7 +95,9 @@ def _start_afresh(connection: Connection, backup_time: datetime) -> None:
     now = datetime.now(UTC)
     # A key may have been revoked since the backup, and nothing tells which.
     working = tables.api_keys.c.revoke_time.is_(None)
-    connection.execute(update(tables.api_keys).where(working).values(revoke_time=now))
+    connection.execute(
+        update(tables.api_keys).where(working).values(revoke_time=now, revoked_by_restore=True)
+    )
     # A history of its own, so that any replica still running loads everything again.
     connection.execute(delete(tables.revisions))
     connection.execute(update(tables.head).values(token=now.isoformat(), backup_time=None))

@@ -25,6 +25,8 @@ class CollectionRecord:
     generation: int = 0
     photos_revision: int = 0  # in a fitted space: the last write that added or removed a photo
     fitted_revision: int = 0  # the `photos_revision` that the generation was fitted at
+    learn: bool = False
+    keep_faces_days: int = 0
 
 
 _CHANGED = select(*(_table.c[field.name] for field in fields(CollectionRecord))).where(

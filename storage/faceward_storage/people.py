@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum, auto
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -22,6 +23,34 @@ _FIRST = itemgetter(0)
 ROWS_PER_FETCH = 1024
 
 
+class Status(StrEnum):
+    ACTIVE = auto()
+    SUSPENDED = auto()
+    BANNED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """Whether, from when and where a person may enter."""
+
+    status: Status = Status.ACTIVE
+    start_time: datetime | None = None
+    groups: tuple[str, ...] = ()
+
+    def stored(self) -> dict[str, Any] | None:
+        if self == Access():
+            return None
+        start = self.start_time and self.start_time.isoformat()
+        return {"status": self.status, "start_time": start, "groups": self.groups}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any] | None) -> "Access":
+        if stored is None:
+            return cls()
+        start = stored["start_time"] and datetime.fromisoformat(stored["start_time"])
+        return cls(Status(stored["status"]), start, tuple(stored["groups"]))
+
+
 @dataclass(frozen=True, slots=True)
 class PersonRecord:
     person_id: str
@@ -33,6 +62,8 @@ class PersonRecord:
     lambdas: tuple[float, ...] = ()
     radius: float | None = None
     template: bytes | None = None  # None while a fitted space has no basis
+    access: Access = field(default_factory=Access)
+    purge_time: datetime | None = None
     damaged: bool = False  # its sealed values fail their check, and are left out
 
     def has_expired(self, now: datetime) -> bool:
@@ -47,6 +78,7 @@ class Templates:
     radii: dict[str, float] = field(default_factory=dict)
     lambdas: dict[str, list[float]] = field(default_factory=dict)
     expiries: dict[str, datetime] = field(default_factory=dict)
+    access: dict[str, Access] = field(default_factory=dict)
     damaged: set[str] = field(default_factory=set)
 
 
@@ -76,6 +108,8 @@ def _record(session: Session, collection_id: str, row: Row[Any]) -> PersonRecord
         photo_count=row.photo_count,
         lambdas=tuple(row.lambdas or ()),
         radius=row.radius,
+        access=Access.from_stored(row.access),
+        purge_time=row.purge_time,
         **opened,
     )
 
@@ -93,6 +127,8 @@ def _values(write: Write, collection_id: str, person: PersonRecord) -> dict[str,
         "radius": person.radius,
         "lambdas": person.lambdas or None,
         "expire_time": person.expire_time,
+        "purge_time": person.purge_time,
+        "access": person.access.stored(),
         "create_time": person.create_time,
         "revision": write.revision.number,
         "sealed_details": details,
@@ -163,7 +199,7 @@ def erase(write: Write, collection_id: str, person_ids: Sequence[str]) -> None:
 def expired(session: Session, limit: int) -> list[tuple[str, str]]:
     """The collection and person IDs of people whose time has come."""
     statement = select(_table.c.collection_id, _table.c.person_id).where(
-        _table.c.expire_time <= session.now
+        _table.c.purge_time <= session.now
     )
     return [(row[0], row[1]) for row in session.connection.execute(statement.limit(limit))]
 
@@ -176,6 +212,7 @@ _CHANGED = select(
     _table.c.radius,
     cast(_table.c.lambdas, Text),  # The JSON type takes a microsecond over each NULL.
     _table.c.expire_time,
+    cast(_table.c.access, Text),
 ).where(_table.c.revision > bindparam("since"))
 
 
@@ -190,7 +227,7 @@ def changed(session: Session, since: int) -> Iterator[tuple[str, Templates]]:
 
 def _templates(sealer: Sealer, rows: Iterable[Sequence[Any]]) -> Templates:
     chunk = Templates()
-    for _, person_id, sealed, radius, lambdas, expire_time in rows:
+    for _, person_id, sealed, radius, lambdas, expire_time, access in rows:
         try:
             chunk.packed[person_id] = sealed and sealer.open(sealed, template_label(person_id))
         except DamagedError:
@@ -202,6 +239,8 @@ def _templates(sealer: Sealer, rows: Iterable[Sequence[Any]]) -> Templates:
             chunk.lambdas[person_id] = json.loads(lambdas)
         if expire_time:
             chunk.expiries[person_id] = expire_time
+        if access:
+            chunk.access[person_id] = Access.from_stored(json.loads(access))
     return chunk
 
 

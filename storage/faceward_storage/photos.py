@@ -20,6 +20,7 @@ class PhotoRecord:
     position: int
     create_time: datetime
     crop: bytes | None = None
+    learnt: bool = False  # from a visit, and not enrolled
 
 
 def _label(person_id: str, photo_id: str) -> str:
@@ -28,6 +29,7 @@ def _label(person_id: str, photo_id: str) -> str:
 
 _LIST = (
     select(_table.c.person_id, _table.c.photo_id, _table.c.position, _table.c.create_time)
+    .add_columns(_table.c.learnt)
     .where(_table.c.collection_id == bindparam("collection"))
     .where(_table.c.person_id.in_(bindparam("person_ids", expanding=True)))
 )
@@ -52,9 +54,11 @@ def of(
         _WITH_CROPS if crops else _WITHOUT_CROPS,
         {"collection": collection_id, "person_ids": list(person_ids)},
     )
-    for person_id, photo_id, position, time, sealed in sorted(rows, key=lambda row: row.position):
+    for person_id, photo_id, position, time, learnt, sealed in sorted(
+        rows, key=lambda row: row.position
+    ):
         crop = sealed and sealer.open(sealed, _label(person_id, photo_id))
-        found[person_id].append(PhotoRecord(person_id, photo_id, position, time, crop))
+        found[person_id].append(PhotoRecord(person_id, photo_id, position, time, crop, learnt))
     return found
 
 
@@ -67,6 +71,7 @@ def add(write: Write, collection_id: str, photos: Iterable[PhotoRecord]) -> None
             "photo_id": photo.photo_id,
             "position": photo.position,
             "create_time": photo.create_time,
+            "learnt": photo.learnt,
             "sealed_crop": photo.crop and seal(photo.crop, _label(photo.person_id, photo.photo_id)),
         }
         for photo in photos

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     Dialect,
@@ -22,6 +23,8 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
+    true,
 )
 
 
@@ -89,6 +92,43 @@ api_keys = Table(
     Column("create_time", Instant, nullable=False),
     Column("revoke_time", Instant),
     Column("revision", BigInteger, nullable=False),
+    Column("liveness", Boolean, nullable=False, server_default=true()),
+    Column("groups", JSON, nullable=False, server_default="[]"),
+    # After a rotation, the secret before this one works until the overlap ends.
+    Column("previous_digest", Text),
+    Column("overlap_end_time", Instant),
+    Column("revoked_by_restore", Boolean, nullable=False, server_default=false()),
+)
+
+# The console's sessions, and the one-time links that start them.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("key_digest", Text, nullable=False),
+    Column("is_link", Boolean, nullable=False),
+    Column("expire_time", Instant, nullable=False),
+)
+
+# Each door key's recent liveness scores.
+door_calibrations = Table(
+    "door_calibrations",
+    metadata,
+    Column("key", Name, primary_key=True),
+    Column("version", BigInteger, nullable=False),
+    Column("update_time", Instant, nullable=False),
+    Column("sealed_state", LargeBinary, nullable=False),
+)
+
+# Embedders that the site has added. Their files stay outside the database.
+models = Table(
+    "models",
+    metadata,
+    Column("name", Name, primary_key=True),
+    Column("sha256", Text, nullable=False),
+    Column("description", JSON, nullable=False),
+    Column("create_time", Instant, nullable=False),
+    Column("revision", BigInteger, nullable=False),
 )
 
 collections = Table(
@@ -108,6 +148,8 @@ collections = Table(
     Column("revision", BigInteger, nullable=False),
     Column("lease_owner", Text),
     Column("lease_end", Instant),
+    Column("learn", Boolean, nullable=False, server_default=false()),
+    Column("keep_faces_days", Integer, nullable=False, server_default="0"),
 )
 
 generations = Table(
@@ -135,12 +177,16 @@ people = Table(
     Column("sealed_details", LargeBinary),
     # The photos' vectors in the order of `position`, and the filter.
     Column("sealed_template", LargeBinary),
+    # Status, start time and groups. NULL for an active person with neither of the others.
+    Column("access", JSON(none_as_null=True)),
+    # When the person is erased: their expiry, unless an enroller has brought that forward.
+    Column("purge_time", Instant),
 )
 Index(
-    "ix_people_expire_time",
-    people.c.expire_time,
-    sqlite_where=people.c.expire_time.is_not(None),
-    postgresql_where=people.c.expire_time.is_not(None),
+    "ix_people_purge_time",
+    people.c.purge_time,
+    sqlite_where=people.c.purge_time.is_not(None),
+    postgresql_where=people.c.purge_time.is_not(None),
 )
 
 photos = Table(
@@ -152,6 +198,7 @@ photos = Table(
     Column("position", Integer, nullable=False),
     Column("create_time", Instant, nullable=False),
     Column("sealed_crop", LargeBinary),
+    Column("learnt", Boolean, nullable=False, server_default=false()),
     ForeignKeyConstraint(
         ["collection_id", "person_id"],
         ["people.collection_id", "people.person_id"],
@@ -182,5 +229,79 @@ audit = Table(
     Column("collection", Text, nullable=False),
     Column("person_id", Text, nullable=False, index=True),
     Column("outcome", Text, nullable=False),
+    # The rest is for events, which are the entries that have a decision.
+    Column("decision", Text),
+    Column("reason", Text),
+    Column("liveness", Text),
+    Column("visit_id", Text),
+    Column("subject", Text),  # the matched person, or else the candidate
     sqlite_autoincrement=True,
+)
+EVENT_INDEXES = (
+    (),
+    ("collection",),
+    ("key",),
+    ("decision",),
+    ("reason",),
+    ("subject",),
+    ("key", "decision"),
+    ("key", "reason"),
+)
+"""The leading columns of the indexes that list events in the order of time."""
+for _columns in EVENT_INDEXES:
+    _present = audit.c[
+        next((name for name in _columns if name in ("reason", "subject")), "decision")
+    ]
+    Index(
+        "_".join(("ix_events", *_columns)),
+        *(audit.c[name] for name in (*_columns, "time", "id")),
+        sqlite_where=_present.is_not(None),
+        postgresql_where=_present.is_not(None),
+    )
+
+
+def _person_reference() -> ForeignKeyConstraint:
+    owner = ["people.collection_id", "people.person_id"]
+    return ForeignKeyConstraint(["collection_id", "person_id"], owner, ondelete="CASCADE")
+
+
+# The faces that events keep. One with a person or candidate is erased with them.
+event_faces = Table(
+    "event_faces",
+    metadata,
+    Column("event_id", Serial, ForeignKey("audit.id", ondelete="CASCADE"), primary_key=True),
+    Column("collection_id", Name, ForeignKey("collections.id", ondelete="CASCADE"), nullable=False),
+    Column("person_id", Name),
+    Column("time", Instant, nullable=False),
+    Column("matched", Boolean, nullable=False),
+    Column("review", Text),
+    Column("sealed_vector", LargeBinary),
+    Column("sealed_crop", LargeBinary, nullable=False),
+    _person_reference(),
+    Index("ix_event_faces_person", "collection_id", "person_id"),
+    Index("ix_event_faces_time", "collection_id", "matched", "time"),
+)
+
+# Sums over the events, kept beside them so that no list has to read them all.
+person_activity = Table(
+    "person_activity",
+    metadata,
+    Column("collection_id", Name, primary_key=True),
+    Column("person_id", Name, primary_key=True),
+    Column("last_seen_time", Instant),
+    Column("matches", Double, nullable=False),
+    Column("misses", Double, nullable=False),
+    _person_reference(),
+    Index("ix_person_activity_misses", "collection_id", "misses"),
+)
+
+event_counts = Table(
+    "event_counts",
+    metadata,
+    Column("hour", Instant, primary_key=True),
+    Column("collection", Name, primary_key=True),
+    Column("key", Name, primary_key=True),
+    Column("decision", Name, primary_key=True),
+    Column("reason", Name, primary_key=True),
+    Column("events", Integer, nullable=False),
 )

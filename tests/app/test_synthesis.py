@@ -6,7 +6,7 @@ import pytest
 from faceward import limits
 from faceward.app.synthesis.synthesiser import Subject, Synthesiser, checked_lambdas
 from faceward.errors import FacewardError, Reason
-from faceward.inference.store import find_models
+from faceward.inference.store import ModelStore
 from faceward.methods.mst import spanning_tree
 from faceward.scoring.templates import make_template, synthetic_points, unit
 from faceward.scoring.values import Template
@@ -70,7 +70,7 @@ def test_a_full_rank_space_pictures_a_point_as_the_blend_of_its_parents(pictured
 def test_a_space_without_a_decoder_blends_the_crops_and_refuses_other_points():
     crops = [np.full((112, 112, 3), shade, np.uint8) for shade in (100, 200)]
     person = subject(np.eye(128)[[1, 0]], crops=crops)
-    synthesiser = Synthesiser(SFace(find_models(MODELS)), unit_length=True)
+    synthesiser = Synthesiser(SFace(ModelStore(MODELS)), unit_length=True)
     (face,) = synthesiser.algorithm_1(person, [0.9]).faces
     assert np.all(face.picture == 110)
     assert face.parents[0].psnr_db == pytest.approx(20 * math.log10(255 / 10))

@@ -58,7 +58,7 @@ def test_in_order_enrolls_the_first_photos_and_needs_one_draw_if_nobody_is_held_
 
 
 @pytest.mark.parametrize(
-    ("counts", "wishes", "cause"),
+    ("counts", "overrides", "cause"),
     [
         ([1] * 9, ProtocolOverrides(), "2 different photos"),
         ([], ProtocolOverrides(), "People found: 0"),

@@ -11,15 +11,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from faceward.errors import FacewardError, Reason
-from faceward.inference.store import SFACE, YUNET, find_models
+from faceward.inference.store import SFACE, YUNET, ModelStore
 from tests.vision.pictures import PORTRAITS
 from tools.testbed.data import MODELS
 
 FILES = {f"/{each.repository}/resolve/main/{each.name}": each.name for each in (YUNET, SFACE)}
 
 FETCH = """
-from faceward.vision.models import find_models
-print(find_models(None).recognizer)
+from faceward.inference.store import SFACE, YUNET, ModelStore
+print(ModelStore(None).path(SFACE))
 """
 
 RECOGNISE_WITHOUT_A_NETWORK = """
@@ -31,11 +31,12 @@ def forbid(event, _):
 
 sys.addaudithook(forbid)
 from faceward.spaces.sface import SFace
-from faceward.vision.camera import DetectingCamera
-from faceward.vision.models import find_models
+from faceward.vision.extractor import DetectingExtractor
+from faceward.inference.store import SFACE, YUNET, ModelStore
 
-models = find_models(pathlib.Path(sys.argv[1]))
-capture = DetectingCamera(models).capture(pathlib.Path(sys.argv[2]).read_bytes(), enrolling=False)
+models = ModelStore(pathlib.Path(sys.argv[1]))
+extractor = DetectingExtractor(models.path(YUNET))
+capture = extractor.capture(pathlib.Path(sys.argv[2]).read_bytes(), enrolling=False)
 SFace(models).project([capture.crop])
 print([name for name in sys.modules if "telemetry" in name])
 """
@@ -109,14 +110,14 @@ def test_a_hub_that_cannot_be_reached_gives_the_ways_out(tmp_path):
 def test_a_folder_that_lacks_a_model_names_it(tmp_path):
     shutil.copy(MODELS / YUNET.name, tmp_path)
     with pytest.raises(FacewardError, match=f"{SFACE.name} cannot be read") as caught:
-        find_models(tmp_path)
+        ModelStore(tmp_path)
     assert caught.value.reason is Reason.MODELS_UNAVAILABLE
 
 
 def test_a_folder_with_another_file_under_a_models_name_is_refused(tmp_path):
     shutil.copy(MODELS / SFACE.name, tmp_path / YUNET.name)
     with pytest.raises(FacewardError, match="wrong SHA-256"):
-        find_models(tmp_path)
+        ModelStore(tmp_path)
 
 
 def test_recognition_sends_nothing_and_writes_no_client_id(tmp_path):

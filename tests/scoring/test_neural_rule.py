@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from faceward.gallery.values import Rates
-from faceward.inference.store import find_models
+from faceward.inference.store import YUNET, ModelStore
 from faceward.scoring.templates import make_template
 from faceward.scoring.values import Probe
 from faceward.spaces.neural.sface import SFace
@@ -16,8 +16,8 @@ def threshold(photos, **rates):
 
 
 def test_real_faces_pass_the_guards_and_match_while_strangers_stay_out():
-    models = find_models(MODELS)
-    extractor, space = DetectingExtractor(models), SFace(models)
+    models = ModelStore(MODELS)
+    extractor, space = DetectingExtractor(models.path(YUNET)), SFace(models)
     folders = [folder for folder in sorted(ORL.iterdir()) if len(list(folder.iterdir())) >= 4][:24]
     crops = [
         extractor.capture(path.read_bytes(), enrolling=False).crop

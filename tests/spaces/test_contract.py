@@ -10,7 +10,7 @@ from PIL import Image
 
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.values import Decision, Rates
-from faceward.inference.store import find_models
+from faceward.inference.store import YUNET, ModelStore
 from faceward.methods.psnr import psnr
 from faceward.scoring.neural_rule import SFaceRule
 from faceward.scoring.templates import make_template
@@ -46,7 +46,7 @@ class Case(NamedTuple):
 
 @cache
 def aligned():
-    extractor = DetectingExtractor(find_models(MODELS))
+    extractor = DetectingExtractor(ModelStore(MODELS).path(YUNET))
     captures = {
         name: [extractor.capture(encode_png(crop), enrolling=False) for crop in crops[:7]]
         for name, crops in orl().items()
@@ -68,7 +68,7 @@ def case(request):
         generation = fit_generation(FITTERS[name], Options(detector=detector), enrolled)
         basis, rule = generation.basis, generation.rule
     else:
-        basis, rule = SPACES[name].pretrained(find_models(MODELS)), SFaceRule()
+        basis, rule = SPACES[name].pretrained(ModelStore(MODELS)), SFaceRule()
     return Case(basis, rule, enrolled, returning, flat(dict(people[PEOPLE:])))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from faceward.inference import x86
-from faceward.inference.store import find_models
+from faceward.inference.store import SFACE, YUNET, ModelStore
 from faceward.spaces.neural.sface import SFace
 from faceward.vision.extractor import DetectingExtractor
 from tests.vision.pictures import PORTRAITS, portrait, saved
@@ -15,7 +15,7 @@ from tools.testbed.data import MODELS
 
 @pytest.fixture(scope="module")
 def models():
-    return find_models(MODELS)
+    return ModelStore(MODELS)
 
 
 @pytest.fixture(scope="module")
@@ -25,14 +25,14 @@ def space(models):
 
 @pytest.fixture(scope="module")
 def crops(models):
-    extractor = DetectingExtractor(models)
+    extractor = DetectingExtractor(models.path(YUNET))
     photos = [saved(portrait(index)) for index in range(len(PORTRAITS))]
     return [extractor.capture(photo, enrolling=False).crop for photo in photos]
 
 
 @pytest.fixture(scope="module")
 def by_opencv(models, crops):
-    recognizer = cv2.FaceRecognizerSF.create(str(models.recognizer), "")
+    recognizer = cv2.FaceRecognizerSF.create(str(models.path(SFACE)), "")
     return np.vstack([recognizer.feature(crop[:, :, ::-1].copy()).copy() for crop in crops])
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from faceward.inference.store import find_models
+from faceward.inference.store import YUNET, ModelStore
 from faceward.spaces.neural.sface import SFace
 from faceward.vision.extractor import DetectingExtractor
 from tools.testbed.data import MODELS
@@ -8,12 +8,12 @@ from tools.testbed.data import MODELS
 
 @pytest.fixture(scope="session")
 def models():
-    return find_models(MODELS)
+    return ModelStore(MODELS)
 
 
 @pytest.fixture(scope="session")
 def extractor(models):
-    return DetectingExtractor(models)
+    return DetectingExtractor(models.path(YUNET))
 
 
 @pytest.fixture(scope="session")

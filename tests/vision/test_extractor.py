@@ -6,6 +6,7 @@ import pytest
 from PIL import ExifTags, Image, ImageFilter
 
 from faceward.errors import Reason
+from faceward.inference.store import SFACE, YUNET
 from faceward.inference.weights import read_steps
 from faceward.vision import align, quality
 from faceward.vision.capture import Box
@@ -33,7 +34,7 @@ def middle(box):
 def by_opencv(models, image):
     """The picture as BGR, and OpenCV's face in it: a box, five landmarks and a score."""
     bgr = np.asarray(image)[:, :, ::-1].copy()
-    detector = cv2.FaceDetectorYN.create(str(models.detector), "", image.size, 0.6)
+    detector = cv2.FaceDetectorYN.create(str(models.path(YUNET)), "", image.size, 0.6)
     [face] = detector.detect(bgr)[1]
     return bgr, face
 
@@ -43,7 +44,7 @@ def landmarks_of(face):
 
 
 def test_the_rebuilt_detector_agrees_with_opencv(models):
-    network = YuNet(read_steps(models.detector), 1, (320, 256), copies=1)
+    network = YuNet(read_steps(models.path(YUNET)), 1, (320, 256), copies=1)
     for index, scale in enumerate((0.4, 0.7, 1, 2)):  # so that each of its levels answers
         image = scene((320, 256), (portrait(index, scale), (90, 20)))
         _, theirs = by_opencv(models, image)
@@ -54,7 +55,7 @@ def test_the_rebuilt_detector_agrees_with_opencv(models):
 
 
 def test_alignment_agrees_with_opencv_on_the_same_landmarks(models):
-    recognizer = cv2.FaceRecognizerSF.create(str(models.recognizer), "")
+    recognizer = cv2.FaceRecognizerSF.create(str(models.path(SFACE)), "")
     for index, scale in enumerate((0.8, 1, 2)):
         image = scene((480, 480), (portrait(index, scale), (60, 16))).rotate(12)
         bgr, face = by_opencv(models, image)
@@ -73,7 +74,7 @@ def test_a_large_face_is_averaged_down_in_place():
 
 
 def test_the_whole_pipeline_sees_the_face_that_opencv_sees(models, see, likeness):
-    recognizer = cv2.FaceRecognizerSF.create(str(models.recognizer), "")
+    recognizer = cv2.FaceRecognizerSF.create(str(models.path(SFACE)), "")
     for index in range(6):
         image = scene((320, 320), (portrait(index), (70, 50)))
         theirs = recognizer.alignCrop(*by_opencv(models, image))[:, :, ::-1]

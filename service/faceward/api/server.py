@@ -16,12 +16,17 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 from prometheus_client import disable_created_metrics
 from threadpoolctl import threadpool_limits
 
-from faceward.api import logs
+from faceward.access import Permission
+from faceward.api import (
+    handlers,  # noqa: F401 - fills METHODS
+    logs,
+)
 from faceward.api.grpc import listening
 from faceward.api.grpc.guard import RpcGuard
 from faceward.api.grpc.health import Health
-from faceward.api.handlers import HANDLERS
-from faceward.api.metrics import Metrics, StateCollector
+from faceward.api.methods import METHODS, Method
+from faceward.api.metrics.calls import Metrics
+from faceward.api.metrics.state import StateCollector
 from faceward.api.queues import make_queues
 from faceward.app.admin.store import open_database
 from faceward.app.service import Service
@@ -56,7 +61,7 @@ def serve(settings: Settings) -> None:
     with contextlib.ExitStack() as stack:
         scraped = stack.enter_context(listening.serving_metrics(settings.metrics, metrics.registry))
         database = stack.enter_context(contextlib.closing(open_database(settings, create=True)))
-        service = Service(settings, database, metrics.count_decision)
+        service = Service(settings, database, metrics.decisions.count_decision)
         guard = RpcGuard(service, metrics, queues)
         watcher = Health(SERVICE.full_name, lambda: guard.is_open and service.replica.is_current)
         metrics.registry.register(StateCollector(service, queues.values(), watcher.is_ready))
@@ -96,10 +101,14 @@ def _add_services(server: grpc.Server, guard: RpcGuard, watcher: Health) -> None
         [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME]
     )
     reflect = {
-        "ServerReflectionInfo": lambda asked, call: mirror.ServerReflectionInfo(asked, call.context)
+        "ServerReflectionInfo": Method(
+            lambda asked, call: mirror.ServerReflectionInfo(asked, call.context),
+            Permission.DESCRIBE,
+            "visit",
+        )
     }
     server.add_generic_rpc_handlers(
-        [guard.guard(SERVICE, HANDLERS), guard.guard(_REFLECTION, reflect), watcher.handler()]
+        [guard.guard(SERVICE, METHODS), guard.guard(_REFLECTION, reflect), watcher.handler()]
     )
 
 

@@ -6,7 +6,7 @@ import threading
 from datetime import UTC, datetime
 
 from faceward import checks
-from faceward.access import Caller
+from faceward.access import Caller, Permission
 from faceward.app.paging import Page
 from faceward.errors import FacewardError, Reason
 from faceward_storage import audit
@@ -68,6 +68,7 @@ class AuditTrail:
     def page(
         self, caller: Caller, page: Page, collection: str, person_id: str, start: datetime | None
     ) -> tuple[list[AuditRecord], str]:
+        caller.require(Permission.READ_AUDIT)
         if collection:
             caller.require_collection(checks.name(collection, "collection"))
         if page.after and not (page.after.isdecimal() and len(page.after) < 19):

@@ -1,6 +1,7 @@
 """The command line. Each module registers its commands, and imports what is heavy only on use."""
 
 import argparse
+import importlib.util
 import io
 import os
 import sys
@@ -12,6 +13,18 @@ from faceward.errors import FacewardError
 from faceward_storage.errors import StorageError
 
 _INTERRUPTED = 130
+_MODULES = (
+    *("operate", "enroll", "doors", "watch", "events", "console", "augment", "people"),
+    *("collections", "models", "keys", "evaluate", "demo"),
+)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # too slow to import for every command
+
+        print(f"faceward {version('faceward')}")
+        parser.exit()
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -20,8 +33,10 @@ def make_parser() -> argparse.ArgumentParser:
         description="Tells a door who is standing at it, or that it does not know them.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (operate, enroll, doors, augment, people, collections, keys, evaluate, demo):
-        module.register(commands)
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
+    for name in _MODULES:
+        if importlib.util.find_spec(f"{__name__}.{name}"):
+            importlib.import_module(f"{__name__}.{name}").register(commands)
     return parser
 
 

@@ -1,6 +1,4 @@
-"""key create, list, revoke and recover, and audit."""
-
-from itertools import islice
+"""key create, list, revoke and recover."""
 
 from faceward.cli.options import (
     Args,
@@ -8,12 +6,10 @@ from faceward.cli.options import (
     client_of,
     command,
     group,
-    moment,
     settings_of,
     text,
 )
 from faceward.cli.output import plain, show, show_all, tell
-from faceward.settings import count
 
 
 def register(commands: Commands) -> None:
@@ -35,12 +31,6 @@ def register(commands: Commands) -> None:
     command(key, "list", list_keys)
     command(key, "revoke", revoke).add_argument("name", type=text, metavar="NAME")
     command(key, "recover", recover, settings="store")
-
-    parser = command(commands, "audit", audit)
-    parser.add_argument("--collection", default="", type=text, metavar="NAME")
-    parser.add_argument("--person", default="", type=text)
-    parser.add_argument("--since", type=moment, metavar="TIME")
-    parser.add_argument("--limit", type=count, metavar="N", help="only the newest N")
 
 
 def create(args: Args) -> None:
@@ -70,11 +60,3 @@ def recover(args: Args) -> None:
 
     file = recover_admin_key(settings_of(args))
     show(args, {"file": file}, f"A new key named admin is in {file}; the old one is revoked.")
-
-
-def audit(args: Args) -> None:
-    """Show the audit trail, newest first."""
-    with client_of(args) as client:
-        entries = client.audit(collection=args.collection, person_id=args.person, since=args.since)
-        columns = ("time", "key", "action", "collection", "person_id", "outcome")
-        show_all(args, map(plain, islice(entries, args.limit)), columns)

@@ -35,7 +35,7 @@ def command(
     if reports:
         parser.add_argument("--json", action="store_true", help="print JSON Lines")
     if collection:
-        parser.add_argument("--collection", default="default", type=text, metavar="NAME")
+        parser.add_argument("--collection", default="", type=text, metavar="NAME")
     flags = parser.add_argument_group("settings, which FACEWARD_* variables can also give")
     for setting in fields(Settings):
         if settings in setting.metadata["users"]:
@@ -65,7 +65,7 @@ def settings_of(args: Args) -> Settings:
 
 
 def client_of(args: Args) -> Client:
-    return Client(collection=getattr(args, "collection", None) or "default", **_given(args))
+    return Client(collection=getattr(args, "collection", None) or "", **_given(args))
 
 
 def text(value: str) -> str:

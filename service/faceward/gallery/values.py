@@ -21,6 +21,12 @@ class Decision(Enum):
     UNUSABLE = auto()
 
 
+class Liveness(Enum):
+    LIVE = auto()
+    NOT_LIVE = auto()
+    NOT_CHECKED = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Scores:
     """How a probe compares with the nearest, or the claimed, person."""

@@ -9,12 +9,6 @@ from faceward.errors import FacewardError, Reason
 
 
 @dataclass(frozen=True, slots=True)
-class ModelFiles:
-    detector: Path
-    recognizer: Path
-
-
-@dataclass(frozen=True, slots=True)
 class HubFile:
     repository: str
     name: str
@@ -35,9 +29,14 @@ SFACE = HubFile(
 HUB_PATIENCE_SECONDS = 3.0
 
 
-def find_models(folder: Path | None) -> ModelFiles:
-    """Takes the files from `folder` if given; otherwise from the hub's cache, or the hub."""
-    return ModelFiles(detector=_find(YUNET, folder), recognizer=_find(SFACE, folder))
+class ModelStore:
+    """Takes files from `folder` if given; otherwise from the hub's cache, or the hub."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+
+    def path(self, file: HubFile) -> Path:
+        return _find(file, self._folder)
 
 
 def _find(source: HubFile, folder: Path | None) -> Path:

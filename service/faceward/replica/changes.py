@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(slots=True)
 class Changes:
-    keys: list[api_keys.KeyRecord]
+    keys: list[api_keys.KeyRecord] | None  # all of them, if any has changed
     erased_collections: set[str]
     erased_people: Mapping[str, list[str]]  # by collection ID
     collections: list[CollectionRecord]
@@ -39,7 +39,8 @@ def read_changes(session: Session, since: int, generations: Mapping[str, int]) -
         for record in changed
         if generations.get(record.id) != record.generation
     }
-    keys, chunks = api_keys.changed(session, since), people.changed(session, since)
+    keys = api_keys.changed(session, 0) if not since or api_keys.changed(session, since) else None
+    chunks = people.changed(session, since)
     return Changes(keys, erased_collections, erased_people, changed, fresh, chunks)
 
 

@@ -11,6 +11,7 @@ from faceward.errors import FacewardError, Reason
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.values import Calibration, Rates
 from faceward.replica import codec
+from faceward.replica.directory import Directory
 from faceward.spaces.base import Options
 from faceward.spaces.encoder import Models, ProbeEncoder
 from faceward.spaces.fitted.generation import MINIMUM_PEOPLE, load_generation
@@ -34,6 +35,7 @@ class LoadedCollection:
         if generation or not self.space.fitter:
             self.gallery = Gallery(self._encoder.dimension, self._encoder.rule, Rates())
         self.follow(record)
+        self.directory = Directory()
         self.damaged: set[str] = set()
         self._unsearched: set[str] = set()  # people with no template: damaged, or before a basis
         self._expiries: dict[str, float] = {}
@@ -110,6 +112,7 @@ class LoadedCollection:
         unsearched = list(chunk.packed.keys() - packed.keys())
         with self._lock:
             self._forget(unsearched)
+            self.directory.put(chunk)
             for person_id in self._expiries.keys() & (chunk.packed.keys() - chunk.expiries.keys()):
                 del self._expiries[person_id]
             for person_id, expire_time in chunk.expiries.items():
@@ -151,6 +154,7 @@ class LoadedCollection:
     def _forget(self, person_ids: Sequence[str]) -> None:
         if self.gallery is not None:
             self.gallery.remove(person_ids)
+        self.directory.remove(person_ids)
         self._unsearched.difference_update(person_ids)
         self.damaged.difference_update(person_ids)
         for person_id in person_ids:

@@ -9,11 +9,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from faceward import access, checks
-from faceward.access import Caller, Role
+from faceward import checks
+from faceward.access import Caller
 from faceward.errors import FacewardError, Reason
 from faceward.replica.changes import Changes, read_changes
 from faceward.replica.collection import LoadedCollection
+from faceward.replica.keys import WorkingKeys
 from faceward.spaces.encoder import Models
 from faceward.timing import stage
 from faceward_storage import history
@@ -32,7 +33,7 @@ class Replica:
         self._staleness_seconds = staleness_seconds
         self._confirmed = -math.inf
         # Both are replaced whole, never changed in place, so that calls read them without a lock.
-        self._callers: dict[str, Caller] = {}
+        self.keys = WorkingKeys()
         self._collections: dict[str, LoadedCollection] = {}
         self._applying = threading.Condition()
 
@@ -49,21 +50,20 @@ class Replica:
     def collections(self) -> list[LoadedCollection]:
         return list(self._collections.values())
 
-    def authenticate(self, secret: str) -> Caller:
+    def authenticate(self, digest: str) -> Caller:
         """Every call starts here, so a stale copy can vouch for neither a key nor a face."""
         if not self.is_current:
             message = "This server cannot confirm that it is current with its database."
             raise FacewardError(Reason.REPLICA_STALE, message)
-        digest = access.digest(secret)
-        if digest not in self._callers:
-            raise FacewardError(Reason.UNAUTHENTICATED, "The API key is unknown or revoked.")
-        return self._callers[digest]
+        return self.keys.caller(digest)
 
     def find(self, name: str) -> LoadedCollection | None:
         return self._collections.get(name)
 
     def collection(self, caller: Caller, name: str) -> LoadedCollection:
-        name = name or DEFAULT_COLLECTION
+        name = name or (
+            caller.collections[0] if len(caller.collections) == 1 else DEFAULT_COLLECTION
+        )
         caller.require_collection(name)
         loaded = self.find(name)
         if loaded is None:
@@ -110,7 +110,7 @@ class Replica:
                 changes.people = list(changes.people)
             with self._applying:
                 if self.revision == write.previous:
-                    self._apply(changes, write.revision, self._collections, self._callers)
+                    self._apply(changes, write.revision, self._collections)
             self._confirm(locked)
             if write.erases:
                 self.database.scrub()
@@ -133,25 +133,19 @@ class Replica:
             return
         if history.continues(session, self.revision):
             changes = read_changes(session, self.revision.number, self._generations())
-            self._apply(changes, latest, self._collections, self._callers)
+            self._apply(changes, latest, self._collections)
         else:
-            self._apply(read_changes(session, 0, {}), latest, {}, {})
+            self._apply(read_changes(session, 0, {}), latest, {})
 
     def _apply(
         self,
         changes: Changes,
         revision: Revision,
         collections: dict[str, LoadedCollection],
-        callers: dict[str, Caller],
     ) -> None:
         """Safe to repeat after a failure. What shuts a door goes before what is slow to load."""
-        callers = dict(callers) if changes.keys else callers
-        for key in changes.keys:
-            if key.revoke_time:
-                callers.pop(key.digest, None)
-            else:
-                callers[key.digest] = Caller(key.name, Role(key.role), tuple(key.collections))
-        self._callers = callers
+        if changes.keys is not None:
+            self.keys = WorkingKeys(changes.keys)
 
         by_id = {loaded.record.id: loaded for loaded in collections.values()}
         for collection_id in changes.erased_people.keys() & by_id.keys():

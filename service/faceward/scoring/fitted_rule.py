@@ -45,6 +45,9 @@ class FittedRule:
     def make_filter(self, vectors: Vectors) -> Vector:
         return self.scatter.make_filter(vectors)
 
+    def quality_refusal(self, probe: Probe) -> None:
+        return None
+
     def calibrate(self, sample: Sequence[tuple[str, Template]]) -> Self:
         return self
 

@@ -40,6 +40,9 @@ class SFaceRule:
     def make_filter(self, vectors: Vectors) -> Vector:
         return ridge_filter(vectors)
 
+    def quality_refusal(self, probe: Probe) -> None:
+        return None
+
     def calibrate(self, sample: Sequence[tuple[str, Template]]) -> "NeuralImpostorModel":
         return NeuralImpostorModel(sample)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from faceward.arrays import Vector, Vectors
+from faceward.errors import FacewardError
 from faceward.scoring.values import Guards, Probe, Template
 
 
@@ -41,6 +42,9 @@ class Rule(Protocol):
 
     def make_filter(self, vectors: Vectors) -> Vector:
         """The unit-length SDF filter of one person's real photos."""
+
+    def quality_refusal(self, probe: Probe) -> FacewardError | None:
+        """Why a photo with this vector is too poor to enroll, if it is."""
 
     def calibrate(self, sample: Sequence[tuple[str, Template]]) -> ImpostorModel:
         """Learns from a bounded sample of the gallery, given in the order of the IDs' hashes.

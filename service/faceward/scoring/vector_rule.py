@@ -25,6 +25,9 @@ class VectorRule:
     def make_filter(self, vectors: Vectors) -> Vector:
         return ridge_filter(vectors)
 
+    def quality_refusal(self, probe: Probe) -> None:
+        return None
+
     def calibrate(self, sample: Sequence[tuple[str, Template]]) -> ImpostorModel:
         return _TooFew(len(sample)) if len(sample) < MINIMUM_PEOPLE else _Observed(sample)
 

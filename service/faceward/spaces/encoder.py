@@ -4,7 +4,7 @@ import functools
 import math
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from faceward.arrays import Pixels, Vector
 from faceward.errors import FacewardError, Reason
-from faceward.inference.store import find_models
+from faceward.inference.store import YUNET, ModelStore
 from faceward.scoring.neural_rule import SFaceRule
 from faceward.scoring.rule import Rule
 from faceward.scoring.values import Probe
@@ -37,7 +37,7 @@ class Models:
     """
 
     def __init__(self, folder: Path | None) -> None:
-        self._folder = folder
+        self.store = ModelStore(folder)
         self._next_try = 0.0
         self._trying = threading.Lock()
 
@@ -47,12 +47,12 @@ class Models:
 
     def _try(self) -> tuple[FaceExtractor, dict[str, Basis]] | str:
         try:
-            files = find_models(self._folder)
+            detector = self.store.path(YUNET)
+            bases = {name: s.pretrained(self.store) for name, s in SPACES.items() if s.pretrained}
         except FacewardError as error:
             self._next_try = time.monotonic() + RETRY_SECONDS
             return error.message
-        bases = {name: s.pretrained(files) for name, s in SPACES.items() if s.pretrained}
-        return DetectingExtractor(files), bases
+        return DetectingExtractor(detector), bases
 
     def _try_again(self) -> None:
         try:
@@ -122,6 +122,16 @@ class ProbeEncoder:
         if capture.refusal or capture.crop is None:
             return EncodedProbe(None, capture)
         return EncodedProbe(probe_of(self.basis, capture.crop), capture)
+
+    def for_enrollment(self, photo: bytes) -> EncodedProbe:
+        """At enrollment's higher bar. A fitted space gives no probe: its basis may change."""
+        capture = self.extractor.capture(photo, enrolling=True)
+        if capture.refusal or capture.crop is None or self.space.fitter:
+            return EncodedProbe(None, capture)
+        probe = probe_of(self.basis, capture.crop)
+        if refusal := self.rule.quality_refusal(probe):
+            return EncodedProbe(None, replace(capture, refusal=refusal))
+        return EncodedProbe(probe, capture)
 
     def checked(self, vector: Vector) -> Vector:
         """A caller's embedding, scaled to unit length."""

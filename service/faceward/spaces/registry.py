@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from faceward import limits
 from faceward.errors import invalid
-from faceward.inference.store import ModelFiles
+from faceward.inference.store import ModelStore
 from faceward.spaces.base import Basis, Fitter, Options
 from faceward.spaces.fitted import kpca, mesh, pca, pca2d, pca_lda
 from faceward.spaces.neural import sface
@@ -17,7 +17,7 @@ class Space:
 
     name: str
     fitter: Fitter | None = None
-    pretrained: Callable[[ModelFiles], Basis] | None = None
+    pretrained: Callable[[ModelStore], Basis] | None = None
     dimension: int = 0  # of a pretrained space
     version: str = "1"  # vectors of two versions are never compared
 

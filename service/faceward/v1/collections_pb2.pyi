@@ -89,6 +89,8 @@ class Collection(_message.Message):
     SETTLED_FIELD_NUMBER: _builtins.int
     CALIBRATION_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    LEARN_FIELD_NUMBER: _builtins.int
+    KEEP_FACES_DAYS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
     space: _builtins.str
@@ -115,6 +117,10 @@ class Collection(_message.Message):
     """The number of a fitted space's current generation."""
     settled: _builtins.bool
     """Whether fitting and calibration have caught up with every write."""
+    learn: _builtins.bool
+    """Whether good door frames join people's photos."""
+    keep_faces_days: _builtins.int
+    """For how many days an event keeps its face. Zero keeps none."""
     @_builtins.property
     def calibration(self) -> Global___Calibration:
         """Its calibration."""
@@ -141,10 +147,12 @@ class Collection(_message.Message):
         settled: _builtins.bool = ...,
         calibration: Global___Calibration | None = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        learn: _builtins.bool = ...,
+        keep_faces_days: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "create_time", b"create_time", "detector", b"detector", "dimension", b"dimension", "generation", b"generation", "mesh_irregular", b"mesh_irregular", "mesh_step", b"mesh_step", "model_version", b"model_version", "name", b"name", "people", b"people", "points", b"points", "settled", b"settled", "space", b"space", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "create_time", b"create_time", "detector", b"detector", "dimension", b"dimension", "generation", b"generation", "keep_faces_days", b"keep_faces_days", "learn", b"learn", "mesh_irregular", b"mesh_irregular", "mesh_step", b"mesh_step", "model_version", b"model_version", "name", b"name", "people", b"people", "points", b"points", "settled", b"settled", "space", b"space", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -164,6 +172,7 @@ class CreateCollectionRequest(_message.Message):
     MESH_IRREGULAR_FIELD_NUMBER: _builtins.int
     STRANGER_RATE_FIELD_NUMBER: _builtins.int
     VERIFY_RATE_FIELD_NUMBER: _builtins.int
+    ACCEPT_LICENSE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Up to 63 letters, digits, dots, hyphens and underscores, starting with a letter or digit."""
     space: _builtins.str
@@ -180,6 +189,8 @@ class CreateCollectionRequest(_message.Message):
     """The share of strangers that Identify may admit. 0.001 if absent."""
     verify_rate: _builtins.float
     """The share of impostors that Verify may admit. 0.0001 if absent."""
+    accept_license: _builtins.bool
+    """Accepts the licence of a model that restricts its use, as `arcface` does."""
     def __init__(
         self,
         *,
@@ -191,10 +202,11 @@ class CreateCollectionRequest(_message.Message):
         mesh_irregular: _builtins.bool = ...,
         stranger_rate: _builtins.float | None = ...,
         verify_rate: _builtins.float | None = ...,
+        accept_license: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_stranger_rate", b"_stranger_rate", "_verify_rate", b"_verify_rate", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_stranger_rate", b"_stranger_rate", "_verify_rate", b"_verify_rate", "detector", b"detector", "dimension", b"dimension", "mesh_irregular", b"mesh_irregular", "mesh_step", b"mesh_step", "name", b"name", "space", b"space", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_stranger_rate", b"_stranger_rate", "_verify_rate", b"_verify_rate", "accept_license", b"accept_license", "detector", b"detector", "dimension", b"dimension", "mesh_irregular", b"mesh_irregular", "mesh_step", b"mesh_step", "name", b"name", "space", b"space", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__stranger_rate: _TypeAlias = _typing.Literal["stranger_rate"]  # noqa: Y015
     _WhichOneofArgType__stranger_rate: _TypeAlias = _typing.Literal["_stranger_rate", b"_stranger_rate"]  # noqa: Y015
@@ -340,27 +352,43 @@ class UpdateCollectionRequest(_message.Message):
     COLLECTION_FIELD_NUMBER: _builtins.int
     STRANGER_RATE_FIELD_NUMBER: _builtins.int
     VERIFY_RATE_FIELD_NUMBER: _builtins.int
+    LEARN_FIELD_NUMBER: _builtins.int
+    KEEP_FACES_DAYS_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """Its name."""
     stranger_rate: _builtins.float
     """The share of strangers that Identify may admit."""
     verify_rate: _builtins.float
     """The share of impostors that Verify may admit."""
+    learn: _builtins.bool
+    """Whether good door frames join people's photos."""
+    keep_faces_days: _builtins.int
+    """For how many days an event keeps its face. Zero erases those kept."""
     def __init__(
         self,
         *,
         collection: _builtins.str = ...,
         stranger_rate: _builtins.float | None = ...,
         verify_rate: _builtins.float | None = ...,
+        learn: _builtins.bool | None = ...,
+        keep_faces_days: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_stranger_rate", b"_stranger_rate", "_verify_rate", b"_verify_rate", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_keep_faces_days", b"_keep_faces_days", "_learn", b"_learn", "_stranger_rate", b"_stranger_rate", "_verify_rate", b"_verify_rate", "keep_faces_days", b"keep_faces_days", "learn", b"learn", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_stranger_rate", b"_stranger_rate", "_verify_rate", b"_verify_rate", "collection", b"collection", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_keep_faces_days", b"_keep_faces_days", "_learn", b"_learn", "_stranger_rate", b"_stranger_rate", "_verify_rate", b"_verify_rate", "collection", b"collection", "keep_faces_days", b"keep_faces_days", "learn", b"learn", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__keep_faces_days: _TypeAlias = _typing.Literal["keep_faces_days"]  # noqa: Y015
+    _WhichOneofArgType__keep_faces_days: _TypeAlias = _typing.Literal["_keep_faces_days", b"_keep_faces_days"]  # noqa: Y015
+    _WhichOneofReturnType__learn: _TypeAlias = _typing.Literal["learn"]  # noqa: Y015
+    _WhichOneofArgType__learn: _TypeAlias = _typing.Literal["_learn", b"_learn"]  # noqa: Y015
     _WhichOneofReturnType__stranger_rate: _TypeAlias = _typing.Literal["stranger_rate"]  # noqa: Y015
     _WhichOneofArgType__stranger_rate: _TypeAlias = _typing.Literal["_stranger_rate", b"_stranger_rate"]  # noqa: Y015
     _WhichOneofReturnType__verify_rate: _TypeAlias = _typing.Literal["verify_rate"]  # noqa: Y015
     _WhichOneofArgType__verify_rate: _TypeAlias = _typing.Literal["_verify_rate", b"_verify_rate"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__keep_faces_days) -> _WhichOneofReturnType__keep_faces_days | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__learn) -> _WhichOneofReturnType__learn | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__stranger_rate) -> _WhichOneofReturnType__stranger_rate | None: ...
     @_typing.overload

@@ -24,17 +24,19 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66\x61\x63\x65ward/v1/common.proto\x12\x0b\x66\x61\x63\x65ward.v1\"\x18\n\x06Vector\x12\x0e\n\x06values\x18\x01 \x03(\x02\":\n\x03\x42ox\x12\t\n\x01x\x18\x01 \x01(\x05\x12\t\n\x01y\x18\x02 \x01(\x05\x12\r\n\x05width\x18\x03 \x01(\x05\x12\x0e\n\x06height\x18\x04 \x01(\x05*\x7f\n\x05Grade\x12\x15\n\x11GRADE_UNSPECIFIED\x10\x00\x12\x13\n\x0fGRADE_IDENTICAL\x10\x01\x12\x0f\n\x0bGRADE_CLOSE\x10\x02\x12\x14\n\x10GRADE_ACCEPTABLE\x10\x03\x12\x0e\n\nGRADE_POOR\x10\x04\x12\x13\n\x0fGRADE_DISTORTED\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66\x61\x63\x65ward/v1/common.proto\x12\x0b\x66\x61\x63\x65ward.v1\"\x18\n\x06Vector\x12\x0e\n\x06values\x18\x01 \x03(\x02\":\n\x03\x42ox\x12\t\n\x01x\x18\x01 \x01(\x05\x12\t\n\x01y\x18\x02 \x01(\x05\x12\r\n\x05width\x18\x03 \x01(\x05\x12\x0e\n\x06height\x18\x04 \x01(\x05\"\x17\n\x06Groups\x12\r\n\x05names\x18\x01 \x03(\t*\x7f\n\x05Grade\x12\x15\n\x11GRADE_UNSPECIFIED\x10\x00\x12\x13\n\x0fGRADE_IDENTICAL\x10\x01\x12\x0f\n\x0bGRADE_CLOSE\x10\x02\x12\x14\n\x10GRADE_ACCEPTABLE\x10\x03\x12\x0e\n\nGRADE_POOR\x10\x04\x12\x13\n\x0fGRADE_DISTORTED\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'faceward.v1.common_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_GRADE']._serialized_start=127
-  _globals['_GRADE']._serialized_end=254
+  _globals['_GRADE']._serialized_start=152
+  _globals['_GRADE']._serialized_end=279
   _globals['_VECTOR']._serialized_start=41
   _globals['_VECTOR']._serialized_end=65
   _globals['_BOX']._serialized_start=67
   _globals['_BOX']._serialized_end=125
+  _globals['_GROUPS']._serialized_start=127
+  _globals['_GROUPS']._serialized_end=150
 # @@protoc_insertion_point(module_scope)

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from faceward.v1 import common_pb2 as _common_pb2
+from faceward.v1 import people_pb2 as _people_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -65,6 +66,9 @@ class EnrollRequest(_message.Message):
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
     OVERRIDE_GUARDS_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection to enroll into."""
     person_id: _builtins.str
@@ -79,6 +83,8 @@ class EnrollRequest(_message.Message):
     """Skips the ALREADY_ENROLLED and NOT_THIS_PERSON guards, as twins need. For admins only."""
     dry_run: _builtins.bool
     """Reports what would happen, and stores nothing."""
+    status: _people_pb2.PersonStatus.ValueType
+    """The person's status. If absent, a stored one stays, and a new person is active."""
     @_builtins.property
     def photos(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Picture files' bytes."""
@@ -90,6 +96,14 @@ class EnrollRequest(_message.Message):
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp:
         """When the person stops matching and is purged. If absent, a stored time stays."""
+
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """When the person may first enter. If absent, a stored time stays."""
+
+    @_builtins.property
+    def groups(self) -> _common_pb2.Groups:
+        """The person's groups. If absent, stored ones stay."""
 
     def __init__(
         self,
@@ -104,10 +118,13 @@ class EnrollRequest(_message.Message):
         expire_time: _timestamp_pb2.Timestamp | None = ...,
         override_guards: _builtins.bool = ...,
         dry_run: _builtins.bool = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        groups: _common_pb2.Groups | None = ...,
+        status: _people_pb2.PersonStatus.ValueType = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "expire_time", b"expire_time", "name", b"name"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "expire_time", b"expire_time", "groups", b"groups", "name", b"name", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "collection", b"collection", "consent", b"consent", "dry_run", b"dry_run", "expire_time", b"expire_time", "name", b"name", "override_guards", b"override_guards", "person_id", b"person_id", "photos", b"photos", "request_id", b"request_id", "vectors", b"vectors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "collection", b"collection", "consent", b"consent", "dry_run", b"dry_run", "expire_time", b"expire_time", "groups", b"groups", "name", b"name", "override_guards", b"override_guards", "person_id", b"person_id", "photos", b"photos", "request_id", b"request_id", "start_time", b"start_time", "status", b"status", "vectors", b"vectors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__consent: _TypeAlias = _typing.Literal["consent"]  # noqa: Y015
     _WhichOneofArgType__consent: _TypeAlias = _typing.Literal["_consent", b"_consent"]  # noqa: Y015

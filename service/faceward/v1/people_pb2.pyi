@@ -4,10 +4,12 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from faceward.v1 import common_pb2 as _common_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -19,6 +21,34 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _PersonStatus:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _PersonStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_PersonStatus.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    PERSON_STATUS_UNSPECIFIED: _PersonStatus.ValueType  # 0
+    """Not set."""
+    PERSON_STATUS_ACTIVE: _PersonStatus.ValueType  # 1
+    """They may enter."""
+    PERSON_STATUS_SUSPENDED: _PersonStatus.ValueType  # 2
+    """They may not enter for now."""
+    PERSON_STATUS_BANNED: _PersonStatus.ValueType  # 3
+    """They may not enter, and a try raises an alert."""
+
+class PersonStatus(_PersonStatus, metaclass=_PersonStatusEnumTypeWrapper):
+    """Whether a person may enter."""
+
+PERSON_STATUS_UNSPECIFIED: PersonStatus.ValueType  # 0
+"""Not set."""
+PERSON_STATUS_ACTIVE: PersonStatus.ValueType  # 1
+"""They may enter."""
+PERSON_STATUS_SUSPENDED: PersonStatus.ValueType  # 2
+"""They may not enter for now."""
+PERSON_STATUS_BANNED: PersonStatus.ValueType  # 3
+"""They may not enter, and a try raises an alert."""
+Global___PersonStatus: _TypeAlias = PersonStatus  # noqa: Y015
+
 @_typing.final
 class Photo(_message.Message):
     """A stored photo or vector."""
@@ -28,10 +58,13 @@ class Photo(_message.Message):
     PHOTO_ID_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     CROP_FIELD_NUMBER: _builtins.int
+    LEARNT_FIELD_NUMBER: _builtins.int
     photo_id: _builtins.str
     """Its ID."""
     crop: _builtins.bytes
     """The stored crop as a PNG, if it was asked for."""
+    learnt: _builtins.bool
+    """Whether it was learnt from a visit, and not enrolled."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was enrolled."""
@@ -42,10 +75,11 @@ class Photo(_message.Message):
         photo_id: _builtins.str = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
         crop: _builtins.bytes = ...,
+        learnt: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "crop", b"crop", "photo_id", b"photo_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "crop", b"crop", "learnt", b"learnt", "photo_id", b"photo_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -66,6 +100,12 @@ class Person(_message.Message):
     RADIUS_FIELD_NUMBER: _builtins.int
     LAMBDAS_FIELD_NUMBER: _builtins.int
     PHOTOS_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    LAST_SEEN_TIME_FIELD_NUMBER: _builtins.int
+    RECENT_MATCHES_FIELD_NUMBER: _builtins.int
+    RECENT_MISSES_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Their ID."""
     name: _builtins.str
@@ -76,6 +116,12 @@ class Person(_message.Message):
     """How many photos or vectors they have."""
     radius: _builtins.float
     """Their radius. Absent while a fitted space is below its minimum gallery."""
+    status: Global___PersonStatus.ValueType
+    """Whether they may enter."""
+    recent_matches: _builtins.int
+    """How often a door matched them in about the last 30 days."""
+    recent_misses: _builtins.int
+    """How often they were the candidate of a near miss in that time."""
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp:
         """When they stop matching and are purged. Absent means never."""
@@ -92,6 +138,18 @@ class Person(_message.Message):
     def photos(self) -> _containers.RepeatedCompositeFieldContainer[Global___Photo]:
         """Their photos, oldest first. GetPerson alone fills this."""
 
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """When they may first enter. Absent means from enrollment."""
+
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their groups."""
+
+    @_builtins.property
+    def last_seen_time(self) -> _timestamp_pb2.Timestamp:
+        """When a door last matched them."""
+
     def __init__(
         self,
         *,
@@ -104,10 +162,16 @@ class Person(_message.Message):
         radius: _builtins.float | None = ...,
         lambdas: _abc.Iterable[_builtins.float] | None = ...,
         photos: _abc.Iterable[Global___Photo] | None = ...,
+        status: Global___PersonStatus.ValueType = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        groups: _abc.Iterable[_builtins.str] | None = ...,
+        last_seen_time: _timestamp_pb2.Timestamp | None = ...,
+        recent_matches: _builtins.int = ...,
+        recent_misses: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "create_time", b"create_time", "expire_time", b"expire_time", "radius", b"radius"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "create_time", b"create_time", "expire_time", b"expire_time", "last_seen_time", b"last_seen_time", "radius", b"radius", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "consent", b"consent", "create_time", b"create_time", "expire_time", b"expire_time", "lambdas", b"lambdas", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "radius", b"radius"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "consent", b"consent", "create_time", b"create_time", "expire_time", b"expire_time", "groups", b"groups", "lambdas", b"lambdas", "last_seen_time", b"last_seen_time", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "radius", b"radius", "recent_matches", b"recent_matches", "recent_misses", b"recent_misses", "start_time", b"start_time", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__radius: _TypeAlias = _typing.Literal["radius"]  # noqa: Y015
     _WhichOneofArgType__radius: _TypeAlias = _typing.Literal["_radius", b"_radius"]  # noqa: Y015
@@ -178,22 +242,30 @@ class ListPeopleRequest(_message.Message):
     COLLECTION_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    MOST_MISSED_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection."""
     page_size: _builtins.int
     """At most this many: 100 if zero, and never more than 1,000."""
     page_token: _builtins.str
     """The `next_page_token` of the page before."""
+    query: _builtins.str
+    """Only people whose ID, or a word of whose name, starts with each word of this."""
+    most_missed: _builtins.bool
+    """Lists only people with recent misses, the most missed first."""
     def __init__(
         self,
         *,
         collection: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        query: _builtins.str = ...,
+        most_missed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "most_missed", b"most_missed", "page_size", b"page_size", "page_token", b"page_token", "query", b"query"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -239,6 +311,9 @@ class UpdatePersonRequest(_message.Message):
     CONSENT_FIELD_NUMBER: _builtins.int
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
     NEVER_EXPIRES_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """Their collection."""
     person_id: _builtins.str
@@ -249,9 +324,19 @@ class UpdatePersonRequest(_message.Message):
     """The new consent reference."""
     never_expires: _builtins.bool
     """True removes the expiry."""
+    status: Global___PersonStatus.ValueType
+    """The new status."""
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp:
         """A time in the future."""
+
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """The new start time."""
+
+    @_builtins.property
+    def groups(self) -> _common_pb2.Groups:
+        """The new groups."""
 
     def __init__(
         self,
@@ -262,10 +347,13 @@ class UpdatePersonRequest(_message.Message):
         consent: _builtins.str | None = ...,
         expire_time: _timestamp_pb2.Timestamp | None = ...,
         never_expires: _builtins.bool = ...,
+        status: Global___PersonStatus.ValueType = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        groups: _common_pb2.Groups | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "expire_time", b"expire_time", "expiry", b"expiry", "name", b"name", "never_expires", b"never_expires"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "name", b"name", "never_expires", b"never_expires", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "collection", b"collection", "consent", b"consent", "expire_time", b"expire_time", "expiry", b"expiry", "name", b"name", "never_expires", b"never_expires", "person_id", b"person_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "collection", b"collection", "consent", b"consent", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "name", b"name", "never_expires", b"never_expires", "person_id", b"person_id", "start_time", b"start_time", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__consent: _TypeAlias = _typing.Literal["consent"]  # noqa: Y015
     _WhichOneofArgType__consent: _TypeAlias = _typing.Literal["_consent", b"_consent"]  # noqa: Y015
@@ -314,19 +402,23 @@ class DeletePersonRequest(_message.Message):
 
     COLLECTION_FIELD_NUMBER: _builtins.int
     PERSON_ID_FIELD_NUMBER: _builtins.int
+    EVERYWHERE_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """Their collection."""
     person_id: _builtins.str
     """Their ID."""
+    everywhere: _builtins.bool
+    """Erases the ID from every collection that the key may use."""
     def __init__(
         self,
         *,
         collection: _builtins.str = ...,
         person_id: _builtins.str = ...,
+        everywhere: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "person_id", b"person_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "everywhere", b"everywhere", "person_id", b"person_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -338,12 +430,25 @@ class DeletePersonResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    ERASED_FROM_FIELD_NUMBER: _builtins.int
+    STILL_IN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def erased_from(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The collections that they were erased from."""
+
+    @_builtins.property
+    def still_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The other collections that hold the same ID."""
+
     def __init__(
         self,
+        *,
+        erased_from: _abc.Iterable[_builtins.str] | None = ...,
+        still_in: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["erased_from", b"erased_from", "still_in", b"still_in"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

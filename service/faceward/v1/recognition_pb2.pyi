@@ -52,6 +52,34 @@ DECISION_UNUSABLE: Decision.ValueType  # 4
 """The picture cannot be judged; `reason` says why."""
 Global___Decision: _TypeAlias = Decision  # noqa: Y015
 
+class _Liveness:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _LivenessEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Liveness.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    LIVENESS_UNSPECIFIED: _Liveness.ValueType  # 0
+    """Not set. Never live."""
+    LIVENESS_LIVE: _Liveness.ValueType  # 1
+    """The face passed the check."""
+    LIVENESS_NOT_LIVE: _Liveness.ValueType  # 2
+    """The face failed the check. The decision is UNUSABLE."""
+    LIVENESS_NOT_CHECKED: _Liveness.ValueType  # 3
+    """No check was made: the key has it off, or there was no frame to judge."""
+
+class Liveness(_Liveness, metaclass=_LivenessEnumTypeWrapper):
+    """Whether the face was in front of the camera, and not on paper or a screen."""
+
+LIVENESS_UNSPECIFIED: Liveness.ValueType  # 0
+"""Not set. Never live."""
+LIVENESS_LIVE: Liveness.ValueType  # 1
+"""The face passed the check."""
+LIVENESS_NOT_LIVE: Liveness.ValueType  # 2
+"""The face failed the check. The decision is UNUSABLE."""
+LIVENESS_NOT_CHECKED: Liveness.ValueType  # 3
+"""No check was made: the key has it off, or there was no frame to judge."""
+Global___Liveness: _TypeAlias = Liveness  # noqa: Y015
+
 @_typing.final
 class Scores(_message.Message):
     """How a probe compares with the nearest, or the claimed, person."""
@@ -108,6 +136,7 @@ class Result(_message.Message):
     DETAIL_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
     SCORES_FIELD_NUMBER: _builtins.int
+    LIVENESS_FIELD_NUMBER: _builtins.int
     decision: Global___Decision.ValueType
     """The decision."""
     person_id: _builtins.str
@@ -116,6 +145,8 @@ class Result(_message.Message):
     """A stable reason such as NO_FACE. Set on UNUSABLE, and on a NO_MATCH that has a special cause."""
     detail: _builtins.str
     """The reason as a sentence."""
+    liveness: Global___Liveness.ValueType
+    """The outcome of the liveness check."""
     @_builtins.property
     def box(self) -> _common_pb2.Box:
         """Where the face is."""
@@ -133,10 +164,11 @@ class Result(_message.Message):
         detail: _builtins.str = ...,
         box: _common_pb2.Box | None = ...,
         scores: Global___Scores | None = ...,
+        liveness: Global___Liveness.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "scores", b"scores"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "decision", b"decision", "detail", b"detail", "person_id", b"person_id", "reason", b"reason", "scores", b"scores"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "decision", b"decision", "detail", b"detail", "liveness", b"liveness", "person_id", b"person_id", "reason", b"reason", "scores", b"scores"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,9 +5,15 @@ import warnings
 
 from faceward.v1 import admin_pb2 as faceward_dot_v1_dot_admin__pb2
 from faceward.v1 import collections_pb2 as faceward_dot_v1_dot_collections__pb2
+from faceward.v1 import doors_pb2 as faceward_dot_v1_dot_doors__pb2
 from faceward.v1 import enrollment_pb2 as faceward_dot_v1_dot_enrollment__pb2
+from faceward.v1 import events_pb2 as faceward_dot_v1_dot_events__pb2
+from faceward.v1 import export_pb2 as faceward_dot_v1_dot_export__pb2
+from faceward.v1 import models_pb2 as faceward_dot_v1_dot_models__pb2
 from faceward.v1 import people_pb2 as faceward_dot_v1_dot_people__pb2
 from faceward.v1 import recognition_pb2 as faceward_dot_v1_dot_recognition__pb2
+from faceward.v1 import sessions_pb2 as faceward_dot_v1_dot_sessions__pb2
+from faceward.v1 import sync_pb2 as faceward_dot_v1_dot_sync__pb2
 from faceward.v1 import synthesis_pb2 as faceward_dot_v1_dot_synthesis__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -35,7 +41,8 @@ class FacewardServiceStub:
 
     Send the API key as the metadata `authorization: Bearer KEY`. A failed call has a canonical code,
     a sentence that names the cause, and a stable reason in the trailer `faceward-reason`. Retry only
-    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`.
+    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`, or
+    the only collection that the key may use.
     """
 
     def __init__(self, channel):
@@ -104,6 +111,21 @@ class FacewardServiceStub:
                 request_serializer=faceward_dot_v1_dot_people__pb2.DeletePhotoRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_people__pb2.DeletePhotoResponse.FromString,
                 _registered_method=True)
+        self.DeleteLearntPhotos = channel.unary_unary(
+                '/faceward.v1.FacewardService/DeleteLearntPhotos',
+                request_serializer=faceward_dot_v1_dot_doors__pb2.DeleteLearntPhotosRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_doors__pb2.DeleteLearntPhotosResponse.FromString,
+                _registered_method=True)
+        self.ExportPerson = channel.unary_unary(
+                '/faceward.v1.FacewardService/ExportPerson',
+                request_serializer=faceward_dot_v1_dot_export__pb2.ExportPersonRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_export__pb2.ExportPersonResponse.FromString,
+                _registered_method=True)
+        self.SyncPeople = channel.unary_unary(
+                '/faceward.v1.FacewardService/SyncPeople',
+                request_serializer=faceward_dot_v1_dot_sync__pb2.SyncPeopleRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_sync__pb2.SyncPeopleResponse.FromString,
+                _registered_method=True)
         self.CreateCollection = channel.unary_unary(
                 '/faceward.v1.FacewardService/CreateCollection',
                 request_serializer=faceward_dot_v1_dot_collections__pb2.CreateCollectionRequest.SerializeToString,
@@ -134,6 +156,16 @@ class FacewardServiceStub:
                 request_serializer=faceward_dot_v1_dot_enrollment__pb2.CopyCollectionRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_enrollment__pb2.CopyCollectionResponse.FromString,
                 _registered_method=True)
+        self.AddModel = channel.unary_unary(
+                '/faceward.v1.FacewardService/AddModel',
+                request_serializer=faceward_dot_v1_dot_models__pb2.AddModelRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_models__pb2.AddModelResponse.FromString,
+                _registered_method=True)
+        self.ListModels = channel.unary_unary(
+                '/faceward.v1.FacewardService/ListModels',
+                request_serializer=faceward_dot_v1_dot_models__pb2.ListModelsRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_models__pb2.ListModelsResponse.FromString,
+                _registered_method=True)
         self.CreateKey = channel.unary_unary(
                 '/faceward.v1.FacewardService/CreateKey',
                 request_serializer=faceward_dot_v1_dot_admin__pb2.CreateKeyRequest.SerializeToString,
@@ -149,6 +181,71 @@ class FacewardServiceStub:
                 request_serializer=faceward_dot_v1_dot_admin__pb2.RevokeKeyRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_admin__pb2.RevokeKeyResponse.FromString,
                 _registered_method=True)
+        self.UpdateKey = channel.unary_unary(
+                '/faceward.v1.FacewardService/UpdateKey',
+                request_serializer=faceward_dot_v1_dot_admin__pb2.UpdateKeyRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_admin__pb2.UpdateKeyResponse.FromString,
+                _registered_method=True)
+        self.RotateKey = channel.unary_unary(
+                '/faceward.v1.FacewardService/RotateKey',
+                request_serializer=faceward_dot_v1_dot_admin__pb2.RotateKeyRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_admin__pb2.RotateKeyResponse.FromString,
+                _registered_method=True)
+        self.ReinstateKeys = channel.unary_unary(
+                '/faceward.v1.FacewardService/ReinstateKeys',
+                request_serializer=faceward_dot_v1_dot_admin__pb2.ReinstateKeysRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_admin__pb2.ReinstateKeysResponse.FromString,
+                _registered_method=True)
+        self.GetOwnKey = channel.unary_unary(
+                '/faceward.v1.FacewardService/GetOwnKey',
+                request_serializer=faceward_dot_v1_dot_admin__pb2.GetOwnKeyRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_admin__pb2.GetOwnKeyResponse.FromString,
+                _registered_method=True)
+        self.CreateSignInLink = channel.unary_unary(
+                '/faceward.v1.FacewardService/CreateSignInLink',
+                request_serializer=faceward_dot_v1_dot_sessions__pb2.CreateSignInLinkRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_sessions__pb2.CreateSignInLinkResponse.FromString,
+                _registered_method=True)
+        self.ListDoors = channel.unary_unary(
+                '/faceward.v1.FacewardService/ListDoors',
+                request_serializer=faceward_dot_v1_dot_doors__pb2.ListDoorsRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_doors__pb2.ListDoorsResponse.FromString,
+                _registered_method=True)
+        self.ResetDoor = channel.unary_unary(
+                '/faceward.v1.FacewardService/ResetDoor',
+                request_serializer=faceward_dot_v1_dot_doors__pb2.ResetDoorRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_doors__pb2.ResetDoorResponse.FromString,
+                _registered_method=True)
+        self.ListEvents = channel.unary_unary(
+                '/faceward.v1.FacewardService/ListEvents',
+                request_serializer=faceward_dot_v1_dot_events__pb2.ListEventsRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_events__pb2.ListEventsResponse.FromString,
+                _registered_method=True)
+        self.FollowEvents = channel.unary_stream(
+                '/faceward.v1.FacewardService/FollowEvents',
+                request_serializer=faceward_dot_v1_dot_events__pb2.FollowEventsRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_events__pb2.FollowEventsResponse.FromString,
+                _registered_method=True)
+        self.CountEvents = channel.unary_unary(
+                '/faceward.v1.FacewardService/CountEvents',
+                request_serializer=faceward_dot_v1_dot_events__pb2.CountEventsRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_events__pb2.CountEventsResponse.FromString,
+                _registered_method=True)
+        self.GetEvent = channel.unary_unary(
+                '/faceward.v1.FacewardService/GetEvent',
+                request_serializer=faceward_dot_v1_dot_events__pb2.GetEventRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_events__pb2.GetEventResponse.FromString,
+                _registered_method=True)
+        self.ListTries = channel.unary_unary(
+                '/faceward.v1.FacewardService/ListTries',
+                request_serializer=faceward_dot_v1_dot_events__pb2.ListTriesRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_events__pb2.ListTriesResponse.FromString,
+                _registered_method=True)
+        self.ReviewEvent = channel.unary_unary(
+                '/faceward.v1.FacewardService/ReviewEvent',
+                request_serializer=faceward_dot_v1_dot_events__pb2.ReviewEventRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_events__pb2.ReviewEventResponse.FromString,
+                _registered_method=True)
         self.ListAuditEntries = channel.unary_unary(
                 '/faceward.v1.FacewardService/ListAuditEntries',
                 request_serializer=faceward_dot_v1_dot_admin__pb2.ListAuditEntriesRequest.SerializeToString,
@@ -161,7 +258,8 @@ class FacewardServiceServicer:
 
     Send the API key as the metadata `authorization: Bearer KEY`. A failed call has a canonical code,
     a sentence that names the cause, and a stable reason in the trailer `faceward-reason`. Retry only
-    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`.
+    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`, or
+    the only collection that the key may use.
     """
 
     def Identify(self, request, context):
@@ -248,6 +346,27 @@ class FacewardServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DeleteLearntPhotos(self, request, context):
+        """Erases the photos that were learnt from visits, of one person or of all.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportPerson(self, request, context):
+        """Gives everything that is held about an ID, in all collections that the key may use.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SyncPeople(self, request, context):
+        """Brings people's details into line with a staff list.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CreateCollection(self, request, context):
         """Creates a collection in one face space.
         """
@@ -290,6 +409,20 @@ class FacewardServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AddModel(self, request, context):
+        """Registers an ONNX embedder as a face space.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListModels(self, request, context):
+        """Lists the built-in and the added embedders, in the order of their names.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CreateKey(self, request, context):
         """Creates an API key. Its secret is shown this once.
         """
@@ -306,6 +439,97 @@ class FacewardServiceServicer:
 
     def RevokeKey(self, request, context):
         """Revokes an API key: here at once, on other replicas within a second.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateKey(self, request, context):
+        """Changes a door key's liveness check or groups.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RotateKey(self, request, context):
+        """Gives a key a new secret, under the same name, settings and history.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReinstateKeys(self, request, context):
+        """Lets door keys that a restore revoked work again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetOwnKey(self, request, context):
+        """Gets the key that makes the call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateSignInLink(self, request, context):
+        """Makes a link that signs a browser in to the console, once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDoors(self, request, context):
+        """Lists the door keys with their liveness calibration, in the order of their names.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ResetDoor(self, request, context):
+        """Forgets a door's liveness calibration, as after a change of camera.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListEvents(self, request, context):
+        """Lists decisions, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FollowEvents(self, request, context):
+        """Streams the decisions of all replicas as they are stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CountEvents(self, request, context):
+        """Counts each door's recent decisions and reasons.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetEvent(self, request, context):
+        """Gets one event with its kept face.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTries(self, request, context):
+        """Lists unmatched kept faces, with the tries of one face together.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReviewEvent(self, request, context):
+        """Confirms a miss as its candidate, or dismisses it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -381,6 +605,21 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     request_deserializer=faceward_dot_v1_dot_people__pb2.DeletePhotoRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_people__pb2.DeletePhotoResponse.SerializeToString,
             ),
+            'DeleteLearntPhotos': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteLearntPhotos,
+                    request_deserializer=faceward_dot_v1_dot_doors__pb2.DeleteLearntPhotosRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_doors__pb2.DeleteLearntPhotosResponse.SerializeToString,
+            ),
+            'ExportPerson': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportPerson,
+                    request_deserializer=faceward_dot_v1_dot_export__pb2.ExportPersonRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_export__pb2.ExportPersonResponse.SerializeToString,
+            ),
+            'SyncPeople': grpc.unary_unary_rpc_method_handler(
+                    servicer.SyncPeople,
+                    request_deserializer=faceward_dot_v1_dot_sync__pb2.SyncPeopleRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_sync__pb2.SyncPeopleResponse.SerializeToString,
+            ),
             'CreateCollection': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateCollection,
                     request_deserializer=faceward_dot_v1_dot_collections__pb2.CreateCollectionRequest.FromString,
@@ -411,6 +650,16 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     request_deserializer=faceward_dot_v1_dot_enrollment__pb2.CopyCollectionRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_enrollment__pb2.CopyCollectionResponse.SerializeToString,
             ),
+            'AddModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddModel,
+                    request_deserializer=faceward_dot_v1_dot_models__pb2.AddModelRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_models__pb2.AddModelResponse.SerializeToString,
+            ),
+            'ListModels': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListModels,
+                    request_deserializer=faceward_dot_v1_dot_models__pb2.ListModelsRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_models__pb2.ListModelsResponse.SerializeToString,
+            ),
             'CreateKey': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateKey,
                     request_deserializer=faceward_dot_v1_dot_admin__pb2.CreateKeyRequest.FromString,
@@ -425,6 +674,71 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     servicer.RevokeKey,
                     request_deserializer=faceward_dot_v1_dot_admin__pb2.RevokeKeyRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_admin__pb2.RevokeKeyResponse.SerializeToString,
+            ),
+            'UpdateKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateKey,
+                    request_deserializer=faceward_dot_v1_dot_admin__pb2.UpdateKeyRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_admin__pb2.UpdateKeyResponse.SerializeToString,
+            ),
+            'RotateKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.RotateKey,
+                    request_deserializer=faceward_dot_v1_dot_admin__pb2.RotateKeyRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_admin__pb2.RotateKeyResponse.SerializeToString,
+            ),
+            'ReinstateKeys': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReinstateKeys,
+                    request_deserializer=faceward_dot_v1_dot_admin__pb2.ReinstateKeysRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_admin__pb2.ReinstateKeysResponse.SerializeToString,
+            ),
+            'GetOwnKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOwnKey,
+                    request_deserializer=faceward_dot_v1_dot_admin__pb2.GetOwnKeyRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_admin__pb2.GetOwnKeyResponse.SerializeToString,
+            ),
+            'CreateSignInLink': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateSignInLink,
+                    request_deserializer=faceward_dot_v1_dot_sessions__pb2.CreateSignInLinkRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_sessions__pb2.CreateSignInLinkResponse.SerializeToString,
+            ),
+            'ListDoors': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDoors,
+                    request_deserializer=faceward_dot_v1_dot_doors__pb2.ListDoorsRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_doors__pb2.ListDoorsResponse.SerializeToString,
+            ),
+            'ResetDoor': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResetDoor,
+                    request_deserializer=faceward_dot_v1_dot_doors__pb2.ResetDoorRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_doors__pb2.ResetDoorResponse.SerializeToString,
+            ),
+            'ListEvents': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEvents,
+                    request_deserializer=faceward_dot_v1_dot_events__pb2.ListEventsRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_events__pb2.ListEventsResponse.SerializeToString,
+            ),
+            'FollowEvents': grpc.unary_stream_rpc_method_handler(
+                    servicer.FollowEvents,
+                    request_deserializer=faceward_dot_v1_dot_events__pb2.FollowEventsRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_events__pb2.FollowEventsResponse.SerializeToString,
+            ),
+            'CountEvents': grpc.unary_unary_rpc_method_handler(
+                    servicer.CountEvents,
+                    request_deserializer=faceward_dot_v1_dot_events__pb2.CountEventsRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_events__pb2.CountEventsResponse.SerializeToString,
+            ),
+            'GetEvent': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetEvent,
+                    request_deserializer=faceward_dot_v1_dot_events__pb2.GetEventRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_events__pb2.GetEventResponse.SerializeToString,
+            ),
+            'ListTries': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTries,
+                    request_deserializer=faceward_dot_v1_dot_events__pb2.ListTriesRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_events__pb2.ListTriesResponse.SerializeToString,
+            ),
+            'ReviewEvent': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReviewEvent,
+                    request_deserializer=faceward_dot_v1_dot_events__pb2.ReviewEventRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_events__pb2.ReviewEventResponse.SerializeToString,
             ),
             'ListAuditEntries': grpc.unary_unary_rpc_method_handler(
                     servicer.ListAuditEntries,
@@ -444,7 +758,8 @@ class FacewardService:
 
     Send the API key as the metadata `authorization: Bearer KEY`. A failed call has a canonical code,
     a sentence that names the cause, and a stable reason in the trailer `faceward-reason`. Retry only
-    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`.
+    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`, or
+    the only collection that the key may use.
     """
 
     @staticmethod
@@ -772,6 +1087,87 @@ class FacewardService:
             _registered_method=True)
 
     @staticmethod
+    def DeleteLearntPhotos(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/DeleteLearntPhotos',
+            faceward_dot_v1_dot_doors__pb2.DeleteLearntPhotosRequest.SerializeToString,
+            faceward_dot_v1_dot_doors__pb2.DeleteLearntPhotosResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportPerson(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/ExportPerson',
+            faceward_dot_v1_dot_export__pb2.ExportPersonRequest.SerializeToString,
+            faceward_dot_v1_dot_export__pb2.ExportPersonResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SyncPeople(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/SyncPeople',
+            faceward_dot_v1_dot_sync__pb2.SyncPeopleRequest.SerializeToString,
+            faceward_dot_v1_dot_sync__pb2.SyncPeopleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def CreateCollection(request,
             target,
             options=(),
@@ -934,6 +1330,60 @@ class FacewardService:
             _registered_method=True)
 
     @staticmethod
+    def AddModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/AddModel',
+            faceward_dot_v1_dot_models__pb2.AddModelRequest.SerializeToString,
+            faceward_dot_v1_dot_models__pb2.AddModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListModels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/ListModels',
+            faceward_dot_v1_dot_models__pb2.ListModelsRequest.SerializeToString,
+            faceward_dot_v1_dot_models__pb2.ListModelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def CreateKey(request,
             target,
             options=(),
@@ -1004,6 +1454,357 @@ class FacewardService:
             '/faceward.v1.FacewardService/RevokeKey',
             faceward_dot_v1_dot_admin__pb2.RevokeKeyRequest.SerializeToString,
             faceward_dot_v1_dot_admin__pb2.RevokeKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/UpdateKey',
+            faceward_dot_v1_dot_admin__pb2.UpdateKeyRequest.SerializeToString,
+            faceward_dot_v1_dot_admin__pb2.UpdateKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RotateKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/RotateKey',
+            faceward_dot_v1_dot_admin__pb2.RotateKeyRequest.SerializeToString,
+            faceward_dot_v1_dot_admin__pb2.RotateKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReinstateKeys(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/ReinstateKeys',
+            faceward_dot_v1_dot_admin__pb2.ReinstateKeysRequest.SerializeToString,
+            faceward_dot_v1_dot_admin__pb2.ReinstateKeysResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetOwnKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/GetOwnKey',
+            faceward_dot_v1_dot_admin__pb2.GetOwnKeyRequest.SerializeToString,
+            faceward_dot_v1_dot_admin__pb2.GetOwnKeyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateSignInLink(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/CreateSignInLink',
+            faceward_dot_v1_dot_sessions__pb2.CreateSignInLinkRequest.SerializeToString,
+            faceward_dot_v1_dot_sessions__pb2.CreateSignInLinkResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDoors(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/ListDoors',
+            faceward_dot_v1_dot_doors__pb2.ListDoorsRequest.SerializeToString,
+            faceward_dot_v1_dot_doors__pb2.ListDoorsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResetDoor(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/ResetDoor',
+            faceward_dot_v1_dot_doors__pb2.ResetDoorRequest.SerializeToString,
+            faceward_dot_v1_dot_doors__pb2.ResetDoorResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/ListEvents',
+            faceward_dot_v1_dot_events__pb2.ListEventsRequest.SerializeToString,
+            faceward_dot_v1_dot_events__pb2.ListEventsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FollowEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/faceward.v1.FacewardService/FollowEvents',
+            faceward_dot_v1_dot_events__pb2.FollowEventsRequest.SerializeToString,
+            faceward_dot_v1_dot_events__pb2.FollowEventsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CountEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/CountEvents',
+            faceward_dot_v1_dot_events__pb2.CountEventsRequest.SerializeToString,
+            faceward_dot_v1_dot_events__pb2.CountEventsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetEvent(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/GetEvent',
+            faceward_dot_v1_dot_events__pb2.GetEventRequest.SerializeToString,
+            faceward_dot_v1_dot_events__pb2.GetEventResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/ListTries',
+            faceward_dot_v1_dot_events__pb2.ListTriesRequest.SerializeToString,
+            faceward_dot_v1_dot_events__pb2.ListTriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReviewEvent(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/ReviewEvent',
+            faceward_dot_v1_dot_events__pb2.ReviewEventRequest.SerializeToString,
+            faceward_dot_v1_dot_events__pb2.ReviewEventResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,9 +6,15 @@ isort:skip_file
 from collections import abc as _abc
 from faceward.v1 import admin_pb2 as _admin_pb2
 from faceward.v1 import collections_pb2 as _collections_pb2
+from faceward.v1 import doors_pb2 as _doors_pb2
 from faceward.v1 import enrollment_pb2 as _enrollment_pb2
+from faceward.v1 import events_pb2 as _events_pb2
+from faceward.v1 import export_pb2 as _export_pb2
+from faceward.v1 import models_pb2 as _models_pb2
 from faceward.v1 import people_pb2 as _people_pb2
 from faceward.v1 import recognition_pb2 as _recognition_pb2
+from faceward.v1 import sessions_pb2 as _sessions_pb2
+from faceward.v1 import sync_pb2 as _sync_pb2
 from faceward.v1 import synthesis_pb2 as _synthesis_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -22,7 +28,8 @@ class FacewardServiceStub:
 
     Send the API key as the metadata `authorization: Bearer KEY`. A failed call has a canonical code,
     a sentence that names the cause, and a stable reason in the trailer `faceward-reason`. Retry only
-    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`.
+    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`, or
+    the only collection that the key may use.
     """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
@@ -50,6 +57,12 @@ class FacewardServiceStub:
     """Erases a person. From the reply on, this server never matches them."""
     DeletePhoto: _grpc.UnaryUnaryMultiCallable[_people_pb2.DeletePhotoRequest, _people_pb2.DeletePhotoResponse]
     """Erases one photo, unless it is the person's last."""
+    DeleteLearntPhotos: _grpc.UnaryUnaryMultiCallable[_doors_pb2.DeleteLearntPhotosRequest, _doors_pb2.DeleteLearntPhotosResponse]
+    """Erases the photos that were learnt from visits, of one person or of all."""
+    ExportPerson: _grpc.UnaryUnaryMultiCallable[_export_pb2.ExportPersonRequest, _export_pb2.ExportPersonResponse]
+    """Gives everything that is held about an ID, in all collections that the key may use."""
+    SyncPeople: _grpc.UnaryUnaryMultiCallable[_sync_pb2.SyncPeopleRequest, _sync_pb2.SyncPeopleResponse]
+    """Brings people's details into line with a staff list."""
     CreateCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.CreateCollectionRequest, _collections_pb2.CreateCollectionResponse]
     """Creates a collection in one face space."""
     GetCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.GetCollectionRequest, _collections_pb2.GetCollectionResponse]
@@ -62,12 +75,42 @@ class FacewardServiceStub:
     """Erases a collection."""
     CopyCollection: _grpc.UnaryStreamMultiCallable[_enrollment_pb2.CopyCollectionRequest, _enrollment_pb2.CopyCollectionResponse]
     """Enrolls one collection's people into another from their stored crops. Safe to repeat."""
+    AddModel: _grpc.UnaryUnaryMultiCallable[_models_pb2.AddModelRequest, _models_pb2.AddModelResponse]
+    """Registers an ONNX embedder as a face space."""
+    ListModels: _grpc.UnaryUnaryMultiCallable[_models_pb2.ListModelsRequest, _models_pb2.ListModelsResponse]
+    """Lists the built-in and the added embedders, in the order of their names."""
     CreateKey: _grpc.UnaryUnaryMultiCallable[_admin_pb2.CreateKeyRequest, _admin_pb2.CreateKeyResponse]
     """Creates an API key. Its secret is shown this once."""
     ListKeys: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ListKeysRequest, _admin_pb2.ListKeysResponse]
     """Lists API keys in the order of their names, revoked ones included."""
     RevokeKey: _grpc.UnaryUnaryMultiCallable[_admin_pb2.RevokeKeyRequest, _admin_pb2.RevokeKeyResponse]
     """Revokes an API key: here at once, on other replicas within a second."""
+    UpdateKey: _grpc.UnaryUnaryMultiCallable[_admin_pb2.UpdateKeyRequest, _admin_pb2.UpdateKeyResponse]
+    """Changes a door key's liveness check or groups."""
+    RotateKey: _grpc.UnaryUnaryMultiCallable[_admin_pb2.RotateKeyRequest, _admin_pb2.RotateKeyResponse]
+    """Gives a key a new secret, under the same name, settings and history."""
+    ReinstateKeys: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ReinstateKeysRequest, _admin_pb2.ReinstateKeysResponse]
+    """Lets door keys that a restore revoked work again."""
+    GetOwnKey: _grpc.UnaryUnaryMultiCallable[_admin_pb2.GetOwnKeyRequest, _admin_pb2.GetOwnKeyResponse]
+    """Gets the key that makes the call."""
+    CreateSignInLink: _grpc.UnaryUnaryMultiCallable[_sessions_pb2.CreateSignInLinkRequest, _sessions_pb2.CreateSignInLinkResponse]
+    """Makes a link that signs a browser in to the console, once."""
+    ListDoors: _grpc.UnaryUnaryMultiCallable[_doors_pb2.ListDoorsRequest, _doors_pb2.ListDoorsResponse]
+    """Lists the door keys with their liveness calibration, in the order of their names."""
+    ResetDoor: _grpc.UnaryUnaryMultiCallable[_doors_pb2.ResetDoorRequest, _doors_pb2.ResetDoorResponse]
+    """Forgets a door's liveness calibration, as after a change of camera."""
+    ListEvents: _grpc.UnaryUnaryMultiCallable[_events_pb2.ListEventsRequest, _events_pb2.ListEventsResponse]
+    """Lists decisions, newest first."""
+    FollowEvents: _grpc.UnaryStreamMultiCallable[_events_pb2.FollowEventsRequest, _events_pb2.FollowEventsResponse]
+    """Streams the decisions of all replicas as they are stored."""
+    CountEvents: _grpc.UnaryUnaryMultiCallable[_events_pb2.CountEventsRequest, _events_pb2.CountEventsResponse]
+    """Counts each door's recent decisions and reasons."""
+    GetEvent: _grpc.UnaryUnaryMultiCallable[_events_pb2.GetEventRequest, _events_pb2.GetEventResponse]
+    """Gets one event with its kept face."""
+    ListTries: _grpc.UnaryUnaryMultiCallable[_events_pb2.ListTriesRequest, _events_pb2.ListTriesResponse]
+    """Lists unmatched kept faces, with the tries of one face together."""
+    ReviewEvent: _grpc.UnaryUnaryMultiCallable[_events_pb2.ReviewEventRequest, _events_pb2.ReviewEventResponse]
+    """Confirms a miss as its candidate, or dismisses it."""
     ListAuditEntries: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ListAuditEntriesRequest, _admin_pb2.ListAuditEntriesResponse]
     """Lists the audit trail, newest first."""
 
@@ -76,7 +119,8 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
 
     Send the API key as the metadata `authorization: Bearer KEY`. A failed call has a canonical code,
     a sentence that names the cause, and a stable reason in the trailer `faceward-reason`. Retry only
-    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`.
+    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`, or
+    the only collection that the key may use.
     """
 
     @_abc_1.abstractmethod
@@ -176,6 +220,30 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         """Erases one photo, unless it is the person's last."""
 
     @_abc_1.abstractmethod
+    def DeleteLearntPhotos(
+        self,
+        request: _doors_pb2.DeleteLearntPhotosRequest,
+        context: _grpc.ServicerContext,
+    ) -> _doors_pb2.DeleteLearntPhotosResponse:
+        """Erases the photos that were learnt from visits, of one person or of all."""
+
+    @_abc_1.abstractmethod
+    def ExportPerson(
+        self,
+        request: _export_pb2.ExportPersonRequest,
+        context: _grpc.ServicerContext,
+    ) -> _export_pb2.ExportPersonResponse:
+        """Gives everything that is held about an ID, in all collections that the key may use."""
+
+    @_abc_1.abstractmethod
+    def SyncPeople(
+        self,
+        request: _sync_pb2.SyncPeopleRequest,
+        context: _grpc.ServicerContext,
+    ) -> _sync_pb2.SyncPeopleResponse:
+        """Brings people's details into line with a staff list."""
+
+    @_abc_1.abstractmethod
     def CreateCollection(
         self,
         request: _collections_pb2.CreateCollectionRequest,
@@ -224,6 +292,22 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         """Enrolls one collection's people into another from their stored crops. Safe to repeat."""
 
     @_abc_1.abstractmethod
+    def AddModel(
+        self,
+        request: _models_pb2.AddModelRequest,
+        context: _grpc.ServicerContext,
+    ) -> _models_pb2.AddModelResponse:
+        """Registers an ONNX embedder as a face space."""
+
+    @_abc_1.abstractmethod
+    def ListModels(
+        self,
+        request: _models_pb2.ListModelsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _models_pb2.ListModelsResponse:
+        """Lists the built-in and the added embedders, in the order of their names."""
+
+    @_abc_1.abstractmethod
     def CreateKey(
         self,
         request: _admin_pb2.CreateKeyRequest,
@@ -246,6 +330,110 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _admin_pb2.RevokeKeyResponse:
         """Revokes an API key: here at once, on other replicas within a second."""
+
+    @_abc_1.abstractmethod
+    def UpdateKey(
+        self,
+        request: _admin_pb2.UpdateKeyRequest,
+        context: _grpc.ServicerContext,
+    ) -> _admin_pb2.UpdateKeyResponse:
+        """Changes a door key's liveness check or groups."""
+
+    @_abc_1.abstractmethod
+    def RotateKey(
+        self,
+        request: _admin_pb2.RotateKeyRequest,
+        context: _grpc.ServicerContext,
+    ) -> _admin_pb2.RotateKeyResponse:
+        """Gives a key a new secret, under the same name, settings and history."""
+
+    @_abc_1.abstractmethod
+    def ReinstateKeys(
+        self,
+        request: _admin_pb2.ReinstateKeysRequest,
+        context: _grpc.ServicerContext,
+    ) -> _admin_pb2.ReinstateKeysResponse:
+        """Lets door keys that a restore revoked work again."""
+
+    @_abc_1.abstractmethod
+    def GetOwnKey(
+        self,
+        request: _admin_pb2.GetOwnKeyRequest,
+        context: _grpc.ServicerContext,
+    ) -> _admin_pb2.GetOwnKeyResponse:
+        """Gets the key that makes the call."""
+
+    @_abc_1.abstractmethod
+    def CreateSignInLink(
+        self,
+        request: _sessions_pb2.CreateSignInLinkRequest,
+        context: _grpc.ServicerContext,
+    ) -> _sessions_pb2.CreateSignInLinkResponse:
+        """Makes a link that signs a browser in to the console, once."""
+
+    @_abc_1.abstractmethod
+    def ListDoors(
+        self,
+        request: _doors_pb2.ListDoorsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _doors_pb2.ListDoorsResponse:
+        """Lists the door keys with their liveness calibration, in the order of their names."""
+
+    @_abc_1.abstractmethod
+    def ResetDoor(
+        self,
+        request: _doors_pb2.ResetDoorRequest,
+        context: _grpc.ServicerContext,
+    ) -> _doors_pb2.ResetDoorResponse:
+        """Forgets a door's liveness calibration, as after a change of camera."""
+
+    @_abc_1.abstractmethod
+    def ListEvents(
+        self,
+        request: _events_pb2.ListEventsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _events_pb2.ListEventsResponse:
+        """Lists decisions, newest first."""
+
+    @_abc_1.abstractmethod
+    def FollowEvents(
+        self,
+        request: _events_pb2.FollowEventsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_events_pb2.FollowEventsResponse]:
+        """Streams the decisions of all replicas as they are stored."""
+
+    @_abc_1.abstractmethod
+    def CountEvents(
+        self,
+        request: _events_pb2.CountEventsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _events_pb2.CountEventsResponse:
+        """Counts each door's recent decisions and reasons."""
+
+    @_abc_1.abstractmethod
+    def GetEvent(
+        self,
+        request: _events_pb2.GetEventRequest,
+        context: _grpc.ServicerContext,
+    ) -> _events_pb2.GetEventResponse:
+        """Gets one event with its kept face."""
+
+    @_abc_1.abstractmethod
+    def ListTries(
+        self,
+        request: _events_pb2.ListTriesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _events_pb2.ListTriesResponse:
+        """Lists unmatched kept faces, with the tries of one face together."""
+
+    @_abc_1.abstractmethod
+    def ReviewEvent(
+        self,
+        request: _events_pb2.ReviewEventRequest,
+        context: _grpc.ServicerContext,
+    ) -> _events_pb2.ReviewEventResponse:
+        """Confirms a miss as its candidate, or dismisses it."""
 
     @_abc_1.abstractmethod
     def ListAuditEntries(

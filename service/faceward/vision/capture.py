@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from PIL import Image
+
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError
+from faceward.vision.yunet import Detection
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,14 @@ class Measure:
 
 
 @dataclass(frozen=True, slots=True)
+class Scene:
+    """The upright picture, perhaps scaled down, and the face in that picture's pixels."""
+
+    image: Image.Image
+    face: Detection
+
+
+@dataclass(frozen=True, slots=True)
 class Capture:
     """The dominant face of a photo. With a `refusal` it is unusable, and may have no crop."""
 
@@ -35,6 +46,7 @@ class Capture:
     box: Box | None
     measures: tuple[Measure, ...]
     refusal: FacewardError | None = None
+    scene: Scene | None = None  # only where a detector found the face
 
 
 class FaceExtractor(Protocol):

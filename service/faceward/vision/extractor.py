@@ -1,12 +1,13 @@
 """The two ways from a file to a capture."""
 
+from pathlib import Path
+
 import numpy as np
 
 from faceward import timing
-from faceward.inference.store import ModelFiles
 from faceward.vision import quality
 from faceward.vision.align import CROP_SIDE, fit, scaling, warp
-from faceward.vision.capture import Box, Capture
+from faceward.vision.capture import Box, Capture, Scene
 from faceward.vision.decode import read_picture
 from faceward.vision.detector import SURE_SCORE, Detector
 from faceward.vision.yunet import Detection
@@ -20,8 +21,8 @@ CROPPED_SIDE = 160
 class DetectingExtractor:
     """Finds the dominant face, and aligns it to a 112×112 RGB crop."""
 
-    def __init__(self, models: ModelFiles) -> None:
-        self._detector = Detector(models.detector)
+    def __init__(self, detector_file: Path) -> None:
+        self._detector = Detector(detector_file)
 
     def capture(self, photo: bytes, *, enrolling: bool) -> Capture:
         image, size = read_picture(photo, WORKING_SIDE)
@@ -43,7 +44,7 @@ class DetectingExtractor:
             **quality.light(crop),
             **quality.pose(face),
         }
-        return Capture(crop, box, *quality.judge(values, enrolling=enrolling))
+        return Capture(crop, box, *quality.judge(values, enrolling=enrolling), Scene(image, face))
 
 
 class WholePictureExtractor:

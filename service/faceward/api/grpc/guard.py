@@ -3,57 +3,24 @@
 import contextlib
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
-from faceward.access import Caller, denied
-from faceward.api.metrics import Metrics
-from faceward.api.policy import CLOSED, POLICIES
+from faceward.api.call import Call
+from faceward.api.methods import Method
+from faceward.api.metrics.calls import Metrics
 from faceward.api.queues import RequestQueue
 from faceward.api.status import CODES, as_refusal
 from faceward.app.service import Service
-from faceward.errors import REASON_TRAILER, FacewardError, Reason, invalid
+from faceward.errors import REASON_TRAILER, Reason, invalid
 
 log = logging.getLogger(__name__)
-
-_LONGEST_WAIT_SECONDS = 60.0
-
-
-class Call:
-    """One call, as its handler sees it."""
-
-    def __init__(self, guard: "RpcGuard", context: grpc.ServicerContext) -> None:
-        self.service = guard.service
-        self.metrics = guard.metrics
-        self.queues = guard.queues
-        self.context = context
-        self._guard = guard
-        header = next((v for k, v in context.invocation_metadata() if k == "authorization"), "")
-        scheme, _, self._secret = str(header).partition(" ")
-        if scheme.lower() != "bearer":
-            message = "The call has no API key. Send the metadata `authorization: Bearer KEY`."
-            raise FacewardError(Reason.UNAUTHENTICATED, message)
-
-    @property
-    def caller(self) -> Caller:
-        """Looked up on each use: a key may be revoked, or the replica go stale, in mid-call."""
-        if not self._guard.is_open:
-            raise FacewardError(Reason.UNAVAILABLE, "The server is starting or stopping.")
-        return self.service.replica.authenticate(self._secret.strip())
-
-    @property
-    def seconds_left(self) -> float:
-        return min(self.context.time_remaining(), _LONGEST_WAIT_SECONDS)
-
-
-Handler: TypeAlias = Callable[[Any, Call], Any]
-"""Takes a request or an iterator of them, and gives a response or an iterator, as the RPC does."""
 
 
 class RpcGuard:
@@ -66,18 +33,22 @@ class RpcGuard:
         self.is_open = False
 
     def guard(
-        self, service: ServiceDescriptor, handlers: Mapping[str, Handler]
+        self, service: ServiceDescriptor, handlers: Mapping[str, Method]
     ) -> grpc.GenericRpcHandler:
-        methods = {m.name: self._guarded(m, handlers[m.name]) for m in service.methods}
+        methods = {
+            m.name: self._guarded(m, handlers[m.name])
+            for m in service.methods
+            if m.name in handlers
+        }
         return grpc.method_handlers_generic_handler(service.full_name, methods)
 
-    def _guarded(self, method: MethodDescriptor, handler: Handler) -> Any:
+    def _guarded(self, method: MethodDescriptor, policy: Method) -> Any:
         """Every method takes a stream of bytes, which on the wire is the same as one message.
 
         gRPC would otherwise read a large message before the key or the queue had been looked at.
         """
         request_type = GetMessageClass(method.input_type)
-        policy = POLICIES.get(method.name, CLOSED)
+        handler = policy.handler
         queue = self.queues[policy.queue]
         self.metrics.expect(method.name)
 
@@ -89,8 +60,7 @@ class RpcGuard:
 
         def admitted(context: grpc.ServicerContext) -> Call:
             call = Call(self, context)
-            if (role := call.caller.role) not in policy.roles:
-                raise denied(f"A key with the role `{role}` may not call {method.name}.")
+            call.caller.require(policy.permission)
             return call
 
         def answer(raw: bytes, call: Call) -> Any:

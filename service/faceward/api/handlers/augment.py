@@ -2,8 +2,10 @@
 
 from dataclasses import asdict
 
-from faceward.api.grpc.guard import Call
+from faceward.access import Permission
+from faceward.api.call import Call
 from faceward.api.handlers import wire
+from faceward.api.methods import rpc
 from faceward.app.synthesis.augment import Augmentation
 from faceward.app.synthesis.synthesiser import Synthesis, SyntheticFace
 from faceward.errors import invalid
@@ -56,6 +58,7 @@ def _face(face: SyntheticFace, synthesis: Synthesis) -> pb.SyntheticFace:
     return message
 
 
+@rpc("Augment", Permission.SEE_FACES, "inspect")
 def augment(request: pb.AugmentRequest, call: Call) -> pb.AugmentResponse:
     method = request.WhichOneof("method")
     if method is None:

@@ -1,7 +1,9 @@
 """Creating, getting, listing, changing and deleting collections."""
 
-from faceward.api.grpc.guard import Call
+from faceward.access import Permission
+from faceward.api.call import Call
 from faceward.api.handlers import wire
+from faceward.api.methods import rpc
 from faceward.app.admin import collections
 from faceward.app.paging import Page
 from faceward.replica.collection import LoadedCollection
@@ -37,6 +39,7 @@ def _collection(loaded: LoadedCollection) -> pb.Collection:
     )
 
 
+@rpc("CreateCollection", Permission.MANAGE_COLLECTIONS)
 def create(request: pb.CreateCollectionRequest, call: Call) -> pb.CreateCollectionResponse:
     loaded = collections.create(
         call.service.replica,
@@ -50,17 +53,20 @@ def create(request: pb.CreateCollectionRequest, call: Call) -> pb.CreateCollecti
     return pb.CreateCollectionResponse(collection=_collection(loaded))
 
 
+@rpc("GetCollection", Permission.READ_PEOPLE)
 def get(request: pb.GetCollectionRequest, call: Call) -> pb.GetCollectionResponse:
-    loaded = call.service.replica.collection(call.caller, request.collection)
+    loaded = collections.get(call.service.replica, call.caller, request.collection)
     return pb.GetCollectionResponse(collection=_collection(loaded))
 
 
+@rpc("ListCollections", Permission.READ_PEOPLE)
 def page(request: pb.ListCollectionsRequest, call: Call) -> pb.ListCollectionsResponse:
     asked = Page.asked(request.page_size, request.page_token)
     found, token = collections.page(call.service.replica, call.caller, asked)
     return pb.ListCollectionsResponse(collections=map(_collection, found), next_page_token=token)
 
 
+@rpc("UpdateCollection", Permission.MANAGE_COLLECTIONS)
 def update(request: pb.UpdateCollectionRequest, call: Call) -> pb.UpdateCollectionResponse:
     loaded = collections.set_rates(
         call.service.replica,
@@ -72,6 +78,7 @@ def update(request: pb.UpdateCollectionRequest, call: Call) -> pb.UpdateCollecti
     return pb.UpdateCollectionResponse(collection=_collection(loaded))
 
 
+@rpc("DeleteCollection", Permission.MANAGE_COLLECTIONS)
 def delete(request: pb.DeleteCollectionRequest, call: Call) -> pb.DeleteCollectionResponse:
     collections.erase(call.service.replica, call.caller, request.collection, force=request.force)
     return pb.DeleteCollectionResponse()

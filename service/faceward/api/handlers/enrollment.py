@@ -4,8 +4,10 @@ import contextlib
 from collections.abc import Generator, Iterator
 from itertools import chain
 
-from faceward.api.grpc.guard import Call
+from faceward.access import Permission
+from faceward.api.call import Call
 from faceward.api.handlers import wire
+from faceward.api.methods import rpc
 from faceward.app.admin.people import Details
 from faceward.app.enrollment.outcomes import EnrollmentOutcome
 from faceward.app.enrollment.preparer import Submission
@@ -47,6 +49,7 @@ def _enrollment(outcome: EnrollmentOutcome, call: Call) -> pb.Enrollment:
     return enrollment
 
 
+@rpc("Enroll", Permission.ENROLL, "enroll")
 def enroll(request: pb.EnrollRequest, call: Call) -> pb.EnrollResponse:
     outcome = call.service.enrollment.enroll(
         lambda: call.caller,
@@ -69,6 +72,7 @@ def _reported(
             yield [_enrollment(outcome, call) for outcome in outcomes]
 
 
+@rpc("BatchEnroll", Permission.ENROLL, "batch")
 def batch_enroll(
     messages: Iterator[pb.BatchEnrollRequest], call: Call
 ) -> Iterator[pb.BatchEnrollResponse]:
@@ -94,6 +98,7 @@ def batch_enroll(
         yield pb.BatchEnrollResponse(enrollments=enrollments)
 
 
+@rpc("CopyCollection", Permission.MANAGE_COLLECTIONS, "batch")
 def copy_collection(
     request: pb.CopyCollectionRequest, call: Call
 ) -> Iterator[pb.CopyCollectionResponse]:

@@ -1,7 +1,9 @@
 """Getting, listing, changing and deleting people."""
 
-from faceward.api.grpc.guard import Call
+from faceward.access import Permission
+from faceward.api.call import Call
 from faceward.api.handlers import wire
+from faceward.api.methods import rpc
 from faceward.app.admin import people
 from faceward.app.paging import Page
 from faceward.replica import codec
@@ -22,6 +24,7 @@ def _person(person: PersonRecord) -> pb.Person:
     )
 
 
+@rpc("GetPerson", Permission.READ_PEOPLE)
 def get(request: pb.GetPersonRequest, call: Call) -> pb.GetPersonResponse:
     record, photos = people.get(
         call.service.replica,
@@ -41,12 +44,14 @@ def get(request: pb.GetPersonRequest, call: Call) -> pb.GetPersonResponse:
     return pb.GetPersonResponse(person=person)
 
 
+@rpc("ListPeople", Permission.READ_PEOPLE)
 def page(request: pb.ListPeopleRequest, call: Call) -> pb.ListPeopleResponse:
     asked = Page.asked(request.page_size, request.page_token)
     records, token = people.page(call.service.replica, call.caller, request.collection, asked)
     return pb.ListPeopleResponse(people=map(_person, records), next_page_token=token)
 
 
+@rpc("UpdatePerson", Permission.UPDATE_PEOPLE)
 def update(request: pb.UpdatePersonRequest, call: Call) -> pb.UpdatePersonResponse:
     details = people.Details(
         wire.optional(request, "name"),
@@ -60,11 +65,13 @@ def update(request: pb.UpdatePersonRequest, call: Call) -> pb.UpdatePersonRespon
     return pb.UpdatePersonResponse(person=_person(record))
 
 
+@rpc("DeletePerson", Permission.ERASE)
 def delete(request: pb.DeletePersonRequest, call: Call) -> pb.DeletePersonResponse:
     people.erase(call.service.replica, call.caller, request.collection, request.person_id)
     return pb.DeletePersonResponse()
 
 
+@rpc("DeletePhoto", Permission.ERASE)
 def delete_photo(request: pb.DeletePhotoRequest, call: Call) -> pb.DeletePhotoResponse:
     record = people.erase_photo(
         call.service.replica, call.caller, request.collection, request.person_id, request.photo_id

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from faceward import checks, limits
-from faceward.api.grpc.guard import Call
+from faceward.access import Permission
+from faceward.api.call import Call
 from faceward.api.handlers import wire
+from faceward.api.methods import rpc
 from faceward.app.enrollment import quality
 from faceward.app.recognition.decide import Answer, DoorVisit
 from faceward.v1 import recognition_pb2 as pb
@@ -33,12 +35,14 @@ def _result(answer: Answer) -> pb.Result:
     return result
 
 
+@rpc("Identify", Permission.DECIDE, "door")
 def identify(request: pb.IdentifyRequest, call: Call) -> pb.IdentifyResponse:
     face = wire.probe_in(request)
     answer = call.service.recognition.identify(call.caller, request.collection, face)
     return pb.IdentifyResponse(result=_result(answer))
 
 
+@rpc("Verify", Permission.DECIDE, "door")
 def verify(request: pb.VerifyRequest, call: Call) -> pb.VerifyResponse:
     answer = call.service.recognition.verify(
         call.caller, request.collection, request.person_id, wire.probe_in(request)
@@ -46,10 +50,10 @@ def verify(request: pb.VerifyRequest, call: Call) -> pb.VerifyResponse:
     return pb.VerifyResponse(result=_result(answer))
 
 
+@rpc("IdentifyStream", Permission.DECIDE, "visit")
 def identify_stream(
     frames: Iterator[pb.IdentifyStreamRequest], call: Call
 ) -> Iterator[pb.IdentifyStreamResponse]:
-    door = call.queues["door"]
     visit, visit_id = None, ""
 
     def told(answer: Answer | None) -> Iterator[pb.IdentifyStreamResponse]:
@@ -68,13 +72,13 @@ def identify_stream(
             visit_id = frame.visit_id
         if visit and not visit.answered:
             face = wire.probe_in(frame)
-            with door.place():
-                answer = door.run(partial(visit.add, face), len(face), call.seconds_left)
+            answer = call.run("door", partial(visit.add, face), len(face))
             yield from told(answer)
-    if visit and call.caller and call.context.is_active():
+    if visit and call.caller and call.is_active:
         yield from told(visit.close())
 
 
+@rpc("Quality", Permission.ENROLL, "inspect")
 def rate(request: pb.QualityRequest, call: Call) -> pb.QualityResponse:
     rating = quality.rate(
         call.service.replica,

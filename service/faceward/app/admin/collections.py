@@ -4,7 +4,7 @@ import secrets
 from dataclasses import asdict
 
 from faceward import checks
-from faceward.access import Caller
+from faceward.access import Caller, Permission
 from faceward.app import audit
 from faceward.app.paging import Page
 from faceward.errors import FacewardError, Reason
@@ -51,6 +51,7 @@ def create(
     stranger_rate: float | None,
     verify_rate: float | None,
 ) -> LoadedCollection:
+    caller.require(Permission.MANAGE_COLLECTIONS)
     caller.require_collection(checks.name(name, "collection"))
     space = space_named(space_name or DEFAULT_SPACE)
     rates = _rates(Rates(), stranger_rate, verify_rate)
@@ -61,7 +62,13 @@ def create(
     return replica.collection(caller, name)
 
 
+def get(replica: Replica, caller: Caller, name: str) -> LoadedCollection:
+    caller.require(Permission.READ_PEOPLE)
+    return replica.collection(caller, name)
+
+
 def page(replica: Replica, caller: Caller, page: Page) -> tuple[list[LoadedCollection], str]:
+    caller.require(Permission.READ_PEOPLE)
     usable = (loaded for loaded in replica.collections if caller.may_use(loaded.record.name))
     return page.of(usable, lambda loaded: loaded.record.name)
 
@@ -73,6 +80,7 @@ def set_rates(
     stranger_rate: float | None,
     verify_rate: float | None,
 ) -> LoadedCollection:
+    caller.require(Permission.MANAGE_COLLECTIONS)
     with replica.write() as write:
         record = replica.collection(caller, name).record
         rates = _rates(Rates(record.stranger_rate, record.verify_rate), stranger_rate, verify_rate)
@@ -83,6 +91,7 @@ def set_rates(
 
 
 def erase(replica: Replica, caller: Caller, name: str, *, force: bool) -> None:
+    caller.require(Permission.MANAGE_COLLECTIONS)
     with replica.write() as write:
         loaded = replica.collection(caller, checks.name(name, "collection"))
         if len(loaded) and not force:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from faceward import access, checks, limits
-from faceward.access import SERVICE, Caller, Role
+from faceward.access import SERVICE, Caller, Permission, Role
 from faceward.app import audit
 from faceward.app.paging import Page
 from faceward.errors import FacewardError, Reason
@@ -57,7 +57,7 @@ def issue_admin_key(write: Write, file: Path) -> None:
 def create(
     replica: Replica, caller: Caller, name: str, role: Role, collections: Sequence[str]
 ) -> tuple[KeyRecord, str]:
-    caller.require_unlimited()
+    caller.require(Permission.MANAGE_KEYS)
     checks.name(name, "key")
     checks.at_most(len(collections), limits.PAGE_SIZE, "collections for a key")
     scope = sorted({checks.name(each, "collection") for each in collections})
@@ -68,14 +68,14 @@ def create(
 
 
 def page(replica: Replica, caller: Caller, page: Page) -> tuple[list[KeyRecord], str]:
-    caller.require_unlimited()
+    caller.require(Permission.MANAGE_KEYS)
     with replica.database.read() as session:
         keys = api_keys.changed(session, 0)
     return page.of(keys, lambda key: f"{key.name} {key.create_time:%Y%m%d%H%M%S%f}")
 
 
 def revoke(replica: Replica, caller: Caller, name: str) -> KeyRecord:
-    caller.require_unlimited()
+    caller.require(Permission.MANAGE_KEYS)
     with replica.write() as write:
         others = _working(write)
         key = others.pop(checks.name(name, "key"), None)

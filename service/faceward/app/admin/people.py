@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from faceward import checks
-from faceward.access import SERVICE, Caller
+from faceward.access import SERVICE, Caller, Permission
 from faceward.app import audit
 from faceward.app.admin import collections
 from faceward.app.paging import Page
@@ -45,6 +45,7 @@ class Details:
             changes["consent"] = checks.text(self.consent, "consent reference")
         if self.expire_time or self.never_expires:
             changes["expire_time"] = self.expire_time and checks.expiry(self.expire_time)
+            changes["purge_time"] = changes["expire_time"]
         return changes
 
 
@@ -81,8 +82,9 @@ def get(
     *,
     crops: bool,
 ) -> tuple[PersonRecord, list[PhotoRecord]]:
+    caller.require(Permission.READ_PEOPLE)
     if crops:
-        caller.require_admin("see stored faces")
+        caller.require(Permission.SEE_FACES)
     loaded = replica.collection(caller, collection)
     with replica.database.read() as session:
         person, stored = find_whole(session, loaded, person_id, crops=crops)
@@ -94,6 +96,7 @@ def get(
 def page(
     replica: Replica, caller: Caller, collection: str, page: Page
 ) -> tuple[list[PersonRecord], str]:
+    caller.require(Permission.READ_PEOPLE)
     loaded = replica.collection(caller, collection)
     with replica.database.read() as session:
         following = people.page(session, loaded.record.id, page.after, page.size + 1)
@@ -104,6 +107,7 @@ def page(
 def update(
     replica: Replica, caller: Caller, collection: str, person_id: str, details: Details
 ) -> PersonRecord:
+    caller.require(Permission.UPDATE_PEOPLE)
     changes = details.changes()
     with replica.write() as write:
         loaded = replica.collection(caller, collection)
@@ -125,6 +129,7 @@ def erase_all(
 
 
 def erase(replica: Replica, caller: Caller, collection: str, person_id: str) -> None:
+    caller.require(Permission.ERASE)
     with replica.write() as write:
         loaded = replica.collection(caller, collection)
         erase_all(
@@ -135,6 +140,7 @@ def erase(replica: Replica, caller: Caller, collection: str, person_id: str) -> 
 def erase_photo(
     replica: Replica, caller: Caller, collection: str, person_id: str, photo_id: str
 ) -> PersonRecord:
+    caller.require(Permission.ERASE)
     with replica.write() as write:
         loaded = replica.collection(caller, collection)
         person, stored = find_whole(write, loaded, person_id)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 
-from faceward.access import Caller
+from faceward.access import Caller, Permission
 from faceward.app.admin.people import Details, damaged
 from faceward.app.enrollment.outcomes import EnrollmentOutcome
 from faceward.app.enrollment.prefetch import PrefetchQueue
@@ -56,6 +56,7 @@ class Enrollment:
         seconds: float,
     ) -> EnrollmentOutcome:
         """`seconds` is what the caller will wait."""
+        who().require(Permission.ENROLL)
         started, caller = time.monotonic(), who()
         loaded = self._replica.collection(caller, collection)
         prepared = self._preparer.begin(caller, loaded, submission)
@@ -75,6 +76,7 @@ class Enrollment:
         dry_run: bool,
     ) -> Generator[list[EnrollmentOutcome]]:
         """Outcomes in the order submitted, a commit at a time. An Outcome is passed through."""
+        who().require(Permission.ENROLL)
         caller = who()
         loaded = self._replica.collection(caller, collection)
         rehearsed = None
@@ -93,6 +95,7 @@ class Enrollment:
     def copy(
         self, who: Callable[[], Caller], source: str, destination: str
     ) -> Generator[list[EnrollmentOutcome]]:
+        who().require(Permission.MANAGE_COLLECTIONS)
         origin, target = (self._replica.collection(who(), name) for name in (source, destination))
         if origin.record.id == target.record.id:
             raise invalid("The source and the destination are the same collection.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from faceward import checks, limits
-from faceward.access import Caller
+from faceward.access import Caller, Permission
 from faceward.app.admin.people import Details
 from faceward.arrays import Pixels, Vector
 from faceward.errors import FacewardError, invalid
@@ -89,7 +89,7 @@ class EnrollmentPreparer:
         if submission.lambdas:
             changes["lambdas"] = submission.lambdas
         if submission.override_guards:
-            caller.require_admin("override the enrollment guards")
+            caller.require(Permission.OVERRIDE_GUARDS)
         if not submission.faces:
             raise invalid("There is no photo or vector to enroll.")
         checks.at_most(len(submission.faces), limits.PHOTOS_PER_PERSON, "photos a person")
@@ -127,17 +127,14 @@ class EnrollmentPreparer:
 def _look_at(encoder: ProbeEncoder, photo: bytes | StoredCrop) -> Look:
     if isinstance(photo, StoredCrop) and photo.aligned == encoder.options.detector:
         crop = photo.pixels
-    else:
-        file = encode_png(photo.pixels) if isinstance(photo, StoredCrop) else photo
-        try:
-            capture = encoder.extractor.capture(file, enrolling=True)
-        except FacewardError as refusal:
-            # A new one, without the traceback that would keep the picture alive.
-            return FacewardError(refusal.reason, refusal.message)
-        if capture.refusal:
-            return capture.refusal
-        assert capture.crop is not None
-        crop = capture.crop
-    if encoder.space.fitter:
-        return UsablePhoto(crop, None)
-    return UsablePhoto(crop, encoder.basis.project([crop]).vectors[0])
+        vector = None if encoder.space.fitter else encoder.basis.project([crop]).vectors[0]
+        return UsablePhoto(crop, vector)
+    file = encode_png(photo.pixels) if isinstance(photo, StoredCrop) else photo
+    try:
+        encoded = encoder.for_enrollment(file)
+    except FacewardError as refusal:
+        # A new one, without the traceback that would keep the picture alive.
+        return FacewardError(refusal.reason, refusal.message)
+    assert encoded.capture
+    vector = encoded.probe.vector if encoded.probe else None
+    return encoded.capture.refusal or UsablePhoto(encoded.capture.crop, vector)

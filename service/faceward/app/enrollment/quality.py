@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from faceward.access import Caller
+from faceward.access import Caller, Permission
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, Reason
 from faceward.methods.psnr import psnr
@@ -22,11 +22,13 @@ class Rating:
 def rate(
     replica: Replica, caller: Caller, collection: str, photo: bytes, reference: bytes | None
 ) -> Rating:
+    caller.require(Permission.ENROLL)
     loaded = replica.collection(caller, collection)
     if reference is not None:
         psnr_db = psnr(decode(photo), decode(reference))
         return Rating(_capture_if_possible(loaded, photo), psnr_db)
-    capture = loaded.encoder.extractor.capture(photo, enrolling=True)
+    capture = loaded.encoder.for_enrollment(photo).capture
+    assert capture
     # A reconstruction is made of enrolled faces, and its PSNR tells how near a picture is to them.
     if capture.crop is None or not loaded.space.fitter or not caller.is_admin:
         return Rating(capture)
@@ -41,7 +43,7 @@ def rate(
 def _capture_if_possible(loaded: LoadedCollection, photo: bytes) -> Capture | None:
     """Comparing two pictures needs no face space, so the lack of one does not fail it."""
     try:
-        return loaded.encoder.extractor.capture(photo, enrolling=True)
+        return loaded.encoder.for_enrollment(photo).capture
     except FacewardError as error:
         if error.reason in (Reason.MODELS_UNAVAILABLE, Reason.WRONG_INPUT_FOR_SPACE):
             return None

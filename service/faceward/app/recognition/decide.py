@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from faceward import checks
-from faceward.access import Caller, Role
+from faceward.access import Caller, Permission, Role
 from faceward.app.audit import AuditTrail
 from faceward.errors import Reason
 from faceward.gallery.gallery import Gallery
@@ -61,6 +61,7 @@ class Recognition:
         self, caller: Caller, collection: str, face: PhotoOrVector
     ) -> tuple[LoadedCollection, EncodedProbe]:
         """The collection is as it stands after the reading, which takes time."""
+        caller.require(Permission.DECIDE)
         while True:
             loaded = self.replica.collection(caller, collection)
             loaded.searchable()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from faceward import checks
-from faceward.access import Caller
+from faceward.access import Caller, Permission
 from faceward.app import audit
 from faceward.app.admin.people import damaged, find_whole
 from faceward.app.audit import AuditTrail
@@ -40,6 +40,7 @@ class Augmentation:
         *,
         with_donor: bool,
     ) -> None:
+        caller.require(Permission.SEE_FACES)
         self._replica = replica
         self._caller = caller
         with replica.read(caller, collection) as (session, loaded):

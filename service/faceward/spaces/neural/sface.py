@@ -7,7 +7,7 @@ import numpy as np
 from faceward import timing
 from faceward.arrays import Pixels, Vector
 from faceward.inference import runtime, x86
-from faceward.inference.store import ModelFiles
+from faceward.inference.store import SFACE, ModelStore
 from faceward.inference.weights import read_steps
 from faceward.spaces.base import Projection
 from faceward.spaces.neural import sface_layers
@@ -24,8 +24,8 @@ class SFace:
 
     dimension = 128
 
-    def __init__(self, models: ModelFiles, cpu: x86.Instructions | None = _FASTEST) -> None:
-        shift, layers = sface_layers.chain(read_steps(models.recognizer), integers=bool(cpu))
+    def __init__(self, models: ModelStore, cpu: x86.Instructions | None = _FASTEST) -> None:
+        shift, layers = sface_layers.chain(read_steps(models.path(SFACE)), integers=bool(cpu))
         chain = (shift, layers, CROP_SIDE)
         self._network = x86.Chain(*chain, cpu) if cpu else runtime.chain(*chain)
 

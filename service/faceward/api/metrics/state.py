@@ -1,86 +1,16 @@
-"""What Prometheus sees. No label ever holds a person."""
+"""Gauges that are read off the service at each scrape."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from faceward.access import Caller
 from faceward.api.queues import RequestQueue
 from faceward.app.audit import BUFFER_ENTRIES
 from faceward.app.service import Service
-from faceward.gallery.values import Calibration, Decision, Verdict
+from faceward.gallery.values import Calibration
 from faceward.replica.collection import LoadedCollection
-from faceward.timing import LATENCY_BUCKETS, STAGE_SECONDS
-
-_OUTPUT_BUCKETS = [step / 10 for step in range(1, 11)]
-
-
-class Metrics:
-    def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
-        registry.register(STAGE_SECONDS)
-        self._calls = Counter(
-            "faceward_calls", "Finished calls.", ["method", "code"], registry=registry
-        )
-        self._call_seconds = Histogram(
-            "faceward_call_seconds",
-            "Time from a call's arrival to its reply.",
-            ["method"],
-            buckets=LATENCY_BUCKETS,
-            registry=registry,
-        )
-        self._decisions = Counter(
-            "faceward_decisions",
-            "Decisions, by the name of the key that asked.",
-            ["collection", "key", "decision"],
-            registry=registry,
-        )
-        self._unusable = Counter(
-            "faceward_unusable_pictures",
-            "UNUSABLE decisions, by reason.",
-            ["collection", "key", "reason"],
-            registry=registry,
-        )
-        self._outputs = Histogram(
-            "faceward_filter_output",
-            "The filter outputs behind decisions. Those of matches sink when a camera degrades.",
-            ["collection", "key", "decision"],
-            buckets=_OUTPUT_BUCKETS,
-            registry=registry,
-        )
-        self.enrolled_photos = Counter(
-            "faceward_enrolled_photos",
-            "Photos and vectors sent for enrollment: ADDED, DUPLICATE, or the refusal's reason.",
-            ["outcome"],
-            registry=registry,
-        )
-        self.synthetic_faces = Counter(
-            "faceward_augment_faces",
-            "Faces made by Augment: ACCEPTED, or the reason why not.",
-            ["method", "outcome"],
-            registry=registry,
-        )
-
-    def expect(self, method: str) -> None:
-        self._calls.labels(method, "OK")
-
-    def count_call(self, method: str, code: str, seconds: float) -> None:
-        self._calls.labels(method, code).inc()
-        self._call_seconds.labels(method).observe(seconds)
-
-    def count_decision(self, caller: Caller, collection: str, verdict: Verdict) -> None:
-        labels = (collection, caller.name, verdict.decision.name)
-        self._decisions.labels(*labels).inc()
-        if verdict.scores:
-            # Clamped, since a histogram's sum must not fall.
-            self._outputs.labels(*labels).observe(max(verdict.scores.output, 0))
-        if verdict.decision is Decision.UNUSABLE:
-            self._unusable.labels(collection, caller.name, verdict.reason).inc()
-
 
 _OF_COLLECTIONS: dict[str, tuple[str, Callable[[LoadedCollection], float]]] = {
     "gallery_people": ("Enrolled people.", len),
@@ -111,8 +41,6 @@ def _gauge(name: str, about: str, label: str, values: Iterable[tuple[str, float]
 
 
 class StateCollector(Collector):
-    """Gauges that are read off the service at each scrape."""
-
     def __init__(
         self, service: Service, queues: Iterable[RequestQueue], ready: Callable[[], bool]
     ) -> None:

@@ -1,8 +1,9 @@
-"""API keys and the audit trail."""
+"""API keys."""
 
-from faceward.access import Role
-from faceward.api.grpc.guard import Call
+from faceward.access import Permission, Role
+from faceward.api.call import Call
 from faceward.api.handlers import wire
+from faceward.api.methods import rpc
 from faceward.app.admin import keys
 from faceward.app.paging import Page
 from faceward.errors import invalid
@@ -22,6 +23,7 @@ def _key(key: KeyRecord) -> pb.Key:
     )
 
 
+@rpc("CreateKey", Permission.MANAGE_KEYS)
 def create_key(request: pb.CreateKeyRequest, call: Call) -> pb.CreateKeyResponse:
     if request.role not in _ROLES:
         raise invalid("A key needs a role: door, enroller or admin.")
@@ -31,27 +33,15 @@ def create_key(request: pb.CreateKeyRequest, call: Call) -> pb.CreateKeyResponse
     return pb.CreateKeyResponse(key=_key(key), secret=secret)
 
 
+@rpc("ListKeys", Permission.MANAGE_KEYS)
 def list_keys(request: pb.ListKeysRequest, call: Call) -> pb.ListKeysResponse:
     asked = Page.asked(request.page_size, request.page_token)
     found, token = keys.page(call.service.replica, call.caller, asked)
     return pb.ListKeysResponse(keys=map(_key, found), next_page_token=token)
 
 
+@rpc("RevokeKey", Permission.MANAGE_KEYS)
 def revoke_key(request: pb.RevokeKeyRequest, call: Call) -> pb.RevokeKeyResponse:
     return pb.RevokeKeyResponse(
         key=_key(keys.revoke(call.service.replica, call.caller, request.name))
     )
-
-
-def list_audit_entries(
-    request: pb.ListAuditEntriesRequest, call: Call
-) -> pb.ListAuditEntriesResponse:
-    found, token = call.service.trail.page(
-        call.caller,
-        Page.asked(request.page_size, request.page_token),
-        request.collection,
-        request.person_id,
-        wire.time_in(request, "start_time"),
-    )
-    entries = (pb.AuditEntry(**entry._asdict()) for entry in found)
-    return pb.ListAuditEntriesResponse(entries=entries, next_page_token=token)

@@ -1,0 +1,1 @@
+"""What Prometheus sees. No label ever holds a person."""

@@ -1,0 +1,72 @@
+"""The client: a connection, and the calls of every subject."""
+
+import time
+from typing import Any, Self
+
+import grpc
+
+from faceward.client.collections import CollectionCalls
+from faceward.client.connection import Connection
+from faceward.client.decisions import DecisionCalls
+from faceward.client.enrollment import EnrollmentCalls
+from faceward.client.events import EventCalls
+from faceward.client.keys import KeyCalls
+from faceward.client.people import PeopleCalls
+from faceward.client.synthesis import SynthesisCalls
+from faceward.settings import Settings
+
+
+class Client(
+    DecisionCalls,
+    EnrollmentCalls,
+    SynthesisCalls,
+    PeopleCalls,
+    CollectionCalls,
+    KeyCalls,
+    EventCalls,
+):
+    """A connection to Faceward, about one collection. Threads may share it.
+
+    With no `collection` it is `default`, or the only one that the key may use.
+    `settings` are the client's settings by name, such as `home` or `tls_ca`; what is not given
+    comes from the FACEWARD_* variables. `timeout` is each call's deadline in seconds. Every
+    failure is a FacewardError.
+    """
+
+    def __init__(
+        self,
+        target: str | None = None,
+        collection: str = "",
+        *,
+        api_key: str | None = None,
+        timeout: float = 60,
+        **settings: object,
+    ) -> None:
+        loaded = Settings.load(target=target, api_key=api_key, **settings)
+        super().__init__(Connection(loaded, timeout), collection)
+        self.target = loaded.target
+
+    def close(self) -> None:
+        self._connection.channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def is_ready(self, wait: float = 0) -> bool:
+        """Whether the server answers calls, or comes to within `wait` seconds. It needs no key."""
+        from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+        health: Any = health_pb2_grpc.HealthStub(self._connection.channel)
+        deadline = time.monotonic() + wait
+        while True:
+            try:
+                status = health.Check(health_pb2.HealthCheckRequest(), timeout=3).status
+            except grpc.RpcError:
+                status = None
+            ready = status == health_pb2.HealthCheckResponse.SERVING
+            if ready or time.monotonic() >= deadline:
+                return bool(ready)
+            time.sleep(0.05)

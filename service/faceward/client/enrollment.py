@@ -1,0 +1,79 @@
+"""The client's calls about enrollment."""
+
+import os
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from faceward.client.base import DAY, Calls
+from faceward.client.connection import check_size
+from faceward.client.values import (
+    Applicant,
+    Embedding,
+    Photo,
+)
+from faceward.errors import FacewardError
+from faceward.v1 import (
+    enrollment_pb2,
+)
+
+_VECTOR_BATCH_BYTES = 2**17
+
+
+class EnrollmentCalls(Calls):
+    def enroll(
+        self,
+        person_id: str,
+        photos: Photo | Iterable[Photo] = (),
+        *,
+        vectors: Iterable[Embedding] = (),
+        name: str | None = None,
+        consent: str | None = None,
+        expire_time: datetime | None = None,
+        override_guards: bool = False,
+        dry_run: bool = False,
+        request_id: str | None = None,
+    ) -> enrollment_pb2.Enrollment:
+        """Says what became of each photo, and raises if none of them was usable."""
+        person = Applicant(person_id, photos, vectors, name, consent, expire_time, override_guards)
+        request = person.request(self.collection, dry_run=dry_run)
+        request.request_id = request_id or os.urandom(16).hex()  # which makes a retry safe
+        return self._call(self._stub.Enroll, request).enrollment
+
+    def enroll_many(
+        self, people: Iterable[Applicant], *, dry_run: bool = False, timeout: float = DAY
+    ) -> Iterator[enrollment_pb2.Enrollment]:
+        """Enrolls as it is iterated, and yields an outcome for each person, in order.
+
+        After a failure, send the same people again: what was stored is not stored twice.
+        """
+        unsent: dict[int, FacewardError] = {}
+
+        def messages() -> Iterator[enrollment_pb2.BatchEnrollRequest]:
+            batch, size = enrollment_pb2.BatchEnrollRequest(), 0
+            for number, person in enumerate(people):
+                try:
+                    request = person.request(self.collection, dry_run=dry_run)
+                    size += check_size(request)
+                except FacewardError as refusal:
+                    # Sent without photos, so that the server's refusal keeps their place in line.
+                    unsent[number] = refusal
+                    request = Applicant(person.person_id).request(self.collection, dry_run=dry_run)
+                batch.people.append(request)
+                if not request.vectors or size >= _VECTOR_BATCH_BYTES:
+                    yield batch
+                    batch, size = enrollment_pb2.BatchEnrollRequest(), 0
+            yield batch
+
+        responses = self._connection.stream(self._stub.BatchEnroll, messages(), timeout)
+        for number, outcome in enumerate(each for r in responses for each in r.enrollments):
+            if refusal := unsent.pop(number, None):
+                outcome.reason, outcome.detail = refusal.reason, refusal.message
+            yield outcome
+
+    def copy_collection(
+        self, source: str, destination: str, *, timeout: float = DAY
+    ) -> Iterator[enrollment_pb2.Enrollment]:
+        """Copies as it is iterated, and yields an outcome for each person."""
+        request = enrollment_pb2.CopyCollectionRequest(source=source, destination=destination)
+        for response in self._connection.stream(self._stub.CopyCollection, request, timeout):
+            yield from response.enrollments
