@@ -7,7 +7,6 @@ import os
 import sys
 from collections.abc import Sequence
 
-from faceward.cli import augment, collections, demo, doors, enroll, evaluate, keys, operate, people
 from faceward.cli.output import FAILED, tell
 from faceward.errors import FacewardError
 from faceward_storage.errors import StorageError
