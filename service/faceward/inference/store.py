@@ -1,77 +1,138 @@
-"""Finds the two model files, and checks that they are the ones that were measured."""
+"""Finds model files, checks their SHA-256 sums, and loads each model once."""
 
+import functools
 import hashlib
-import os
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from faceward.errors import FacewardError, Reason
-
-
-@dataclass(frozen=True, slots=True)
-class HubFile:
-    repository: str
-    name: str
-    sha256: str
-
-
-YUNET = HubFile(
-    "opencv/face_detection_yunet",
-    "face_detection_yunet_2023mar_int8bq.onnx",
-    "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
+from faceward.inference.files import (
+    ARCFACE,
+    MINIFASNET_V1SE,
+    MINIFASNET_V2,
+    SFACE,
+    YUNET,
+    HubFile,
+    ModelFile,
 )
-SFACE = HubFile(
-    "opencv/face_recognition_sface",
-    "face_recognition_sface_2021dec_int8bq.onnx",
-    "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
-)
+from faceward.inference.hub import Hub, HubError
+from faceward.inference.lazy import LazyModel, Model
 
-HUB_PATIENCE_SECONDS = 3.0
+__all__ = [
+    "ARCFACE",
+    "MINIFASNET_V1SE",
+    "MINIFASNET_V2",
+    "SFACE",
+    "YUNET",
+    "ModelStore",
+    "added_models_folder",
+    "sha256_of",
+]
+
+SERVER_WAIT_SECONDS = 5.0
+"""How long a download may hold up a server's start, or a call."""
+
+
+def added_models_folder(home: Path) -> Path:
+    return home / "models"
 
 
 class ModelStore:
-    """Takes files from `folder` if given; otherwise from the hub's cache, or the hub."""
+    """Takes Faceward's files from `folder` if given, and otherwise from the hub or its cache.
 
-    def __init__(self, folder: Path | None) -> None:
+    A site's own files are found by their sums, under any name, in `folder` or under `home`.
+    """
+
+    def __init__(
+        self, folder: Path | None, home: Path | None = None, wait_seconds: float | None = None
+    ) -> None:
         self._folder = folder
+        self._own_folders = [each for each in (folder, home and added_models_folder(home)) if each]
+        self._hub = Hub(wait_seconds)
+        self._models: dict[object, LazyModel[Any]] = {}
 
-    def path(self, file: HubFile) -> Path:
-        return _find(file, self._folder)
+    @classmethod
+    def for_server(cls, folder: Path | None, home: Path) -> "ModelStore":
+        """A store whose slow downloads go on in the background."""
+        return cls(folder, home, SERVER_WAIT_SECONDS)
+
+    def load(self, build: Callable[["ModelStore"], Model]) -> Model:
+        """The one result of `build(store)`, which takes its files from `path`.
+
+        `build` is also the key, so pass the same function or class each time, and no lambda.
+        """
+        return self._lazy(build).get()
+
+    def problem(self, build: Callable[["ModelStore"], object]) -> str | None:
+        """Why `load(build)` is known to fail. Never waits, and starts loading in the background."""
+        return self._lazy(build).problem()
+
+    def _lazy(self, build: Callable[["ModelStore"], Model]) -> LazyModel[Model]:
+        if build not in self._models:
+            self._models.setdefault(build, LazyModel(functools.partial(build, self)))
+        return self._models[build]
+
+    def has(self, file: ModelFile) -> bool:
+        """Whether the right file is on this machine. Downloads nothing."""
+        if isinstance(file, HubFile) and self._folder is None and not self._hub.cached(file):
+            return False
+        try:
+            self.path(file)
+        except FacewardError:
+            return False
+        return True
+
+    def path(self, file: ModelFile) -> Path:
+        if not isinstance(file, HubFile):
+            return self._find_own(file)
+        try:
+            path = self._hub.path(file) if self._folder is None else self._folder / file.name
+            digest = sha256_of(path)
+        except HubError as error:
+            raise self._unavailable(file, str(error)) from None
+        except OSError as error:
+            cause = f"{error.filename} cannot be read ({error.strerror})"
+            raise self._unavailable(file, cause) from None
+        if digest != file.sha256:
+            # The hub's cache holds links, and would only link to the same bad file again.
+            raise self._unavailable(file, f"{path.resolve()} has the wrong SHA-256 sum; delete it")
+        return path
+
+    def _find_own(self, file: ModelFile) -> Path:
+        for folder in self._own_folders:
+            for path in [folder / file.name, *sorted(folder.glob("*.onnx"))]:
+                try:
+                    if sha256_of(path) == file.sha256:
+                        return path
+                except OSError:
+                    continue
+        raise FacewardError(
+            Reason.MODELS_UNAVAILABLE,
+            f"This server lacks the model file {file.name} (SHA-256 {file.sha256}). Copy it into "
+            f"{' or '.join(map(str, self._own_folders)) or 'the folder FACEWARD_MODELS'}. "
+            "No restart is needed.",
+        )
+
+    def _unavailable(self, file: HubFile, cause: str) -> FacewardError:
+        command = "faceward model fetch FOLDER" + (" --accept-license" if file == ARCFACE else "")
+        fetch = f"run `{command}` on a machine that reaches the Hugging Face hub"
+        remedy = (
+            f"Let the server reach the hub, or {fetch} and set FACEWARD_MODELS to that folder"
+            if self._folder is None
+            else f"To get it, {fetch} and copy the file into FACEWARD_MODELS ({self._folder})"
+        )
+        message = f"The model {file.name} (from {file.repository}) is unavailable: {cause}."
+        return FacewardError(Reason.MODELS_UNAVAILABLE, f"{message} {remedy}.")
 
 
-def _find(source: HubFile, folder: Path | None) -> Path:
-    path = _from_hub(source) if folder is None else folder / source.name
-    try:
-        digest = hashlib.sha256(path.read_bytes()).hexdigest()
-    except OSError as error:
-        raise _unavailable(f"{path} cannot be read ({error.strerror})") from error
-    if digest != source.sha256:
-        raise _unavailable(f"{path} has the wrong SHA-256 sum; delete it")
-    return path
+def sha256_of(path: Path) -> str:
+    status = path.stat()
+    return _sha256(path, (status.st_ino, status.st_size, status.st_ctime_ns))
 
 
-def _from_hub(source: HubFile) -> Path:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read on import, and by its transfer helper
-    # Imported late: it is slow to load, and a site with a models folder never needs it.
-    import huggingface_hub as hub
-
-    if isinstance(cached := hub.try_to_load_from_cache(source.repository, source.name), str):
-        return Path(cached)
-    try:
-        # The download retries for a long time, so one short question goes first.
-        url = hub.hf_hub_url(source.repository, source.name)
-        hub.get_hf_file_metadata(url, timeout=HUB_PATIENCE_SECONDS)
-        return Path(hub.hf_hub_download(source.repository, source.name))
-    except Exception as error:  # Its HTTP library, and so its errors, change with its version.
-        cause = f"the hub did not give {source.repository} ({type(error).__name__})"
-        raise _unavailable(cause) from error
-
-
-def _unavailable(cause: str) -> FacewardError:
-    return FacewardError(
-        Reason.MODELS_UNAVAILABLE,
-        f"The face models are unavailable: {cause}. Let the server reach the Hugging Face hub, or "
-        f"put {YUNET.name} (from {YUNET.repository}) and {SFACE.name} (from {SFACE.repository}) "
-        "in a folder and start the server with FACEWARD_MODELS set to it. "
-        "A collection in another space, such as pca, needs no models.",
-    )
+@functools.lru_cache(256)
+def _sha256(path: Path, _version: object) -> str:
+    """Remembered, because a server that lacks a file looks for it every second."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -2,11 +2,8 @@
 
 import functools
 import math
-import threading
-import time
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -26,46 +23,20 @@ from faceward.vision.extractor import DetectingExtractor, WholePictureExtractor
 PhotoOrVector: TypeAlias = bytes | Vector
 """A picture file, or the caller's own embedding."""
 
-RETRY_SECONDS = 10.0
+_WHOLE = WholePictureExtractor()
 
 
-class Models:
-    """The detector and the pretrained spaces, loaded on first use.
+def load_extractor(models: ModelStore) -> FaceExtractor:
+    return DetectingExtractor(models.path(YUNET))
 
-    If that fails, a later use is refused at once and starts another try in the background. So a
-    passing fault of the hub needs no restart, and a site that never uses the models never asks.
-    """
 
-    def __init__(self, folder: Path | None) -> None:
-        self.store = ModelStore(folder)
-        self._next_try = 0.0
-        self._trying = threading.Lock()
+class Models(ModelStore):
+    """The old name of the store, until its last callers have moved."""
 
-    @functools.cached_property
-    def _loaded(self) -> tuple[FaceExtractor, dict[str, Basis]] | str:
-        return self._try()
-
-    def _try(self) -> tuple[FaceExtractor, dict[str, Basis]] | str:
-        try:
-            detector = self.store.path(YUNET)
-            bases = {name: s.pretrained(self.store) for name, s in SPACES.items() if s.pretrained}
-        except FacewardError as error:
-            self._next_try = time.monotonic() + RETRY_SECONDS
-            return error.message
-        return DetectingExtractor(detector), bases
-
-    def _try_again(self) -> None:
-        try:
-            self._loaded = self._try()
-        finally:
-            self._trying.release()
-
-    def load(self) -> tuple[FaceExtractor, dict[str, Basis]]:
-        if not isinstance(loaded := self._loaded, str):
-            return loaded
-        if time.monotonic() >= self._next_try and self._trying.acquire(blocking=False):
-            threading.Thread(target=self._try_again, name="models", daemon=True).start()
-        raise FacewardError(Reason.MODELS_UNAVAILABLE, loaded)
+    def load(self, build: Any = None) -> Any:
+        if build:
+            return super().load(build)
+        return self.load(load_extractor), {"sface": self.load(SPACES["sface"].pretrained)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +56,11 @@ class ProbeEncoder:
     """One space as one collection uses it. A fitted space's basis and rule are its generation's."""
 
     def __init__(
-        self, space: Space, options: Options, models: Models, generation: Generation | None = None
+        self,
+        space: Space,
+        options: Options,
+        models: ModelStore,
+        generation: Generation | None = None,
     ) -> None:
         self.space = space
         self.options = options
@@ -97,13 +72,14 @@ class ProbeEncoder:
         if self.space.takes_vectors:
             message = "This collection takes vectors, not photos."
             raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
-        return self._models.load()[0] if self.options.detector else WholePictureExtractor()
+        return self._models.load(load_extractor) if self.options.detector else _WHOLE
 
     @property
     def basis(self) -> Basis:
         if self._generation:
             return self._generation.basis
-        return self._models.load()[1][self.space.name]
+        assert self.space.pretrained
+        return self._models.load(self.space.pretrained)
 
     @property
     def dimension(self) -> int:
