@@ -4,10 +4,12 @@ import numpy as np
 
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.values import Rates
-from faceward.scoring.neural_rule import SFaceRule
+from faceward.scoring.neural_constants import shipped_constants
+from faceward.scoring.neural_rule import NeuralRule
 from faceward.scoring.templates import make_template, unit
 from faceward.scoring.values import Probe
 
+SFACE_RULE = NeuralRule(shipped_constants("sface"))
 SHAPES = ("isotropic", "low-rank", "common mean", "clustered", "heavy-tailed", "uneven spread")
 
 
@@ -46,7 +48,7 @@ def templates(rule, photos, prefix="s"):
 
 def gallery_of(photos, rule=None, **rates):
     """A settled gallery of s0, s1 and so on."""
-    gallery = Gallery(photos.shape[-1], rule or SFaceRule(), Rates(**rates))
+    gallery = Gallery(photos.shape[-1], rule or SFACE_RULE, Rates(**rates))
     gallery.put(templates(gallery.rule, photos))
     gallery.recalibrate()
     return gallery

@@ -1,4 +1,4 @@
-"""The scoring rule of the `sface` space: SFace's known behaviour, made stricter by the gallery."""
+"""The scoring rule of a neural space: the known behaviour of its network, and of the gallery."""
 
 import math
 import statistics
@@ -8,13 +8,10 @@ import numpy as np
 
 from faceward.arrays import Vector, Vectors
 from faceward.scoring.cohort import Cohort
+from faceward.scoring.neural_constants import NeuralConstants, shipped_constants
 from faceward.scoring.tail import Tail
 from faceward.scoring.templates import ridge_filter
 from faceward.scoring.values import Guards, Probe, Template
-
-# Fitted by benchmarks/fit_constants.py.
-STRANGERS = Tail(scale=0.940, slope=0.0399)
-USUAL_SPREAD = 0.151  # the output that one stranger in twenty reaches
 
 # Rarer pairs than these are thinly measured, and relatives are among them. The rule aims lower
 # there: at 0.7 of the stated share by one pair in a million, and at half by one in 10⁹.
@@ -28,14 +25,14 @@ _CAUTION, _AT_AGREEMENT = (0.18, 0.305), (0.62, 0.80)
 _CAUTION_HALVED_AT = 23  # people
 _ENROLLED_TWICE = 0.6  # a pair with a higher output is no evidence about strangers
 
-# The enrollment guards' bars, as cosines between photos.
-_SAME_PERSON = 0.6
-_OTHER_PERSON = 0.25
-_WRONGLY_REFUSED = 1e-4
+_WRONGLY_REFUSED = 1e-4  # the share of rightful newcomers that the duplicate guard may refuse
 
 
-class SFaceRule:
+class NeuralRule:
     unit_length = True
+
+    def __init__(self, constants: NeuralConstants) -> None:
+        self.constants = constants
 
     def make_filter(self, vectors: Vectors) -> Vector:
         return ridge_filter(vectors)
@@ -44,11 +41,17 @@ class SFaceRule:
         return None
 
     def calibrate(self, sample: Sequence[tuple[str, Template]]) -> "NeuralImpostorModel":
-        return NeuralImpostorModel(sample)
+        return NeuralImpostorModel(self.constants, sample)
+
+
+class SFaceRule(NeuralRule):
+    def __init__(self) -> None:
+        super().__init__(shipped_constants("sface"))
 
 
 class NeuralImpostorModel:
-    def __init__(self, sample: Sequence[tuple[str, Template]]) -> None:
+    def __init__(self, constants: NeuralConstants, sample: Sequence[tuple[str, Template]]) -> None:
+        self._constants = constants
         self.people = len(sample)
         self._cohort = Cohort(sample, _PRIOR_PEOPLE) if sample else None
         unknown = 1 / (1 + (self.people / _CAUTION_HALVED_AT) ** 2)
@@ -57,10 +60,10 @@ class NeuralImpostorModel:
         # Strangers who spread wider at one in twenty do so all along the tail. On a sphere of
         # fewer dimensions the slope grows a little faster than the spread.
         trust = self.people / (_PRIOR_PEOPLE + self.people)
-        widening = trust * max(self.spread / USUAL_SPREAD - 1, 0.0)
-        self._tail = Tail(STRANGERS.scale, STRANGERS.slope * math.pow(1 + widening, 1.35))
+        widening = trust * max(self.spread / constants.usual_spread - 1, 0.0)
+        self._tail = Tail(constants.tail_scale, constants.tail_slope * math.pow(1 + widening, 1.35))
         enrolled = f"{self.people} enrolled {'person' if self.people == 1 else 'people'}"
-        self.explanation = f"Rests on SFace's known behaviour and on {enrolled}."
+        self.explanation = f"Rests on the model's known behaviour and on {enrolled}."
         if unknown >= 0.2:
             self.explanation += " They are few, so the interval is stricter than the rate asks."
         if widening >= 0.1:
@@ -82,7 +85,8 @@ class NeuralImpostorModel:
     def guards(self, people: int) -> Guards:
         shared = self._cohort.shared if self._cohort else 0.0
         gap = (1 - self.threshold(_WRONGLY_REFUSED, max(people, 1))) * (1 - shared)
-        return Guards(math.sqrt(2 * min(gap, 1 - _SAME_PERSON)), math.sqrt(2 - 2 * _OTHER_PERSON))
+        same, other = self._constants.same_person, self._constants.other_person
+        return Guards(math.sqrt(2 * min(gap, 1 - same)), math.sqrt(2 - 2 * other))
 
 
 def _agreement(sample: Sequence[tuple[str, Template]]) -> float:
