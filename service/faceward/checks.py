@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from datetime import UTC, datetime
 
 from faceward import limits
@@ -9,6 +10,7 @@ from faceward.errors import FacewardError, Reason, invalid
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+MOST_GROUPS = 100
 LOWEST_RATE, HIGHEST_RATE = 1e-9, 0.1
 
 
@@ -35,6 +37,15 @@ def person_id(value: str) -> str:
     if value != value.strip():
         raise invalid(f"The person ID {value!r} starts or ends with a space.")
     return value
+
+
+def groups(names: Collection[str]) -> tuple[str, ...]:
+    """In order, and without repeats."""
+    at_most(len(names), MOST_GROUPS, "groups")
+    checked = {text(each, "group name", limits.ID_CHARACTERS).strip() for each in names}
+    if "" in checked:
+        raise invalid("A group name is empty.")
+    return tuple(sorted(checked))
 
 
 def name(value: str, what: str) -> str:

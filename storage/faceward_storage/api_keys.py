@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime
 
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from faceward_storage import tables
 from faceward_storage.database import Session, Write
@@ -35,12 +35,20 @@ def changed(session: Session, since: int) -> list[KeyRecord]:
     return [KeyRecord(*row) for row in session.connection.execute(_CHANGED, {"since": since})]
 
 
+def last_restore_time(session: Session) -> datetime | None:
+    statement = select(func.max(_table.c.revoke_time)).where(_table.c.revoked_by_restore)
+    return session.connection.scalar(statement)
+
+
 def add(write: Write, key: KeyRecord) -> None:
+    """An earlier key of the same name leaves it nothing, and can no longer be reinstated."""
+    write.connection.execute(delete(tables.door_calibrations).filter_by(key=key.name))
+    write.connection.execute(
+        update(_table).filter_by(name=key.name).values(revoked_by_restore=False)
+    )
     write.connection.execute(insert(_table), {**asdict(key), "revision": write.revision.number})
 
 
-def revoke(write: Write, key: KeyRecord) -> None:
-    statement = update(_table).where(_table.c.digest == key.digest)
-    write.connection.execute(
-        statement, {"revoke_time": write.now, "revision": write.revision.number}
-    )
+def replace(write: Write, old: KeyRecord, new: KeyRecord) -> None:
+    statement = update(_table).filter_by(digest=old.digest)
+    write.connection.execute(statement.values(**asdict(new), revision=write.revision.number))

@@ -1,4 +1,4 @@
-"""Expiry dates as people and spreadsheets write them. One that has two readings is refused."""
+"""Dates as people and spreadsheets write them. One that has two readings is refused."""
 
 import calendar
 import contextlib
@@ -23,24 +23,29 @@ _LAST_DAY = date(9999, 12, 29)
 
 
 def read_expiry(text: str, order: DateOrder = None) -> datetime:
-    """A date alone lasts to the end of that day. Without a zone, it is this machine's time."""
+    """A date alone lasts to the end of that day."""
+    return read_time(text, order, "expiry", day_end=True)
+
+
+def read_time(text: str, order: DateOrder, what: str, *, day_end: bool = False) -> datetime:
+    """A date alone is that day's start, or its end. Without a zone, it is this machine's time."""
     clock = _CLOCK.search(text)
     try:
         days = _readings(text[: clock.start()] if clock else text, order)
         if len(days) > 1:
             first, second, *_ = sorted(days)
             raise invalid(
-                f"The expiry {text!r} could be {first} or {second}. Write it year first, or enroll "
+                f"The {what} {text!r} could be {first} or {second}. Write it year first, or enroll "
                 "with --date-order."
             )
         (day,) = days
         day = min(day, _LAST_DAY)
         if clock:
             return datetime.combine(day, _time(clock)).astimezone()
-        return datetime.combine(day + timedelta(days=1), time()).astimezone()
+        return datetime.combine(day + timedelta(days=day_end), time()).astimezone()
     except (ValueError, OverflowError):
         hint = " Format the spreadsheet's column as dates." if text.isdecimal() else ""
-        message = f"The expiry {text!r} is not a date like 2030-01-31 or 2030-01-31 17:00.{hint}"
+        message = f"The {what} {text!r} is not a date like 2030-01-31 or 2030-01-31 17:00.{hint}"
         raise invalid(message) from None
 
 

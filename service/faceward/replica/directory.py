@@ -34,6 +34,10 @@ class Directory:
             return Reason[access.status.name]
         if access.start_time and time.time() < access.start_time.timestamp():
             return Reason.NOT_YET_VALID
-        if door.groups and set(door.groups).isdisjoint(access.groups):
+        if door.groups and _folded(door.groups).isdisjoint(_folded(access.groups)):
             return Reason.NOT_IN_GROUP
         return None
+
+
+def _folded(groups: Iterable[str]) -> set[str]:
+    return {group.casefold() for group in groups}

@@ -68,12 +68,15 @@ class Key(_message.Message):
     LIVENESS_FIELD_NUMBER: _builtins.int
     GROUPS_FIELD_NUMBER: _builtins.int
     OVERLAP_END_TIME_FIELD_NUMBER: _builtins.int
+    REINSTATABLE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name, which the audit trail and the metrics show."""
     role: Global___Role.ValueType
     """Its role."""
     liveness: _builtins.bool
     """Whether the faces that a door key sends are checked for liveness."""
+    reinstatable: _builtins.bool
+    """Whether it is a door key that a restore revoked, which ReinstateKeys can let work again."""
     @_builtins.property
     def collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The collections that it may use. Empty means all."""
@@ -105,10 +108,11 @@ class Key(_message.Message):
         liveness: _builtins.bool = ...,
         groups: _abc.Iterable[_builtins.str] | None = ...,
         overlap_end_time: _timestamp_pb2.Timestamp | None = ...,
+        reinstatable: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "overlap_end_time", b"overlap_end_time", "revoke_time", b"revoke_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "create_time", b"create_time", "groups", b"groups", "liveness", b"liveness", "name", b"name", "overlap_end_time", b"overlap_end_time", "revoke_time", b"revoke_time", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "create_time", b"create_time", "groups", b"groups", "liveness", b"liveness", "name", b"name", "overlap_end_time", b"overlap_end_time", "reinstatable", b"reinstatable", "revoke_time", b"revoke_time", "role", b"role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -468,7 +472,7 @@ class RotateKeyRequest(_message.Message):
     """Its name."""
     @_builtins.property
     def overlap(self) -> _duration_pb2.Duration:
-        """How long the previous secret goes on working. A day if absent."""
+        """How long the previous secret goes on working. A day if absent, and at most 90 days."""
 
     def __init__(
         self,

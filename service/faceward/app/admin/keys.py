@@ -1,15 +1,16 @@
-"""Creating, listing and revoking API keys."""
+"""Creating, changing, rotating, revoking and reinstating API keys."""
 
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 from faceward import access, checks, limits
 from faceward.access import SERVICE, Caller, Permission, Role
 from faceward.app import audit
 from faceward.app.paging import Page
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError, Reason, invalid
 from faceward.replica.replica import Replica
 from faceward_storage import api_keys
 from faceward_storage.api_keys import KeyRecord
@@ -17,30 +18,8 @@ from faceward_storage.database import Session, Write
 from faceward_storage.files import write_secret
 
 ADMIN_KEY_NAME = "admin"
-
-
-def _working(session: Session) -> dict[str, KeyRecord]:
-    return {key.name: key for key in api_keys.changed(session, 0) if key.revoke_time is None}
-
-
-def _is_full_admin(key: KeyRecord) -> bool:
-    return key.role == Role.ADMIN and not key.collections
-
-
-def _add(
-    write: Write, caller: Caller, name: str, role: Role, collections: Sequence[str] = ()
-) -> tuple[KeyRecord, str]:
-    secret = "fw_" + secrets.token_urlsafe(32)
-    key = KeyRecord(access.digest(secret), name, role.value, list(collections), write.now)
-    api_keys.add(write, key)
-    audit.record(write, caller, "create_key", outcome=f"{name} ({role})")
-    return key, secret
-
-
-def _revoke(write: Write, caller: Caller, key: KeyRecord) -> KeyRecord:
-    api_keys.revoke(write, key)
-    audit.record(write, caller, "revoke_key", outcome=key.name)
-    return replace(key, revoke_time=write.now)
+DEFAULT_OVERLAP = timedelta(days=1)
+LONGEST_OVERLAP = timedelta(days=90)
 
 
 def has_admin(session: Session) -> bool:
@@ -51,20 +30,41 @@ def issue_admin_key(write: Write, file: Path) -> None:
     """Replaces the key named `admin`. The file comes first, so that no crash locks everyone out."""
     if old := _working(write).get(ADMIN_KEY_NAME):
         _revoke(write, SERVICE, old)
-    write_secret(file, _add(write, SERVICE, ADMIN_KEY_NAME, Role.ADMIN)[1] + "\n")
+    secret = _new_secret()
+    _add(write, SERVICE, KeyRecord(access.digest(secret), ADMIN_KEY_NAME, "admin", [], write.now))
+    write_secret(file, secret + "\n")
 
 
 def create(
-    replica: Replica, caller: Caller, name: str, role: Role, collections: Sequence[str]
+    replica: Replica,
+    caller: Caller,
+    name: str,
+    role: Role,
+    collections: Sequence[str],
+    *,
+    liveness: bool | None = None,
+    groups: Sequence[str] = (),
 ) -> tuple[KeyRecord, str]:
+    """The key and its secret."""
     caller.require(Permission.MANAGE_KEYS)
     checks.name(name, "key")
     checks.at_most(len(collections), limits.PAGE_SIZE, "collections for a key")
     scope = sorted({checks.name(each, "collection") for each in collections})
+    secret = _new_secret()
     with replica.write() as write:
         if name in _working(write):
             raise FacewardError(Reason.KEY_EXISTS, f"A working key is already named {name}.")
-        return _add(write, caller, name, role, scope)
+        key = KeyRecord(access.digest(secret), name, role.value, scope, write.now)
+        key = _with_settings(key, liveness, groups)
+        _add(write, caller, key)
+    return key, secret
+
+
+def own(replica: Replica, caller: Caller) -> KeyRecord:
+    caller.require(Permission.DESCRIBE)
+    if key := replica.keys.records.get(caller.name):
+        return key
+    raise FacewardError(Reason.UNAUTHENTICATED, "The API key was revoked during the call.")
 
 
 def page(replica: Replica, caller: Caller, page: Page) -> tuple[list[KeyRecord], str]:
@@ -74,14 +74,130 @@ def page(replica: Replica, caller: Caller, page: Page) -> tuple[list[KeyRecord],
     return page.of(keys, lambda key: f"{key.name} {key.create_time:%Y%m%d%H%M%S%f}")
 
 
-def revoke(replica: Replica, caller: Caller, name: str) -> KeyRecord:
+def update(
+    replica: Replica, caller: Caller, name: str, liveness: bool | None, groups: Sequence[str] | None
+) -> KeyRecord:
+    """None leaves a setting as it is."""
     caller.require(Permission.MANAGE_KEYS)
     with replica.write() as write:
-        others = _working(write)
-        key = others.pop(checks.name(name, "key"), None)
-        if key is None:
-            raise FacewardError(Reason.KEY_NOT_FOUND, f"No working key is named {name}.")
-        if not any(map(_is_full_admin, others.values())):
+        old = _find(write, name)
+        key = _with_settings(old, liveness, groups)
+        api_keys.replace(write, old, key)
+        audit.record(write, caller, "update_key", outcome=_described(key))
+    return key
+
+
+def rotate(
+    replica: Replica, caller: Caller, name: str, overlap: timedelta | None
+) -> tuple[KeyRecord, str]:
+    """The key and its new secret. The secret that this replaces works until the overlap ends."""
+    caller.require(Permission.MANAGE_KEYS)
+    overlap = DEFAULT_OVERLAP if overlap is None else overlap
+    if not timedelta() <= overlap <= LONGEST_OVERLAP:
+        raise invalid(f"An overlap lasts from 0 seconds to {LONGEST_OVERLAP.days} days.")
+    secret = _new_secret()
+    with replica.write() as write:
+        old = _find(write, name)
+        key = replace(
+            old,
+            digest=access.digest(secret),
+            previous_digest=old.digest if overlap else None,
+            overlap_end_time=write.now + overlap,
+        )
+        api_keys.replace(write, old, key)
+        audit.record(write, caller, "rotate_key", outcome=f"{name} (overlap {overlap})")
+    return key, secret
+
+
+def revoke(replica: Replica, caller: Caller, name: str) -> KeyRecord:
+    """A door key that a restore revoked can be revoked too, so that it is never reinstated."""
+    caller.require(Permission.MANAGE_KEYS)
+    with replica.write() as write:
+        key = _reinstatable(write).get(name) or _find(write, name)
+        if not any(_is_full_admin(each) for each in _working(write).values() if each != key):
             message = f"{name} is the last admin key. Create another before you revoke it."
             raise FacewardError(Reason.LAST_ADMIN_KEY, message)
         return _revoke(write, caller, key)
+
+
+def reinstate(replica: Replica, caller: Caller, names: Sequence[str]) -> list[KeyRecord]:
+    """Lets these door keys work again, or with no names all that the last restore revoked."""
+    caller.require(Permission.MANAGE_KEYS)
+    with replica.write() as write:
+        revoked = _reinstatable(write)
+        if not names:
+            last_restore = api_keys.last_restore_time(write)
+            names = [name for name, key in revoked.items() if key.revoke_time == last_restore]
+        reinstated = []
+        for name in sorted(set(names)):
+            if checks.name(name, "key") not in revoked:
+                message = f"{name} is not a door key that a restore revoked."
+                raise FacewardError(Reason.KEY_NOT_FOUND, message)
+            key = replace(revoked[name], revoke_time=None, revoked_by_restore=False)
+            api_keys.replace(write, revoked[name], key)
+            audit.record(write, caller, "reinstate_key", outcome=name)
+            reinstated.append(key)
+    return reinstated
+
+
+def can_be_reinstated(key: KeyRecord) -> bool:
+    """Other keys can read or change people, so one that may have leaked must not come back."""
+    return key.revoked_by_restore and key.role == Role.DOOR
+
+
+def _working(session: Session) -> dict[str, KeyRecord]:
+    return {key.name: key for key in api_keys.changed(session, 0) if key.revoke_time is None}
+
+
+def _reinstatable(session: Session) -> dict[str, KeyRecord]:
+    return {key.name: key for key in api_keys.changed(session, 0) if can_be_reinstated(key)}
+
+
+def _find(session: Session, name: str) -> KeyRecord:
+    if key := _working(session).get(checks.name(name, "key")):
+        return key
+    raise FacewardError(Reason.KEY_NOT_FOUND, f"No working key is named {name}.")
+
+
+def _is_full_admin(key: KeyRecord) -> bool:
+    return key.role == Role.ADMIN and not key.collections
+
+
+def _new_secret() -> str:
+    return "fw_" + secrets.token_urlsafe(32)
+
+
+def _with_settings(
+    key: KeyRecord, liveness: bool | None, groups: Sequence[str] | None
+) -> KeyRecord:
+    if key.role != Role.DOOR and (liveness or groups):
+        raise invalid(
+            f"Only a door key checks liveness or groups, and {key.name} has the role `{key.role}`."
+        )
+    return replace(
+        key,
+        liveness=key.liveness if liveness is None else liveness,
+        groups=key.groups if groups is None else list(checks.groups(groups)),
+    )
+
+
+def _described(key: KeyRecord) -> str:
+    """For the audit trail: the name, the role, and the settings that are not the default."""
+    about = [key.role]
+    if not key.liveness:
+        about.append("liveness off")
+    if key.groups:
+        about.append(f"groups: {', '.join(key.groups)}")
+    return f"{key.name} ({'; '.join(about)})"
+
+
+def _add(write: Write, caller: Caller, key: KeyRecord) -> None:
+    api_keys.add(write, key)
+    audit.record(write, caller, "create_key", outcome=_described(key))
+
+
+def _revoke(write: Write, caller: Caller, key: KeyRecord) -> KeyRecord:
+    revoked = replace(key, revoke_time=write.now, revoked_by_restore=False)
+    api_keys.replace(write, key, revoked)
+    audit.record(write, caller, "revoke_key", outcome=key.name)
+    return revoked
