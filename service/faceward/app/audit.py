@@ -2,13 +2,19 @@
 
 import contextlib
 import logging
+import re
 import threading
+import time
+from collections import Counter
 from datetime import UTC, datetime
 
 from faceward import checks
-from faceward.access import Caller, Permission
+from faceward.access import Caller, Permission, Role
+from faceward.app.events.event import Event
+from faceward.app.events.storing import BufferedEntry, store
 from faceward.app.paging import Page
 from faceward.errors import FacewardError, Reason
+from faceward.replica.collection import LoadedCollection
 from faceward_storage import audit
 from faceward_storage.audit import AuditRecord
 from faceward_storage.database import Database, Write
@@ -17,6 +23,8 @@ from faceward_storage.errors import StorageError
 log = logging.getLogger(__name__)
 
 BUFFER_ENTRIES = 10_000
+_BUFFER_FACES = 1_000  # beyond this backlog, events go without their faces
+_DENIALS_A_MINUTE = 200
 
 
 def record(
@@ -34,7 +42,9 @@ def record(
 class AuditTrail:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._buffer: list[AuditRecord] = []
+        self._buffer: list[BufferedEntry] = []
+        self._denials: Counter[str] = Counter()  # by key, in the present minute
+        self._denials_minute = 0
         self._flushing = threading.Lock()
 
     @property
@@ -44,19 +54,60 @@ class AuditTrail:
     def note(
         self, caller: Caller, action: str, collection: str, person_id: str, outcome: str
     ) -> None:
-        """Buffers a decision, or a look at a stored face. What cannot be recorded is not told."""
+        """Buffers a look at a stored face. What cannot be recorded is not shown."""
+        record = AuditRecord(datetime.now(UTC), caller.name, action, collection, person_id, outcome)
+        self._add(BufferedEntry(record))
+
+    def decision(self, caller: Caller, loaded: LoadedCollection, event: Event) -> None:
+        """Buffers a decision. What cannot be recorded is not told."""
+        collection, decision = loaded.record, event.decision.name
+        record = AuditRecord(
+            datetime.now(UTC),
+            caller.name,
+            event.action,
+            collection.name,
+            event.person_id or event.candidate,
+            outcome=decision,
+            decision=decision,
+            reason=event.reason and event.reason.value,
+            liveness=event.liveness.name,
+            visit_id=event.visit_id.replace("\0", "\ufffd") or None,  # PostgreSQL stores no NUL
+        )
+        entry = BufferedEntry(record, collection.id, caller.role is Role.DOOR)
+        if collection.keep_faces_days and self.backlog < _BUFFER_FACES:
+            # A fitted space's vector means nothing in the next generation.
+            vector = None if collection.generation else event.vector
+            entry = entry._replace(crop=event.crop, vector=vector)
+        self._add(entry)
+
+    def denial(self, caller: Caller, method: str, collection: str = "") -> None:
+        """Buffers a denied call, unless its key floods the trail, which would stop the doors."""
+        minute = int(time.monotonic() // 60)
+        if minute != self._denials_minute:
+            self._denials_minute, self._denials = minute, Counter()
+        self._denials[caller.name] += 1
+        if self._denials[caller.name] <= _DENIALS_A_MINUTE and self.backlog < BUFFER_ENTRIES // 2:
+            action = re.sub("(?<=.)(?=[A-Z])", "_", method).lower()
+            known = collection if re.fullmatch(r"[\w.-]{1,63}", collection) else ""
+            self.note(caller, action, known, "", Reason.PERMISSION_DENIED.value)
+
+    def _add(self, entry: BufferedEntry) -> None:
         if self.backlog >= BUFFER_ENTRIES:
             message = "The audit trail cannot be written, so no decision is given."
             raise FacewardError(Reason.AUDIT_BACKLOG, message)
-        entry = AuditRecord(datetime.now(UTC), caller.name, action, collection, person_id, outcome)
         self._buffer.append(entry)
 
     def flush(self) -> None:
         with self._flushing:
             if entries := self._buffer[:]:
                 with self._database.note() as session:
-                    audit.add(session.connection, entries)
+                    store(session, entries)
                 del self._buffer[: len(entries)]
+
+    def flush_for_reading(self) -> None:
+        """Lets a reader see this server's latest decisions. On a full disk they see the rest."""
+        with contextlib.suppress(StorageError):
+            self.flush()
 
     def close(self) -> None:
         try:
@@ -73,9 +124,7 @@ class AuditTrail:
             caller.require_collection(checks.name(collection, "collection"))
         if page.after and not (page.after.isdecimal() and len(page.after) < 19):
             raise Page.bad_token()
-        # The trail stays readable on a full disk.
-        with contextlib.suppress(StorageError):
-            self.flush()
+        self.flush_for_reading()
         with self._database.read() as session:
             following = audit.page(
                 session.connection,

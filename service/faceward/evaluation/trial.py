@@ -1,8 +1,7 @@
 """One draw: enroll through the guards, then bring everyone to the door."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 
@@ -10,17 +9,15 @@ from faceward.app.synthesis.synthesiser import DEFAULT_LAMBDA
 from faceward.errors import FacewardError
 from faceward.evaluation.acquisition import Acquired, Placed
 from faceward.evaluation.protocol import Draw, Photo
+from faceward.gallery.enrolling import enroll
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.values import Calibration, Decision, Rates, Verdict
 from faceward.methods.sdf import in_half_unit_band, sdf_filter
 from faceward.methods.synthesis import distances_to
-from faceward.scoring.templates import make_template
 from faceward.scoring.values import Probe, Template
 
 OTHER_RATES = (1e-4, 1e-3, 1e-2, 5e-2)
 """Stranger rates that are tried beside the one asked for."""
-
-_PEOPLE_AT_A_TIME = 64  # the guards learn from those already enrolled
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,24 +98,20 @@ def run_trial(acquired: Acquired, draw: Draw, rate: float) -> Trial:
 
 def _enroll(
     gallery: Gallery, draw: Draw, placed: Placed
-) -> tuple[dict[str, Template], dict[str, Sequence[Photo]], dict[Photo, FacewardError]]:
+) -> tuple[dict[str, Template], dict[str, list[Photo]], dict[Photo, FacewardError]]:
     """Each person's template, the photo in each of its rows, and what the guards refused."""
-    templates: dict[str, Template] = {}
-    rows: dict[str, Sequence[Photo]] = {}
-    guarded: dict[Photo, FacewardError] = {}
-    usable = [[p for p in photos if p in placed.enrolling] for photos in draw.enrolled.values()]
-    people = [photos for photos in usable if photos]
-    for start in range(0, len(people), _PEOPLE_AT_A_TIME):
-        batch = people[start : start + _PEOPLE_AT_A_TIME]
-        offered = [(ps[0].person_id, np.array([placed.enrolling[p] for p in ps])) for ps in batch]
-        answers = gallery.screen(offered)
-        for (person_id, vectors), photos, refusals in zip(offered, batch, answers, strict=True):
-            guarded |= {photo: why for photo, why in zip(photos, refusals, strict=True) if why}
-            if any(passed := [why is None for why in refusals]):
-                templates[person_id] = make_template(gallery.rule, vectors[passed])
-                rows[person_id] = list(compress(photos, passed))
-        gallery.put((i, templates[i]) for i, _ in offered if i in templates)
-    gallery.recalibrate()
+    usable = {
+        i: [p for p in photos if p in placed.enrolling] for i, photos in draw.enrolled.items()
+    }
+    offered = {i: np.array([placed.enrolling[p] for p in ps]) for i, ps in usable.items() if ps}
+    guarded = {
+        photo: refusal
+        for person_id, refusals in enroll(gallery, offered).items()
+        for photo, refusal in zip(usable[person_id], refusals, strict=True)
+        if refusal
+    }
+    templates = {i: template for i in offered if (template := gallery.template(i))}
+    rows = {i: [photo for photo in usable[i] if photo not in guarded] for i in templates}
     return templates, rows, guarded
 
 

@@ -19,6 +19,8 @@ from faceward.scoring.values import Guards, Probe, Template
 _AMBIGUOUS_RATIO = 1.2
 # While the evidence is stale, the interval gives up this share of its width.
 _STALE_NARROWING = 0.05
+# A near miss is an output that only this share of strangers reach.
+_NEAR_MISS_RATE = 0.05
 # People written in one hold of the lock, which is a millisecond or so.
 _BATCH_PEOPLE = 1024
 
@@ -74,6 +76,28 @@ class Gallery:
         """Where Identify's interval would start at another stranger rate."""
         with self._lock:
             return self._threshold(rate, len(self))
+
+    def is_near_miss(self, scores: Scores) -> bool:
+        """Whether a face that was not matched came close enough to name its candidate."""
+        rate = max(_NEAR_MISS_RATE, 2 * self.rates.stranger)
+        return scores.output >= self.threshold_at(rate)
+
+    @property
+    def guards(self) -> Guards:
+        """The distances within which two photos show one person, and beyond which two."""
+        return self._impostors.guards(len(self))
+
+    def output(self, probe: Probe, person_id: str, template: Template) -> float:
+        """The filter output that the probe would have if the person had this template."""
+        return self._impostors.output(probe, person_id, template)
+
+    def runner_up(self, probe: Probe, person_id: str) -> Scores | None:
+        """The scores of the nearest person but this one."""
+        with self._lock:
+            known = person_id in self._indexed.people
+            other = self._indexed.runner_up(probe.vector, person_id, math.inf) if known else None
+            threshold = self._threshold(self.rates.stranger, len(self))
+            return self._judge(probe, other, threshold).scores if other else None
 
     def template(self, person_id: str) -> Template | None:
         with self._lock:

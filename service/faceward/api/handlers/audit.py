@@ -6,6 +6,13 @@ from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.paging import Page
 from faceward.v1 import admin_pb2 as pb
+from faceward_storage.audit import AuditRecord
+
+
+def entry_out(entry: AuditRecord) -> pb.AuditEntry:
+    return pb.AuditEntry(
+        **{name: getattr(entry, name) for name in pb.AuditEntry.DESCRIPTOR.fields_by_name}
+    )
 
 
 @rpc("ListAuditEntries", Permission.READ_AUDIT)
@@ -19,5 +26,4 @@ def list_audit_entries(
         request.person_id,
         wire.time_in(request, "start_time"),
     )
-    entries = (pb.AuditEntry(**entry._asdict()) for entry in found)
-    return pb.ListAuditEntriesResponse(entries=entries, next_page_token=token)
+    return pb.ListAuditEntriesResponse(entries=map(entry_out, found), next_page_token=token)

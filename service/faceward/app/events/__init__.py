@@ -1,0 +1,1 @@
+"""Recording, listing and reviewing the decisions in the audit trail."""
