@@ -19,7 +19,17 @@ sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 from openvino import opset13 as ops  # noqa: E402
 
-__all__ = ["READY_COPIES", "Network", "Node", "chain", "convolve", "ops", "picture_input"]
+__all__ = [
+    "READY_COPIES",
+    "Network",
+    "Node",
+    "chain",
+    "channels",
+    "convolve",
+    "ops",
+    "picture_input",
+    "read_onnx",
+]
 
 Node: TypeAlias = Any
 """A value in a graph under construction: float32 (pictures, channels, height, width)."""
@@ -33,9 +43,13 @@ _SETTINGS = {
     "INFERENCE_NUM_THREADS": 1,
     "NUM_STREAMS": 1,
     "ENABLE_CPU_PINNING": False,
-    # Its default is bf16 or f16 where the CPU has them, and replicas would then disagree.
-    "INFERENCE_PRECISION_HINT": "f32",
 }
+_HAS_BFLOAT16 = "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def read_onnx(content: bytes) -> Any:
+    """OpenVINO's model of an ONNX file."""
+    return _CORE.read_model(model=content)
 
 
 def picture_input(count: int, height: int, width: int) -> tuple[Node, Node]:
@@ -75,24 +89,33 @@ class Network:
     One compiled copy serves one call at a time. Calls borrow a copy rather than threads owning
     one, so that a new thread starts warm; and nobody waits for a copy, so that a thread of low
     priority never holds up a door. `copies` are made now, and more when all are in use.
+
+    It computes in float32 unless `bfloat16` is set and the CPU has that type. OpenVINO's own
+    default depends on the CPU, so replicas would disagree.
     """
 
-    def __init__(self, parameter: Node, output: Node, copies: int) -> None:
+    def __init__(
+        self, parameter: Node, output: Node, copies: int, *, bfloat16: bool = False
+    ) -> None:
         self._model = openvino.Model([output], [parameter])
+        precision = "bf16" if bfloat16 and _HAS_BFLOAT16 else "f32"
+        self._settings = _SETTINGS | {"INFERENCE_PRECISION_HINT": precision}
         self._idle = [self._compile() for _ in range(copies)]
 
-    def _compile(self) -> Any:
-        request = _CORE.compile_model(self._model, "CPU", _SETTINGS).create_infer_request()
-        request.get_input_tensor().data[:] = 0
+    def _compile(self) -> tuple[Any, Pixels]:
+        """A compiled copy, and the memory from which it reads its pictures."""
+        request = _CORE.compile_model(self._model, "CPU", self._settings).create_infer_request()
+        pictures = request.get_input_tensor().data
+        pictures[:] = 0
         request.infer()  # The first run allocates.
-        return request
+        return request, pictures
 
     def __call__(self, pictures: Pixels) -> NDArray[np.float32]:
         try:
-            request = self._idle.pop()
+            request, memory = self._idle.pop()
         except IndexError:
-            request = self._compile()
-        request.get_input_tensor().data[:] = pictures
+            request, memory = self._compile()
+        memory[:] = pictures
         output: NDArray[np.float32] = request.infer()[0]
-        self._idle.append(request)
+        self._idle.append((request, memory))
         return output
