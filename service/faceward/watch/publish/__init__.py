@@ -1,0 +1,1 @@
+"""Sends a door's decisions, or the server's events, to an MQTT broker or a webhook."""

@@ -1,0 +1,104 @@
+"""Delivers messages in order on a thread of its own, and gives each up when it is too old."""
+
+import logging
+import queue
+import threading
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self
+
+from faceward.watch import metrics
+
+log = logging.getLogger(__name__)
+
+EVENT_SECONDS = 600.0
+_MOST_WAITING = 10_000
+_ATTEMPT_SECONDS = 10.0
+_LONGEST_PAUSE_SECONDS = 10.0
+_CLOSE_SECONDS = 5.0
+
+
+@dataclass(frozen=True, slots=True)
+class Feed:
+    """What is published: one door's decisions, or with no `door` the events of all doors.
+
+    A lock acts on a decision, so it is sent at most once. An event is only a record, so it is
+    sent again until it arrives. Either is dropped after `lifetime` seconds.
+    """
+
+    door: str | None = None
+    lifetime: float = EVENT_SECONDS
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    row: Mapping[str, Any]
+    deadline: float  # on the monotonic clock
+    id: str = field(default_factory=lambda: f"msg_{uuid.uuid4().hex}")
+
+    def seconds_left(self) -> float:
+        """How long one step of sending may take. Raises TimeoutError once it is too late."""
+        if (left := self.deadline - time.monotonic()) <= 0:
+            raise TimeoutError("it is too late")
+        return min(left, _ATTEMPT_SECONDS)
+
+
+class Sender(Protocol):
+    kind: str
+
+    def send(self, message: Message) -> None:
+        """Raises OSError, with no secret in its text, if the message may not have arrived."""
+
+    def close(self) -> None: ...
+
+
+class Outbox:
+    def __init__(self, sender: Sender, feed: Feed) -> None:
+        self._sender = sender
+        self._feed = feed
+        self._waiting: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
+        self._sent = metrics.MESSAGES.labels(sender.kind, "sent")
+        self._dropped = metrics.MESSAGES.labels(sender.kind, "dropped")
+        self._thread = threading.Thread(target=self._run, name=sender.kind, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._waiting.put(None)
+        self._thread.join(_CLOSE_SECONDS)
+        self._sender.close()
+
+    def put(self, row: Mapping[str, Any], age: float = 0) -> None:
+        """Never waits. `age` is how many seconds of the message's lifetime have already passed."""
+        if self._waiting.qsize() >= _MOST_WAITING:
+            self._drop("too many are waiting")
+        else:
+            self._waiting.put(Message(row, time.monotonic() + self._feed.lifetime - age))
+
+    def _run(self) -> None:
+        while message := self._waiting.get():
+            self._deliver(message)
+
+    def _deliver(self, message: Message) -> None:
+        pause = 0.25
+        while True:
+            try:
+                self._sender.send(message)
+            except OSError as error:
+                if self._feed.door or time.monotonic() + pause >= message.deadline:
+                    self._drop(str(error))
+                    return
+                log.warning("message delayed: %s", error, extra={"publisher": self._sender.kind})
+                time.sleep(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            else:
+                self._sent.inc()
+                return
+
+    def _drop(self, cause: str) -> None:
+        self._dropped.inc()
+        log.error("message dropped: %s", cause, extra={"publisher": self._sender.kind})

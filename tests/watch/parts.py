@@ -1,0 +1,147 @@
+"""The real programs that the watcher talks to, each on one port of loopback, and their clients."""
+
+import contextlib
+import getpass
+import http.server
+import json
+import socket
+import subprocess
+import threading
+
+from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from tests.programs import program
+from tools.testbed.service import eventually
+
+PASSWORD = "open#sesame/42"
+"""Of every login here, with characters that a URL must escape."""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def self_signed_certificate(folder):
+    """For 127.0.0.1. Returns the certificate's file and the key's."""
+    files = folder / "tls.crt", folder / "tls.key"
+    options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    command = [program("openssl"), *options.split(), *names, "-out", files[0], "-keyout", files[1]]
+    subprocess.run(command, check=True, capture_output=True)
+    return files
+
+
+class Program:
+    """It can be killed, and started again on the same port."""
+
+    def __init__(self, folder, name):
+        self.folder, self.port = folder, free_port()
+        self.command = [program(name)]
+        self.log = folder / f"{name}.log"
+
+    def start(self):
+        with self.log.open("wb") as log:
+            self.process = subprocess.Popen(self.command, cwd=self.folder, stdout=log, stderr=log)
+        eventually(self._is_listening)
+        return self
+
+    def _is_listening(self):
+        assert self.process.poll() is None, self.log.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+class Mosquitto(Program):
+    """With `tls`, a certificate and its key, it takes only the user `door` with PASSWORD."""
+
+    def __init__(self, folder, tls=None):
+        super().__init__(folder, "mosquitto")
+        self.tls = tls
+        lines = [f"user {getpass.getuser()}", f"listener {self.port} 127.0.0.1"]
+        if tls:
+            users = folder / "users"
+            subprocess.run(
+                [program("mosquitto_passwd"), "-c", "-b", users, "door", PASSWORD], check=True
+            )
+            lines += [f"certfile {tls[0]}", f"keyfile {tls[1]}", f"password_file {users}"]
+        else:
+            lines += ["allow_anonymous true"]
+        (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
+        self.command += ["-c", "mosquitto.conf"]
+        self.url = f"{'mqtts://door@' if tls else 'mqtt://'}127.0.0.1:{self.port}"
+
+
+class Subscriber:
+    """Collects every message of a broker, with the flags that it was published with."""
+
+    def __init__(self, broker):
+        self.messages, subscribed = [], []
+        self._client = client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5)
+        if broker.tls:
+            client.tls_set(broker.tls[0])
+            client.username_pw_set("door", PASSWORD)
+        client.on_message = lambda _, __, message: self.messages.append(message)
+        client.on_subscribe = lambda *_: subscribed.append(True)
+        client.connect("127.0.0.1", broker.port)
+        client.subscribe("#", options=SubscribeOptions(qos=2, retainAsPublished=True))
+        client.loop_start()
+        eventually(lambda: subscribed)
+
+    def on(self, topic):
+        return [message for message in self.messages if message.topic == topic]
+
+    def rows(self, topic):
+        return [json.loads(message.payload) for message in self.on(topic)]
+
+    def last(self, topic):
+        return next((message.payload.decode() for message in reversed(self.on(topic))), None)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._client.disconnect()
+        self._client.loop_stop()
+
+
+@contextlib.contextmanager
+def http_server(handler):
+    """Yields its HOST:PORT."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextlib.contextmanager
+def webhook_receiver(*statuses):
+    """Yields its URL and the requests so far. It answers with these statuses, and then with 204."""
+    requests, answers = [], iter(statuses)
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.body = self.rfile.read(int(self.headers["content-length"]))
+            requests.append(self)
+            self.send_response(next(answers, 204))
+            self.send_header("location", "/elsewhere")
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with http_server(Handler) as address:
+        yield f"http://{address}/hook", requests
