@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable
@@ -11,6 +12,8 @@ from faceward_storage.errors import StorageError
 log = logging.getLogger(__name__)
 _NICENESS = 10
 _STOP_SECONDS = 2
+_MOST_BACKOFF = 16  # times the usual pause
+_LONGEST_PAUSE_SECONDS = 60
 
 
 def yield_to_doors() -> None:
@@ -20,7 +23,11 @@ def yield_to_doors() -> None:
 
 
 class Loop:
-    """Repeats a step on a thread of its own. A failed step is logged, and tried again."""
+    """Repeats a step on a thread of its own, every `seconds` or when `wake` is set.
+
+    While the step fails, each new cause is logged once, and the pause doubles up to
+    `longest_pause`.
+    """
 
     def __init__(
         self,
@@ -30,37 +37,51 @@ class Loop:
         *,
         wake: threading.Event | None = None,
         low_priority: bool = False,
+        longest_pause: float | None = None,
     ) -> None:
         self._step = step
         self._seconds = seconds
+        self._longest_pause = longest_pause or min(_MOST_BACKOFF * seconds, _LONGEST_PAUSE_SECONDS)
         self._wake = wake or threading.Event()
         self._low_priority = low_priority
-        self._stopping = False
+        self._stopping = threading.Event()
+        self._causes: set[tuple[type, str]] = set()  # of the failures since the last success
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
 
     def __enter__(self) -> None:
         self._thread.start()
 
     def __exit__(self, *_: object) -> None:
-        self._stopping = True
+        self._stopping.set()
         self._wake.set()
         self._thread.join(_STOP_SECONDS)
 
     def _run(self) -> None:
         if self._low_priority:
             yield_to_doors()
-        failing, about = False, {"task": self._thread.name}
-        while not self._stopping:
-            try:
-                self._step()
-            except Exception as error:
-                if not failing and not self._stopping:
-                    expected = isinstance(error, StorageError)
-                    log.error("task failed: %s", error, extra=about, exc_info=not expected)
-                failing = True
+        pause = self._seconds
+        while not self._stopping.is_set():
+            if self._try_step():
+                pause = self._seconds
+                self._wake.wait(pause)
             else:
-                if failing:
-                    log.info("task recovered", extra=about)
-                failing = False
-            self._wake.wait(self._seconds)
+                self._stopping.wait(min(pause, self._longest_pause))
+                pause = min(2 * pause, self._longest_pause)
             self._wake.clear()
+
+    def _try_step(self) -> bool:
+        about = {"task": self._thread.name}
+        try:
+            self._step()
+        except Exception as error:
+            # Messages that differ only in a size, a time or an address have the same cause.
+            cause = type(error), re.sub(r"0x\w+|\d+", "", str(error))
+            if cause not in self._causes and not self._stopping.is_set():
+                expected = isinstance(error, StorageError)
+                log.error("task failed: %s", error, extra=about, exc_info=not expected)
+            self._causes.add(cause)
+            return False
+        if self._causes:
+            log.info("task recovered", extra=about)
+            self._causes.clear()
+        return True
