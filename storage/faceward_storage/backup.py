@@ -28,6 +28,7 @@ class Summary:
 def _copy(source: Connection, destination: Connection, backup_time: datetime) -> Summary:
     schema.upgrade(destination)
     destination.execute(delete(tables.head))
+    destination.execute(delete(tables.clock))
     copied = dict.fromkeys(tables.metadata.tables, 0)
     for table in tables.metadata.sorted_tables:
         result = source.execute(select(table), execution_options={"yield_per": ROWS_PER_COPY})

@@ -57,6 +57,14 @@ head = Table(
     Column("backup_time", Instant),
 )
 
+# One row: when the site last ran, as far as its clock was trusted.
+clock = Table(
+    "clock",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("time", Instant, nullable=False),
+)
+
 # Recent revisions. A replica that does not find its own here must load everything again.
 revisions = Table(
     "revisions",
@@ -181,6 +189,8 @@ people = Table(
     Column("access", JSON(none_as_null=True)),
     # When the person is erased: their expiry, unless an enroller has brought that forward.
     Column("purge_time", Instant),
+    # The import that manages this person. NULL for one who was enrolled by hand.
+    Column("staff_list", Text),
 )
 Index(
     "ix_people_purge_time",
@@ -199,11 +209,26 @@ photos = Table(
     Column("create_time", Instant, nullable=False),
     Column("sealed_crop", LargeBinary),
     Column("learnt", Boolean, nullable=False, server_default=false()),
+    # A keyed hash of the file's SHA-256, so that a sync need not send the file again.
+    Column("file_fingerprint", Text),
     ForeignKeyConstraint(
         ["collection_id", "person_id"],
         ["people.collection_id", "people.person_id"],
         ondelete="CASCADE",
     ),
+)
+
+# Files that an import sent and that were refused, so that the next sync need not send them again.
+refused_photos = Table(
+    "refused_photos",
+    metadata,
+    Column(
+        "collection_id", Name, ForeignKey("collections.id", ondelete="CASCADE"), primary_key=True
+    ),
+    Column("file_fingerprint", Name, primary_key=True),
+    Column("reason", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("time", Instant, nullable=False),
 )
 
 # Replies to writes that named a request_id. They outlive the person, so that a late repeat of an
@@ -229,35 +254,33 @@ audit = Table(
     Column("collection", Text, nullable=False),
     Column("person_id", Text, nullable=False, index=True),
     Column("outcome", Text, nullable=False),
-    # The rest is for events, which are the entries that have a decision.
+    # The rest is for events: entries with a decision. Their person may be a mere candidate.
     Column("decision", Text),
     Column("reason", Text),
     Column("liveness", Text),
     Column("visit_id", Text),
-    Column("subject", Text),  # the matched person, or else the candidate
     sqlite_autoincrement=True,
 )
-EVENT_INDEXES = (
+
+
+def _event_index(name: str, *columns: str) -> None:
+    present = audit.c["reason" if "reason" in columns else "decision"].is_not(None)
+    Index(name, *(audit.c[c] for c in columns), sqlite_where=present, postgresql_where=present)
+
+
+# Each filter of the events has an index that lists them in the order of time.
+for _filter in (
     (),
     ("collection",),
     ("key",),
     ("decision",),
     ("reason",),
-    ("subject",),
+    ("person_id",),
     ("key", "decision"),
     ("key", "reason"),
-)
-"""The leading columns of the indexes that list events in the order of time."""
-for _columns in EVENT_INDEXES:
-    _present = audit.c[
-        next((name for name in _columns if name in ("reason", "subject")), "decision")
-    ]
-    Index(
-        "_".join(("ix_events", *_columns)),
-        *(audit.c[name] for name in (*_columns, "time", "id")),
-        sqlite_where=_present.is_not(None),
-        postgresql_where=_present.is_not(None),
-    )
+):
+    _event_index("_".join(("ix_events", *_filter)), *_filter, "time", "id")
+_event_index("ix_events_id", "id")
 
 
 def _person_reference() -> ForeignKeyConstraint:

@@ -11,8 +11,10 @@ from collections.abc import Callable, Iterator
 
 from faceward import checks
 from faceward.access import Caller
+from faceward.background import Loop
 from faceward.errors import FacewardError, Reason
 from faceward.replica.changes import Changes, read_changes
+from faceward.replica.clock import ClockMonitor
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.keys import WorkingKeys
 from faceward.spaces.encoder import Models
@@ -22,12 +24,15 @@ from faceward_storage.collections import generation
 from faceward_storage.database import Database, Revision, Session, Write
 
 DEFAULT_COLLECTION = "default"
+_POLL_SECONDS = 0.2
+_RETRY_SECONDS = 0.5  # short, because doors stay shut until a poll succeeds
 
 
 class Replica:
     def __init__(self, database: Database, models: Models, staleness_seconds: float) -> None:
         self.database = database
         self.models = models
+        self.clock = ClockMonitor(database)
         self.revision = Revision(0, "")
         self.needs_fit = threading.Event()
         self._staleness_seconds = staleness_seconds
@@ -36,6 +41,8 @@ class Replica:
         self.keys = WorkingKeys()
         self._collections: dict[str, LoadedCollection] = {}
         self._applying = threading.Condition()
+        self._own_write: Revision | None = None  # committed here, and being applied
+        self._changed = threading.Event()
 
     @property
     def lag(self) -> float:
@@ -72,17 +79,19 @@ class Replica:
         loaded.drop_expired()
         return loaded
 
+    def loops(self) -> list[Loop]:
+        """The background work that keeps this copy and its database in order."""
+        return [
+            Loop("follow", self._follow, _POLL_SECONDS, longest_pause=_RETRY_SECONDS),
+            Loop("calibrate", self._recalibrate, 1, wake=self._changed),
+            Loop("clock", self.clock.check, 1),
+            Loop("erase", self.database.finish_erasures, 1),
+        ]
+
     def refresh(self) -> None:
-        started, held = time.monotonic(), self.revision
-        with self.database.read() as session:
-            latest = history.latest(session)
-            if latest != held:
-                with self._applying:
-                    # If a write here has moved on meanwhile, it has seen all that we could apply.
-                    if self.revision != held:
-                        return
-                    self._catch_up(session, latest)
-        self._confirm(started)
+        """Returns once this copy has every change so far, and is calibrated for them."""
+        self._catch_up_now()
+        self._recalibrate()
 
     @contextlib.contextmanager
     def read(self, caller: Caller, name: str) -> Iterator[tuple[Session, LoadedCollection]]:
@@ -99,19 +108,19 @@ class Replica:
     def write(self) -> Iterator[Write]:
         """A transaction during which this copy is current, and after which it has the write too."""
         with stage("write"):
+            started = time.monotonic()
             with self.database.write() as write:
-                locked = time.monotonic()
                 with self._applying:
                     self._catch_up(write, write.previous)
-                self._confirmed = max(self._confirmed, locked)
+                self._confirm(started)
                 yield write
                 # Read before the commit, so that no failure can come between it and the gallery.
                 changes = read_changes(write, write.previous.number, self._generations())
                 changes.people = list(changes.people)
             with self._applying:
                 if self.revision == write.previous:
-                    self._apply(changes, write.revision, self._collections)
-            self._confirm(locked)
+                    self._apply_own(changes, write.revision)
+            self._recalibrate()
             if write.erases:
                 self.database.scrub()
 
@@ -119,8 +128,35 @@ class Replica:
         with self._applying:
             self._applying.wait_for(condition, seconds)
 
+    def _follow(self) -> None:
+        """Takes no lock unless there is something to apply, so that no long call makes it stale."""
+        started = time.monotonic()
+        with self.database.read() as session:
+            latest = history.latest(session)
+        if latest in (self._own_write, self.revision):
+            self._confirm(started)
+        else:
+            self._catch_up_now()
+
+    def _catch_up_now(self) -> None:
+        with self._applying:
+            started = time.monotonic()
+            with self.database.read() as session:
+                self._catch_up(session, history.latest(session))
+        self._confirm(started)
+
     def _confirm(self, moment: float) -> None:
         self._confirmed = max(self._confirmed, moment)
+
+    def _apply_own(self, changes: Changes, revision: Revision) -> None:
+        """Until this ends the caller has had no reply, so the copy is current without the write."""
+        self._own_write = revision
+        try:
+            self._apply(changes, revision, self._collections)
+        finally:
+            self._own_write = None
+
+    def _recalibrate(self) -> None:
         for loaded in self.collections:
             if loaded.gallery is not None:
                 loaded.gallery.recalibrate()
@@ -162,5 +198,6 @@ class Replica:
         self._collections = {loaded.record.name: loaded for loaded in by_id.values()}
         self.revision = revision
         self._applying.notify_all()
+        self._changed.set()
         if any(loaded.needs_fit for loaded in by_id.values()):
             self.needs_fit.set()

@@ -1,5 +1,6 @@
 """Format 2: who may enter, liveness, events, added models and the console's sessions."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -34,9 +35,23 @@ def _person_reference() -> sa.ForeignKeyConstraint:
 
 
 def upgrade() -> None:
+    _add_clock()
     _upgrade_keys()
     _upgrade_collections()
+    _upgrade_people()
     _upgrade_events()
+
+
+def _add_clock() -> None:
+    clock = op.create_table(
+        "clock",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("time", Instant, nullable=False),
+    )
+    # The latest entry tells when the site last ran. Only a new database has to trust the clock.
+    last_ran = sa.select(sa.func.max(sa.column("time"))).select_from(sa.table("audit"))
+    now = sa.literal(datetime.now(UTC), Instant)
+    op.execute(clock.insert().values(id=1, time=sa.func.coalesce(last_ran.scalar_subquery(), now)))
 
 
 def _upgrade_keys() -> None:
@@ -78,19 +93,36 @@ def _upgrade_collections() -> None:
         _switch("learn"),
         sa.Column("keep_faces_days", sa.Integer, nullable=False, server_default="0"),
     )
-    _add_columns("photos", _switch("learnt"))
-    _add_columns("people", sa.Column("access", sa.JSON), sa.Column("purge_time", Instant))
+
+
+def _upgrade_people() -> None:
+    _add_columns("photos", _switch("learnt"), sa.Column("file_fingerprint", sa.Text))
+    collection = sa.ForeignKey("collections.id", ondelete="CASCADE")
+    op.create_table(
+        "refused_photos",
+        sa.Column("collection_id", Name, collection, primary_key=True),
+        sa.Column("file_fingerprint", Name, primary_key=True),
+        sa.Column("reason", sa.Text, nullable=False),
+        sa.Column("detail", sa.Text, nullable=False),
+        sa.Column("time", Instant, nullable=False),
+    )
+    _add_columns(
+        "people",
+        sa.Column("access", sa.JSON),
+        sa.Column("purge_time", Instant),
+        sa.Column("staff_list", sa.Text),
+    )
     op.execute("UPDATE people SET purge_time = expire_time WHERE expire_time IS NOT NULL")
     op.drop_index("ix_people_expire_time", "people")
     _partial_index("ix_people_purge_time", "people", ["purge_time"], "purge_time")
 
 
 def _upgrade_events() -> None:
-    names = ("decision", "reason", "liveness", "visit_id", "subject")
+    names = ("decision", "reason", "liveness", "visit_id")
     _add_columns("audit", *(sa.Column(name, sa.Text) for name in names))
     op.execute(
-        "UPDATE audit SET decision = outcome, liveness = 'NOT_CHECKED', "
-        "subject = NULLIF(person_id, '') WHERE action IN ('identify', 'verify', 'identify_stream')"
+        "UPDATE audit SET decision = outcome, liveness = 'NOT_CHECKED' "
+        "WHERE action IN ('identify', 'verify', 'identify_stream')"
     )
     for leading, present in (
         ([], "decision"),
@@ -98,13 +130,14 @@ def _upgrade_events() -> None:
         (["key"], "decision"),
         (["decision"], "decision"),
         (["reason"], "reason"),
-        (["subject"], "subject"),
+        (["person_id"], "decision"),
         (["key", "decision"], "decision"),
         (["key", "reason"], "reason"),
     ):
         _partial_index(
             "_".join(["ix_events", *leading]), "audit", [*leading, "time", "id"], present
         )
+    _partial_index("ix_events_id", "audit", ["id"], "decision")
     event = sa.ForeignKey("audit.id", ondelete="CASCADE")
     collection = sa.ForeignKey("collections.id", ondelete="CASCADE")
     op.create_table(
