@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.embeddings import PROBES, chunks, embed, joined, make_gallery
 from benchmarks.tables import duration, header, ratio, row
-from faceward.search.index import Index, warm_up
+from faceward.search.index import ExactIndex, warm_up
 from tools.testbed.data import SHARED
 
 ROUNDS = 6
@@ -96,7 +96,7 @@ def compare(embeddings, rows, dimension):
     strangers = joined(strangers, dimension)
     probes = {"enrolled": joined(again, dimension)[:PROBES], "strangers": strangers[:PROBES]}
     index, flat, product = (
-        Index(dimension),
+        ExactIndex(dimension),
         faiss.IndexFlatIP(dimension),
         faiss.METRIC_INNER_PRODUCT,
     )

@@ -31,6 +31,7 @@ _LIMITS = {
     "DIMENSION": "Dimensions of a vector",
     "ID_CHARACTERS": "Characters in a person's or a request's ID",
     "TEXT_CHARACTERS": "Characters in a name or a consent reference",
+    "GROUPS": "Groups of a person or a key",
     "PAGE_SIZE": "Entries on a page",
 }
 # Field numbers of descriptor.proto, by which source locations name what they are about.

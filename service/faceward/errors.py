@@ -1,8 +1,10 @@
 """The one exception that users meet, and the stable reasons that it carries."""
 
 from enum import StrEnum, auto
+from typing import TYPE_CHECKING
 
-from grpc import StatusCode
+if TYPE_CHECKING:
+    from grpc import StatusCode
 
 REASON_TRAILER = "faceward-reason"
 
@@ -20,6 +22,7 @@ class Reason(StrEnum):
     INVALID_VECTOR = auto()
     WRONG_INPUT_FOR_SPACE = auto()
     REQUEST_ID_REUSED = auto()
+    ROUTE_NOT_FOUND = auto()
 
     # The file
     EMPTY_FILE = auto()
@@ -47,6 +50,7 @@ class Reason(StrEnum):
     SUSPENDED = auto()
     BANNED = auto()
     NOT_YET_VALID = auto()
+    EXPIRED = auto()
     NOT_IN_GROUP = auto()
     NEAR_MISS = auto()
 
@@ -105,7 +109,7 @@ class FacewardError(Exception):
     On the client, `code` is the call's gRPC status; it is None if nothing was sent.
     """
 
-    def __init__(self, reason: Reason, message: str, code: StatusCode | None = None) -> None:
+    def __init__(self, reason: Reason, message: str, code: "StatusCode | None" = None) -> None:
         super().__init__(reason, message)
         self.reason = reason
         self.message = message

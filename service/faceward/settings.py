@@ -2,11 +2,13 @@
 
 import contextlib
 import ipaddress
+import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from faceward.errors import FacewardError, Reason
 
@@ -33,6 +35,13 @@ def address(text: str) -> str:
     if not host or not port.isdecimal() or int(port) > 65535:
         raise ValueError("write HOST:PORT")
     return text
+
+
+def url(text: str) -> str:
+    parts = urlsplit(text)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/"):
+        raise ValueError("write https://HOST or https://HOST:PORT")
+    return f"{parts.scheme}://{parts.netloc.lower()}"
 
 
 def is_loopback(host_and_port: str) -> bool:
@@ -69,12 +78,21 @@ class Settings:
         "The master key. If unset, master.key in home, made at first start on SQLite only.",
     )
     models: Path | None = _setting(
-        None, path, "server", "A folder with the two model files. If unset, they come from the hub."
+        None, path, "server", "A folder with the model files. If unset, they come from the hub."
     )
     listen: str = _setting("127.0.0.1:50051", address, "server", "The gRPC address.")
     metrics: str = _setting("127.0.0.1:9464", address, "server", "The address of /metrics.")
     http: str | None = _setting(
         None, address, "server", "The address of the HTTP API and the console. Off if unset."
+    )
+    http_url: str | None = _setting(
+        None,
+        url,
+        "server",
+        "Where browsers reach the console, if not at --http, such as https://faces.example.org.",
+    )
+    idle_seconds: int = _setting(
+        30, count, "server", "How long a call may wait for its caller to send or read a message."
     )
     tls_cert: Path | None = _setting(None, path, "server", "The server's certificate chain (PEM).")
     tls_key: Path | None = _setting(None, path, "server", "The server's private key (PEM).")
@@ -85,7 +103,10 @@ class Settings:
         False, switch, "server", "Allows any address without TLS, because a proxy ends TLS."
     )
     threads: int | None = _setting(
-        None, count, "server", "Cores to work on. If unset, all that the process may use."
+        None,
+        count,
+        "server",
+        "Cores to work on. If unset, all that the process or container may use.",
     )
     queue: int = _setting(64, count, "server", "Calls of one kind that may wait for their turn.")
     staleness_seconds: int = _setting(
@@ -132,7 +153,18 @@ class Settings:
     @property
     def cores(self) -> int:
         usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-        return self.threads or len(usable) or os.cpu_count() or 1
+        available = len(usable) or os.cpu_count() or 1
+        return self.threads or min(available, cpu_limit() or available)
+
+
+def cpu_limit(cgroup: Path = Path("/sys/fs/cgroup")) -> int | None:
+    """The cores that a container may use, by cgroup version 2 or 1. None if it has no limit."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with contextlib.suppress(OSError, ValueError):  # "max" is no number
+            quota, period = (int(n) for name in names for n in (cgroup / name).read_text().split())
+            if quota > 0:
+                return math.ceil(quota / period)
+    return None
 
 
 def read_file(file: Path) -> bytes:

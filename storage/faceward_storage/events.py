@@ -93,6 +93,13 @@ def last_id(connection: Connection) -> int:
     return connection.scalar(_LAST_ID) or 0
 
 
+_NEXT_ID = select(_audit.c.id).where(_IS_EVENT, _audit.c.id > bindparam("after"))
+
+
+def first_id_after(connection: Connection, after: int) -> int:
+    return connection.scalar(_NEXT_ID.order_by(_audit.c.id).limit(1), {"after": after}) or after
+
+
 def _select(events: FromClause) -> Select[Any]:
     columns = (events.c[name] for name in EventRecord._fields[:-2])
     joined = events.outerjoin(_faces, _faces.c.event_id == events.c.id)

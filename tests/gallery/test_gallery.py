@@ -10,10 +10,12 @@ from faceward.errors import Reason
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.sample import SAMPLE_PEOPLE
 from faceward.gallery.values import Decision, Rates
-from faceward.scoring.neural_rule import SFaceRule
+from faceward.scoring.neural_constants import shipped_constants
+from faceward.scoring.neural_rule import NeuralRule
 from faceward.scoring.templates import make_template, synthetic_points, unit
 from faceward.scoring.values import Probe
 from faceward.scoring.vector_rule import VectorRule
+from faceward.search.index import ExactIndex
 from tools.testbed.made_up import (
     Population,
     admitted,
@@ -24,18 +26,19 @@ from tools.testbed.made_up import (
     templates,
 )
 
-RULE = SFaceRule()
+RULE = NeuralRule(shipped_constants("sface"))
 
 
-class WatchedRule(SFaceRule):
+class WatchedRule(NeuralRule):
     def __init__(self):
+        super().__init__(RULE.constants)
         self.samples = []
-        self.weighing, self.may_finish = threading.Event(), threading.Event()
+        self.calibrating, self.may_finish = threading.Event(), threading.Event()
         self.may_finish.set()
 
     def calibrate(self, sample):
         self.samples.append([person_id for person_id, _ in sample])
-        self.weighing.set()
+        self.calibrating.set()
         assert self.may_finish.wait(30)
         return super().calibrate(sample)
 
@@ -164,7 +167,7 @@ def test_answers_do_not_depend_on_history_or_on_the_order_of_photos(rule):
         assert one.identify(probe) == other.identify(probe)
 
 
-def test_the_evidence_is_bounded_and_weighed_again_only_when_its_people_change():
+def test_the_sample_is_bounded_and_calibrated_on_again_only_when_its_people_change():
     rule = WatchedRule()
     photos = Population().photos(2 * SAMPLE_PEOPLE)
     gallery = gallery_of(photos, rule)
@@ -183,11 +186,11 @@ def test_doors_go_on_strictly_while_the_evidence_is_weighed():
     photos = Population().photos(30, 2)
     gallery = gallery_of(photos[:, :1], rule)
     gallery.remove(["s29"])
-    rule.weighing.clear()
+    rule.calibrating.clear()
     rule.may_finish.clear()
     with ThreadPoolExecutor(1) as pool:
         settling = pool.submit(gallery.recalibrate)
-        assert rule.weighing.wait(30)
+        assert rule.calibrating.wait(30)
         meanwhile, verdict = gallery.calibration, gallery.identify(Probe(photos[0, 1]))
         rule.may_finish.set()
         settling.result()
@@ -253,3 +256,36 @@ def test_a_person_with_one_photo_costs_little_beyond_their_row():
         return sum(trace.size for trace in beside_the_index.traces)
 
     assert bytes_held(5_000) / 5_000 < 100
+
+
+class PausingIndex(ExactIndex):
+    """Runs `meanwhile` on another thread between the guards' search and its answer."""
+
+    meanwhile = None
+
+    def nearest_many(self, probes, *, within):
+        found = super().nearest_many(probes, within=within)
+        if work := self.meanwhile:
+            self.meanwhile = None
+            other = threading.Thread(target=work, daemon=True)
+            other.start()
+            other.join(30)
+            assert not other.is_alive(), "it waits for the search"
+        return found
+
+
+def test_an_expiry_neither_waits_for_the_guards_search_nor_spoils_its_answer():
+    dice = np.random.default_rng(5)
+    vectors = unit(dice.normal(size=(60, 64)).astype(np.float32))
+    index = PausingIndex(64)
+    gallery = Gallery(64, VectorRule(), Rates(), lambda _: index)
+    gallery.put_lone([f"p{n}" for n in range(60)], vectors)
+    gallery.put_lone(["twin"], unit(vectors[:1] + np.float32(1e-5)))
+
+    def expire():
+        gallery.remove(["p0", "p1"])
+        gallery.recalibrate()
+
+    index.meanwhile = expire
+    [[first], [second]] = gallery.screen([("a", vectors[:1]), ("b", vectors[1:2])])
+    assert "'twin'" in first.message and second is None

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faceward.search import codes, scan
-from faceward.search.index import PROBES_AT_ONCE, Index, warm_up
+from faceward.search.index import PROBES_AT_ONCE, ExactIndex, warm_up
 
 DIMENSIONS = [1, 2, 3, 17, 128, 256, 257, 512, 4096]
 SHAPES = ["sphere", "lengths", "clusters", "twins", "lattice", "cone", "steep", "spikes", "line"]
@@ -35,7 +35,7 @@ def draw(random, shape, count, dimension):
 
 
 def filled(rows):
-    index = Index(rows.shape[1])
+    index = ExactIndex(rows.shape[1])
     index.add(rows)
     return index
 
@@ -67,7 +67,7 @@ def test_search_agrees_with_brute_force_through_adds_and_removals(
 ):
     random = np.random.default_rng(seed)
     pool = draw(random, shape, sum(batches) + 4, dimension) * np.float32(scale)
-    index, stored = Index(dimension), {}
+    index, stored = ExactIndex(dimension), {}
     for rows in np.split(pool, np.cumsum(batches))[:-1]:
         slots = index.add(rows).tolist()
         assert not stored.keys() & slots
@@ -191,7 +191,7 @@ def test_a_probe_that_is_not_finite_finds_nothing(value):
 
 def test_growth_moves_no_row_and_an_empty_index_holds_nothing():
     tracemalloc.start()
-    index = Index(4096)
+    index = ExactIndex(4096)
     size, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert size < 10_000
@@ -221,9 +221,9 @@ def test_no_kind_of_array_compiles_again_after_warm_up():
 
 def test_search_works_with_no_writable_cache_on_a_cpu_with_no_extensions():
     script = (
-        "import numpy as np; from faceward.search.index import Index\n"
+        "import numpy as np; from faceward.search.index import ExactIndex\n"
         "rows = np.random.default_rng(0).standard_normal((500, 128), np.float32)\n"
-        "index = Index(128); index.add(rows)\n"
+        "index = ExactIndex(128); index.add(rows)\n"
         "print(index.nearest_many(rows + 0.1)[0].tolist() == list(range(500)))"
     )
     # With this locator alone and no folder named for it, Numba finds nowhere to write.
@@ -231,3 +231,25 @@ def test_search_works_with_no_writable_cache_on_a_cpu_with_no_extensions():
     environment = os.environ | nowhere | {"NUMBA_CPU_NAME": "generic"}
     output = subprocess.check_output([sys.executable, "-c", script], env=environment)
     assert output.strip() == b"True"
+
+
+@pytest.mark.parametrize("dimension", [3, 128, 512])
+def test_one_pass_finds_the_nearest_row_and_the_nearest_of_another_group(dimension):
+    dice = np.random.default_rng(dimension)
+    sizes = dice.integers(1, 6, 700)
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    rows = dice.normal(size=(len(sizes), dimension))[owners]
+    rows = (rows + 0.4 * dice.normal(size=rows.shape)).astype(np.float32)
+    index = ExactIndex(dimension)
+    index.add(rows, sizes.tolist())
+    mixes = dice.uniform(size=(200, 1)).astype(np.float32)
+    lengths = set()
+    for probe in mixes * dice.choice(rows, 200) + (1 - mixes) * dice.choice(rows, 200):
+        distances = np.linalg.norm(rows.astype(np.float64) - probe, axis=1)
+        first = distances.argmin()
+        second = np.where(owners == owners[first], np.inf, distances).argmin()
+        expected = [first, second] if distances[second] <= 1.2 * distances[first] else [first]
+        hits = index.nearest_two(probe, 1.2, 0)
+        assert hits == [(slot, pytest.approx(distances[slot])) for slot in expected]
+        lengths.add(len(hits))
+    assert lengths == {1, 2}

@@ -9,6 +9,7 @@ from datetime import timedelta
 import numpy as np
 
 from faceward.access import SERVICE
+from faceward.app import retention
 from faceward.app.admin import collections, keys, people
 from faceward.app.audit import AuditTrail
 from faceward.app.enrollment.enroll import Enrollment
@@ -24,18 +25,15 @@ from faceward.spaces.base import Options
 from faceward.spaces.encoder import Models
 from faceward.spaces.registry import DEFAULT_SPACE, SPACES
 from faceward.vision.decode import encode_png
-from faceward_storage import audit, history, replies
 from faceward_storage.collections import changed as stored_collections
 from faceward_storage.database import Database
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.2
 _FLUSH_SECONDS = 0.25
 _PURGE_SECONDS = 1
 _PRUNE_SECONDS = 600
-_REPLIES_KEPT = timedelta(days=7)
-_HISTORY_KEPT = timedelta(hours=1)
+_FACES_SECONDS = 2
 
 
 class Service:
@@ -57,16 +55,17 @@ class Service:
             self.replica.refresh()
             warming.result()
         self.replica.refresh()  # Either may have outlasted the staleness bound.
+        audit_kept = timedelta(days=self._settings.audit_days)
         fit = Fitting(self.replica).fit_what_is_due
         with contextlib.ExitStack() as stack:
             stack.callback(self.trail.close)
             stack.callback(self._workers.shutdown, cancel_futures=True)
             for loop in (
-                Loop("follow", self.replica.refresh, _POLL_SECONDS),
-                Loop("audit", self.trail.flush, _FLUSH_SECONDS),
+                *self.replica.loops(),
+                Loop("audit", self.trail.flush, _FLUSH_SECONDS, longest_pause=1),
                 Loop("purge", lambda: people.purge_expired(self.replica), _PURGE_SECONDS),
-                Loop("erase", self._database.finish_erasures, _PURGE_SECONDS),
-                Loop("prune", self._prune, _PRUNE_SECONDS),
+                Loop("prune", lambda: retention.prune(self._database, audit_kept), _PRUNE_SECONDS),
+                Loop("faces", lambda: retention.erase_old_faces(self.replica), _FACES_SECONDS),
                 Loop("fit", fit, 1, wake=self.replica.needs_fit, low_priority=True),
             ):
                 stack.enter_context(loop)
@@ -96,12 +95,3 @@ class Service:
         extractor.capture(encode_png(noise), enrolling=False)
         for basis in bases.values():
             basis.project([noise])
-
-    def _prune(self) -> None:
-        more = True
-        while more:
-            with self._database.note() as session:
-                replies.prune(session, session.now - _REPLIES_KEPT)
-                history.prune(session, session.now - _HISTORY_KEPT)
-                kept = timedelta(days=self._settings.audit_days)
-                more = audit.prune(session.connection, session.now - kept)

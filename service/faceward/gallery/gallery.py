@@ -2,10 +2,12 @@
 
 import math
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 
-from faceward.arrays import Vectors
+import numpy as np
+
+from faceward.arrays import Vector, Vectors
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.guards import screen
 from faceward.gallery.locks import ReadWriteLock
@@ -13,33 +15,43 @@ from faceward.gallery.people import Batch, IndexedPeople, Neighbour
 from faceward.gallery.sample import Sample
 from faceward.gallery.values import Calibration, Decision, Rates, Scores, Verdict
 from faceward.scoring.rule import Rule
+from faceward.scoring.templates import make_template
 from faceward.scoring.values import Guards, Probe, Template
+from faceward.search.index import ExactIndex
+from faceward.search.protocol import Index
 
 # A second person who is accepted too, and is at most this many times as far, is too close to call.
 _AMBIGUOUS_RATIO = 1.2
-# While the evidence is stale, the interval gives up this share of its width.
+# While the calibration is stale, the interval gives up this share of its width.
 _STALE_NARROWING = 0.05
+_COPY_WITHIN = Guards().same_within
 # A near miss is an output that only this share of strangers reach.
 _NEAR_MISS_RATE = 0.05
 # People written in one hold of the lock, which is a millisecond or so.
 _BATCH_PEOPLE = 1024
+_UNKNOWN_ID = Verdict(
+    Decision.NO_MATCH, None, Reason.PERSON_NOT_FOUND, "Nobody is enrolled under that ID."
+)
 
 
 class Gallery:
     """Safe to call from many threads. Readers run in parallel, and writers stop them briefly."""
 
-    def __init__(self, dimension: int, rule: Rule, rates: Rates) -> None:
+    def __init__(
+        self, dimension: int, rule: Rule, rates: Rates, index: Callable[[int], Index] = ExactIndex
+    ) -> None:
+        """`index` makes an empty index of that dimension."""
         self.dimension = dimension
         self.rule = rule
         self.rates = rates
-        self._indexed = IndexedPeople(dimension)
+        self._indexed = IndexedPeople(index(dimension))
         self._sample = Sample()
         self._impostors = rule.calibrate([])
         self._settled = True
-        self._uncalibrated: set[str] = set()  # people written since the evidence went stale
+        self._uncalibrated: set[str] = set()  # people written since the calibration went stale
         self._lock = ReadWriteLock()
-        # Long reads hold this instead of the lock, where a writer behind them would stop the doors.
-        self._one_writer = threading.RLock()
+        # Doors take this when someone expires, so nothing holds it through a search.
+        self._one_writer = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._indexed.people)
@@ -127,14 +139,13 @@ class Gallery:
         """Unknown IDs are ignored."""
         remaining = iter(person_ids)
         while leaving := list(islice(remaining, _BATCH_PEOPLE)):
-            with self._one_writer:
-                with self._lock.alone():
-                    self._indexed.remove(leaving)
+            with self._one_writer, self._lock.alone():
+                self._indexed.remove(leaving)
                 if self._sample.remove(leaving, self._indexed.people):
                     self._settled = False
 
     def recalibrate(self) -> None:
-        """Weighs the evidence again if a write has changed the sample."""
+        """Calibrates again if a write has changed the sample."""
         if self._settled:
             return
         with self._one_writer:
@@ -154,42 +165,86 @@ class Gallery:
         """`identify` at another stranger rate than the collection's."""
         while True:
             with self._lock:
-                nearest = self._indexed.nearest(probe.vector)
-                if nearest is None:
+                nearest = self._indexed.nearest_two(probe.vector, _AMBIGUOUS_RATIO, _COPY_WITHIN)
+                if not nearest:
                     return Verdict(Decision.NO_MATCH, detail="Nobody is enrolled.")
-                if nearest.person_id not in self._uncalibrated:
+                if nearest[0].person_id not in self._uncalibrated:
                     return self._identify(probe, nearest, self._threshold(rate, len(self)))
-            # Stale evidence knows nothing of newcomers, who may all look alike to a new camera.
+            # A stale calibration knows nothing of newcomers, who may look alike to a new camera.
             self.recalibrate()
 
     def verify(self, person_id: str, probe: Probe) -> Verdict:
         """The same test for one claimed person, at the 1:1 rate."""
         while True:
             with self._lock:
-                if person_id not in self._indexed.people:
-                    detail = "Nobody is enrolled under that ID."
-                    return Verdict(Decision.NO_MATCH, None, Reason.PERSON_NOT_FOUND, detail)
-                if person_id not in self._uncalibrated:
-                    claimed = Neighbour(self._indexed.distance(probe.vector, person_id), person_id)
-                    return self._judge(probe, claimed, self._threshold(self.rates.verify, 1))
+                known = person_id in self._indexed.people
+                # An unknown ID gets the same work done, or the time would tell which IDs exist.
+                judged = person_id if known else self._sample.stand_in(person_id)
+                if judged is None:
+                    return _UNKNOWN_ID
+                if judged not in self._uncalibrated:
+                    claimed = Neighbour(self._indexed.distance(probe.vector, judged), judged)
+                    verdict = self._judge(probe, claimed, self._threshold(self.rates.verify, 1))
+                    return verdict if known else _UNKNOWN_ID
             self.recalibrate()
+
+    def show_one_face(self, first: Vector, second: Vector) -> bool:
+        """Whether Verify would take the second photo for a person enrolled with the first."""
+        output = self.output(Probe(second), "", make_template(self.rule, first[None]))
+        return output >= self._threshold(self.rates.verify, 1)
 
     def nearest_other(self, person_id: str) -> str | None:
         """Algorithm 2's donor: the owner of the nearest real photo of another person."""
-        with self._one_writer:
-            known = person_id in self._indexed.people
-            return self._indexed.nearest_other(person_id) if known else None
+        template, best = self.template(person_id), None
+        for vector in template.vectors if template else ():
+            with self._lock:
+                if person_id not in self._indexed.people:
+                    return None
+                within = best.distance if best else math.inf
+                if found := self._indexed.nearest_real_photo(vector, person_id, within):
+                    best = min(best or found, found)
+        return best.person_id if best else None
 
-    def screen(self, candidates: Sequence[tuple[str, Vectors]]) -> list[list[FacewardError | None]]:
+    def screen(
+        self,
+        candidates: Sequence[tuple[str, Vectors]],
+        anchors: Mapping[str, Vectors] | None = None,
+    ) -> list[list[FacewardError | None]]:
         """The enrollment guards' answer for each new photo of each candidate.
 
         A photo is held against the gallery, the person's stored photos, and what passed earlier
-        in the list.
+        in the list. Where only some of a person's stored photos may vouch for a new one, `anchors`
+        has those. The caller keeps other enrollments out meanwhile; people may be removed.
         """
-        with self._one_writer:
-            self.recalibrate()
-            bars = self._impostors.guards(len(self) + len(candidates))
-            return screen(self._indexed, bars, candidates)
+        if not candidates:
+            return []
+        self.recalibrate()
+        guards = self._impostors.guards(len(self) + len(candidates))
+        photos = np.concatenate([vectors for _, vectors in candidates])
+        stored = self._neighbours(photos, guards.same_within)
+        with self._lock:
+            enrolled = [i for i, _ in candidates if i in self._indexed.people]
+            own_photos = [template.vectors for template in self._indexed.templates(enrolled)]
+        own = dict(zip(enrolled, own_photos, strict=True)) | dict(anchors or {})
+        return screen(guards, candidates, stored, own)
+
+    def _neighbours(self, photos: Vectors, within: float) -> dict[int, Neighbour]:
+        """The nearest person of each row that has one that near.
+
+        The search can take seconds, so it holds no lock, and what it finds is checked afterwards.
+        """
+        neighbours, rows = {}, list(range(len(photos)))
+        while rows:
+            slots = self._indexed.search_unlocked(photos[rows], within)
+            hits, rows = [(rows[place], slot) for place, slot in slots.items()], []
+            for row, slot in hits:
+                with self._lock:
+                    neighbour = self._indexed.confirm(photos[row], slot, within)
+                if neighbour:
+                    neighbours[row] = neighbour
+                else:
+                    rows.append(row)
+        return neighbours
 
     def _threshold(self, rate: float, people: int) -> float:
         threshold = self._impostors.threshold(rate, max(people, 1))
@@ -197,16 +252,15 @@ class Gallery:
             return threshold
         return threshold + _STALE_NARROWING * (1 - threshold)
 
-    def _identify(self, probe: Probe, nearest: Neighbour, threshold: float) -> Verdict:
-        verdict = self._judge(probe, nearest, threshold)
-        if verdict.decision is not Decision.MATCH:
-            return verdict
-        within = max(_AMBIGUOUS_RATIO * nearest.distance, Guards().same_within)
-        second = self._indexed.runner_up(probe.vector, nearest.person_id, within)
-        if second and (rival := self._judge(probe, second, threshold)).decision is Decision.MATCH:
-            scores = (verdict if nearest < second else rival).scores
-            return Verdict(Decision.AMBIGUOUS, scores, detail="Two people are too close to call.")
-        return verdict
+    def _identify(self, probe: Probe, nearest: list[Neighbour], threshold: float) -> Verdict:
+        first = self._judge(probe, nearest[0], threshold)
+        if first.decision is not Decision.MATCH or len(nearest) == 1:
+            return first
+        second = self._judge(probe, nearest[1], threshold)
+        if second.decision is not Decision.MATCH:
+            return first
+        scores = (first if nearest[0] < nearest[1] else second).scores
+        return Verdict(Decision.AMBIGUOUS, scores, detail="Two people are too close to call.")
 
     def _judge(self, probe: Probe, neighbour: Neighbour, threshold: float) -> Verdict:
         template = self._indexed.template(neighbour.person_id)

@@ -1,6 +1,6 @@
 """The enrollment guards: one face under two IDs, and two faces under one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 
 import numpy as np
@@ -8,20 +8,24 @@ from numpy.typing import NDArray
 
 from faceward.arrays import Vectors
 from faceward.errors import FacewardError, Reason
-from faceward.gallery.people import IndexedPeople, Neighbour
+from faceward.gallery.people import Neighbour
 from faceward.scoring.values import Guards
 
 _BLOCK = 512
 
 
 def screen(
-    indexed: IndexedPeople, guards: Guards, candidates: Sequence[tuple[str, Vectors]]
+    guards: Guards,
+    candidates: Sequence[tuple[str, Vectors]],
+    stored: Mapping[int, Neighbour],
+    own_photos: Mapping[str, Vectors],
 ) -> list[list[FacewardError | None]]:
-    """An answer for each photo of each candidate: None, or why it is refused."""
-    if not candidates:
-        return []
+    """An answer for each photo of each candidate: None, or why it is refused.
+
+    `stored` has the enrolled person that a photo is too like, by the photo's place among all the
+    candidates' photos. `own_photos` has the stored photos of the candidates who are enrolled.
+    """
     photos = np.concatenate([vectors for _, vectors in candidates])
-    stored = indexed.nearest_many(photos, guards.same_within) if len(photos) else {}
     earlier = _earlier_within(photos, guards.same_within)
     passed: dict[int, str] = {}  # row -> the ID that it will be enrolled under
     rows_of: dict[str, list[int]] = {}
@@ -36,7 +40,7 @@ def screen(
             # A photo that is nearest to its own person passes, or twins could never add one.
             if near and (owner := min(near).person_id) != person_id:
                 owners[row] = owner
-        enrolled = person_id in indexed.people
+        enrolled = person_id in own_photos
         if not enrolled and 2 * len(owners) > len(rows):
             # Else the one poor photo that slips through would enroll the face a second time.
             alike = _belonging(photos[list(owners)], vectors, guards.other_beyond)
@@ -47,7 +51,7 @@ def screen(
         if new and (enrolled or known or len(new) > 1):
             anchors = photos[known]
             if enrolled:
-                anchors = np.concatenate([anchors, indexed.template(person_id).vectors])
+                anchors = np.concatenate([anchors, own_photos[person_id]])
             belongs = _belonging(anchors, photos[new], guards.other_beyond)
             refusals |= {new[i]: _not_this_person(person_id) for i in np.flatnonzero(~belongs)}
         for row in new:

@@ -11,7 +11,9 @@ from faceward.arrays import Vector, Vectors
 from faceward.scoring.rule import Rule
 from faceward.scoring.templates import synthetic_points
 from faceward.scoring.values import Template
-from faceward.search.index import Index
+from faceward.search.protocol import Index
+
+_ROUNDING = 1e-9  # by which two ways of summing one distance may differ
 
 
 class Neighbour(NamedTuple):
@@ -19,7 +21,7 @@ class Neighbour(NamedTuple):
     person_id: str
 
 
-class _Entry(NamedTuple):
+class _Person(NamedTuple):
     slots: list[int]  # real photos first, then Algorithm 1's points
     photos: int
     filter: Vector
@@ -48,10 +50,10 @@ class Batch(NamedTuple):
 class IndexedPeople:
     """People and their points. Readers may run in parallel; the caller keeps writers apart."""
 
-    def __init__(self, dimension: int) -> None:
-        self._index = Index(dimension)
+    def __init__(self, index: Index) -> None:
+        self._index = index
         # Someone whose one photo is also their filter is just a slot, so that a million fit.
-        self._people: dict[str, int | _Entry] = {}
+        self._people: dict[str, int | _Person] = {}
         self._owners: list[str] = []
 
     @property
@@ -63,7 +65,8 @@ class IndexedPeople:
         return len(self._index)
 
     def put(self, batch: Batch) -> None:
-        slots: list[int] = self._index.add(batch.rows).tolist()
+        sizes = None if batch.templates is None else [count for _, count in batch.templates]
+        slots: list[int] = self._index.add(batch.rows, sizes).tolist()
         self.remove(batch.person_ids)
         if batch.templates is None:
             owners = batch.person_ids
@@ -71,7 +74,7 @@ class IndexedPeople:
         else:
             owners = []
             for person_id, (template, count) in zip(batch.person_ids, batch.templates, strict=True):
-                self._people[person_id] = _Entry(
+                self._people[person_id] = _Person(
                     slots[len(owners) : len(owners) + count],
                     len(template.vectors),
                     template.filter.copy(),  # a view would keep the caller's whole buffer alive
@@ -97,16 +100,16 @@ class IndexedPeople:
         return self.templates([person_id])[0]
 
     def templates(self, person_ids: Iterable[str]) -> list[Template]:
-        entries = [self._people[person_id] for person_id in person_ids]
-        slots = [[e] if isinstance(e, int) else e.slots[: e.photos] for e in entries]
+        people = [self._people[person_id] for person_id in person_ids]
+        slots = [[e] if isinstance(e, int) else e.slots[: e.photos] for e in people]
         rows = self._index.rows(list(chain.from_iterable(slots)))
         templates, end = [], 0
-        for entry, photos in zip(entries, map(len, slots), strict=True):
+        for person, photos in zip(people, map(len, slots), strict=True):
             vectors, end = rows[end : end + photos], end + photos
-            if isinstance(entry, int):
+            if isinstance(person, int):
                 templates.append(Template(vectors, vectors[0], 0.0))
             else:
-                templates.append(Template(vectors, entry.filter, entry.radius, entry.lambdas))
+                templates.append(Template(vectors, person.filter, person.radius, person.lambdas))
         return templates
 
     def distance(self, vector: Vector, person_id: str) -> float:
@@ -114,38 +117,40 @@ class IndexedPeople:
         offsets = self._index.rows(self._slots(person_id)).astype(np.float64) - vector
         return math.sqrt(np.vecdot(offsets, offsets).min())
 
-    def nearest(self, vector: Vector) -> Neighbour | None:
-        found = self._index.nearest(vector)
-        return None if found is None else Neighbour(found[1], self._owners[found[0]])
+    def nearest_two(self, vector: Vector, ratio: float, at_least: float) -> list[Neighbour]:
+        """The nearest person, and the runner-up if they are as close as `Index` describes."""
+        hits = self._index.nearest_two(vector, ratio, at_least)
+        return [Neighbour(distance, self._owners[slot]) for slot, distance in hits]
 
     def runner_up(self, vector: Vector, person_id: str, within: float) -> Neighbour | None:
         found = self._index.nearest(vector, exclude=self._slots(person_id), within=within)
         return None if found is None else Neighbour(found[1], self._owners[found[0]])
 
-    def nearest_many(self, vectors: Vectors, within: float) -> dict[int, Neighbour]:
-        """By row, for the rows that have anyone that near."""
-        slots, distances = self._index.nearest_many(vectors, within=within)
-        return {
-            row: Neighbour(float(distances[row]), self._owners[slots[row]])
-            for row in np.flatnonzero(slots >= 0).tolist()
-        }
+    def search_unlocked(self, vectors: Vectors, within: float) -> dict[int, int]:
+        """The nearest slot of each row that has one that near. Safe beside a writer."""
+        slots, _ = self._index.nearest_many(vectors, within=within)
+        return {row: int(slots[row]) for row in np.flatnonzero(slots >= 0).tolist()}
 
-    def nearest_other(self, person_id: str) -> str | None:
-        """The owner of the real photo of another person that is nearest to one of this person's."""
-        exclude = list(self._slots(person_id))
-        best: Neighbour | None = None
-        for vector in self.template(person_id).vectors:
-            within = best.distance if best else math.inf
-            while found := self._index.nearest(vector, exclude=exclude, within=within):
-                slot, distance = found
-                neighbour = Neighbour(distance, self._owners[slot])
-                entry = self._people[neighbour.person_id]
-                if isinstance(entry, int) or slot in entry.slots[: entry.photos]:
-                    best = min(best or neighbour, neighbour)
-                    break
-                exclude += entry.slots[entry.photos :]
-        return best.person_id if best else None
+    def confirm(self, vector: Vector, slot: int, within: float) -> Neighbour | None:
+        """The owner of a slot from `search_unlocked`, unless a writer has made that wrong."""
+        if not (owner := self._owners[slot]):
+            return None
+        distance = self.distance(vector, owner)
+        return Neighbour(distance, owner) if distance <= within * (1 + _ROUNDING) else None
+
+    def nearest_real_photo(
+        self, vector: Vector, other_than: str, within: float
+    ) -> Neighbour | None:
+        """Among the other people's photos, without Algorithm 1's points."""
+        exclude = list(self._slots(other_than))
+        while found := self._index.nearest(vector, exclude=exclude, within=within):
+            slot, distance = found
+            owner = self._people[self._owners[slot]]
+            if isinstance(owner, int) or slot in owner.slots[: owner.photos]:
+                return Neighbour(distance, self._owners[slot])
+            exclude += owner.slots[owner.photos :]
+        return None
 
     def _slots(self, person_id: str) -> list[int]:
-        entry = self._people[person_id]
-        return [entry] if isinstance(entry, int) else entry.slots
+        person = self._people[person_id]
+        return [person] if isinstance(person, int) else person.slots

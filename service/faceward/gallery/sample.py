@@ -22,6 +22,12 @@ class Sample:
     def members(self) -> list[str]:
         return [person_id for _, person_id in self._queue[: self._size]]
 
+    def stand_in(self, person_id: str) -> str | None:
+        """An enrolled person, always the same one for this ID. None if there is nobody."""
+        if not self._queue:
+            return None
+        return self._queue[crc32(person_id.encode()) % len(self._queue)][1]
+
     def add(self, person_ids: Iterable[str]) -> bool:
         """Notes people who are new or changed, and tells whether the sample is affected."""
         affected = False

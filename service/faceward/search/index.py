@@ -2,19 +2,19 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from faceward.arrays import Vector, Vectors
 from faceward.search import codes
-from faceward.search.scan import scan
-
-Slots = NDArray[np.int64]
+from faceward.search.protocol import Hit, Slots
+from faceward.search.scan import EMPTY, scan
 
 SMALLEST_SEGMENT, LARGEST_SEGMENT = 2**8, 2**18
 PROBES_AT_ONCE = 512
+_NO_SLOTS = np.empty(0, np.int64)
 
 
 class _Segment:
@@ -25,14 +25,11 @@ class _Segment:
         self.centre = centre
         self.rows = np.zeros((size, len(centre)), np.float32)
         self.blocks = codes.empty_blocks(size, len(centre))
-        self.loaded = np.zeros(size, np.bool_)
+        self.groups = np.full(size, EMPTY, np.int32)  # a group is named by its first slot
 
 
-class Index:
-    """Finite float32 rows in numbered slots, which count up from 0 and are reused after removal.
-
-    Readers may run in parallel. The caller keeps a writer apart from all other calls.
-    """
+class ExactIndex:
+    """The `Index` that scans short codes, and measures the rows that they cannot rule out."""
 
     def __init__(self, dimension: int) -> None:
         self.dimension = dimension
@@ -44,13 +41,15 @@ class Index:
     def __len__(self) -> int:
         return self._used - len(self._free)
 
-    def add(self, vectors: Vectors) -> Slots:
-        """Stores a copy of each row, and returns their slots."""
+    def add(self, vectors: Vectors, group_sizes: Sequence[int] | None = None) -> Slots:
         vectors = self._checked(vectors)
         kept = max(0, len(self._free) - len(vectors))
         used = self._used + len(vectors) - len(self._free[kept:])
         slots = np.concatenate([np.array(self._free[kept:], np.int64), np.arange(self._used, used)])
         slots.sort()
+        groups = slots
+        if group_sizes is not None:
+            groups = np.repeat(slots[np.cumsum(group_sizes) - group_sizes], group_sizes)
         done = 0
         for segment in self._growing_to(used):
             end = done + int(slots[done:].searchsorted(segment.stop))
@@ -58,23 +57,21 @@ class Index:
                 places = slots[done:end] - segment.start
                 segment.rows[places] = vectors[done:end]
                 codes.encode_rows(segment.rows, places, segment.centre, self._bits, segment.blocks)
-                segment.loaded[places] = True
+                segment.groups[places] = groups[done:end]
             done = end
         del self._free[kept:]
         self._used = used
         return slots
 
     def remove(self, slots: ArrayLike) -> None:
-        """Wipes the rows and their codes. Raises KeyError, and changes nothing, if one is empty."""
         slots = np.unique(np.asarray(slots, np.int64))
         for segment, _, places in self._locate(slots):
-            segment.loaded[places] = False
+            segment.groups[places] = EMPTY
             segment.rows[places] = 0
             codes.erase(segment.blocks, places)
         self._free += slots.tolist()
 
     def rows(self, slots: ArrayLike) -> Vectors:
-        """A copy of the rows. Raises KeyError if a slot is empty."""
         slots = np.asarray(slots, np.int64)
         rows = np.empty((len(slots), self.dimension), np.float32)
         for segment, chosen, places in self._locate(slots):
@@ -83,36 +80,45 @@ class Index:
 
     def nearest(
         self, probe: Vector, *, exclude: ArrayLike = (), within: float = math.inf
-    ) -> tuple[int, float] | None:
-        """The nearest row's slot (the lowest of a tie) and distance, if at most `within`."""
-        slots, distances = self._search(self._checked(probe[None]), exclude, within)
-        return None if slots[0] < 0 else (int(slots[0]), float(distances[0]))
+    ) -> Hit | None:
+        found, distances = self._search(probe[None], within, np.sort(np.asarray(exclude, np.int64)))
+        return None if found[0, 0] < 0 else (int(found[0, 0]), float(distances[0, 0]))
+
+    def nearest_two(self, probe: Vector, ratio: float, at_least: float) -> list[Hit]:
+        found, distances = self._search(probe[None], math.inf, _NO_SLOTS, ratio, at_least)
+        hits = zip(found[0, :2].tolist(), (pair := distances[0].tolist()), strict=True)
+        reach = max(ratio * pair[0], at_least)
+        return [(slot, distance) for slot, distance in hits if slot >= 0 and distance <= reach]
 
     def nearest_many(
         self, probes: Vectors, *, within: float = math.inf
     ) -> tuple[Slots, NDArray[np.float64]]:
-        """`nearest` for each probe, with slot -1 and an infinite distance in place of None."""
-        slots, distances = self._search(self._checked(probes), (), within)
-        distances[slots < 0] = math.inf
-        return slots, distances
+        found, distances = self._search(probes, within, _NO_SLOTS)
+        return found[:, 0], np.where(found[:, 0] < 0, math.inf, distances[:, 0])
 
     def _search(
-        self, probes: Vectors, exclude: ArrayLike, within: float
+        self,
+        probes: Vectors,
+        within: float,
+        excluded: Slots,
+        ratio: float = 1.0,
+        at_least: float = 0.0,
     ) -> tuple[Slots, NDArray[np.float64]]:
-        excluded = np.array(exclude, np.int64)
-        excluded.sort()
-        slots, distances = np.empty(len(probes), np.int64), np.empty(len(probes))
-        slots[:], distances[:] = -1, min(within, sys.float_info.max)
+        """The arrays that `scan` fills."""
+        probes = self._checked(probes)
+        found, distances = np.empty((len(probes), 3), np.int64), np.empty((len(probes), 2))
+        found[:], distances[:] = -1, min(within, sys.float_info.max)
         for first in range(0, len(probes), PROBES_AT_ONCE):
             part = slice(first, first + PROBES_AT_ONCE)
-            batch, best = probes[part], (slots[part], distances[part])
+            batch, best = probes[part], (found[part], distances[part])
             for segment in self._segments:
-                blocks = segment.blocks[: math.ceil((self._used - segment.start) / codes.LANES)]
+                used = max(self._used - segment.start, 0)
+                blocks = segment.blocks[: math.ceil(used / codes.LANES)]
                 words = blocks.shape[1] - codes.HEADER
                 weights, terms = codes.encode_probes(batch, segment.centre, self._bits, words)
-                stored = blocks, self._bits, segment.rows, segment.loaded, segment.start
-                scan(*stored, batch, weights, terms, excluded, *best)
-        return slots, distances
+                stored = blocks, self._bits, segment.rows, segment.groups, segment.start
+                scan(*stored, batch, weights, terms, excluded, float(ratio), float(at_least), *best)
+        return found, distances
 
     def _checked(self, vectors: Vectors) -> Vectors:
         """The kernels check no bounds, and would compile again for another kind of array."""
@@ -134,20 +140,20 @@ class Index:
 
     def _locate(self, slots: Slots) -> list[tuple[_Segment, Slots, Slots]]:
         """For each segment concerned: which of the slots it holds, and at what places."""
-        found, loaded = [], 0
+        found, filled = [], 0
         for segment in self._segments:
             (chosen,) = ((slots >= segment.start) & (slots < segment.stop)).nonzero()
             if len(chosen):
                 places = slots[chosen] - segment.start
                 found.append((segment, chosen, places))
-                loaded += int(np.count_nonzero(segment.loaded[places]))
-        if loaded < len(slots):
+                filled += int(np.count_nonzero(segment.groups[places] != EMPTY))
+        if filled < len(slots):
             raise KeyError("A slot holds no row.")
         return found
 
 
 def warm_up() -> None:
     """Compiles the kernels, or loads them from the cache, so that no later call is slow."""
-    index, row = Index(1), np.ones((1, 1), np.float32)
+    index, row = ExactIndex(1), np.ones((1, 1), np.float32)
     index.add(row)
     index.nearest_many(row)

@@ -12,12 +12,13 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from faceward.arrays import Vectors
+from faceward.jit import kernel
 from faceward.search.codes import ERROR, GROUP, HEADER, LANES, SCALE, SLACK, SQUARE, Blocks
-from faceward.search.jit import kernel
 
 TILE_BYTES = 16_384  # of codes, which stay in the first-level cache while every probe passes
 READ_AHEAD_BYTES = 8_192  # more than one core can have on its way from memory
 CACHE_LINE = 64
+EMPTY = -1  # the group of a slot that holds no row
 
 I16, I32, I64, F32 = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
 SHORTS, INTS, FLOATS = (ir.VectorType(kind, LANES) for kind in (I16, I32, F32))
@@ -109,16 +110,22 @@ def scan(
     blocks: Blocks,
     bits: int,
     rows: Vectors,
-    loaded: NDArray[np.bool_],
+    groups: NDArray[np.int32],
     first_slot: int,
     probes: Vectors,
     weights: NDArray[np.int16],
     terms: NDArray[np.float64],
     exclude: NDArray[np.int64],
-    slots: NDArray[np.int64],
+    ratio: float,
+    at_least: float,
+    found: NDArray[np.int64],
     distances: NDArray[np.float64],
 ) -> None:
-    """Improves each probe's slot and distance with any nearer row. `exclude` is sorted."""
+    """Improves each probe's nearest row, and its nearest row of another group, with these rows.
+
+    `found` has the two slots and the first one's group, and `distances` the two distances. The
+    second is exact only within `ratio` times the first, or within `at_least`. `exclude` is sorted.
+    """
     words = blocks.shape[1] - HEADER
     tile = max(1, TILE_BYTES // blocks.strides[0])
     places = np.empty(tile * LANES, np.int64)
@@ -126,7 +133,8 @@ def scan(
         for p in range(len(probes)):
             step, offset, length, error = terms[p, 0], terms[p, 1], terms[p, 2], terms[p, 3]
             its_weights = weights.ctypes.data + p * weights.strides[0]
-            limit = (distances[p] + error) ** 2 - length**2 * (1 - SLACK)
+            reach = min(distances[p, 1], max(ratio * distances[p, 0], at_least))
+            limit = (reach + error) ** 2 - length**2 * (1 - SLACK)
             count = 0  # rows to measure; they come from memory while the tile is scanned
             for block in range(start, min(start + tile, len(blocks))):
                 codes = blocks.ctypes.data + block * blocks.strides[0]
@@ -134,7 +142,7 @@ def scan(
                 while mask:
                     place = block * LANES + np.int64(trailing_zeros(mask))
                     mask &= mask - np.uint64(1)
-                    if loaded[place]:
+                    if groups[place] != EMPTY:
                         places[count] = place
                         count += 1
                         for line in range(0, min(rows.strides[0], READ_AHEAD_BYTES), CACHE_LINE):
@@ -144,7 +152,20 @@ def scan(
                 for i in range(rows.shape[1]):
                     square += (np.float64(rows[place, i]) - np.float64(probes[p, i])) ** 2
                 distance, slot = math.sqrt(square), first_slot + place
-                if distance < distances[p] or (distance == distances[p] and slots[p] < 0):
+                if distance <= distances[p, 1]:
                     at = np.searchsorted(exclude, slot)
                     if at == len(exclude) or exclude[at] != slot:
-                        slots[p], distances[p] = slot, distance
+                        _offer(found[p], distances[p], slot, groups[place], distance)
+
+
+@kernel
+def _offer(
+    found: NDArray[np.int64], distances: NDArray[np.float64], slot: int, group: int, distance: float
+) -> None:
+    """Slots come in rising order, so the lowest wins a tie."""
+    if distance < distances[0] or found[0] < 0:
+        if group != found[2]:
+            found[1], distances[1] = found[0], distances[0]
+        found[0], found[2], distances[0] = slot, group, distance
+    elif group != found[2] and (distance < distances[1] or found[1] < 0):
+        found[1], distances[1] = slot, distance
