@@ -3,8 +3,12 @@
 import io
 
 import numpy as np
+import pillow_heif
+import pytest
 from PIL import Image
 
+from faceward.errors import FacewardError
+from faceward.vision.decode import decode
 from tools.testbed.data import ORL
 
 PORTRAITS = [sorted(person.glob("*.pgm"))[0] for person in sorted(ORL.iterdir())][:12]
@@ -29,6 +33,18 @@ def saved(image, format="PNG", **options):
     file = io.BytesIO()
     image.save(file, format, **options)
     return file.getvalue()
+
+
+def heic(image, **options):
+    file = io.BytesIO()
+    pillow_heif.from_pillow(image).save(file, quality=90, **options)
+    return file.getvalue()
+
+
+def refusal(photo):
+    with pytest.raises(FacewardError) as caught:
+        decode(photo)
+    return caught.value
 
 
 def lit(image, gain):

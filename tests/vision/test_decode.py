@@ -1,44 +1,36 @@
 import contextlib
 import functools
 import io
-import struct
+import re
 import threading
 import time
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
-import pillow_heif
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
-from faceward import limits
 from faceward.errors import FacewardError, Reason
 from faceward.vision.decode import decode, encode_png, read_picture
-from tests.vision.pictures import portrait, saved
+from tests.vision.pictures import heic, portrait, refusal, saved
 from tools.testbed.data import SHARED
 
 # Pytest undoes the filter with which the decoder silences Pillow.
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL.*")
 
 
-def heic(image, **options):
-    file = io.BytesIO()
-    pillow_heif.from_pillow(image).save(file, quality=90, **options)
-    return file.getvalue()
-
-
 def deep(image):
     return np.asarray(image).astype(np.uint16) * 257
 
 
-def by_opencv(extension, array):
-    return cv2.imencode(extension, array)[1].tobytes()
+def by_opencv(extension, array, *options):
+    return cv2.imencode(extension, array, options)[1].tobytes()
 
 
+AS_TEXT = (cv2.IMWRITE_PXM_BINARY, 0)
 COLOUR = {
     "JPEG": lambda image: saved(image, "JPEG", quality=95),
     "progressive JPEG": lambda image: saved(image, "JPEG", quality=95, progressive=True),
@@ -55,11 +47,22 @@ COLOUR = {
     "16-bit PNG": lambda image: by_opencv(".png", deep(image)[:, :, ::-1]),
     "WebP": lambda image: saved(image, "WEBP", quality=95),
     "HEIC": heic,
+    "HEIC in tiles": lambda image: heic(image, tile_size=64),
+    "AVIF": lambda image: saved(image, "AVIF", quality=90, speed=10),
+    "alpha AVIF": lambda image: saved(image.convert("RGBA"), "AVIF", quality=90, speed=10),
+    "animated AVIF": lambda image: saved(
+        image, "AVIF", quality=90, speed=10, save_all=True, append_images=[portrait(1)]
+    ),
     "BMP": lambda image: saved(image, "BMP"),
     "TIFF": lambda image: saved(image, "TIFF", compression="tiff_lzw"),
     "16-bit TIFF": lambda image: by_opencv(".tiff", deep(image)[:, :, ::-1]),
     "animated GIF": lambda image: saved(image, "GIF", save_all=True, append_images=[portrait(1)]),
     "PPM": lambda image: saved(image, "PPM"),
+    "16-bit PPM": lambda image: by_opencv(".ppm", deep(image)[:, :, ::-1]),
+    "10-bit PPM": lambda image: (
+        b"P6 %d %d 1020\n" % image.size + (np.asarray(image, np.uint16) * 4).astype(">u2").tobytes()
+    ),
+    "plain PPM": lambda image: by_opencv(".ppm", np.asarray(image)[:, :, ::-1], *AS_TEXT),
 }
 GREY = {
     "JPEG": COLOUR["JPEG"],
@@ -69,8 +72,13 @@ GREY = {
     "16-bit TIFF": lambda image: by_opencv(".tiff", deep(image)),
     "PGM": COLOUR["PPM"],
     "16-bit PGM": lambda image: by_opencv(".pgm", deep(image)),
+    "plain PGM": lambda image: by_opencv(".pgm", np.asarray(image), *AS_TEXT),
+    "plain 16-bit PGM": lambda image: by_opencv(".pgm", deep(image), *AS_TEXT),
 }
-FAMILIES = ("JPEG", "progressive JPEG", "PNG", "WebP", "HEIC", "BMP", "TIFF", "PPM")
+FAMILIES = (
+    *("JPEG", "progressive JPEG", "PNG", "WebP", "HEIC", "AVIF", "BMP", "TIFF"),
+    *("PPM", "16-bit PPM", "plain PPM"),
+)
 
 
 @functools.cache
@@ -85,12 +93,6 @@ def assert_shows(photo, image):
     assert abs(pixels - np.asarray(image, float)).mean() < 2
 
 
-def refusal(photo):
-    with pytest.raises(FacewardError) as caught:
-        decode(photo)
-    return caught.value
-
-
 @pytest.mark.parametrize("kind", COLOUR)
 def test_a_colour_file_gives_the_clean_picture(kind):
     assert_shows(file_of(kind), portrait())
@@ -103,18 +105,58 @@ def test_a_grey_file_gives_the_clean_grey_picture(kind):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "HEIC"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "HEIC", "AVIF"])
 def test_every_exif_orientation_comes_out_upright(format, orientation):
     stored, exif = portrait(), Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
     if format == "HEIC":
         photo = heic(stored, exif=exif.tobytes())
     else:
-        photo = saved(stored, format, exif=exif, **({} if format == "TIFF" else {"quality": 95}))
+        photo = saved(
+            stored, format, exif=exif.tobytes(), **({} if format == "TIFF" else {"quality": 95})
+        )
     stored.info["exif"] = exif.tobytes()
     upright = ImageOps.exif_transpose(Image.open(io.BytesIO(saved(stored, exif=exif))))
     assert_shows(photo, upright)
     assert read_picture(photo, enough=50)[1] == upright.size
+
+
+@pytest.mark.parametrize(
+    "text", [b"P1 3 2\n01 0 # no sample: 1\n110", b"P2 3 2 7\n7 0 7 #1\r 0\t0 007\n"]
+)
+def test_plain_text_samples_may_be_spaced_and_commented_freely(text):
+    assert decode(text).tolist() == [[255, 0, 255], [0, 0, 255]]
+
+
+def test_a_picture_that_is_converted_in_bands_has_no_seams():
+    image = portrait(scale=12).quantize()
+    whole = image.convert("RGB").reduce(3)
+    assert read_picture(saved(image, "BMP"), enough=400)[0].tobytes() == whole.tobytes()
+
+
+JPEG_KINDS = {
+    "baseline": {},
+    "optimised": {"optimize": True, "subsampling": "4:2:2"},
+    "with restarts": {"restart_marker_rows": 1},
+    "progressive": {"progressive": True},
+    "progressive with restarts": {"progressive": True, "restart_marker_rows": 1},
+}
+
+
+@pytest.mark.parametrize("kind", JPEG_KINDS)
+def test_a_jpeg_that_lacks_only_its_end_marker_is_whole(kind):
+    for index in range(6):
+        photo = saved(portrait(index), "JPEG", **JPEG_KINDS[kind])
+        for unended in (photo[:-1], photo[:-2], photo[:-2] + bytes(100)):
+            assert np.array_equal(decode(unended), decode(photo))
+
+
+@pytest.mark.parametrize("kind", JPEG_KINDS)
+def test_a_jpeg_that_lacks_any_picture_data_is_refused(kind):
+    photo = saved(portrait(), "JPEG", quality=90, **JPEG_KINDS[kind])
+    markers = [found.start() for found in re.finditer(rb"\xff[\xc4\xd0-\xd7\xda]", photo)]
+    for length in [*markers, *range(len(photo) - 40, len(photo) - 3)]:
+        assert refusal(photo[:length]).reason is Reason.DAMAGED_PICTURE, len(photo) - length
 
 
 def test_what_lies_under_transparent_pixels_is_not_seen():
@@ -147,7 +189,7 @@ def test_a_file_that_is_no_picture_is_called_so(data):
     assert refusal(data).reason is Reason.NOT_A_PICTURE
 
 
-@pytest.mark.parametrize("format", ["EPS", "ICO", "JPEG2000", "PCX", "TGA", "SGI", "DDS", "AVIF"])
+@pytest.mark.parametrize("format", ["EPS", "ICO", "JPEG2000", "PCX", "TGA", "SGI", "DDS", "QOI"])
 def test_no_other_decoder_is_reachable(format):
     assert refusal(saved(portrait(), format)).reason is Reason.NOT_A_PICTURE
 
@@ -172,24 +214,6 @@ def test_a_damaged_file_gives_pixels_or_a_refusal(kind, offset, damage):
     photo[offset : offset + len(damage)] = damage
     with contextlib.suppress(FacewardError):
         assert decode(bytes(photo)).dtype == np.uint8
-
-
-def png_header(width, height):
-    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
-    small = saved(Image.new("L", (1, 1)))
-    return small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
-
-
-def test_the_pixel_limit_is_checked_from_the_header():
-    rows = limits.PHOTO_PIXELS // 10_000
-    assert refusal(png_header(10_000, rows + 1)).reason is Reason.PICTURE_TOO_LARGE
-    assert refusal(png_header(10_000, rows)).reason is Reason.DAMAGED_PICTURE
-
-
-def test_a_file_over_the_byte_limit_is_refused():
-    error = refusal(file_of("JPEG").ljust(limits.PHOTO_BYTES + 1, b"\0"))
-    assert error.reason is Reason.PICTURE_TOO_LARGE
-    assert "48 MiB" in error.message
 
 
 def test_only_two_huge_pictures_are_decoded_at_once(monkeypatch):
