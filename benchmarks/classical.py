@@ -32,7 +32,7 @@ from faceward.spaces.registry import SPACES
 from faceward.vision.extractor import DetectingExtractor, WholePictureExtractor
 from tools.testbed.data import MODELS, SHARED
 
-FITTERS = {name: space.fitter for name, space in SPACES.items() if space.fitter}
+FITTERS = {name: space.fitter for name, space in SPACES.items() if space.is_fitted}
 MOST_STRANGERS = 500  # pictures in one draw
 
 

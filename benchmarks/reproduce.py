@@ -76,7 +76,7 @@ def split(people, random=None):
 
 
 def project(space, data, **options):
-    basis = space.FITTER.fit(data.training, Options(**options))
+    basis = space.SPACE.fitter.fit(data.training, Options(**options))
     return Projected(
         basis,
         [basis.project(crops).vectors for crops in data.training],

@@ -1,12 +1,12 @@
 """Collections, their fitted generations, and the lease for building the next."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import bindparam, delete, insert, or_, select, update
 
-from faceward_storage import tables
+from faceward_storage import models, tables
 from faceward_storage.database import Session, Write
 
 _table = tables.collections
@@ -27,16 +27,23 @@ class CollectionRecord:
     fitted_revision: int = 0  # the `photos_revision` that the generation was fitted at
     learn: bool = False
     keep_faces_days: int = 0
+    model: models.ModelRecord | None = None  # if its space is an added model
 
 
-_CHANGED = select(*(_table.c[field.name] for field in fields(CollectionRecord))).where(
-    _table.c.revision > bindparam("since")
+_COLUMNS = [field.name for field in fields(CollectionRecord) if field.name in _table.c]
+_CHANGED = (
+    select(*(_table.c[name] for name in _COLUMNS), tables.models.c.name)
+    .outerjoin_from(_table, tables.models, _table.c.space == tables.models.c.name)
+    .where(_table.c.revision > bindparam("since"))
 )
 
 
 def changed(session: Session, since: int) -> list[CollectionRecord]:
-    rows = session.connection.execute(_CHANGED, {"since": since})
-    return [CollectionRecord(*row) for row in rows]
+    rows = session.connection.execute(_CHANGED, {"since": since}).all()
+    return [
+        replace(CollectionRecord(*values), model=model and models.get(session, model))
+        for *values, model in rows
+    ]
 
 
 def generation(session: Session, collection_id: str) -> int | None:
@@ -46,7 +53,8 @@ def generation(session: Session, collection_id: str) -> int | None:
 
 
 def create(write: Write, record: CollectionRecord) -> None:
-    write.connection.execute(insert(_table), {**asdict(record), "revision": write.revision.number})
+    values = {name: getattr(record, name) for name in _COLUMNS}
+    write.connection.execute(insert(_table), {**values, "revision": write.revision.number})
 
 
 def change(write: Write, collection_id: str, **values: float) -> None:

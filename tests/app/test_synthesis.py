@@ -34,7 +34,7 @@ def crops():
 
 @pytest.fixture(scope="module")
 def pictured(crops):
-    basis = pca.FITTER.fit([crops[:3], crops[3:]], Options())
+    basis = pca.fit([crops[:3], crops[3:]], Options())
     person = subject(basis.project(crops[:3]).vectors, crops=crops[:3])
     return Synthesiser(basis, unit_length=False), person
 

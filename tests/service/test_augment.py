@@ -57,7 +57,7 @@ def test_every_picture_space_returns_faces_with_their_true_psnr(collection, spac
             assert face.grade == face.parents[0].grade != GRADE_UNSPECIFIED
     near_first, near_second = replies[4].faces[:2]
     assert near_first.psnr_db > near_second.psnr_db > 10
-    if SPACES[space].fitter:
+    if SPACES[space].is_fitted:
         assert client.point_on_sphere(FIRST, [1, 1]).faces[0].psnr_db > 10
 
 

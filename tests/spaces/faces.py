@@ -6,7 +6,7 @@ from faceward.spaces.registry import SPACES
 from faceward.vision.decode import decode
 from tools.testbed.data import ORL
 
-FITTERS = {name: space.fitter for name, space in SPACES.items() if space.fitter}
+FITTERS = {name: space.fitter for name, space in SPACES.items() if space.is_fitted}
 
 
 @cache

@@ -12,11 +12,10 @@ from faceward.gallery.gallery import Gallery
 from faceward.gallery.values import Decision, Rates
 from faceward.inference.store import YUNET, ModelStore
 from faceward.methods.psnr import psnr
-from faceward.scoring.neural_rule import SFaceRule
 from faceward.scoring.templates import make_template
 from faceward.scoring.values import Probe
 from faceward.spaces.base import Options
-from faceward.spaces.fitted.generation import fit_generation
+from faceward.spaces.neural.space import NeuralSpace
 from faceward.spaces.registry import SPACES
 from faceward.vision.decode import encode_png
 from faceward.vision.extractor import DetectingExtractor
@@ -24,6 +23,8 @@ from tests.spaces.faces import FITTERS, first, flat, orl
 from tools.testbed.data import MODELS
 
 PEOPLE = 16
+NEURAL = [name for name, space in SPACES.items() if isinstance(space, NeuralSpace)]
+STORE = ModelStore(MODELS)
 
 
 class Case(NamedTuple):
@@ -32,6 +33,7 @@ class Case(NamedTuple):
     enrolled: dict
     returning: dict
     strangers: list
+    least_recall: float
 
     def gallery(self, lambdas=()):
         gallery = Gallery(self.basis.dimension, self.rule, Rates())
@@ -46,7 +48,7 @@ class Case(NamedTuple):
 
 @cache
 def aligned():
-    extractor = DetectingExtractor(ModelStore(MODELS).path(YUNET))
+    extractor = DetectingExtractor(STORE.path(YUNET))
     captures = {
         name: [extractor.capture(encode_png(crop), enrolling=False) for crop in crops[:7]]
         for name, crops in orl().items()
@@ -56,7 +58,12 @@ def aligned():
 
 @pytest.fixture(
     scope="module",
-    params=[*((name, False) for name in FITTERS), ("mesh", True), ("pca", True), ("sface", True)],
+    params=[
+        *((name, False) for name in FITTERS),
+        ("mesh", True),
+        ("pca", True),
+        *((name, True) for name in NEURAL),
+    ],
     ids=lambda param: param[0] + "-aligned" * param[1],
 )
 def case(request):
@@ -64,12 +71,10 @@ def case(request):
     people = list((aligned() if detector else orl()).items())
     enrolled = {person: crops[:5] for person, crops in people[:PEOPLE]}
     returning = {person: crops[5:] for person, crops in people[:PEOPLE]}
-    if name in FITTERS:
-        generation = fit_generation(FITTERS[name], Options(detector=detector), enrolled)
-        basis, rule = generation.basis, generation.rule
-    else:
-        basis, rule = SPACES[name].pretrained(ModelStore(MODELS)), SFaceRule()
-    return Case(basis, rule, enrolled, returning, flat(dict(people[PEOPLE:])))
+    space = SPACES[name]
+    encoder = space.encoder(space.complete(Options(detector=detector)), STORE).fitted_to(enrolled)
+    strangers, least_recall = flat(dict(people[PEOPLE:])), 0.95 if name in NEURAL else 0.15
+    return Case(encoder.basis, encoder.rule, enrolled, returning, strangers, least_recall)
 
 
 def test_a_projection_is_float32_rows_no_longer_than_their_lengths(case):
@@ -118,7 +123,7 @@ def test_unseen_photos_match_their_owner_or_nobody_and_strangers_next_to_nobody(
         for probe in case.probes(crops)
     ]
     assert all(answer in (None, name) for answer, name in found)
-    assert np.mean([answer == name for answer, name in found]) >= 0.15
+    assert np.mean([answer == name for answer, name in found]) >= case.least_recall
     # At a rate of up to 1%, one of these fifty or so pictures may pass by chance.
     admitted = [gallery.identify(probe).person_id for probe in case.probes(case.strangers)]
     assert sum(map(bool, admitted)) <= 1

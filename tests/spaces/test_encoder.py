@@ -1,23 +1,40 @@
-import contextlib
 import shutil
 
-from faceward import FacewardError, Reason
-from faceward.spaces import encoder as reading
-from faceward.spaces.encoder import Models
+import pytest
+
+from faceward import Reason
+from faceward.inference.store import ARCFACE, SFACE, YUNET, ModelStore
+from faceward.spaces.base import Options
+from faceward.spaces.registry import SPACES
 from tests.support import refused
+from tests.vision.pictures import portrait, saved
 from tools.testbed.data import MODELS
 from tools.testbed.service import eventually
 
 
-def test_models_that_arrive_late_are_used_without_a_restart(tmp_path, monkeypatch):
-    def spaces():
-        with contextlib.suppress(FacewardError):
-            return list(models.load()[1])
-        return None
+def encoder(name, models, **options):
+    return SPACES[name].encoder(SPACES[name].complete(Options(**options)), models)
 
-    monkeypatch.setattr(reading, "RETRY_SECONDS", 0.05)
-    models = Models(tmp_path / "models")
-    with refused(Reason.MODELS_UNAVAILABLE):
-        models.load()
-    shutil.copytree(MODELS, tmp_path / "models")
-    assert eventually(spaces) == ["sface"]
+
+def test_a_missing_model_shuts_only_the_spaces_that_need_it_until_it_arrives(tmp_path):
+    for file in (YUNET, SFACE):
+        shutil.copy(MODELS / file.name, tmp_path)
+    models, photo = ModelStore(tmp_path), saved(portrait(0))
+    sface, arcface = encoder("sface", models), encoder("arcface", models)
+    assert sface.read(photo).probe.vector.shape == (128,)
+    with refused(Reason.MODELS_UNAVAILABLE, saying=ARCFACE.name):
+        arcface.read(photo)
+    assert sface.missing_model() is None
+    assert "model fetch" in arcface.missing_model()
+
+    shutil.copy(MODELS / ARCFACE.name, tmp_path)
+
+    eventually(lambda: arcface.missing_model() is None)
+    assert arcface.read(photo).probe.vector.shape == (512,)
+
+
+@pytest.mark.parametrize(("name", "options"), [("vector", {"dimension": 8}), ("pca", {})])
+def test_a_space_without_a_network_needs_no_model(tmp_path, name, options):
+    without_files = encoder(name, ModelStore(tmp_path), **options)
+    without_files.load_models()
+    assert without_files.missing_model() is None

@@ -2,13 +2,13 @@
 
 import argparse
 
-from faceward.cli.options import Args, Commands, client_of, command, group, share, text
+from faceward.cli.options import Args, Commands, client_of, command, group, on_or_off, share, text
 from faceward.cli.output import NOT_ALL, plain, print_json, progress, show, show_all, tell
 from faceward.client import Client
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError, Reason, invalid
 from faceward.v1.collections_pb2 import Collection
 
-_SPACES = "sface, vector, pca, kpca, 2dpca, pca-lda or mesh"
+_SPACES = "sface, arcface, vector, pca, kpca, 2dpca, pca-lda, mesh, or a model that was added"
 
 
 def register(commands: Commands) -> None:
@@ -22,9 +22,14 @@ def register(commands: Commands) -> None:
     parser = command(collection, "update", update)
     parser.add_argument("name", type=text, metavar="NAME")
     _add_rates(parser)
+    add = parser.add_argument
+    add("--learn", type=on_or_off, metavar="on|off", help="add good door frames to people's photos")
+    add(
+        "--keep-faces-days", type=_small, metavar="N", help="events keep their faces; 0 erases them"
+    )
     parser = command(collection, "copy", copy)
     parser.add_argument("source", type=text, metavar="SOURCE")
-    parser.add_argument("name", type=text, metavar="NEW")
+    parser.add_argument("name", type=text, metavar="DESTINATION")
     _add_space(parser)
     parser = command(collection, "delete", delete)
     parser.add_argument("name", type=text, metavar="NAME")
@@ -34,6 +39,7 @@ def register(commands: Commands) -> None:
 def _add_space(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--space", type=text, help=_SPACES)
+    add("--accept-license", action="store_true", help="`arcface` is for non-commercial research")
     add("--dimension", type=_small, default=0, metavar="N", help="`vector` needs it")
     add("--detector", action="store_true", help="a classical space finds and aligns faces")
     add("--mesh-step", type=_small, default=0, metavar="K", help="resample the mesh 1:K")
@@ -63,6 +69,7 @@ def _create(client: Client, args: Args) -> Collection:
         mesh_irregular=args.mesh_irregular,
         stranger_rate=args.stranger_rate,
         verify_rate=args.verify_rate,
+        accept_license=args.accept_license,
     )
 
 
@@ -87,36 +94,72 @@ def show_one(args: Args) -> None:
 
 
 def update(args: Args) -> None:
-    """Change the share of strangers that a collection may admit."""
+    """Change a collection's rates, its learning from visits, or how long events keep faces."""
     with client_of(args) as client:
         changed = client.update_collection(
-            args.name, stranger_rate=args.stranger_rate, verify_rate=args.verify_rate
+            args.name,
+            stranger_rate=args.stranger_rate,
+            verify_rate=args.verify_rate,
+            learn=args.learn,
+            keep_faces_days=args.keep_faces_days,
         )
     show(args, plain(changed))
 
 
-def copy(args: Args) -> int:
-    """Enroll a collection's people into a new one from their stored crops.
+def _create_like(client: Client, source: Collection, args: Args) -> None:
+    args.space = args.space or source.space
+    _require_same_input(source, args.space)
+    if args.space == "vector":
+        args.dimension = args.dimension or source.dimension
+    args.detector |= source.detector  # or the door's photos would not be like the crops
+    if args.stranger_rate is None:
+        args.stranger_rate = source.stranger_rate
+    if args.verify_rate is None:
+        args.verify_rate = source.verify_rate
+    _create(client, args)
 
-    The new one takes the source's space and rates unless others are named. Run again, it finishes
-    an interrupted copy. Exits with 3 if anyone could not be copied.
+
+def _require_same_input(source: Collection, space: str) -> None:
+    if (source.space == "vector") != (space == "vector"):
+        message = "A `vector` collection has no pictures, so it copies only to and from another."
+        raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
+
+
+def _adjust(client: Client, source: Collection, existing: Collection, args: Args) -> None:
+    """Applies the rates that were named, and refuses what the collection can no longer take."""
+    if source.name == existing.name:
+        raise invalid("The source and the destination are the same collection.")
+    _require_same_input(source, existing.space)
+    fixed = ["space", "detector", "mesh_step", "mesh_irregular"]
+    if existing.space == "vector":  # Elsewhere the dimension asked for is only a ceiling.
+        fixed.append("dimension")
+    for option in fixed:
+        if getattr(args, option) and getattr(args, option) != getattr(existing, option):
+            raise FacewardError(
+                Reason.COLLECTION_EXISTS,
+                f"The collection {existing.name} exists, with another --{option.replace('_', '-')}."
+                " Leave that option out, or copy to a new name.",
+            )
+    if (args.stranger_rate, args.verify_rate) != (None, None):
+        client.update_collection(
+            args.name, stranger_rate=args.stranger_rate, verify_rate=args.verify_rate
+        )
+
+
+def copy(args: Args) -> int:
+    """Enroll a collection's people into another from their stored crops.
+
+    A new destination takes the source's space and rates unless others are named. An existing one
+    keeps its space, and takes the rates that are named. Run again, it finishes an interrupted
+    copy. Exits with 3 if anyone could not be copied.
     """
     with client_of(args) as client:
         source = client.get_collection(args.source)
-        args.space = args.space or source.space
-        if (source.space == "vector") != (args.space == "vector"):
-            message = (
-                "A `vector` collection has no pictures, so it copies only to and from another."
-            )
-            raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
-        if args.space == "vector":
-            args.dimension = args.dimension or source.dimension
-        args.detector |= source.detector  # or the door's photos would not be like the crops
-        args.stranger_rate = args.stranger_rate or source.stranger_rate
-        args.verify_rate = args.verify_rate or source.verify_rate
         existing = next((c for c in client.list_collections() if c.name == args.name), None)
-        if existing is None or existing.space != args.space:
-            _create(client, args)
+        if existing is None:
+            _create_like(client, source, args)
+        else:
+            _adjust(client, source, existing, args)
         refused = copied = 0
         with progress("Copying", source.people) as advance:
             for outcome in client.copy_collection(args.source, args.name):

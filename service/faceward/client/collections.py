@@ -5,9 +5,7 @@ from collections.abc import Iterator
 
 from faceward.client.base import Calls
 from faceward.errors import FacewardError, Reason
-from faceward.v1 import (
-    collections_pb2,
-)
+from faceward.v1 import collections_pb2, models_pb2
 
 
 class CollectionCalls(Calls):
@@ -22,6 +20,7 @@ class CollectionCalls(Calls):
         mesh_irregular: bool = False,
         stranger_rate: float | None = None,
         verify_rate: float | None = None,
+        accept_license: bool = False,
     ) -> collections_pb2.Collection:
         request = collections_pb2.CreateCollectionRequest(
             name=self._named(name),
@@ -32,6 +31,7 @@ class CollectionCalls(Calls):
             mesh_irregular=mesh_irregular,
             stranger_rate=stranger_rate,
             verify_rate=verify_rate,
+            accept_license=accept_license,
         )
         return self._call(self._stub.CreateCollection, request, retry=False).collection
 
@@ -49,9 +49,16 @@ class CollectionCalls(Calls):
         *,
         stranger_rate: float | None = None,
         verify_rate: float | None = None,
+        learn: bool | None = None,
+        keep_faces_days: int | None = None,
     ) -> collections_pb2.Collection:
+        """What is None stays as it is."""
         request = collections_pb2.UpdateCollectionRequest(
-            collection=self._named(name), stranger_rate=stranger_rate, verify_rate=verify_rate
+            collection=self._named(name),
+            stranger_rate=stranger_rate,
+            verify_rate=verify_rate,
+            learn=learn,
+            keep_faces_days=keep_faces_days,
         )
         return self._call(self._stub.UpdateCollection, request).collection
 
@@ -70,6 +77,21 @@ class CollectionCalls(Calls):
                 raise FacewardError(Reason.DEADLINE_EXCEEDED, message)
             time.sleep(0.05)
         return collection
+
+    def add_model(
+        self, name: str, sha256: str, constants: str, *, bgr: bool, mean: float, scale: float
+    ) -> models_pb2.Model:
+        """Registers a file by its sum. `faceward model add` fits these values and calls this."""
+        request = models_pb2.AddModelRequest(
+            name=name,
+            sha256=sha256,
+            preprocessing=models_pb2.Preprocessing(bgr=bgr, mean=mean, scale=scale),
+            constants=constants,
+        )
+        return self._call(self._stub.AddModel, request, retry=False).model
+
+    def list_models(self) -> Iterator[models_pb2.Model]:
+        return self._pages(self._stub.ListModels, models_pb2.ListModelsRequest(), "models")
 
     def _named(self, name: str | None) -> str:
         return self.collection if name is None else name

@@ -1,10 +1,11 @@
-"""Runs any ONNX file that takes square pictures, as it is."""
+"""Runs any ONNX file that takes a picture, as it is."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from faceward.errors import invalid
-from faceward.inference.runtime import _CORE, Network, channels, ops, picture_input
+from faceward.inference.runtime import Network, channels, ops, picture_input, read_onnx
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,37 +21,50 @@ class Preprocessing:
 
 
 def open_network(
-    file: Path, side: int, preprocessing: Preprocessing, copies: int = 1, count: int = 1
+    file: Path,
+    side: int,
+    preprocessing: Preprocessing,
+    copies: int = 1,
+    count: int = 1,
+    *,
+    bfloat16: bool = False,
 ) -> Network:
     """A network from uint8 RGB pictures (count, side, side, 3) to the file's first output.
 
-    The file may take its channels first or last.
+    The file may take its channels first or last. If it takes another size, pictures are resized.
     """
+    model = _read(file)
+    given = model.get_parameters()[0]
+    shape = [size.get_length() if size.is_static else None for size in given.partial_shape]
+    if len(shape) != 4 or 3 not in (shape[1], shape[3]):
+        raise invalid(f"{file.name} takes {given.partial_shape}, which is not a colour picture.")
+    order = [0, 1, 2, 3] if shape[1] == 3 else [0, 2, 3, 1]
+    size = [shape[order.index(axis)] or side for axis in (2, 3)]
+
+    parameter, x = picture_input(count, side, side)
+    if size != [side, side]:
+        x = ops.interpolate(x, size, "linear_onnx", "sizes", axes=[2, 3])
+    if preprocessing.bgr:
+        x = ops.gather(x, [2, 1, 0], 1)
+    x = ops.divide(ops.subtract(x, channels(preprocessing.mean)), channels(preprocessing.scale))
+    x = ops.convert(ops.transpose(x, order), given.get_element_type())
     try:
-        model = _CORE.read_model(model=file.read_bytes())
+        model.reshape(list(x.shape))
+        given.output(0).replace(x.output(0))
+        output = ops.convert(model.get_results()[0].input_value(0), "f32")
+        return Network(parameter, output, copies, bfloat16=bfloat16)
     except RuntimeError as error:
-        raise invalid(f"{file.name} is not an ONNX file that OpenVINO can read.") from error
+        raise invalid(f"OpenVINO cannot run {file.name} on an input of {list(x.shape)}.") from error
+
+
+def _read(file: Path) -> Any:
+    try:
+        model = read_onnx(file.read_bytes())
+    except RuntimeError as error:
+        message = f"{file.name} is not an ONNX file that holds its own weights, or it is damaged."
+        raise invalid(message) from error
     for unused in [each for each in model.get_parameters() if not each.output(0).target_inputs]:
         model.remove_parameter(unused)  # Some exporters list their weights as inputs too.
     if len(model.inputs) != 1:
         raise invalid(f"{file.name} has {len(model.inputs)} inputs, and must take one picture.")
-    given = model.get_parameters()[0]
-    shape = [size.get_length() if size.is_static else None for size in given.partial_shape]
-    channels_last = len(shape) == 4 and shape[3] == 3
-    wanted = [count, side, side, 3] if channels_last else [count, 3, side, side]
-    try:
-        if len(shape) != 4 or any(shape[i] not in (None, wanted[i]) for i in (1, 2, 3)):
-            raise RuntimeError("another size")
-        model.reshape(wanted)
-    except RuntimeError as error:
-        message = f"{file.name} takes {given.partial_shape}, not {side}×{side} colour pictures."
-        raise invalid(message) from error
-
-    parameter, x = picture_input(count, side, side)
-    if preprocessing.bgr:
-        x = ops.gather(x, [2, 1, 0], 1)
-    x = ops.divide(ops.subtract(x, channels(preprocessing.mean)), channels(preprocessing.scale))
-    if channels_last:
-        x = ops.transpose(x, [0, 2, 3, 1])
-    given.output(0).replace(ops.convert(x, given.get_element_type()).output(0))
-    return Network(parameter, ops.convert(model.get_results()[0].input_value(0), "f32"), copies)
+    return model

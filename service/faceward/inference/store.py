@@ -48,7 +48,7 @@ class ModelStore:
         self, folder: Path | None, home: Path | None = None, wait_seconds: float | None = None
     ) -> None:
         self._folder = folder
-        self._own_folders = [each for each in (folder, home and added_models_folder(home)) if each]
+        self.own_folders = [each for each in (folder, home and added_models_folder(home)) if each]
         self._hub = Hub(wait_seconds)
         self._models: dict[object, LazyModel[Any]] = {}
 
@@ -100,7 +100,7 @@ class ModelStore:
         return path
 
     def _find_own(self, file: ModelFile) -> Path:
-        for folder in self._own_folders:
+        for folder in self.own_folders:
             for path in [folder / file.name, *sorted(folder.glob("*.onnx"))]:
                 try:
                     if sha256_of(path) == file.sha256:
@@ -110,7 +110,7 @@ class ModelStore:
         raise FacewardError(
             Reason.MODELS_UNAVAILABLE,
             f"This server lacks the model file {file.name} (SHA-256 {file.sha256}). Copy it into "
-            f"{' or '.join(map(str, self._own_folders)) or 'the folder FACEWARD_MODELS'}. "
+            f"{' or '.join(map(str, self.own_folders)) or 'the folder FACEWARD_MODELS'}. "
             "No restart is needed.",
         )
 

@@ -10,12 +10,11 @@ from collections.abc import Sequence
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.values import Calibration, Rates
+from faceward.inference.store import ModelStore
 from faceward.replica import codec
 from faceward.replica.directory import Directory
-from faceward.spaces.base import Options
-from faceward.spaces.encoder import Models, ProbeEncoder
-from faceward.spaces.fitted.generation import MINIMUM_PEOPLE, load_generation
-from faceward.spaces.registry import space_named
+from faceward.replica.opening import open_encoder, stored_options, stored_space
+from faceward.spaces.encoder import ProbeEncoder
 from faceward_storage.collections import CollectionRecord
 from faceward_storage.people import Templates
 
@@ -23,17 +22,19 @@ log = logging.getLogger(__name__)
 
 
 class LoadedCollection:
-    """A reader and a gallery that belong together. A new generation is a new LiveCollection."""
+    """An encoder and a gallery that belong together. Each generation gets a new one.
 
-    def __init__(self, record: CollectionRecord, models: Models, arrays: bytes | None) -> None:
-        self.space = space_named(record.space)
-        generation = None
-        if self.space.fitter and arrays and record.model_version == self.space.version:
-            generation = load_generation(self.space.fitter, codec.unpack_arrays(arrays))
-        self._encoder = ProbeEncoder(self.space, Options(**record.options), models, generation)
+    If this server cannot use its space, it has neither. Its people can still be listed and erased.
+    """
+
+    def __init__(self, record: CollectionRecord, models: ModelStore, arrays: bytes | None) -> None:
+        self.space = stored_space(record)
+        self.options = stored_options(record)
+        self._encoder = open_encoder(self.space, record, models, arrays)
         self.gallery: Gallery | None = None
-        if generation or not self.space.fitter:
+        if isinstance(self._encoder, ProbeEncoder) and self._encoder.dimension:
             self.gallery = Gallery(self._encoder.dimension, self._encoder.rule, Rates())
+        self.basis_lost = False  # people have templates, but the basis that made them is damaged
         self.follow(record)
         self.directory = Directory()
         self.damaged: set[str] = set()
@@ -55,12 +56,11 @@ class LoadedCollection:
         return person_id in self._unsearched or person_id in (self.gallery or ())
 
     @property
-    def options(self) -> Options:
-        return self._encoder.options
-
-    @property
     def dimension(self) -> int:
-        return 0 if self.gallery is None else self.gallery.dimension
+        """Of the stored templates. Zero in a fitted space that has no basis here."""
+        if self.gallery is None:
+            return 0 if self.record.generation or self.space.is_fitted else self.options.dimension
+        return self.gallery.dimension
 
     @property
     def points(self) -> int:
@@ -68,7 +68,7 @@ class LoadedCollection:
 
     @property
     def needs_fit(self) -> bool:
-        return self.record.fitted_revision < self.record.photos_revision
+        return self.basis_lost or self.record.fitted_revision < self.record.photos_revision
 
     @property
     def settled(self) -> bool:
@@ -76,14 +76,19 @@ class LoadedCollection:
 
     @property
     def encoder(self) -> ProbeEncoder:
-        if self.record.model_version != self.space.version:
-            raise FacewardError(
-                Reason.MODEL_VERSION_DIFFERS,
-                f"The collection {self.record.name} was made with model version "
-                f"{self.record.model_version}, and this server has {self.space.version}. "
-                "`faceward collection copy` moves its people into a new collection.",
-            )
+        if isinstance(self._encoder, FacewardError):
+            raise FacewardError(self._encoder.reason, self._encoder.message)
         return self._encoder
+
+    def why_shut(self) -> FacewardError | None:
+        """What this server lacks to serve the collection: its space, or a model file.
+
+        It never waits, and starts loading in the background any model that is not loaded.
+        """
+        if isinstance(self._encoder, FacewardError):
+            return FacewardError(self._encoder.reason, self._encoder.message)
+        message = self._encoder.missing_model()
+        return FacewardError(Reason.MODELS_UNAVAILABLE, message) if message else None
 
     @property
     def calibration(self) -> Calibration:
@@ -94,21 +99,25 @@ class LoadedCollection:
 
     def searchable(self) -> Gallery:
         """The gallery, unless a fitted space has too few people to judge anyone."""
-        self.encoder  # noqa: B018 - another model version is the better explanation
-        if self.gallery is None or (self.space.fitter and len(self.gallery) < MINIMUM_PEOPLE):
-            raise FacewardError(Reason.GALLERY_TOO_SMALL, self._why_shut())
+        self.encoder  # noqa: B018 - a space that cannot be used is the better explanation
+        if self.gallery is None or len(self.gallery) < self.space.minimum_people:
+            raise FacewardError(Reason.GALLERY_TOO_SMALL, self._why_too_small())
         return self.gallery
 
-    def _why_shut(self) -> str:
-        if len(self) >= MINIMUM_PEOPLE:
+    def _why_too_small(self) -> str:
+        needed = self.space.minimum_people
+        if len(self) >= needed:
             return f"The `{self.space.name}` space is being fitted. Try again in a moment."
         return (
-            f"The `{self.space.name}` space needs {MINIMUM_PEOPLE} people before it can answer, "
+            f"The `{self.space.name}` space needs {needed} people before it can answer, "
             f"and the collection {self.record.name} has {len(self)}."
         )
 
     def put(self, chunk: Templates) -> None:
-        packed = {i: each for i, each in chunk.packed.items() if each} if self.dimension else {}
+        packed = {i: each for i, each in chunk.packed.items() if each}
+        if packed and self.gallery is None:
+            self.basis_lost = isinstance(self._encoder, ProbeEncoder)
+            packed = {}
         unsearched = list(chunk.packed.keys() - packed.keys())
         with self._lock:
             self._forget(unsearched)

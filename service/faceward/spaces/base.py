@@ -1,12 +1,14 @@
-"""The contract of a face space."""
+"""The values that face spaces share: options, bases and projections."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
 from faceward.arrays import Pixels, Vector, Vectors
+
+StoredArrays: TypeAlias = Mapping[str, NDArray[Any]]
 
 
 class Projection(NamedTuple):
@@ -53,4 +55,4 @@ class Fitter:
     """How a fitted space learns a basis from crops grouped by person, and opens a stored one."""
 
     fit: Callable[[Sequence[Sequence[Pixels]], Options], FittedBasis]
-    load: Callable[[Mapping[str, NDArray[Any]]], FittedBasis]
+    load: Callable[[StoredArrays], FittedBasis]

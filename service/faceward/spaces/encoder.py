@@ -1,29 +1,25 @@
 """From what a caller sends to a crop and a probe, for the server and `evaluate` alike."""
 
-import functools
-import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from faceward.arrays import Pixels, Vector
 from faceward.errors import FacewardError, Reason
 from faceward.inference.store import YUNET, ModelStore
-from faceward.scoring.neural_rule import SFaceRule
 from faceward.scoring.rule import Rule
 from faceward.scoring.values import Probe
-from faceward.scoring.vector_rule import VectorRule
 from faceward.spaces.base import Basis, Options
-from faceward.spaces.fitted.generation import Generation
-from faceward.spaces.registry import SPACES, Space
+from faceward.spaces.space import Space
 from faceward.vision.capture import Capture, FaceExtractor
+from faceward.vision.decode import encode_png
 from faceward.vision.extractor import DetectingExtractor, WholePictureExtractor
 
 PhotoOrVector: TypeAlias = bytes | Vector
 """A picture file, or the caller's own embedding."""
-
-_WHOLE = WholePictureExtractor()
 
 
 def load_extractor(models: ModelStore) -> FaceExtractor:
@@ -34,9 +30,11 @@ class Models(ModelStore):
     """The old name of the store, until its last callers have moved."""
 
     def load(self, build: Any = None) -> Any:
+        from faceward.spaces.neural.sface import SFace
+
         if build:
             return super().load(build)
-        return self.load(load_extractor), {"sface": self.load(SPACES["sface"].pretrained)}
+        return self.load(load_extractor), {"sface": self.load(SFace)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,44 +50,55 @@ def probe_of(basis: Basis, crop: Pixels) -> Probe:
     return Probe(vectors[0], float(lengths[0]))
 
 
-class ProbeEncoder:
-    """One space as one collection uses it. A fitted space's basis and rule are its generation's."""
+class ProbeEncoder(ABC):
+    """One space as one collection uses it. `Space.encoder` makes it."""
 
-    def __init__(
-        self,
-        space: Space,
-        options: Options,
-        models: ModelStore,
-        generation: Generation | None = None,
-    ) -> None:
+    def __new__(cls, space: Space, options: Options, models: ModelStore, *_: object) -> Any:
+        """The old way to make one, until its last callers have moved."""
+        return space.encoder(options, models) if cls is ProbeEncoder else super().__new__(cls)
+
+    def __init__(self, space: Space, options: Options, models: ModelStore) -> None:
         self.space = space
         self.options = options
         self._models = models
-        self._generation = generation
 
     @property
-    def extractor(self) -> FaceExtractor:
-        if self.space.takes_vectors:
-            message = "This collection takes vectors, not photos."
-            raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
-        return self._models.load(load_extractor) if self.options.detector else _WHOLE
+    @abstractmethod
+    def basis(self) -> Basis: ...
 
     @property
-    def basis(self) -> Basis:
-        if self._generation:
-            return self._generation.basis
-        assert self.space.pretrained
-        return self._models.load(self.space.pretrained)
+    @abstractmethod
+    def rule(self) -> Rule: ...
 
     @property
     def dimension(self) -> int:
-        return self._generation.basis.dimension if self._generation else self.options.dimension
+        """Zero while a fitted space has no basis."""
+        return self.options.dimension
 
-    @functools.cached_property
-    def rule(self) -> Rule:
-        if self._generation:
-            return self._generation.rule
-        return VectorRule() if self.space.takes_vectors else SFaceRule()
+    @property
+    def extractor(self) -> FaceExtractor:
+        """Raises if photos cannot be encoded here, for want of a model or in `vector`."""
+        if self.options.detector:
+            return self._models.load(load_extractor)
+        return WholePictureExtractor()
+
+    def missing_model(self) -> str | None:
+        """Why a model that it needs is unavailable. Never waits, and starts loading them."""
+        return self._models.problem(load_extractor) if self.options.detector else None
+
+    def load_models(self) -> None:
+        """Loads and runs the models that it needs, so that no call has to. Raises if one fails."""
+        if self.options.detector:
+            noise = np.random.default_rng(0).integers(0, 256, (112, 112, 3), np.uint8)
+            self.extractor.capture(encode_png(noise), enrolling=False)
+
+    def fitted_to(self, people: Mapping[str, Sequence[Pixels]]) -> Self:
+        """The encoder of a collection that holds these crops. Only a fitted space's differs."""
+        return self
+
+    def lasting_probe(self, crop: Pixels) -> Probe | None:
+        """None in a fitted space, whose basis may change before the crop is stored."""
+        return probe_of(self.basis, crop)
 
     def read(self, face: PhotoOrVector) -> EncodedProbe:
         if not isinstance(face, bytes):
@@ -100,28 +109,16 @@ class ProbeEncoder:
         return EncodedProbe(probe_of(self.basis, capture.crop), capture)
 
     def for_enrollment(self, photo: bytes) -> EncodedProbe:
-        """At enrollment's higher bar. A fitted space gives no probe: its basis may change."""
+        """At enrollment's higher bar. A usable photo has a `lasting_probe`, or none."""
         capture = self.extractor.capture(photo, enrolling=True)
-        if capture.refusal or capture.crop is None or self.space.fitter:
+        if capture.refusal or capture.crop is None:
             return EncodedProbe(None, capture)
-        probe = probe_of(self.basis, capture.crop)
-        if refusal := self.rule.quality_refusal(probe):
+        probe = self.lasting_probe(capture.crop)
+        if probe and (refusal := self.rule.quality_refusal(probe)):
             return EncodedProbe(None, replace(capture, refusal=refusal))
         return EncodedProbe(probe, capture)
 
     def checked(self, vector: Vector) -> Vector:
         """A caller's embedding, scaled to unit length."""
-        if not self.space.takes_vectors:
-            message = f"This collection is in the `{self.space.name}` space, which takes photos."
-            raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
-        if len(vector) != self.dimension:
-            message = (
-                f"The vector has {len(vector)} values; this collection's have {self.dimension}."
-            )
-            raise FacewardError(Reason.INVALID_VECTOR, message)
-        wide = vector.astype(np.float64)  # so that no square overflows or vanishes
-        length = math.sqrt(wide @ wide)
-        if not 0 < length < math.inf:
-            fault = "is all zeros" if length == 0 else "holds NaN or an infinite value"
-            raise FacewardError(Reason.INVALID_VECTOR, f"The vector {fault}.")
-        return (wide / length).astype(np.float32)
+        message = f"This collection is in the `{self.space.name}` space, which takes photos."
+        raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)

@@ -91,6 +91,7 @@ class Collection(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     LEARN_FIELD_NUMBER: _builtins.int
     KEEP_FACES_DAYS_FIELD_NUMBER: _builtins.int
+    UNAVAILABLE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
     space: _builtins.str
@@ -121,6 +122,8 @@ class Collection(_message.Message):
     """Whether good door frames join people's photos."""
     keep_faces_days: _builtins.int
     """For how many days an event keeps its face. Zero keeps none."""
+    unavailable: _builtins.str
+    """What the server that answered lacks to serve it, such as a model file. Empty if nothing."""
     @_builtins.property
     def calibration(self) -> Global___Calibration:
         """Its calibration."""
@@ -149,10 +152,11 @@ class Collection(_message.Message):
         create_time: _timestamp_pb2.Timestamp | None = ...,
         learn: _builtins.bool = ...,
         keep_faces_days: _builtins.int = ...,
+        unavailable: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "create_time", b"create_time", "detector", b"detector", "dimension", b"dimension", "generation", b"generation", "keep_faces_days", b"keep_faces_days", "learn", b"learn", "mesh_irregular", b"mesh_irregular", "mesh_step", b"mesh_step", "model_version", b"model_version", "name", b"name", "people", b"people", "points", b"points", "settled", b"settled", "space", b"space", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "create_time", b"create_time", "detector", b"detector", "dimension", b"dimension", "generation", b"generation", "keep_faces_days", b"keep_faces_days", "learn", b"learn", "mesh_irregular", b"mesh_irregular", "mesh_step", b"mesh_step", "model_version", b"model_version", "name", b"name", "people", b"people", "points", b"points", "settled", b"settled", "space", b"space", "stranger_rate", b"stranger_rate", "unavailable", b"unavailable", "verify_rate", b"verify_rate"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -160,7 +164,7 @@ Global___Collection: _TypeAlias = Collection  # noqa: Y015
 
 @_typing.final
 class CreateCollectionRequest(_message.Message):
-    """Describes a new collection. Only the rates can be changed later."""
+    """Describes a new collection. Its space and that space's options cannot be changed later."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -176,7 +180,9 @@ class CreateCollectionRequest(_message.Message):
     name: _builtins.str
     """Up to 63 letters, digits, dots, hyphens and underscores, starting with a letter or digit."""
     space: _builtins.str
-    """`sface` (if empty), `vector`, `pca`, `kpca`, `2dpca`, `pca-lda` or `mesh`."""
+    """`sface` (if empty), `arcface`, `vector`, `pca`, `kpca`, `2dpca`, `pca-lda`, `mesh`, or the name
+    of an added model.
+    """
     dimension: _builtins.int
     """The length of the vectors. `vector` needs it; a fitted space chooses if it is zero."""
     detector: _builtins.bool
@@ -345,7 +351,7 @@ Global___ListCollectionsResponse: _TypeAlias = ListCollectionsResponse  # noqa: 
 
 @_typing.final
 class UpdateCollectionRequest(_message.Message):
-    """Changes a collection's rates. What is absent stays."""
+    """Changes a collection's settings. What is absent stays."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -361,9 +367,9 @@ class UpdateCollectionRequest(_message.Message):
     verify_rate: _builtins.float
     """The share of impostors that Verify may admit."""
     learn: _builtins.bool
-    """Whether good door frames join people's photos."""
+    """Whether good door frames join people's photos. Only a neural space can learn."""
     keep_faces_days: _builtins.int
-    """For how many days an event keeps its face. Zero erases those kept."""
+    """For how many days an event keeps its face, at most 3,650. Zero erases those kept."""
     def __init__(
         self,
         *,

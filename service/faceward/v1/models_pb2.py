@@ -25,21 +25,23 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66\x61\x63\x65ward/v1/models.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"|\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x11\n\tdimension\x18\x03 \x01(\x05\x12\x11\n\tavailable\x18\x04 \x01(\x08\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"G\n\x0f\x41\x64\x64ModelRequest\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.faceward.v1.Model\x12\x11\n\tconstants\x18\x02 \x01(\t\"5\n\x10\x41\x64\x64ModelResponse\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.faceward.v1.Model\":\n\x11ListModelsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"Q\n\x12ListModelsResponse\x12\"\n\x06models\x18\x01 \x03(\x0b\x32\x12.faceward.v1.Model\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66\x61\x63\x65ward/v1/models.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"9\n\rPreprocessing\x12\x0b\n\x03\x62gr\x18\x01 \x01(\x08\x12\x0c\n\x04mean\x18\x02 \x01(\x01\x12\r\n\x05scale\x18\x03 \x01(\x01\"\xaf\x01\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x11\n\tdimension\x18\x03 \x01(\x05\x12\x11\n\tavailable\x18\x04 \x01(\x08\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04\x66ile\x18\x06 \x01(\t\x12\x13\n\x0brestriction\x18\x07 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x08 \x01(\t\"u\n\x0f\x41\x64\x64ModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06sha256\x18\x02 \x01(\t\x12\x31\n\rpreprocessing\x18\x03 \x01(\x0b\x32\x1a.faceward.v1.Preprocessing\x12\x11\n\tconstants\x18\x04 \x01(\t\"5\n\x10\x41\x64\x64ModelResponse\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.faceward.v1.Model\":\n\x11ListModelsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"Q\n\x12ListModelsResponse\x12\"\n\x06models\x18\x01 \x03(\x0b\x32\x12.faceward.v1.Model\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'faceward.v1.models_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MODEL']._serialized_start=74
-  _globals['_MODEL']._serialized_end=198
-  _globals['_ADDMODELREQUEST']._serialized_start=200
-  _globals['_ADDMODELREQUEST']._serialized_end=271
-  _globals['_ADDMODELRESPONSE']._serialized_start=273
-  _globals['_ADDMODELRESPONSE']._serialized_end=326
-  _globals['_LISTMODELSREQUEST']._serialized_start=328
-  _globals['_LISTMODELSREQUEST']._serialized_end=386
-  _globals['_LISTMODELSRESPONSE']._serialized_start=388
-  _globals['_LISTMODELSRESPONSE']._serialized_end=469
+  _globals['_PREPROCESSING']._serialized_start=74
+  _globals['_PREPROCESSING']._serialized_end=131
+  _globals['_MODEL']._serialized_start=134
+  _globals['_MODEL']._serialized_end=309
+  _globals['_ADDMODELREQUEST']._serialized_start=311
+  _globals['_ADDMODELREQUEST']._serialized_end=428
+  _globals['_ADDMODELRESPONSE']._serialized_start=430
+  _globals['_ADDMODELRESPONSE']._serialized_end=483
+  _globals['_LISTMODELSREQUEST']._serialized_start=485
+  _globals['_LISTMODELSREQUEST']._serialized_end=543
+  _globals['_LISTMODELSRESPONSE']._serialized_start=545
+  _globals['_LISTMODELSRESPONSE']._serialized_end=626
 # @@protoc_insertion_point(module_scope)

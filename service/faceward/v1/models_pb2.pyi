@@ -20,6 +20,36 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
+class Preprocessing(_message.Message):
+    """How a network takes its picture: each value is (pixel − mean) / scale."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BGR_FIELD_NUMBER: _builtins.int
+    MEAN_FIELD_NUMBER: _builtins.int
+    SCALE_FIELD_NUMBER: _builtins.int
+    bgr: _builtins.bool
+    """Whether the channels are in the order blue, green, red."""
+    mean: _builtins.float
+    """Subtracted from each pixel, which is from 0 to 255."""
+    scale: _builtins.float
+    """Divides the result. Above 0."""
+    def __init__(
+        self,
+        *,
+        bgr: _builtins.bool = ...,
+        mean: _builtins.float = ...,
+        scale: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bgr", b"bgr", "mean", b"mean", "scale", b"scale"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Preprocessing: _TypeAlias = Preprocessing  # noqa: Y015
+
+@_typing.final
 class Model(_message.Message):
     """A network that turns a face into a vector."""
 
@@ -30,6 +60,9 @@ class Model(_message.Message):
     DIMENSION_FIELD_NUMBER: _builtins.int
     AVAILABLE_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    RESTRICTION_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name of its face space."""
     sha256: _builtins.str
@@ -37,7 +70,13 @@ class Model(_message.Message):
     dimension: _builtins.int
     """The length of its vectors."""
     available: _builtins.bool
-    """Whether this server has the file."""
+    """Whether the server that answered has the file."""
+    file: _builtins.str
+    """The name of its file."""
+    restriction: _builtins.str
+    """What its licence restricts. If set, creating a collection needs `accept_license`."""
+    detail: _builtins.str
+    """Why the file is unavailable, and how to supply it. Set for an added model only."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was added. Absent for a built-in model."""
@@ -50,10 +89,13 @@ class Model(_message.Message):
         dimension: _builtins.int = ...,
         available: _builtins.bool = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        file: _builtins.str = ...,
+        restriction: _builtins.str = ...,
+        detail: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["available", b"available", "create_time", b"create_time", "dimension", b"dimension", "name", b"name", "sha256", b"sha256"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["available", b"available", "create_time", b"create_time", "detail", b"detail", "dimension", b"dimension", "file", b"file", "name", b"name", "restriction", b"restriction", "sha256", b"sha256"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -61,27 +103,35 @@ Global___Model: _TypeAlias = Model  # noqa: Y015
 
 @_typing.final
 class AddModelRequest(_message.Message):
-    """Registers a model with the constants that were fitted for it."""
+    """Registers a model with what `faceward model add` fitted for it. The file itself is not sent."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    MODEL_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
+    PREPROCESSING_FIELD_NUMBER: _builtins.int
     CONSTANTS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The name of the new face space, written like a collection's."""
+    sha256: _builtins.str
+    """The SHA-256 of its ONNX file, in lower-case hexadecimal."""
     constants: _builtins.str
     """Its fitted constants, as JSON."""
     @_builtins.property
-    def model(self) -> Global___Model:
-        """The model."""
+    def preprocessing(self) -> Global___Preprocessing:
+        """How it takes its picture."""
 
     def __init__(
         self,
         *,
-        model: Global___Model | None = ...,
+        name: _builtins.str = ...,
+        sha256: _builtins.str = ...,
+        preprocessing: Global___Preprocessing | None = ...,
         constants: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["preprocessing", b"preprocessing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["constants", b"constants", "model", b"model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["constants", b"constants", "name", b"name", "preprocessing", b"preprocessing", "sha256", b"sha256"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

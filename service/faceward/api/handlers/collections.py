@@ -12,7 +12,7 @@ from faceward.v1 import collections_pb2 as pb
 
 
 def _collection(loaded: LoadedCollection) -> pb.Collection:
-    record, calibration = loaded.record, loaded.calibration
+    record, calibration, shut = loaded.record, loaded.calibration, loaded.why_shut()
     return pb.Collection(
         name=record.name,
         space=record.space,
@@ -28,6 +28,9 @@ def _collection(loaded: LoadedCollection) -> pb.Collection:
         generation=record.generation,
         settled=loaded.settled,
         create_time=wire.time_out(record.create_time),
+        learn=record.learn,
+        keep_faces_days=record.keep_faces_days,
+        unavailable=shut.message if shut else "",
         calibration=pb.Calibration(
             interval_low=wire.finite(calibration.threshold),
             verify_interval_low=wire.finite(calibration.verify_threshold),
@@ -49,6 +52,7 @@ def create(request: pb.CreateCollectionRequest, call: Call) -> pb.CreateCollecti
         Options(request.dimension, request.detector, request.mesh_step, request.mesh_irregular),
         wire.optional(request, "stranger_rate"),
         wire.optional(request, "verify_rate"),
+        accept_license=request.accept_license,
     )
     return pb.CreateCollectionResponse(collection=_collection(loaded))
 
@@ -68,13 +72,13 @@ def page(request: pb.ListCollectionsRequest, call: Call) -> pb.ListCollectionsRe
 
 @rpc("UpdateCollection", Permission.MANAGE_COLLECTIONS)
 def update(request: pb.UpdateCollectionRequest, call: Call) -> pb.UpdateCollectionResponse:
-    loaded = collections.set_rates(
-        call.service.replica,
-        call.caller,
-        request.collection,
+    asked = collections.Update(
         wire.optional(request, "stranger_rate"),
         wire.optional(request, "verify_rate"),
+        wire.optional(request, "learn"),
+        wire.optional(request, "keep_faces_days"),
     )
+    loaded = collections.update(call.service.replica, call.caller, request.collection, asked)
     return pb.UpdateCollectionResponse(collection=_collection(loaded))
 
 

@@ -1,28 +1,56 @@
 """Creating, changing and erasing collections."""
 
 import secrets
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 from faceward import checks
 from faceward.access import Caller, Permission
 from faceward.app import audit
+from faceward.app.admin.models import find_space
 from faceward.app.paging import Page
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError, Reason, invalid
 from faceward.gallery.values import Rates
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.spaces.base import Options
-from faceward.spaces.registry import DEFAULT_SPACE, Space, space_named
+from faceward.spaces.registry import DEFAULT_SPACE
+from faceward.spaces.space import Space
 from faceward_storage import collections
 from faceward_storage.collections import CollectionRecord
 from faceward_storage.database import Write
 
+LONGEST_KEPT_DAYS = 3_650
 
-def _rates(present: Rates, stranger: float | None, verify: float | None) -> Rates:
-    return Rates(
-        present.stranger if stranger is None else checks.rate(stranger, "stranger rate"),
-        present.verify if verify is None else checks.rate(verify, "verify rate"),
-    )
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """The settings that a collection can change. None leaves one as it is."""
+
+    stranger_rate: float | None = None
+    verify_rate: float | None = None
+    learn: bool | None = None
+    keep_faces_days: int | None = None
+
+    def checked(self, space: Space) -> dict[str, float]:
+        """Those that are given, by their names in a CollectionRecord."""
+        for what, rate in (
+            ("stranger rate", self.stranger_rate),
+            ("verify rate", self.verify_rate),
+        ):
+            if rate is not None:
+                checks.rate(rate, what)
+        if not 0 <= (days := self.keep_faces_days or 0) <= LONGEST_KEPT_DAYS:
+            raise invalid(f"Faces are kept for 0 to {LONGEST_KEPT_DAYS:,} days, not {days:,}.")
+        if days and not space.takes_photos:
+            message = f"The `{space.name}` space sees no pictures, so there are no faces to keep."
+            raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
+        if self.learn and not space.can_learn:
+            raise FacewardError(
+                Reason.WRONG_INPUT_FOR_SPACE,
+                f"A collection in the `{space.name}` space cannot learn from visits. That needs a "
+                "neural space: sface, arcface or an added model.",
+            )
+        return {setting: value for setting, value in asdict(self).items() if value is not None}
 
 
 def add(
@@ -39,7 +67,8 @@ def add(
         create_time=write.now,
     )
     collections.create(write, record)
-    audit.record(write, caller, "create_collection", name)
+    outcome = f"licence of {space.name} accepted" if space.restriction else "OK"
+    audit.record(write, caller, "create_collection", name, outcome=outcome)
 
 
 def create(
@@ -50,12 +79,18 @@ def create(
     options: Options,
     stranger_rate: float | None,
     verify_rate: float | None,
+    *,
+    accept_license: bool = False,
 ) -> LoadedCollection:
     caller.require(Permission.MANAGE_COLLECTIONS)
     caller.require_collection(checks.name(name, "collection"))
-    space = space_named(space_name or DEFAULT_SPACE)
-    rates = _rates(Rates(), stranger_rate, verify_rate)
     with replica.write() as write:
+        space = find_space(write, space_name or DEFAULT_SPACE)
+        space.require_license(accepted=accept_license)
+        given = Update(stranger_rate, verify_rate).checked(space)
+        rates = Rates(
+            given.get("stranger_rate", Rates().stranger), given.get("verify_rate", Rates().verify)
+        )
         if replica.find(name) is not None:
             raise FacewardError(Reason.COLLECTION_EXISTS, f"The collection {name} exists.")
         add(write, caller, name, space, options, rates)
@@ -73,21 +108,32 @@ def page(replica: Replica, caller: Caller, page: Page) -> tuple[list[LoadedColle
     return page.of(usable, lambda loaded: loaded.record.name)
 
 
-def set_rates(
-    replica: Replica,
-    caller: Caller,
-    name: str,
-    stranger_rate: float | None,
-    verify_rate: float | None,
-) -> LoadedCollection:
+def update(replica: Replica, caller: Caller, name: str, asked: Update) -> LoadedCollection:
     caller.require(Permission.MANAGE_COLLECTIONS)
     with replica.write() as write:
-        record = replica.collection(caller, name).record
-        rates = _rates(Rates(record.stranger_rate, record.verify_rate), stranger_rate, verify_rate)
-        collections.change(write, record.id, stranger_rate=rates.stranger, verify_rate=rates.verify)
-        outcome = f"stranger rate {rates.stranger:g}, verify rate {rates.verify:g}"
-        audit.record(write, caller, "update_collection", record.name, outcome=outcome)
+        loaded = replica.collection(caller, name)
+        record = loaded.record
+        changes = {
+            setting: value
+            for setting, value in asked.checked(loaded.space).items()
+            if value != getattr(record, setting)
+        }
+        if changes:
+            collections.change(write, record.id, **changes)
+        outcome = ", ".join(
+            f"{setting.replace('_', ' ')} {_shown(getattr(record, setting))} → {_shown(value)}"
+            for setting, value in changes.items()
+        )
+        audit.record(
+            write, caller, "update_collection", record.name, outcome=outcome or "no change"
+        )
     return replica.collection(caller, name)
+
+
+def _shown(value: float) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return f"{value:g}"
 
 
 def erase(replica: Replica, caller: Caller, name: str, *, force: bool) -> None:
@@ -105,5 +151,5 @@ def erase(replica: Replica, caller: Caller, name: str, *, force: bool) -> None:
 
 def photos_changed(write: Write, loaded: LoadedCollection) -> None:
     """Records that a fitted space is due for its next generation. A restart does not forget it."""
-    if loaded.space.fitter:
+    if loaded.space.is_fitted:
         collections.change(write, loaded.record.id, photos_revision=write.revision.number)

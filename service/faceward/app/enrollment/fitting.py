@@ -17,6 +17,7 @@ from faceward.scoring.templates import make_template
 from faceward.scoring.values import Template
 from faceward.spaces.base import Fitter
 from faceward.spaces.fitted.generation import MINIMUM_PEOPLE, Generation, fit_generation
+from faceward.spaces.fitted.space import FittedSpace
 from faceward.timing import stage
 from faceward_storage import collections, people, photos
 from faceward_storage.database import Database, Session, Write
@@ -102,10 +103,11 @@ class Fitting:
     def fit_what_is_due(self) -> None:
         failure = None
         for loaded in self._replica.collections:
-            fitter = loaded.space.fitter
-            if fitter and loaded.needs_fit and loaded.record.model_version == loaded.space.version:
+            space = loaded.space
+            is_due = loaded.needs_fit and loaded.record.model_version == space.version
+            if is_due and isinstance(space, FittedSpace):
                 try:
-                    self._fit(fitter, loaded)
+                    self._fit(space.fitter, loaded)
                 except Exception as error:  # one collection must not hold up another's erasure
                     failure = error
         if failure:
@@ -134,7 +136,7 @@ class Fitting:
                 # a draft out of a database that was restored meanwhile.
                 if self._replica.find(record.name) is not loaded:
                     return
-                has_basis = arrays is not None or loaded.gallery is not None
+                has_basis = arrays is not None or loaded.gallery is not None or loaded.basis_lost
                 published = replace(
                     record,
                     generation=record.generation + has_basis,

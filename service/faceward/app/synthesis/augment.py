@@ -48,20 +48,20 @@ class Augmentation:
             donor_id = with_donor and loaded.searchable().nearest_other(self.person.person_id)
             self.donor = _subject(session, loaded, donor_id) if donor_id else None
         self._loaded = loaded
-        basis = None if loaded.space.takes_vectors else loaded.encoder.basis
+        basis = loaded.encoder.basis if loaded.space.takes_photos else None
         self.synthesiser = Synthesiser(basis, loaded.encoder.rule.unit_length)
         for shown in filter(None, (self.person, self.donor)):
             trail.note(caller, "augment", loaded.record.name, shown.person_id, "OK")
 
     def path(self, face: PhotoOrVector, steps: int, probe_person_id: str) -> Synthesis:
-        reading = self._loaded.encoder.read(face)
-        if reading.capture and reading.capture.refusal:
-            raise reading.capture.refusal
-        assert reading.probe is not None
+        encoded = self._loaded.encoder.read(face)
+        if encoded.capture and encoded.capture.refusal:
+            raise encoded.capture.refusal
+        assert encoded.probe is not None
         same = not probe_person_id or checks.person_id(probe_person_id) == self.person.person_id
-        crop = reading.capture.crop if reading.capture else None
+        crop = encoded.capture.crop if encoded.capture else None
         return self.synthesiser.path(
-            self.person, reading.probe.vector, crop, steps=steps, same_person=same
+            self.person, encoded.probe.vector, crop, steps=steps, same_person=same
         )
 
     def store(self, lambdas: Sequence[float] | None) -> None:

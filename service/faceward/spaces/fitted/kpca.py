@@ -10,6 +10,7 @@ from faceward.arrays import Pixels, Vector, Vectors
 from faceward.methods.eigen import leading_eigenvectors
 from faceward.spaces.base import Fitter, Options, Projection
 from faceward.spaces.fitted.crop_shape import ShapedBasis, centred_rows
+from faceward.spaces.fitted.space import FittedSpace
 
 DEFAULT_DIMENSION = 200
 WIDTH = 8.0
@@ -78,4 +79,4 @@ def _centre(kernel: Vectors, means: Vector) -> Vectors:
     return np.asarray(kernel - kernel.mean(axis=1, keepdims=True) - means + means.mean())
 
 
-FITTER = Fitter(fit, KernelPca.load)
+SPACE = FittedSpace("kpca", Fitter(fit, KernelPca.load))

@@ -1,15 +1,17 @@
 """Samokhval's space: a face is the heights at the vertices of a sparse mesh."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faceward.arrays import Pixels, Vector
+from faceward.errors import invalid
 from faceward.methods import mesh
 from faceward.spaces.base import Fitter, Options, Projection
 from faceward.spaces.fitted.crop_shape import CropShape, ShapedBasis
+from faceward.spaces.fitted.space import FittedSpace
 
 DEFAULT_STEP = 2
 SPARSEST_STEP = 12
@@ -72,7 +74,7 @@ def _step(mask: mesh.Mask, options: Options) -> int:
 def _brightness(frame: CropShape, mask: mesh.Mask, crops: Sequence[Pixels]) -> mesh.Surface:
     """Eq. 1, from 0 to 1.
 
-    The camera refuses flat pictures, but passes one that is flat only inside the ellipse. Once
+    The extractor refuses flat pictures, but passes one that is flat only inside the ellipse. Once
     stored, that must not stop every later fit, so it is left black.
     """
     views = frame.views(crops)
@@ -82,4 +84,12 @@ def _brightness(frame: CropShape, mask: mesh.Mask, crops: Sequence[Pixels]) -> m
     return brightness
 
 
-FITTER = Fitter(fit, MeshBasis.load)
+class MeshSpace(FittedSpace):
+    def complete(self, options: Options) -> Options:
+        super().complete(replace(options, mesh_step=0, mesh_irregular=False))
+        if not 0 <= options.mesh_step <= SPARSEST_STEP:
+            raise invalid(f"The mesh step must be from 1 to {SPARSEST_STEP}.")
+        return options
+
+
+SPACE = MeshSpace("mesh", Fitter(fit, MeshBasis.load))

@@ -9,6 +9,7 @@ from faceward.arrays import Pixels, Vector, Vectors
 from faceward.methods.eigen import principal_axes
 from faceward.spaces.base import Fitter, Options, Projection
 from faceward.spaces.fitted.crop_shape import ShapedBasis, centred_rows
+from faceward.spaces.fitted.space import FittedSpace
 
 DEFAULT_DIMENSION = 200
 
@@ -36,4 +37,4 @@ def fit(people: Sequence[Sequence[Pixels]], options: Options) -> Pca:
     return Pca(frame, mean, axes)
 
 
-FITTER = Fitter(fit, Pca.load)
+SPACE = FittedSpace("pca", Fitter(fit, Pca.load))

@@ -9,6 +9,7 @@ from faceward.arrays import Pixels, Vector, Vectors
 from faceward.methods.eigen import principal_axes
 from faceward.spaces.base import Fitter, Options, Projection
 from faceward.spaces.fitted.crop_shape import ShapedBasis, centred_rows
+from faceward.spaces.fitted.space import FittedSpace
 
 DEFAULT_AXES = 10
 
@@ -39,4 +40,4 @@ def fit(people: Sequence[Sequence[Pixels]], options: Options) -> Pca2d:
     return Pca2d(frame, mean, axes)
 
 
-FITTER = Fitter(fit, Pca2d.load)
+SPACE = FittedSpace("2dpca", Fitter(fit, Pca2d.load))

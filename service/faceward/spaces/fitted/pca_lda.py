@@ -9,6 +9,7 @@ from faceward.arrays import Pixels, Vector, Vectors
 from faceward.methods.eigen import principal_axes
 from faceward.spaces.base import Fitter, Options, Projection
 from faceward.spaces.fitted.crop_shape import ShapedBasis, centred_rows
+from faceward.spaces.fitted.space import FittedSpace
 
 DEFAULT_DIMENSION = 200
 PRINCIPAL_AXES = 300
@@ -58,4 +59,4 @@ def fit(people: Sequence[Sequence[Pixels]], options: Options) -> PcaLda:
     return PcaLda(frame, mean, axes, whitening, discriminants, decoder)
 
 
-FITTER = Fitter(fit, PcaLda.load)
+SPACE = FittedSpace("pca-lda", Fitter(fit, PcaLda.load))

@@ -1,44 +1,26 @@
-"""SFace embeddings (Zhong and others, 2021) of aligned 112×112 RGB crops."""
+"""The `sface` space: SFace embeddings (Zhong and others, 2021)."""
 
-from collections.abc import Sequence
-
-import numpy as np
-
-from faceward import timing
-from faceward.arrays import Pixels, Vector
-from faceward.inference import runtime, x86
+from faceward.inference import x86
+from faceward.inference.onnx_runner import Preprocessing, open_network
+from faceward.inference.runtime import READY_COPIES
 from faceward.inference.store import SFACE, ModelStore
 from faceward.inference.weights import read_steps
-from faceward.spaces.base import Projection
 from faceward.spaces.neural import sface_layers
+from faceward.spaces.neural.space import NeuralBasis, NeuralSpace
 from faceward.vision.align import CROP_SIDE
-
-VERSION = "sface-2021dec-1"
-"""Names the weights and the alignment. Vectors of two versions are never compared."""
 
 _FASTEST = next(iter(x86.available()), None)
 
 
-class SFace:
-    """On integers where the CPU suits, at a cosine of 0.997 to the exact embedding."""
-
-    dimension = 128
+class SFace(NeuralBasis):
+    """The file as it is, or on integers where the CPU suits, at a cosine of 0.997 to that."""
 
     def __init__(self, models: ModelStore, cpu: x86.Instructions | None = _FASTEST) -> None:
-        shift, layers = sface_layers.chain(read_steps(models.path(SFACE)), integers=bool(cpu))
-        chain = (shift, layers, CROP_SIDE)
-        self._network = x86.Chain(*chain, cpu) if cpu else runtime.chain(*chain)
+        file = models.path(SFACE)
+        if cpu:
+            super().__init__(x86.Chain(*sface_layers.chain(read_steps(file)), CROP_SIDE, cpu))
+        else:
+            super().__init__(open_network(file, CROP_SIDE, Preprocessing(), READY_COPIES))
 
-    def project(self, crops: Sequence[Pixels]) -> Projection:
-        raw = np.empty((len(crops), self.dimension), np.float32)
-        for row, crop in zip(raw, crops, strict=True):
-            with timing.stage("embed"):
-                row[:] = self._network(crop).ravel()
-        lengths = np.linalg.norm(raw, axis=1)
-        return Projection(raw / lengths[:, None], lengths)
 
-    def view(self, crop: Pixels) -> Pixels:
-        return crop
-
-    def reconstruct(self, vector: Vector) -> None:
-        return None
+SPACE = NeuralSpace("sface", "sface-2021dec-1", SFACE, SFace)

@@ -1,4 +1,4 @@
-"""SFace's network, a MobileNet, as a plain chain of layers."""
+"""SFace's network, a MobileNet, as the chain of layers that the x86 fast path runs."""
 
 from collections.abc import Sequence
 
@@ -15,11 +15,11 @@ _ENDS = np.array([[-SPREADS], [SPREADS]], np.float32)
 _SAMPLES = np.asarray(ndtri(np.linspace(0.005, 0.995, 100, dtype=np.float32)), np.float32)[:, None]
 
 
-def chain(steps: Sequence[Step], *, integers: bool) -> tuple[float, list[Layer]]:
+def chain(steps: Sequence[Step]) -> tuple[float, list[Layer]]:
     """What to subtract from the pixels, and the layers from there to the raw embedding.
 
-    With `integers` the pointwise layers, nearly all of the arithmetic, work on bytes. That needs
-    no sample pictures: each batch normalisation states the mean and spread of its channels.
+    The pointwise layers, nearly all of the arithmetic, work on bytes. That needs no
+    sample pictures: each batch normalisation states the mean and spread of its channels.
     """
     idle = ("Constant", "Dropout", "Flatten")
     shift, scale, *body, before, dense, after = (step for step in steps if step.kind not in idle)
@@ -34,7 +34,7 @@ def chain(steps: Sequence[Step], *, integers: bool) -> tuple[float, list[Layer]]
     layers.append(_dense(before, dense, after))
 
     for index, norm in enumerate(norms):
-        if integers and layers[index + 1].kernels.shape[-1] == 1:
+        if layers[index + 1].kernels.shape[-1] == 1:
             _, mean, _, variance = norm.constants
             spread = abs(_affine(norm)[0]) * np.sqrt(variance)
             samples, ends = mean + spread * _SAMPLES, mean + spread * _ENDS
