@@ -10,6 +10,7 @@ from faceward_storage import models, tables
 from faceward_storage.database import Session, Write
 
 _table = tables.collections
+_LONGEST_LEASE = timedelta(hours=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +102,7 @@ def lease(session: Session, collection_id: str, owner: str, duration: timedelta)
     free = or_(
         _table.c.lease_end.is_(None),
         _table.c.lease_end <= session.now,
+        _table.c.lease_end > session.now + _LONGEST_LEASE,  # taken under a clock that had leapt
         _table.c.lease_owner == owner,
     )
     statement = update(_table).where(_table.c.id == collection_id, free)

@@ -6,6 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.gallery import Gallery
@@ -13,7 +14,7 @@ from faceward.gallery.values import Calibration, Rates
 from faceward.inference.store import ModelStore
 from faceward.replica import codec
 from faceward.replica.directory import Directory
-from faceward.replica.opening import open_encoder, stored_options, stored_space
+from faceward.replica.opening import open_encoder, stored_options, stored_rates, stored_space
 from faceward.spaces.encoder import ProbeEncoder
 from faceward_storage.collections import CollectionRecord
 from faceward_storage.people import Templates
@@ -45,9 +46,10 @@ class LoadedCollection:
         self._lock = threading.Lock()
 
     def follow(self, record: CollectionRecord) -> None:
-        self.record = record
-        if self.gallery is not None:
-            self.gallery.rates = Rates(record.stranger_rate, record.verify_rate)
+        rates = stored_rates(record)
+        self.record = record if rates else replace(record, stranger_rate=0.0, verify_rate=0.0)
+        if rates and self.gallery is not None:
+            self.gallery.rates = rates
 
     def __len__(self) -> int:
         return len(self.gallery or ()) + len(self._unsearched)
@@ -78,16 +80,23 @@ class LoadedCollection:
     def encoder(self) -> ProbeEncoder:
         if isinstance(self._encoder, FacewardError):
             raise FacewardError(self._encoder.reason, self._encoder.message)
+        if not (self.record.stranger_rate and self.record.verify_rate):
+            raise FacewardError(
+                Reason.DATA_DAMAGED,
+                f"The stored rates of the collection {self.record.name} are damaged. Set both "
+                "again with `faceward collection update`.",
+            )
         return self._encoder
 
     def why_shut(self) -> FacewardError | None:
-        """What this server lacks to serve the collection: its space, or a model file.
+        """What this server lacks to serve the collection: its space, sound settings or a model.
 
         It never waits, and starts loading in the background any model that is not loaded.
         """
-        if isinstance(self._encoder, FacewardError):
-            return FacewardError(self._encoder.reason, self._encoder.message)
-        message = self._encoder.missing_model()
+        try:
+            message = self.encoder.missing_model()
+        except FacewardError as shut:
+            return shut
         return FacewardError(Reason.MODELS_UNAVAILABLE, message) if message else None
 
     @property
@@ -118,6 +127,12 @@ class LoadedCollection:
         if packed and self.gallery is None:
             self.basis_lost = isinstance(self._encoder, ProbeEncoder)
             packed = {}
+        damaged = set(chunk.damaged)
+        if self.gallery is not None:
+            row_bytes = 4 * self.gallery.dimension
+            for person_id in [i for i, each in packed.items() if len(each) % row_bytes]:
+                damaged.add(person_id)
+                del packed[person_id]
         unsearched = list(chunk.packed.keys() - packed.keys())
         with self._lock:
             self._forget(unsearched)
@@ -129,11 +144,11 @@ class LoadedCollection:
             self._unsearched.difference_update(packed)
             self.damaged.difference_update(packed)
             self._unsearched.update(unsearched)
-            self.damaged.update(chunk.damaged)
+            self.damaged.update(damaged)
             if self.gallery is not None:
                 _put_packed(self.gallery, packed, chunk)
-        if chunk.damaged:
-            about = {"collection": self.record.name, "people": len(chunk.damaged)}
+        if damaged:
+            about = {"collection": self.record.name, "people": len(damaged)}
             log.error("stored templates fail their integrity check and match nobody", extra=about)
 
     def remove(self, person_ids: Sequence[str]) -> None:

@@ -15,11 +15,12 @@ from faceward.replica.replica import Replica
 from faceward.spaces.base import Options
 from faceward.spaces.registry import DEFAULT_SPACE
 from faceward.spaces.space import Space
-from faceward_storage import collections
+from faceward_storage import collections, people
 from faceward_storage.collections import CollectionRecord
 from faceward_storage.database import Write
 
 LONGEST_KEPT_DAYS = 3_650
+_AT_ONCE = 500  # people erased in one write
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,16 +138,30 @@ def _shown(value: float) -> str:
 
 
 def erase(replica: Replica, caller: Caller, name: str, *, force: bool) -> None:
+    """A large collection goes over many writes, so that a revocation never waits for all of it."""
     caller.require(Permission.MANAGE_COLLECTIONS)
-    with replica.write() as write:
-        loaded = replica.collection(caller, checks.name(name, "collection"))
-        if len(loaded) and not force:
-            message = (
-                f"The collection {name} holds {len(loaded):,} people. Use force to erase them."
-            )
-            raise FacewardError(Reason.COLLECTION_NOT_EMPTY, message)
-        collections.erase(write, loaded.record.id)
-        audit.record(write, caller, "delete_collection", name, outcome=f"{len(loaded)} people")
+    first = replica.collection(caller, checks.name(name, "collection"))
+    erased = 0
+    while True:
+        with replica.write() as write:
+            loaded = replica.collection(caller, name)
+            if loaded.record.id != first.record.id:
+                return  # Another call has erased it, and the name is already in use again.
+            if len(loaded) and not force:
+                message = (
+                    f"The collection {name} holds {len(loaded):,} people. Use force to erase them."
+                )
+                raise FacewardError(Reason.COLLECTION_NOT_EMPTY, message)
+            some = [each.person_id for each in people.page(write, first.record.id, "", _AT_ONCE)]
+            erased += len(some)
+            if len(some) < _AT_ONCE:
+                collections.erase(write, loaded.record.id)
+                audit.record(write, caller, "delete_collection", name, outcome=f"{erased} people")
+                return
+            people.erase(write, loaded.record.id, some)
+            photos_changed(write, loaded)
+            if erased == _AT_ONCE:  # in case the server stops before the end
+                audit.record(write, caller, "delete_collection", name, outcome="started")
 
 
 def photos_changed(write: Write, loaded: LoadedCollection) -> None:
