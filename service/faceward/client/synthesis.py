@@ -4,15 +4,9 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from faceward.client.base import Calls
-from faceward.client.values import (
-    Embedding,
-    Photo,
-    probe_fields,
-)
+from faceward.client.values import Embedding, Photo, probe_fields
 from faceward.errors import invalid
-from faceward.v1 import (
-    synthesis_pb2,
-)
+from faceward.v1 import synthesis_pb2
 
 
 class SynthesisCalls(Calls):
@@ -75,6 +69,13 @@ class SynthesisCalls(Calls):
     ) -> synthesis_pb2.AugmentResponse:
         rotation = synthesis_pb2.Rotation(photo_id=photo_id, roll=roll, yaw=yaw, pitch=pitch)
         return self._augment(person_id, rotation=rotation)
+
+    def spanning_trees(self, person_id: str) -> synthesis_pb2.GetSpanningTreesResponse:
+        """The person's tree and radius beside the nearest other person's, laid out in a plane."""
+        request = synthesis_pb2.GetSpanningTreesRequest(
+            collection=self.collection, person_id=person_id
+        )
+        return self._call(self._stub.GetSpanningTrees, request)
 
     def _augment(self, person_id: str, **method: Any) -> synthesis_pb2.AugmentResponse:
         request = synthesis_pb2.AugmentRequest(

@@ -505,3 +505,178 @@ class AugmentResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AugmentResponse: _TypeAlias = AugmentResponse  # noqa: Y015
+
+@_typing.final
+class GetSpanningTreesRequest(_message.Message):
+    """Names a person whose set to draw."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """The person's collection."""
+    person_id: _builtins.str
+    """The person's ID."""
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        person_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "person_id", b"person_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetSpanningTreesRequest: _TypeAlias = GetSpanningTreesRequest  # noqa: Y015
+
+@_typing.final
+class TreePoint(_message.Message):
+    """One photo in the drawing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PHOTO_ID_FIELD_NUMBER: _builtins.int
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    photo_id: _builtins.str
+    """Which photo it is."""
+    x: _builtins.float
+    """Its place from left to right, in the space's own unit of distance."""
+    y: _builtins.float
+    """Its place from bottom to top."""
+    def __init__(
+        self,
+        *,
+        photo_id: _builtins.str = ...,
+        x: _builtins.float = ...,
+        y: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["photo_id", b"photo_id", "x", b"x", "y", b"y"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TreePoint: _TypeAlias = TreePoint  # noqa: Y015
+
+@_typing.final
+class TreeEdge(_message.Message):
+    """One edge of a minimum spanning tree."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIRST_FIELD_NUMBER: _builtins.int
+    SECOND_FIELD_NUMBER: _builtins.int
+    LENGTH_FIELD_NUMBER: _builtins.int
+    first: _builtins.int
+    """One end, as an index into the tree's `points`."""
+    second: _builtins.int
+    """The other end."""
+    length: _builtins.float
+    """The distance between the two photos, in the space and in the drawing."""
+    def __init__(
+        self,
+        *,
+        first: _builtins.int = ...,
+        second: _builtins.int = ...,
+        length: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["first", b"first", "length", b"length", "second", b"second"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TreeEdge: _TypeAlias = TreeEdge  # noqa: Y015
+
+@_typing.final
+class SpanningTree(_message.Message):
+    """A person's photos, joined by their minimum spanning tree. Their set is the balls around them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    POINTS_FIELD_NUMBER: _builtins.int
+    EDGES_FIELD_NUMBER: _builtins.int
+    RADIUS_FIELD_NUMBER: _builtins.int
+    CLOSEST_FIELD_NUMBER: _builtins.int
+    person_id: _builtins.str
+    """Whose photos they are."""
+    radius: _builtins.float
+    """ξ: the radius of each ball, which is the longest edge (Eq. 3)."""
+    closest: _builtins.int
+    """The index of the photo that is nearest to the other person."""
+    @_builtins.property
+    def points(self) -> _containers.RepeatedCompositeFieldContainer[Global___TreePoint]:
+        """The photos, in the order in which they were added."""
+
+    @_builtins.property
+    def edges(self) -> _containers.RepeatedCompositeFieldContainer[Global___TreeEdge]:
+        """The edges. One photo has none."""
+
+    def __init__(
+        self,
+        *,
+        person_id: _builtins.str = ...,
+        points: _abc.Iterable[Global___TreePoint] | None = ...,
+        edges: _abc.Iterable[Global___TreeEdge] | None = ...,
+        radius: _builtins.float = ...,
+        closest: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["closest", b"closest", "edges", b"edges", "person_id", b"person_id", "points", b"points", "radius", b"radius"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SpanningTree: _TypeAlias = SpanningTree  # noqa: Y015
+
+@_typing.final
+class GetSpanningTreesResponse(_message.Message):
+    """Two trees in a plane. Each edge, each radius and the gap between the two closest photos have
+    their true lengths, so the drawn sets overlap exactly when the real ones do. Other distances and
+    all angles mean nothing.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_FIELD_NUMBER: _builtins.int
+    NEAREST_FIELD_NUMBER: _builtins.int
+    INTERSECTION_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    reason: _builtins.str
+    """Why Algorithm 2 rejects the pair: NO_INTERSECTION or NEARER_THE_DONOR. Empty if it does not."""
+    detail: _builtins.str
+    """The reason as a sentence."""
+    @_builtins.property
+    def person(self) -> Global___SpanningTree:
+        """The person, with their closest photo at (0, 0) and the rest to its left."""
+
+    @_builtins.property
+    def nearest(self) -> Global___SpanningTree:
+        """The nearest other person, from (a, 0) to the right. Absent if there is nobody else."""
+
+    @_builtins.property
+    def intersection(self) -> Global___Intersection:
+        """The figures of Algorithm 2's test. Absent if there is nobody else."""
+
+    def __init__(
+        self,
+        *,
+        person: Global___SpanningTree | None = ...,
+        nearest: Global___SpanningTree | None = ...,
+        intersection: Global___Intersection | None = ...,
+        reason: _builtins.str = ...,
+        detail: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["intersection", b"intersection", "nearest", b"nearest", "person", b"person"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "intersection", b"intersection", "nearest", b"nearest", "person", b"person", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetSpanningTreesResponse: _TypeAlias = GetSpanningTreesResponse  # noqa: Y015

@@ -64,6 +64,16 @@ class Augmentation:
             self.person, encoded.probe.vector, crop, steps=steps, same_person=same
         )
 
+    def algorithm_1(self, lambdas: Sequence[float], *, store: bool) -> Synthesis:
+        synthesis = self.synthesiser.algorithm_1(self.person, lambdas)
+        if not store:
+            return synthesis
+        self.store(lambdas)
+        if synthesis.faces:
+            return synthesis
+        later = "The λ values are kept, and give points once a second photo is enrolled."
+        return replace(synthesis, detail=f"No points were stored. {synthesis.detail} {later}")
+
     def store(self, lambdas: Sequence[float] | None) -> None:
         """Replaces the person's λ list; None empties it. The points are derived from it."""
         kept = () if lambdas is None else checked_lambdas(lambdas)

@@ -136,7 +136,7 @@ class Synthesiser:
             replace(
                 self._between(sources, 0, 1, 1 - (start + place * (end - start))),
                 reason=crossing.rejection or "",
-                detail=_why_rejected(crossing),
+                detail=why_rejected(crossing),
                 crossing=crossing,
             )
             for place in places
@@ -268,14 +268,14 @@ def _parents(
     return tuple(Parent(index, against(sources[index].picture)) for index in indices)
 
 
-def _why_rejected(crossing: Crossing) -> str:
+def why_rejected(crossing: Crossing) -> str:
     a, own, donors = crossing.distance, crossing.recipient_radius, crossing.donor_radius
     figures = f"a = {a:.4g}, ξᵢ = {own:.4g}, ξⱼ = {donors:.4g}"
     match crossing.rejection:
         case Rejection.NO_INTERSECTION:
             return f"The two people's sets do not intersect ({figures})."
         case Rejection.NEARER_THE_DONOR:
-            return f"No point where the two sets meet is nearer to this person ({figures})."
+            return f"The two sets meet only past halfway to the other person ({figures})."
     return ""
 
 
