@@ -22,6 +22,11 @@ _FADE_FRAMES = 12  # the least between two parents
 _INK, _FAINT, _REFUSED = "#1c2330", "#5d6675", "#b3261e"
 # Pillow's built-in font, the only one that every machine has, has no Greek.
 _SPELT_OUT = str.maketrans({"λ": "lambda", "γ": " gamma"})
+_PAIR_VERDICTS = {
+    "": "Accepted: the two people's sets overlap on A's half of the way to B.",
+    "NO_INTERSECTION": "Rejected: the two people's sets do not overlap.",
+    "NEARER_THE_DONOR": "Rejected: the two people's sets overlap only on B's half of the way.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +49,7 @@ def write_figures(response: AugmentResponse, name: str, folder: Path) -> list[Pa
     paths = [folder / f"{stem}-{number:03}.png" for number in range(1, len(response.faces) + 1)]
     for path, face in zip(paths, response.faces, strict=True):
         path.write_bytes(face.picture)
-    _stack(map(_draw, strips)).save(folder / f"{stem}-strips.png")
+    _stack([*map(_draw, strips), *_verdict(response)]).save(folder / f"{stem}-strips.png")
     first, *rest = _transition(strips[0])
     first.save(
         folder / f"{stem}-transition.gif",
@@ -61,7 +66,7 @@ def sheet(sections: Iterable[tuple[str, AugmentResponse]], credit: str = "") -> 
     parts = []
     for title, response in sections:
         if strips := _strips(response):
-            parts += [_text(title, 15, _INK), _draw(strips[0])]
+            parts += [_text(title, 15, _INK), _draw(strips[0]), *_verdict(response)]
     return _stack([*parts, _text(credit, 12, _FAINT)])
 
 
@@ -93,8 +98,24 @@ def _strips(response: AugmentResponse) -> list[list[_Cell]]:
 
 def _face_cell(face: SyntheticFace) -> _Cell:
     ratios = (f"{_decibels(p)} to {letter}" for letter, p in zip("AB", face.parents, strict=False))
-    verdict = () if face.accepted else (face.reason.replace("_", " ").lower(),)
-    return _Cell(_open(face.picture), (face.label, *ratios, *verdict), not face.accepted)
+    # Algorithm 2 judges the pair and not each face, so its reason stands under the whole strip.
+    rejected = not face.accepted and not face.HasField("intersection")
+    verdict = (face.reason.replace("_", " ").lower(),) if rejected else ()
+    return _Cell(_open(face.picture), (face.label, *ratios, *verdict), rejected)
+
+
+def _verdict(response: AugmentResponse) -> list[Image.Image]:
+    """Why Algorithm 2 accepted or rejected the pair, if the faces are its."""
+    if not response.faces or not response.faces[0].HasField("intersection"):
+        return []
+    face = response.faces[0]
+    sets = face.intersection
+    figures = (
+        f"A to B is {sets.distance:.3g}; A's radius is {sets.radius:.3g}, "
+        f"and B's is {sets.donor_radius:.3g}."
+    )
+    verdict = _PAIR_VERDICTS.get(face.reason, f"Rejected: {face.reason}.")
+    return [_text(f"{verdict} {figures}", 13, _INK if face.accepted else _REFUSED)]
 
 
 def _decibels(parent: Parent) -> str:

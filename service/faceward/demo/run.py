@@ -35,7 +35,8 @@ class Round:
 def play(client: Client, space: str, people: Mapping[str, Sequence[Path]], shown: int) -> Round:
     """People with photos to spare enroll their first five, and the rest are strangers.
 
-    The strips are of the `shown`-th person enrolled, counting round.
+    The strips are of the `shown`-th person enrolled, counting round. Algorithm 2 has a strip for
+    an accepted pair and one for a rejected pair, which may be of other people.
     """
     known = {person: photos for person, photos in people.items() if len(photos) > PHOTOS}
     client.create_collection(space=space)
@@ -46,7 +47,7 @@ def play(client: Client, space: str, people: Mapping[str, Sequence[Path]], shown
         raise FacewardError(Reason.GALLERY_TOO_SMALL, message)
     client.wait_until_settled()
     points = [face for person in enrolled for face in client.augment(person, store=True).faces]
-    morphs = [face for person in enrolled for face in client.augment(person, 2).faces]
+    morphs = {person: face for person in enrolled for face in client.augment(person, 2).faces}
     client.wait_until_settled()
 
     unseen = [(i, client.identify(photo).person_id) for i in known for photo in known[i][PHOTOS:]]
@@ -55,8 +56,8 @@ def play(client: Client, space: str, people: Mapping[str, Sequence[Path]], shown
         people_enrolled=len(enrolled),
         photos_enrolled=sum(person.photo_count for person in client.list_people()),
         points_stored=len(points),
-        morphs_accepted=sum(face.accepted for face in morphs),
-        morphs_rejected=sum(not face.accepted for face in morphs),
+        morphs_accepted=sum(face.accepted for face in morphs.values()),
+        morphs_rejected=sum(not face.accepted for face in morphs.values()),
         unseen_photos=len(unseen),
         identified=sum(answer == person for person, answer in unseen),
         mistaken=sum(answer not in (person, None) for person, answer in unseen),
@@ -64,9 +65,15 @@ def play(client: Client, space: str, people: Mapping[str, Sequence[Path]], shown
         strangers_admitted=sum(map(bool, strangers)),
     )
     person = enrolled[shown % len(enrolled)]
+    pairs = {}
+    for accepted, verdict in ((True, "an accepted"), (False, "a rejected")):
+        examples = [i for i in (person, *morphs) if i in morphs and morphs[i].accepted == accepted]
+        if examples:
+            title = f"Algorithm 2, towards the nearest other person: {verdict} pair"
+            pairs[title] = client.augment(examples[0], 2, _STRIP)
     strips = {
         "Algorithm 1, between two photos of one person": client.augment(person, 1, _STRIP),
-        "Algorithm 2, towards the nearest other person": client.augment(person, 2, _STRIP),
+        **pairs,
         "the path to an unseen photo": client.path_to_probe(person, known[person][PHOTOS], steps=6),
         "pseudo-rotations": client.rotate(
             person, yaw=(-30, -15, 15, 30), pitch=(-15, 15), roll=(-10, 10)
