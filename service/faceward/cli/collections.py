@@ -160,17 +160,18 @@ def copy(args: Args) -> int:
             _create_like(client, source, args)
         else:
             _adjust(client, source, existing, args)
-        refused = copied = 0
+        succeeded: dict[str, bool] = {}  # Someone deleted meanwhile gets a second outcome.
         with progress("Copying", source.people) as advance:
             for outcome in client.copy_collection(args.source, args.name):
                 if args.json:
                     print_json(plain(outcome))
                 elif outcome.reason:
                     tell(f"{outcome.person_id}: {outcome.detail}")
-                refused += bool(outcome.reason)
-                copied += not outcome.reason
-                advance(1)
+                advance(outcome.person_id not in succeeded)
+                succeeded[outcome.person_id] = not outcome.reason
         client.wait_until_settled(args.name)
+    copied = sum(succeeded.values())
+    refused = len(succeeded) - copied
     tell(f"Copied {copied:,} people to {args.name}; {refused:,} could not be copied.")
     return NOT_ALL if refused else 0
 

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 
 
+class FileError(Exception):
+    """A model file is missing or wrong. The message is a clause that says how."""
+
+
 @dataclass(frozen=True, slots=True)
 class ModelFile:
     """A site's own file, which is never downloaded."""
@@ -45,3 +49,6 @@ ARCFACE = HubFile(
     "9cc6e4a75f0e2bf0b1aed94578f144d15175f357bdc05e815e5c4a02b319eb4f",
     _UNIFACE,
 )
+
+UNRESTRICTED = (YUNET, SFACE, MINIFASNET_V2, MINIFASNET_V1SE)
+"""What a server needs under default settings. ARCFACE waits until its licence is accepted."""

@@ -6,16 +6,12 @@ import threading
 import time
 from pathlib import Path
 
-from faceward.inference.files import HubFile
+from faceward.inference.files import FileError, HubFile
 
 ANSWER_SECONDS = 3.0
 """How long the hub may take over its first answer, unless HF_HUB_ETAG_TIMEOUT is set."""
 
 RETRY_SECONDS = 10.0
-
-
-class HubError(Exception):
-    """The file is not here. The message says why."""
 
 
 class _Download:
@@ -70,5 +66,5 @@ class Hub:
             waited = now - min(running, default=now)
         download.thread.join(None if self._wait_seconds is None else self._wait_seconds - waited)
         if isinstance(outcome := download.outcome, str):
-            raise HubError(outcome)
+            raise FileError(outcome)
         return outcome

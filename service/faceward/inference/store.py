@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,11 @@ from faceward.inference.files import (
     MINIFASNET_V2,
     SFACE,
     YUNET,
+    FileError,
     HubFile,
     ModelFile,
 )
-from faceward.inference.hub import Hub, HubError
+from faceward.inference.hub import Hub
 from faceward.inference.lazy import LazyModel, Model
 
 __all__ = [
@@ -27,6 +29,7 @@ __all__ = [
     "YUNET",
     "ModelStore",
     "added_models_folder",
+    "copy_file",
     "sha256_of",
 ]
 
@@ -88,16 +91,20 @@ class ModelStore:
             return self._find_own(file)
         try:
             path = self._hub.path(file) if self._folder is None else self._folder / file.name
-            digest = sha256_of(path)
-        except HubError as error:
+            return _checked(path, file)
+        except FileError as error:
             raise self._unavailable(file, str(error)) from None
-        except OSError as error:
-            cause = f"{error.filename} cannot be read ({error.strerror})"
-            raise self._unavailable(file, cause) from None
-        if digest != file.sha256:
-            # The hub's cache holds links, and would only link to the same bad file again.
-            raise self._unavailable(file, f"{path.resolve()} has the wrong SHA-256 sum; delete it")
-        return path
+
+    def fetch(self, file: HubFile) -> Path:
+        """Brings a file from the hub into the folder, unless the right one is there."""
+        if self.has(file):
+            return self.path(file)
+        try:
+            cached = _checked(self._hub.path(file), file)
+        except FileError as error:
+            message = f"{file.name} (from {file.repository}) cannot be fetched: {error}."
+            raise FacewardError(Reason.MODELS_UNAVAILABLE, message) from None
+        return copy_file(cached, self._folder / file.name) if self._folder else cached
 
     def _find_own(self, file: ModelFile) -> Path:
         for folder in self.own_folders:
@@ -124,6 +131,27 @@ class ModelStore:
         )
         message = f"The model {file.name} (from {file.repository}) is unavailable: {cause}."
         return FacewardError(Reason.MODELS_UNAVAILABLE, f"{message} {remedy}.")
+
+
+def _checked(path: Path, file: ModelFile) -> Path:
+    try:
+        digest = sha256_of(path)
+    except OSError as error:
+        raise FileError(f"{path} cannot be read ({error.strerror})") from None
+    if digest != file.sha256:
+        # The hub's cache holds links, and would only link to the same bad file again.
+        raise FileError(f"{path.resolve()} has the wrong SHA-256 sum; delete it")
+    return path
+
+
+def copy_file(source: Path, destination: Path) -> Path:
+    """A server that watches the destination never sees half a file."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    partial = destination.with_name(f".{destination.name}.partial")
+    try:
+        return shutil.copyfile(source, partial).replace(destination)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def sha256_of(path: Path) -> str:
