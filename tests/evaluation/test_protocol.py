@@ -73,3 +73,9 @@ def test_in_order_enrolls_the_first_photos_and_needs_one_draw_if_nobody_is_held_
 def test_a_protocol_that_cannot_be_run_is_refused_with_the_cause(counts, overrides, cause):
     with pytest.raises(FacewardError, match=cause):
         choose(people(*counts), overrides)
+
+
+def test_a_folder_with_one_photo_of_each_person_is_told_that_it_needs_several():
+    people = {str(n): [Photo(str(n), Path(f"{n}.jpg"))] for n in range(9)}
+    with pytest.raises(FacewardError, match="several photos of each person"):
+        choose(people, ProtocolOverrides())

@@ -45,7 +45,7 @@ def evaluate(args: Args) -> None:
     for find in survey(args.folder):
         if find.refusal:
             tell(f"Left out {find.path}: {find.refusal}")
-    from faceward.evaluation import page, run
+    from faceward.evaluation import run, wording
     from faceward.evaluation.protocol import ProtocolOverrides
     from faceward.gallery.values import Rates
     from faceward.spaces.base import Options
@@ -71,10 +71,10 @@ def evaluate(args: Args) -> None:
     if args.json:
         print_json(figures)
     else:
-        print(page.describe(done.report))
-        for title, found in page.headline(done.report.outcome).items():
-            print(f"  {title:<26}{page.rate_of(found):>7}  ({page.evidence_of(found)})")
-        for notice in page.notices(done.report):
+        print(wording.describe(done.report))
+        for title, found in wording.headline(done.report.outcome).items():
+            print(f"  {title:<26}{wording.rate_of(found):>7}  ({wording.counts_of(found)})")
+        for notice in wording.notices(done.report):
             print(printable(notice))
     tell(f"The whole report is {args.out / 'report.html'}, with report.json beside it.")
 

@@ -1,10 +1,8 @@
 """From files to points in a space, by the server's own camera, basis and fit."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from pathlib import Path
 
 from faceward import limits
 from faceward.arrays import Pixels, Vector
@@ -42,14 +40,6 @@ class Placed:
 def uses(draw: Draw) -> list[Use]:
     enrolled = [(photo, Stage.ENROLLMENT) for photos in draw.enrolled.values() for photo in photos]
     return enrolled + [(photo, Stage.DOOR) for photo in (*draw.probes, *draw.strangers)]
-
-
-def fingerprint(path: Path) -> bytes | Path:
-    """Equal for copies of a file. A file that cannot be read is left for `look` to report."""
-    try:
-        return hashlib.sha256(read_photo(path)).digest()
-    except FacewardError:
-        return path
 
 
 class Acquired:

@@ -58,7 +58,13 @@ def choose(people: People, overrides: ProtocolOverrides, least_enrolled: int = 1
     """Anyone without a photo to spare is a stranger, and more are held out to reach the share."""
     _check(overrides)
     counts = [len(photos) for photos in people.values()]
-    several = [count for count in counts if count > 1] or [2]
+    several = [count for count in counts if count > 1]
+    if max(counts, default=0) < 2:
+        raise FacewardError(
+            Reason.GALLERY_TOO_SMALL,
+            "An evaluation needs several photos of each person: some to enroll, and others to try "
+            "at the door. Nobody here has 2 different photos. Give each person a subfolder.",
+        )
     photos = overrides.photos or min(_USUAL_PHOTOS, statistics.median_low(several) // 2)
     eligible = sum(count > photos for count in counts)
     share = _USUAL_STRANGER_SHARE if overrides.stranger_share is None else overrides.stranger_share

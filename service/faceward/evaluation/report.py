@@ -32,7 +32,7 @@ class Share:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class MeasuredRates:
     rank_1: Share
     misses: Share
     strangers_admitted: Share
@@ -43,7 +43,7 @@ class Outcome:
 @dataclass(frozen=True, slots=True)
 class Setting:
     stranger_rate: float
-    outcome: Outcome
+    outcome: MeasuredRates
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,12 +96,12 @@ class Setup:
 @dataclass(frozen=True, slots=True)
 class Report:
     setup: Setup
-    outcome: Outcome
+    outcome: MeasuredRates
     threshold: float | None  # the median over the draws; None if nobody can be accepted
     calibration: str
-    augmented: Outcome
+    augmented: MeasuredRates
     augment_z: float  # Eq. 7 on the matches of one average draw
-    literal_band: Outcome
+    literal_band: MeasuredRates
     other_rates: list[Setting]
     curve: list[CurvePoint]
     histogram: Histogram
@@ -119,8 +119,8 @@ def summarise(
     probes = [photo for draw in draws for photo in draw.probes]
     strangers = [photo for draw in draws for photo in draw.strangers]
 
-    def pooled(tallies: Sequence[Tally]) -> Outcome:
-        return Outcome(
+    def pooled(tallies: Sequence[Tally]) -> MeasuredRates:
+        return MeasuredRates(
             rank_1=share(sum(t.nearest_right for t in tallies), probes),
             misses=share(len(probes) - sum(t.matched for t in tallies), probes),
             strangers_admitted=share(sum(t.admitted for t in tallies), strangers),

@@ -11,8 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from faceward import checks
 from faceward.evaluation import page
-from faceward.evaluation.acquisition import Acquired, fingerprint, uses
-from faceward.evaluation.protocol import People, Photo, ProtocolOverrides, choose, deal
+from faceward.evaluation.acquisition import Acquired, uses
+from faceward.evaluation.copies import file_digest, without_copies
+from faceward.evaluation.protocol import Photo, ProtocolOverrides, choose, deal
 from faceward.evaluation.report import Report, Setup, summarise
 from faceward.evaluation.trial import run_trial
 from faceward.settings import Settings
@@ -49,8 +50,9 @@ def evaluate(
             return list(progress(pool.map(work, items), title, len(items)))
 
         paths = [path for paths in files.values() for path in paths]
-        prints = dict(zip(paths, each(fingerprint, paths, "Finding duplicates"), strict=True))
-        people = _distinct(files, prints)
+        digests = dict(zip(paths, each(file_digest, paths, "Finding duplicates"), strict=True))
+        distinct = without_copies(files, digests.__getitem__)
+        people = {i: [Photo(i, path) for path in own] for i, own in distinct.items()}
         protocol = choose(people, overrides, MINIMUM_PEOPLE if encoder.space.fitter else 1)
         draws = deal(people, protocol)
         each(acquired.look, sorted({use for draw in draws for use in uses(draw)}), "Reading photos")
@@ -71,15 +73,3 @@ def _workers() -> Iterator[ThreadPoolExecutor]:
             yield pool
         finally:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the queue
-
-
-def _distinct(files: Mapping[str, Sequence[Path]], prints: Mapping[Path, object]) -> People:
-    """Drops a person's copies of a file: one enrolled and one at the door is a match for free."""
-    people = {}
-    for person_id, paths in files.items():
-        first: dict[object, Photo] = {}
-        for path in paths:
-            first.setdefault(prints[path], Photo(person_id, path))
-        if first:
-            people[person_id] = list(first.values())
-    return people

@@ -66,10 +66,10 @@ def run_trial(acquired: Acquired, draw: Draw, rate: float) -> Trial:
         return {photo: decide(probe) for photo, probe in placed.probes.items()}
 
     def tally_at(other: float) -> Tally:
-        return _tally(draw, at_door(lambda probe: gallery.identify_at(probe, other)))
+        return count(draw, at_door(lambda probe: gallery.identify_at(probe, other)))
 
     verdicts = at_door(gallery.identify)
-    tally = _tally(draw, verdicts)
+    tally = count(draw, verdicts)
     by_rate = {other: tally if other == rate else tally_at(other) for other in OTHER_RATES}
     attempts = []
     for photo, verdict in verdicts.items():
@@ -80,7 +80,7 @@ def run_trial(acquired: Acquired, draw: Draw, rate: float) -> Trial:
             attempts.append(
                 Attempt(photo, stranger, verdict.decision, nearest, scores.output, scores.threshold)
             )
-    literal_band = _tally(draw, _by_literal_band(verdicts, templates, placed.probes))
+    literal_band = count(draw, _by_literal_band(verdicts, templates, placed.probes))
     gallery.put((i, replace(t, lambdas=(DEFAULT_LAMBDA,))) for i, t in templates.items())
     gallery.recalibrate()
     return Trial(
@@ -88,7 +88,7 @@ def run_trial(acquired: Acquired, draw: Draw, rate: float) -> Trial:
         strangers=len(draw.strangers),
         attempts=attempts,
         tally=tally,
-        augmented=_tally(draw, at_door(gallery.identify)),
+        augmented=count(draw, at_door(gallery.identify)),
         literal_band=literal_band,
         by_rate=by_rate | {rate: tally},
         guarded=guarded,
@@ -130,7 +130,8 @@ def _by_literal_band(
     return literal
 
 
-def _tally(draw: Draw, verdicts: Mapping[Photo, Verdict]) -> Tally:
+def count(draw: Draw, verdicts: Mapping[Photo, Verdict]) -> Tally:
+    """A photo without a verdict was refused, and so is neither matched nor admitted."""
     own = [(photo.person_id, verdicts[photo]) for photo in draw.probes if photo in verdicts]
     strangers = [verdicts[photo] for photo in draw.strangers if photo in verdicts]
     return Tally(
