@@ -78,7 +78,10 @@ class Settings:
         "The master key. If unset, master.key in home, made at first start on SQLite only.",
     )
     models: Path | None = _setting(
-        None, path, "server", "A folder with the model files. If unset, they come from the hub."
+        None,
+        path,
+        "server",
+        "A folder of model files, as `faceward model fetch` fills it. If unset, the hub has them.",
     )
     listen: str = _setting("127.0.0.1:50051", address, "server", "The gRPC address.")
     metrics: str = _setting("127.0.0.1:9464", address, "server", "The address of /metrics.")

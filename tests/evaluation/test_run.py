@@ -12,21 +12,21 @@ from scipy.stats import binomtest
 from faceward.evaluation.protocol import Photo, ProtocolOverrides, choose, deal
 from faceward.evaluation.report import share
 from faceward.evaluation.run import evaluate
+from faceward.inference.store import ModelStore
 from faceward.spaces.base import Options
-from faceward.spaces.encoder import Models, ProbeEncoder
 from faceward.spaces.fitted.crop_shape import CropShape
 from faceward.spaces.registry import SPACES
 from faceward.vision.decode import decode
 from tools.testbed.data import MODELS, ORL
 
-LOADED = Models(MODELS)
+LOADED = ModelStore(MODELS)
 FULL = [found for folder in sorted(ORL.iterdir()) if len(found := sorted(folder.iterdir())) >= 6]
 FILES = {paths[0].parent.name: paths[:6] for paths in FULL[:16]}
 MARKUP = "<img src=x onerror=alert(1)>\"'&$name</bdi>"
 
 
 def run(space, files=FILES, name="site", rate=1e-3, **overrides):
-    encoder = ProbeEncoder(SPACES[space], SPACES[space].complete(Options()), LOADED)
+    encoder = SPACES[space].encoder(SPACES[space].complete(Options()), LOADED)
     return evaluate(name, files, encoder, rate, ProtocolOverrides(**{"draws": 1} | overrides))
 
 

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-import numpy as np
-
 from faceward.access import SERVICE
 from faceward.app import retention
 from faceward.app.admin import collections, keys, people
@@ -18,13 +16,12 @@ from faceward.app.recognition.decide import Observer, Recognition
 from faceward.background import Loop, yield_to_doors
 from faceward.errors import FacewardError
 from faceward.gallery.values import Rates
+from faceward.inference.store import ModelStore
 from faceward.replica.replica import DEFAULT_COLLECTION, Replica
 from faceward.search import index
 from faceward.settings import Settings
 from faceward.spaces.base import Options
-from faceward.spaces.encoder import Models
 from faceward.spaces.registry import DEFAULT_SPACE, SPACES
-from faceward.vision.decode import encode_png
 from faceward_storage.collections import changed as stored_collections
 from faceward_storage.database import Database
 
@@ -41,7 +38,11 @@ class Service:
         self._settings = settings
         self._database = database
         self._workers = ThreadPoolExecutor(settings.cores, "enroll", yield_to_doors)
-        self.replica = Replica(database, Models(settings.models), settings.staleness_seconds)
+        self.replica = Replica(
+            database,
+            ModelStore.for_server(settings.models, settings.home),
+            settings.staleness_seconds,
+        )
         self.trail = AuditTrail(database)
         self.recognition = Recognition(self.replica, self.trail, observer)
         self.enrollment = Enrollment(self.replica, self._workers)
@@ -54,6 +55,7 @@ class Service:
             warming = beside.submit(self._warm_up)
             self.replica.refresh()
             warming.result()
+        self._load_models_in_use()
         self.replica.refresh()  # Either may have outlasted the staleness bound.
         audit_kept = timedelta(days=self._settings.audit_days)
         fit = Fitting(self.replica).fit_what_is_due
@@ -86,12 +88,13 @@ class Service:
 
     def _warm_up(self) -> None:
         index.warm_up()
+        space = SPACES[DEFAULT_SPACE]
         try:
-            extractor, bases = self.replica.models.load()
+            space.encoder(space.complete(Options()), self.replica.models).load_models()
         except FacewardError as error:
             log.warning("the sface space and the detector are unavailable: %s", error)
-            return
-        noise = np.random.default_rng(0).integers(0, 256, (112, 112, 3), np.uint8)
-        extractor.capture(encode_png(noise), enrolling=False)
-        for basis in bases.values():
-            basis.project([noise])
+
+    def _load_models_in_use(self) -> None:
+        for loaded in self.replica.collections:
+            with contextlib.suppress(FacewardError):  # which shuts that collection alone
+                loaded.encoder.load_models()

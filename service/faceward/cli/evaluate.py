@@ -24,8 +24,10 @@ def register(commands: Commands) -> None:
         help="for report.html and report.json; default %(default)s",
     )
     add_setting(parser, "models")
+    add_setting(parser, "home")
     add = parser.add_argument_group("the collection, as for `collection create`").add_argument
     add("--space", type=text, default="sface", help="any but `vector`; default sface")
+    add("--accept-license", action="store_true", help="of a model that restricts its use")
     add("--dimension", type=int, default=0, metavar="N")
     add("--detector", action="store_true")
     add("--mesh-step", type=int, default=0, metavar="K")
@@ -48,16 +50,19 @@ def evaluate(args: Args) -> None:
     from faceward.evaluation import run, wording
     from faceward.evaluation.protocol import ProtocolOverrides
     from faceward.gallery.values import Rates
+    from faceward.inference.store import ModelStore
     from faceward.spaces.base import Options
-    from faceward.spaces.encoder import Models, ProbeEncoder
-    from faceward.spaces.registry import space_named
+    from faceward.spaces.registry import local_space
 
-    space = space_named(args.space)
-    if space.takes_vectors:
+    settings = settings_of(args)
+    models = ModelStore(settings.models, settings.home)
+    space = local_space(args.space, models)
+    if not space.takes_photos:
         message = "An evaluation reads photos, and the `vector` space takes none."
         raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
+    space.require_license(accepted=args.accept_license)
     options = Options(args.dimension, args.detector, args.mesh_step, args.mesh_irregular)
-    encoder = ProbeEncoder(space, space.complete(options), Models(settings_of(args).models))
+    encoder = space.encoder(space.complete(options), models)
     rate = Rates().stranger if args.stranger_rate is None else args.stranger_rate
     overrides = ProtocolOverrides(
         args.photos, args.stranger_share, args.draws, args.seed, args.in_order

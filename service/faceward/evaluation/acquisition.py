@@ -4,17 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-from faceward import limits
 from faceward.arrays import Pixels, Vector
-from faceward.checks import at_most
 from faceward.client.values import read_photo
 from faceward.errors import FacewardError
 from faceward.evaluation.protocol import Draw, Photo
 from faceward.scoring.rule import Rule
 from faceward.scoring.values import Probe
-from faceward.spaces.base import Basis
 from faceward.spaces.encoder import ProbeEncoder, probe_of
-from faceward.spaces.fitted.generation import fit_generation
 
 
 class Stage(StrEnum):
@@ -55,46 +51,47 @@ class Acquired:
     def look(self, use: Use) -> None:
         """Safe to call from many threads."""
         try:
-            crop = self.crop(use)
+            crop, probe = self._read(use)
         except FacewardError as refusal:
             # A copy, since the original's traceback would keep the whole picture in memory.
             self.refusals[use] = FacewardError(refusal.reason, refusal.message)
             return
-        if self._encoder.space.fitter:
-            self._crops[use] = crop
+        if probe:
+            self._points[use] = probe
         else:
-            self._points[use] = probe_of(self._encoder.basis, crop)
+            self._crops[use] = crop
 
     def crop(self, use: Use) -> Pixels:
+        return self._read(use)[0]
+
+    def _read(self, use: Use) -> tuple[Pixels, Probe | None]:
+        """There is no probe yet in a fitted space."""
         photo, stage = use
-        capture = self._extractor.capture(
-            read_photo(photo.path), enrolling=stage is Stage.ENROLLMENT
-        )
+        file, probe = read_photo(photo.path), None
+        if stage is Stage.ENROLLMENT:
+            encoded = self._encoder.for_enrollment(file)
+            capture, probe = encoded.capture, encoded.probe
+            assert capture
+        else:
+            capture = self._extractor.capture(file, enrolling=False)
         if capture.refusal:
             raise capture.refusal
         assert capture.crop is not None
-        return capture.crop
+        return capture.crop, probe or self._encoder.lasting_probe(capture.crop)
 
     def place(self, draw: Draw) -> Placed:
         """A fitted space learns from this draw's enrolled photos alone, as a collection does."""
         usable = [use for use in uses(draw) if use not in self.refusals]
-        if fitter := self._encoder.space.fitter:
-            people: dict[str, list[Pixels]] = {}
-            for photo, stage in usable:
-                if stage is Stage.ENROLLMENT:
-                    people.setdefault(photo.person_id, []).append(self._crops[photo, stage])
-            at_most(
-                sum(map(len, people.values())), limits.FITTED_PHOTOS, "photos in a fitted space"
-            )
-            generation = fit_generation(fitter, self._encoder.options, people)
-            basis: Basis = generation.basis
-            rule: Rule = generation.rule
-            points = {use: probe_of(basis, self._crops[use]) for use in usable}
-        else:
-            basis, rule, points = self._encoder.basis, self._encoder.rule, self._points
+        people: dict[str, list[Pixels]] = {}
+        for photo, stage in usable:
+            if stage is Stage.ENROLLMENT and (photo, stage) in self._crops:
+                people.setdefault(photo.person_id, []).append(self._crops[photo, stage])
+        encoder = self._encoder.fitted_to(people)
+        basis = encoder.basis
+        points = {use: self._points.get(use) or probe_of(basis, self._crops[use]) for use in usable}
         return Placed(
             basis.dimension,
-            rule,
+            encoder.rule,
             enrolling={use[0]: points[use].vector for use in usable if use[1] is Stage.ENROLLMENT},
             probes={use[0]: points[use] for use in usable if use[1] is Stage.DOOR},
         )

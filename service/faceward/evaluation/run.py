@@ -18,7 +18,6 @@ from faceward.evaluation.report import Report, Setup, summarise
 from faceward.evaluation.trial import run_trial
 from faceward.settings import Settings
 from faceward.spaces.encoder import ProbeEncoder
-from faceward.spaces.fitted.generation import MINIMUM_PEOPLE
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -53,7 +52,7 @@ def evaluate(
         digests = dict(zip(paths, each(file_digest, paths, "Finding duplicates"), strict=True))
         distinct = without_copies(files, digests.__getitem__)
         people = {i: [Photo(i, path) for path in own] for i, own in distinct.items()}
-        protocol = choose(people, overrides, MINIMUM_PEOPLE if encoder.space.fitter else 1)
+        protocol = choose(people, overrides, max(encoder.space.minimum_people, 1))
         draws = deal(people, protocol)
         each(acquired.look, sorted({use for draw in draws for use in uses(draw)}), "Reading photos")
         trials = each(lambda draw: run_trial(acquired, draw, rate), draws, "Trying the door")

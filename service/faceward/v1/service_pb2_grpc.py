@@ -86,6 +86,11 @@ class FacewardServiceStub:
                 request_serializer=faceward_dot_v1_dot_synthesis__pb2.AugmentRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_synthesis__pb2.AugmentResponse.FromString,
                 _registered_method=True)
+        self.GetSpanningTrees = channel.unary_unary(
+                '/faceward.v1.FacewardService/GetSpanningTrees',
+                request_serializer=faceward_dot_v1_dot_synthesis__pb2.GetSpanningTreesRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_synthesis__pb2.GetSpanningTreesResponse.FromString,
+                _registered_method=True)
         self.GetPerson = channel.unary_unary(
                 '/faceward.v1.FacewardService/GetPerson',
                 request_serializer=faceward_dot_v1_dot_people__pb2.GetPersonRequest.SerializeToString,
@@ -311,6 +316,13 @@ class FacewardServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetSpanningTrees(self, request, context):
+        """Lays out a person's spanning tree and radius beside the nearest other person's, for drawing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetPerson(self, request, context):
         """Gets a person and the list of their photos.
         """
@@ -389,7 +401,7 @@ class FacewardServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdateCollection(self, request, context):
-        """Changes a collection's stranger rates.
+        """Changes a collection's rates, its learning, or how long its events keep faces.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -579,6 +591,11 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     servicer.Augment,
                     request_deserializer=faceward_dot_v1_dot_synthesis__pb2.AugmentRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_synthesis__pb2.AugmentResponse.SerializeToString,
+            ),
+            'GetSpanningTrees': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSpanningTrees,
+                    request_deserializer=faceward_dot_v1_dot_synthesis__pb2.GetSpanningTreesRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_synthesis__pb2.GetSpanningTreesResponse.SerializeToString,
             ),
             'GetPerson': grpc.unary_unary_rpc_method_handler(
                     servicer.GetPerson,
@@ -941,6 +958,33 @@ class FacewardService:
             '/faceward.v1.FacewardService/Augment',
             faceward_dot_v1_dot_synthesis__pb2.AugmentRequest.SerializeToString,
             faceward_dot_v1_dot_synthesis__pb2.AugmentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSpanningTrees(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/GetSpanningTrees',
+            faceward_dot_v1_dot_synthesis__pb2.GetSpanningTreesRequest.SerializeToString,
+            faceward_dot_v1_dot_synthesis__pb2.GetSpanningTreesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -47,6 +47,8 @@ class FacewardServiceStub:
     """Rates a photo, and compares it with a reference or with its reconstruction in a face space."""
     Augment: _grpc.UnaryUnaryMultiCallable[_synthesis_pb2.AugmentRequest, _synthesis_pb2.AugmentResponse]
     """Synthesises faces from a person's photos."""
+    GetSpanningTrees: _grpc.UnaryUnaryMultiCallable[_synthesis_pb2.GetSpanningTreesRequest, _synthesis_pb2.GetSpanningTreesResponse]
+    """Lays out a person's spanning tree and radius beside the nearest other person's, for drawing."""
     GetPerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.GetPersonRequest, _people_pb2.GetPersonResponse]
     """Gets a person and the list of their photos."""
     ListPeople: _grpc.UnaryUnaryMultiCallable[_people_pb2.ListPeopleRequest, _people_pb2.ListPeopleResponse]
@@ -70,7 +72,7 @@ class FacewardServiceStub:
     ListCollections: _grpc.UnaryUnaryMultiCallable[_collections_pb2.ListCollectionsRequest, _collections_pb2.ListCollectionsResponse]
     """Lists the collections that the key may use, in the order of their names."""
     UpdateCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.UpdateCollectionRequest, _collections_pb2.UpdateCollectionResponse]
-    """Changes a collection's stranger rates."""
+    """Changes a collection's rates, its learning, or how long its events keep faces."""
     DeleteCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.DeleteCollectionRequest, _collections_pb2.DeleteCollectionResponse]
     """Erases a collection."""
     CopyCollection: _grpc.UnaryStreamMultiCallable[_enrollment_pb2.CopyCollectionRequest, _enrollment_pb2.CopyCollectionResponse]
@@ -180,6 +182,14 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         """Synthesises faces from a person's photos."""
 
     @_abc_1.abstractmethod
+    def GetSpanningTrees(
+        self,
+        request: _synthesis_pb2.GetSpanningTreesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _synthesis_pb2.GetSpanningTreesResponse:
+        """Lays out a person's spanning tree and radius beside the nearest other person's, for drawing."""
+
+    @_abc_1.abstractmethod
     def GetPerson(
         self,
         request: _people_pb2.GetPersonRequest,
@@ -273,7 +283,7 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _collections_pb2.UpdateCollectionRequest,
         context: _grpc.ServicerContext,
     ) -> _collections_pb2.UpdateCollectionResponse:
-        """Changes a collection's stranger rates."""
+        """Changes a collection's rates, its learning, or how long its events keep faces."""
 
     @_abc_1.abstractmethod
     def DeleteCollection(
