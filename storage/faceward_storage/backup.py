@@ -1,20 +1,30 @@
-"""Backups. One is a SQLite file with the database's tables, whichever kind it came from."""
+"""Backups. One is a SQLite file with the database's tables, whichever kind it came from.
+
+From format 2 on, the file ends with a checksum of the rest, which SQLite ignores.
+"""
 
 import contextlib
+import hashlib
+import os
 import shutil
 import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, MetaData, Table, delete, func, insert, select, update
+from sqlalchemy.exc import IntegrityError, StatementError
 
-from faceward_storage import audit, schema, tables
+from faceward_storage import audit, collections, master_key, people, photos, schema, tables
+from faceward_storage.database import Session
 from faceward_storage.engine import Engine, sqlite_url
-from faceward_storage.errors import RefusedError, UnreachableError
+from faceward_storage.errors import DamagedError, RefusedError, UnreachableError
 from faceward_storage.files import drafted
+from faceward_storage.sealing import Keyring
 
 ROWS_PER_COPY = 500
+_CHECKSUM_LABEL = b"faceward sha256\0"
+_CHECKSUM_BYTES = len(_CHECKSUM_LABEL) + 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,17 +35,40 @@ class Summary:
     photos: int
 
 
+def _tables_of(source: Connection) -> list[Table]:
+    """Those that a backup holds, in the source's format, with today's column types."""
+    found = MetaData()
+    found.reflect(source, only=lambda name, _: name in tables.metadata.tables)
+    for table in found.tables.values():
+        for column in table.columns:
+            column.type = tables.metadata.tables[table.name].c[column.name].type
+    return [table for table in found.sorted_tables if table.name != tables.sessions.name]
+
+
 def _copy(source: Connection, destination: Connection, backup_time: datetime) -> Summary:
-    schema.upgrade(destination)
-    destination.execute(delete(tables.head))
-    destination.execute(delete(tables.clock))
+    """The copy has the source's format, so that a backup before an upgrade allows going back."""
+    schema.upgrade(destination, str(schema.version(source)))
     copied = dict.fromkeys(tables.metadata.tables, 0)
-    for table in tables.metadata.sorted_tables:
+    for table in _tables_of(source):
+        destination.execute(delete(table))  # a migration puts first rows into some
         result = source.execute(select(table), execution_options={"yield_per": ROWS_PER_COPY})
         for rows in result.partitions():
-            destination.execute(insert(table), [row._asdict() for row in rows])
+            try:
+                destination.execute(insert(table), [row._asdict() for row in rows])
+            except StatementError as error:
+                if not isinstance(error, IntegrityError) and not isinstance(
+                    error.orig, TypeError | ValueError
+                ):
+                    raise
+                message = f"A row of the table `{table.name}` is malformed, so nothing was copied."
+                raise RefusedError(message) from None
             copied[table.name] += len(rows)
     return Summary(backup_time, copied["collections"], copied["people"], copied["photos"])
+
+
+def _checksum(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return _CHECKSUM_LABEL + hashlib.file_digest(file, "sha256").digest()
 
 
 def back_up(url: str, path: Path) -> Summary:
@@ -43,51 +76,109 @@ def back_up(url: str, path: Path) -> Summary:
     if path.exists():
         raise RefusedError(f"{path} exists, and a backup never overwrites a file.")
     with contextlib.ExitStack() as stack:
-        database = stack.enter_context(contextlib.closing(Engine(url)))
-        if not database.exists:
-            raise RefusedError(f"There is no database at {database.path}.")
+        database = stack.enter_context(contextlib.closing(Engine(url, allow_standby=True)))
+        if database.sqlite and not database.exists:
+            raise RefusedError(f"There is no database at {database.sqlite.path}.")
         now = datetime.now(UTC)
         source = stack.enter_context(database.snapshot())
         if schema.version(source) is None:
             raise RefusedError("The database holds nothing of Faceward's.")
         draft = stack.enter_context(drafted(path))
-        backup = stack.enter_context(contextlib.closing(Engine(sqlite_url(draft))))
-        destination = stack.enter_context(backup.transaction())
-        summary = _copy(source, destination, now)
-        destination.execute(update(tables.head).values(backup_time=now))
+        with (
+            contextlib.closing(Engine(sqlite_url(draft))) as backup,
+            backup.transaction() as destination,
+        ):
+            summary = _copy(source, destination, now)
+            destination.execute(update(tables.head).values(backup_time=now))
+        with draft.open("ab") as file:
+            file.write(_checksum(draft))
         return summary
 
 
-def _check(backup: Engine, path: Path) -> datetime:
-    """Brings a copy of a backup up to today's schema, and returns when it was made."""
-    with contextlib.suppress(UnreachableError), backup.transaction() as connection:
-        whole = connection.exec_driver_sql("PRAGMA quick_check").scalar() == "ok"
-        if whole and schema.version(connection):
-            schema.upgrade(connection)
-            backup_time: datetime | None = connection.scalar(select(tables.head.c.backup_time))
-            if backup_time:
-                return backup_time
-    raise RefusedError(f"{path} is not a whole backup made by `faceward backup`.")
+def _take_off_checksum(copy: Path) -> bool | None:
+    """Whether the checksum is right, or None if the file has none."""
+    length = max(0, copy.stat().st_size - _CHECKSUM_BYTES)
+    with copy.open("rb") as file:
+        file.seek(length)
+        ending = file.read()
+    if not ending.startswith(_CHECKSUM_LABEL):
+        return None
+    os.truncate(copy, length)
+    return ending == _checksum(copy)
 
 
-def restore(path: Path, url: str) -> Summary:
-    """Fills an empty database, all or nothing, and revokes every API key in it."""
+def _open_every_sealed_value(session: Session) -> None:
+    """Raises DamagedError at the first that fails its check."""
+    for collection in collections.changed(session, 0):
+        collections.read_generation(session, collection)
+        after = ""
+        while page := people.page(session, collection.id, after, ROWS_PER_COPY):
+            if any(person.damaged for person in page):
+                raise DamagedError
+            photos.of(session, collection.id, [person.person_id for person in page], crops=True)
+            after = page[-1].person_id
+
+
+def _check(
+    backup: Connection, checksum_is_right: bool | None, key_file: Path | None, accept_damage: bool
+) -> datetime | None:
+    """Brings a copy of a backup up to today's format. Returns when it was made, if it is whole."""
+    if checksum_is_right is False and not accept_damage:
+        raise DamagedError
+    if backup.exec_driver_sql("PRAGMA integrity_check").scalar() != "ok":
+        return None
+    if (version := schema.version(backup)) is None:
+        return None
+    schema.upgrade(backup)
+    backup_time: datetime | None = backup.scalar(select(tables.head.c.backup_time))
+    keyring = key_file and Keyring(**master_key.unwrap(backup, key_file))
+    if backup_time and checksum_is_right is None and not accept_damage:
+        if version != "1" or backup.exec_driver_sql("PRAGMA foreign_key_check").first():
+            raise DamagedError
+        if keyring:
+            _open_every_sealed_value(Session(backup, keyring, backup_time))
+    return backup_time
+
+
+def restore(
+    path: Path, url: str, key_file: Path | None = None, *, accept_damage: bool = False
+) -> Summary:
+    """Fills an empty database, all or nothing, and revokes every API key in it.
+
+    A `key_file` must hold the backup's master key.
+    """
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()), "backup")
         shutil.copyfile(path, scratch)
+        checksum_is_right = _take_off_checksum(scratch)
         backup = stack.enter_context(contextlib.closing(Engine(sqlite_url(scratch))))
-        backup_time = _check(backup, path)
+        try:
+            with backup.transaction() as connection:
+                backup_time = _check(connection, checksum_is_right, key_file, accept_damage)
+        except UnreachableError:
+            backup_time = None
+        except DamagedError:
+            raise RefusedError(
+                f"{path} is damaged, so nothing was restored. Use another backup. If there is "
+                "none, --accept-damage restores what can be read."
+            ) from None
+        if backup_time is None:
+            raise RefusedError(f"{path} is not a whole backup made by `faceward backup`.")
         database = stack.enter_context(contextlib.closing(Engine(url)))
-        if not database.exists:
-            database.create_file()
-        destination = stack.enter_context(database.transaction())
+        return _fill(database, stack.enter_context(backup.snapshot()), backup_time)
+
+
+def _fill(database: Engine, source: Connection, backup_time: datetime) -> Summary:
+    if not database.exists:
+        database.create_file()
+    with database.transaction(slow=True) as destination:
         schema.lock(destination)
         if schema.version(destination):
             raise RefusedError(
                 "The database is not empty, so it was left as it is. Restore into a new one, "
                 "before any server has started on it."
             )
-        summary = _copy(stack.enter_context(backup.snapshot()), destination, backup_time)
+        summary = _copy(source, destination, backup_time)
         _start_afresh(destination, backup_time)
         return summary
 

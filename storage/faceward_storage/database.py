@@ -3,7 +3,7 @@
 import contextlib
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +12,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, insert, update
 
 from faceward_storage import master_key, schema, tables
-from faceward_storage.engine import Engine, in_turn
+from faceward_storage.drivers import in_turn
+from faceward_storage.engine import Engine
 from faceward_storage.erasure import Erasure
 from faceward_storage.errors import RefusedError
 from faceward_storage.sealing import Keyring
@@ -54,23 +55,40 @@ class Database:
     def __init__(self, engine: Engine, keyring: Keyring) -> None:
         self._engine = engine
         self.keyring = keyring
-        self._erasure = Erasure(engine)
+        self._erasure = engine.sqlite and Erasure(engine.sqlite)
         # Writers queue here, since each that waits in the database takes a reader's connection.
         self._writer = threading.Lock()
 
     @classmethod
-    def open(cls, url: str, key_file: Path, *, create: bool, create_key: bool) -> "Database":
-        """Migrates the database, once its version and the master key have passed."""
+    def open(
+        cls,
+        url: str,
+        key_file: Path,
+        *,
+        create: bool,
+        create_key: bool,
+        traces: Sequence[Path] = (),
+    ) -> "Database":
+        """Migrates the database, once its version and the master key have passed.
+
+        `traces` are files that a first start makes. Beside one, an empty database has been lost.
+        """
         engine = Engine(url)
         try:
-            return cls(engine, _prepare(engine, key_file, create, create_key))
+            keyring = _open_as_it_is(engine, key_file, create, traces)
+            return cls(engine, keyring or _migrate(engine, key_file, create_key, traces))
         except BaseException:
             engine.close()
             raise
 
+    @property
+    def is_locked_out(self) -> bool:
+        """True while another process keeps SQLite's write lock, which cannot be taken from it."""
+        return self._engine.sqlite is not None and self._engine.sqlite.is_locked_out
+
     @contextlib.contextmanager
-    def read(self) -> Iterator[Session]:
-        with self._engine.snapshot() as connection:
+    def read(self, *, urgent: bool = False) -> Iterator[Session]:
+        with self._engine.snapshot(urgent=urgent) as connection:
             yield Session(connection, self.keyring, datetime.now(UTC))
 
     @contextlib.contextmanager
@@ -89,41 +107,72 @@ class Database:
             previous, revision = Revision(number - 1, old_token), Revision(number, token)
             write = Write(connection, self.keyring, now, previous, revision)
             yield write
-            if write.erases:
+            if write.erases and self._erasure:
                 self._erasure.mark(connection, number)
-        if write.erases:
+        if write.erases and self._erasure:
             self._erasure.log_holds_deleted_rows = True
 
     def scrub(self) -> None:
         """Drops deleted bytes from SQLite's log, unless a reader stands in the way."""
-        self._erasure.empty_log()
+        if self._erasure:
+            self._erasure.empty_log()
 
     def finish_erasures(self) -> None:
         """Does what `scrub` could not, and what it leaves for later. Call it every second or so."""
-        self.scrub()
-        self._erasure.rewrite_if_due()
+        if self.is_locked_out:
+            with self.note():
+                pass  # fails until the lock is free, and then clears `is_locked_out`
+        if self._erasure:
+            self._erasure.empty_log()
+            self._erasure.sweep_for_a_turn()
 
     def close(self) -> None:
         self._engine.close()
 
 
-def _prepare(engine: Engine, key_file: Path, create: bool, create_key: bool) -> Keyring:
-    version = None
+def _refuse_if_lost(traces: Sequence[Path]) -> None:
+    if found := [str(trace) for trace in traces if trace.exists()]:
+        names = " and ".join(found)
+        raise RefusedError(
+            f"The database is empty or missing, but an earlier start left {names}. Nothing was "
+            "changed. Check the database's setting, or bring it back with `faceward restore`. "
+            f"To begin a new site, move {names} away: old backups need the master key."
+        )
+
+
+def _open_as_it_is(
+    engine: Engine, key_file: Path, create: bool, traces: Sequence[Path]
+) -> Keyring | None:
+    """Takes no write lock. None if the database has first to be made or migrated."""
+    # Looked for first: a start beside this one makes them only after it has made the file.
+    earlier = [trace for trace in traces if trace.exists()]
     if engine.exists:
         with engine.snapshot() as connection:
-            if version := schema.version(connection):
-                master_key.unwrap(connection, key_file)
-    if not (version or create):
+            version = schema.version(connection)
+            keyring = Keyring(**master_key.unwrap(connection, key_file)) if version else None
+        if version == schema.FORMATS[-1]:
+            engine.create_file()
+            return keyring
+        if version:
+            return None
+    else:
+        _refuse_if_lost(earlier)
+    if not create:
         raise RefusedError("There is no Faceward database there yet; `faceward serve` makes one.")
+    return None
+
+
+def _migrate(engine: Engine, key_file: Path, create_key: bool, traces: Sequence[Path]) -> Keyring:
     if not (create_key or key_file.exists()):
         raise RefusedError(
             f"There is no master key at {key_file}. Make one with `faceward master-key create "
             "FILE` and name it in FACEWARD_MASTER_KEY_FILE, the same for every replica."
         )
     engine.create_file()
-    with engine.transaction() as connection:
+    with engine.transaction(slow=True) as connection:
         schema.lock(connection)
-        is_new = schema.version(connection) is None
+        if is_new := schema.version(connection) is None:
+            _refuse_if_lost(traces)
         schema.upgrade(connection)
         if is_new:
             if not key_file.exists():

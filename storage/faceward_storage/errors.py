@@ -9,6 +9,10 @@ class UnreachableError(StorageError):
     """The database did not answer. A write may or may not have been committed."""
 
 
+class LockedError(UnreachableError):
+    """Another write held the database for too long, and nothing was written."""
+
+
 class DiskFullError(StorageError):
     """The write was rolled back for lack of space."""
 

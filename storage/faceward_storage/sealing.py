@@ -26,7 +26,7 @@ class Sealer:
     def open(self, sealed: bytes, label: str) -> bytes:
         try:
             return self._cipher.decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], label.encode())
-        except (InvalidTag, ValueError):
+        except (InvalidTag, ValueError, TypeError):
             raise DamagedError(
                 "A stored value fails its integrity check: it was altered or is another's."
             ) from None

@@ -4,7 +4,9 @@ A row's `revision` is that of the write that last changed it, so that a replica 
 new. Columns named `sealed_*` are encrypted.
 """
 
+from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -27,6 +29,19 @@ from sqlalchemy import (
     true,
 )
 
+UNREADABLE_TIME = datetime.min.replace(tzinfo=UTC)
+"""What a malformed time reads as, so that one row cannot stop a query. It is long past."""
+
+
+def _read_time(text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        time = datetime.fromisoformat(text)
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, TypeError, OverflowError):
+        return UNREADABLE_TIME
+
 
 class Instant(TypeDecorator[datetime]):
     """A time in UTC. SQLite would drop the zone."""
@@ -37,8 +52,8 @@ class Instant(TypeDecorator[datetime]):
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.astimezone(UTC)
 
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[Any], Any]:
+        return _read_time
 
 
 # Ordered by code point on both databases, whatever the cluster's locale.

@@ -11,8 +11,9 @@ from sqlalchemy import select
 
 from faceward import Applicant
 from faceward.errors import Reason
+from faceward.inference.store import ModelStore
 from faceward.replica import codec
-from faceward.spaces.fitted.generation import load_generation
+from faceward.spaces.base import Options
 from faceward.spaces.registry import space_named
 from faceward_storage import collections, people, photos, tables
 from tools.stress.rig import picture
@@ -104,8 +105,8 @@ def _audited(session, collection):
 
 def _basis(session, record):
     arrays = collections.read_generation(session, record)
-    fitter = space_named(record.space).fitter
-    return arrays and load_generation(fitter, codec.unpack_arrays(arrays)).basis
+    space = space_named(record.space)
+    return arrays and space.encoder(Options(), ModelStore(None), codec.unpack_arrays(arrays)).basis
 
 
 def _among_sent(person, count):

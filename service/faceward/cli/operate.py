@@ -1,4 +1,4 @@
-"""serve, status, backup, restore and master-key."""
+"""serve, status, backup, restore, purges and master-key."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -13,10 +13,15 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--wait", type=float, default=0, metavar="SECONDS", help="for it to be ready"
     )
-    for name, run in (("backup", backup), ("restore", restore)):
-        command(commands, name, run, settings="store").add_argument(
-            "file", type=Path, metavar="FILE"
-        )
+    parser = command(commands, "backup", backup, settings="store")
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser = command(commands, "restore", restore, settings="store")
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument(
+        "--accept-damage", action="store_true", help="restore what can be read of a damaged backup"
+    )
+    purges = group(commands, "purges", "Release purges that a leap of the clock has held.")
+    command(purges, "release", release_purges, settings="store")
     master_key = group(commands, "master-key", "Create or rotate the master key.")
     parser = command(master_key, "create", create_master_key, settings="")
     parser.add_argument("file", type=Path, metavar="FILE")
@@ -65,14 +70,29 @@ def restore(args: Args) -> None:
     from faceward_storage.backup import restore
 
     settings = settings_of(args)
-    summary = restore(args.file, database_url(settings))
+    url, key_file = database_url(settings), master_key_file(settings)
+    summary = restore(args.file, url, key_file, accept_damage=args.accept_damage)
     made = summary.backup_time.isoformat(timespec="seconds")
     show(
         args,
         {"file": args.file, **asdict(summary), "backup_time": made, "keys_revoked": True},
         f"Restored {summary.people:,} people from a backup made at {made}. Delete again everyone "
         "who was deleted since then. All API keys are revoked, and the next start writes a new "
-        f"admin key. That start needs the backup's master key in {master_key_file(settings)}.",
+        "admin key. `faceward key reinstate` then lets the doors' keys work again.",
+    )
+
+
+def release_purges(args: Args) -> None:
+    """Confirm that this machine's clock is right, so that what has expired by it is erased."""
+    from faceward.app.admin.store import release_purges
+
+    last_ran = release_purges(settings_of(args))
+    since = last_ran and last_ran.isoformat(timespec="seconds")
+    sentence = f"Released the purges, which were held since {since}."
+    show(
+        args,
+        {"released": bool(since), "held_since": since},
+        sentence if since else "No purges are held.",
     )
 
 

@@ -1,6 +1,7 @@
 """Keeping the database's record of the time, and noticing when the clock leaps away from it."""
 
 import logging
+import time
 from datetime import timedelta
 
 from faceward_storage import clock
@@ -9,12 +10,22 @@ from faceward_storage.database import Database
 log = logging.getLogger(__name__)
 
 _RECORD_EVERY = timedelta(minutes=10)
+_SETBACK_SECONDS = 60
 
 
 class ClockMonitor:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.purges_held = False
+        self._latest_reading = time.time()
+
+    def was_set_back(self) -> bool:
+        """True from a step back of the clock until `accept_setback`. Ask it often."""
+        self._latest_reading = max(self._latest_reading, time.time())
+        return time.time() < self._latest_reading - _SETBACK_SECONDS
+
+    def accept_setback(self) -> None:
+        self._latest_reading = time.time()
 
     def check(self) -> None:
         with self._database.read() as session:

@@ -4,6 +4,7 @@ Everything in memory, even this process's own writes, comes from reading the dat
 """
 
 import contextlib
+import logging
 import math
 import threading
 import time
@@ -13,15 +14,17 @@ from faceward import checks
 from faceward.access import Caller
 from faceward.background import Loop
 from faceward.errors import FacewardError, Reason
+from faceward.inference.store import ModelStore
 from faceward.replica.changes import Changes, read_changes
 from faceward.replica.clock import ClockMonitor
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.keys import WorkingKeys
-from faceward.spaces.encoder import Models
 from faceward.timing import stage
 from faceward_storage import history
 from faceward_storage.collections import generation
 from faceward_storage.database import Database, Revision, Session, Write
+
+log = logging.getLogger(__name__)
 
 DEFAULT_COLLECTION = "default"
 _POLL_SECONDS = 0.2
@@ -29,7 +32,7 @@ _RETRY_SECONDS = 0.5  # short, because doors stay shut until a poll succeeds
 
 
 class Replica:
-    def __init__(self, database: Database, models: Models, staleness_seconds: float) -> None:
+    def __init__(self, database: Database, models: ModelStore, staleness_seconds: float) -> None:
         self.database = database
         self.models = models
         self.clock = ClockMonitor(database)
@@ -131,19 +134,26 @@ class Replica:
     def _follow(self) -> None:
         """Takes no lock unless there is something to apply, so that no long call makes it stale."""
         started = time.monotonic()
-        with self.database.read() as session:
+        with self.database.read(urgent=True) as session:
             latest = history.latest(session)
-        if latest in (self._own_write, self.revision):
+        if self.clock.was_set_back():
+            self._reload()  # People who had seemed to expire have left this copy.
+        elif latest in (self._own_write, self.revision):
             self._confirm(started)
         else:
-            self._catch_up_now()
+            self._catch_up_now(urgent=True)
 
-    def _catch_up_now(self) -> None:
+    def _catch_up_now(self, *, urgent: bool = False) -> None:
         with self._applying:
             started = time.monotonic()
-            with self.database.read() as session:
+            with self.database.read(urgent=urgent) as session:
                 self._catch_up(session, history.latest(session))
         self._confirm(started)
+
+    def _reload(self) -> None:
+        with self._applying, self.database.read() as session:
+            self._apply(read_changes(session, 0, {}), history.latest(session), {})
+        self.clock.accept_setback()
 
     def _confirm(self, moment: float) -> None:
         self._confirmed = max(self._confirmed, moment)
@@ -193,7 +203,10 @@ class Replica:
             else:
                 by_id[record.id].follow(record)
         for collection_id, rows in changes.people:
-            by_id[collection_id].put(rows)
+            if collection_id in by_id:
+                by_id[collection_id].put(rows)
+            else:
+                log.error("stored people name no collection", extra={"people": len(rows.packed)})
 
         self._collections = {loaded.record.name: loaded for loaded in by_id.values()}
         self.revision = revision

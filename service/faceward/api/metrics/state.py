@@ -55,6 +55,7 @@ class StateCollector(Collector):
             ("replica_lag_seconds", "Time since it was last known to be current.", replica.lag),
             ("replica_revision", "The database revision that it holds.", replica.revision.number),
             ("purges_held", "1 after a leap of the clock.", replica.clock.purges_held),
+            ("database_locked", "1 while SQLite is locked.", replica.database.is_locked_out),
             ("audit_backlog", "Decisions not yet in the audit trail.", self._service.trail.backlog),
             ("audit_backlog_limit", "The backlog at which decisions stop.", BUFFER_ENTRIES),
         ):

@@ -1,6 +1,7 @@
 """Where the settings say that the data is, and what operators do to it without a server."""
 
 import contextlib
+from datetime import datetime
 from pathlib import Path
 
 from faceward.access import SERVICE
@@ -8,7 +9,7 @@ from faceward.app import audit
 from faceward.app.admin import keys
 from faceward.errors import FacewardError, Reason
 from faceward.settings import Settings
-from faceward_storage import master_key
+from faceward_storage import clock, master_key
 from faceward_storage.database import Database
 from faceward_storage.engine import sqlite_url
 
@@ -31,7 +32,24 @@ def open_database(settings: Settings, *, create: bool) -> Database:
         )
     # A named key that is missing is a mistake, not a first start.
     create_key = settings.master_key_file is None
-    return Database.open(url, master_key_file(settings), create=create, create_key=create_key)
+    key_file = master_key_file(settings)
+    traces = [key_file, settings.admin_key_file] if create_key else [settings.admin_key_file]
+    return Database.open(url, key_file, create=create, create_key=create_key, traces=traces)
+
+
+def release_purges(settings: Settings) -> datetime | None:
+    """Trusts this machine's clock. Returns when the site last ran, if purges were held."""
+    with (
+        contextlib.closing(open_database(settings, create=False)) as database,
+        database.write() as write,
+    ):
+        if not clock.has_leapt(write):
+            return None
+        last_ran = clock.recorded_time(write)
+        clock.record(write)
+        outcome = f"held since {last_ran.isoformat(timespec='seconds')}"
+        audit.record(write, SERVICE, "release_purges", outcome=outcome)
+        return last_ran
 
 
 def recover_admin_key(settings: Settings) -> Path:

@@ -1,0 +1,58 @@
+"""What both databases share: pool sizes, the wait for a lock, and the meaning of errors."""
+
+import contextlib
+import sqlite3
+import threading
+from collections.abc import Iterator
+
+from sqlalchemy.exc import DBAPIError, IntegrityError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+
+from faceward_storage.errors import DiskFullError, LockedError, StorageError, UnreachableError
+
+LOCK_WAIT_SECONDS = 30
+POOL = {"pool_size": 8, "max_overflow": 24}
+URGENT_POOL = {"pool_size": 1, "max_overflow": 2}
+
+# SQLite's result codes, and PostgreSQL's SQLSTATEs.
+_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE, "53100")
+_LOCKED = (sqlite3.SQLITE_BUSY, "55P03")
+
+
+@contextlib.contextmanager
+def in_turn(lock: threading.Lock) -> Iterator[None]:
+    """Waits for one of this process's locks as long as for one of the database's."""
+    if not lock.acquire(timeout=LOCK_WAIT_SECONDS):
+        raise LockedError("Another write has held the database for too long. Nothing was written.")
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _translate(cause: BaseException | None) -> StorageError:
+    code = getattr(cause, "sqlite_errorcode", None) or getattr(cause, "sqlstate", None)
+    if code in _DISK_FULL:
+        return DiskFullError(
+            "The database's disk is full, so nothing was written. Free some space."
+        )
+    if code in _LOCKED:
+        return LockedError(
+            "The database is locked by another process, so nothing was written. "
+            "If that process is frozen, resume it or end it."
+        )
+    # Only the first line: PostgreSQL's later ones may quote a row.
+    first_line = str(cause).partition("\n")[0]
+    return UnreachableError(f"The database failed: {first_line}")
+
+
+@contextlib.contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except IntegrityError:
+        raise
+    except DBAPIError as error:
+        raise _translate(error.orig) from None
+    except PoolTimeoutError:
+        raise UnreachableError("Every connection to the database is busy.") from None
