@@ -58,8 +58,8 @@ def choose(people: People, overrides: ProtocolOverrides, least_enrolled: int = 1
     """Anyone without a photo to spare is a stranger, and more are held out to reach the share."""
     _check(overrides)
     counts = [len(photos) for photos in people.values()]
-    several = [count for count in counts if count > 1]
-    if max(counts, default=0) < 2:
+    several = [count for count in counts if count > 1] or [2]
+    if max(counts, default=0) == 1:
         raise FacewardError(
             Reason.GALLERY_TOO_SMALL,
             "An evaluation needs several photos of each person: some to enroll, and others to try "
