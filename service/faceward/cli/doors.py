@@ -1,17 +1,17 @@
-"""identify, verify and quality."""
+"""identify, verify, quality, door list and reset, and unlearn."""
 
+import argparse
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from faceward.batch.folders import pictures_in
-from faceward.cli.options import Args, Commands, client_of, command, text
+from faceward.cli.options import Args, Commands, client_of, command, group, text
 from faceward.cli.output import FAILED, NOT_ALL, plain, progress, show, show_all
 from faceward.client import Decision, Identification
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.v1 import recognition_pb2
 
-_COLUMNS = ("file", "decision", "person_id", "filter_output", "interval_low", "detail")
+_COLUMNS = ("file", "decision", "person_id", "liveness", "filter_output", "interval_low", "detail")
 _FAULTS_OF_THE_FILE = (
     Reason.UNREADABLE_FILE,
     Reason.EMPTY_FILE,
@@ -37,6 +37,22 @@ def register(commands: Commands) -> None:
     parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument("--reference", type=Path, metavar="FILE", help="a picture of the same size")
 
+    door = group(commands, "door", "See and reset the doors' liveness calibration.")
+    command(door, "list", list_doors)
+    command(door, "reset", reset_door).add_argument("name", type=text, metavar="KEY")
+    whose = command(commands, "unlearn", unlearn, collection=True).add_mutually_exclusive_group(
+        required=True
+    )
+    whose.add_argument("person", nargs="?", type=_person_id, metavar="PERSON")
+    whose.add_argument("--all", action="store_true", help="of everyone in the collection")
+
+
+def _person_id(value: str) -> str:
+    """Refuses an empty one, as from an unset shell variable, which the API reads as everyone."""
+    if not value:
+        raise argparse.ArgumentTypeError("the ID is empty")
+    return text(value)
+
 
 def _row(file: Path, decide: Callable[[Path], Identification]) -> dict[str, Any]:
     try:
@@ -45,16 +61,7 @@ def _row(file: Path, decide: Callable[[Path], Identification]) -> dict[str, Any]
         if error.reason not in _FAULTS_OF_THE_FILE:
             raise
         result = Identification(Decision.UNUSABLE, reason=error.reason, detail=error.message)
-    scores = dict.fromkeys(recognition_pb2.Scores.DESCRIPTOR.fields_by_name)
-    return {
-        "file": str(file),
-        "decision": result.decision.value,
-        "person_id": result.person_id,
-        "reason": result.reason or None,
-        "detail": result.detail or None,
-        "box": plain(result.box) if result.box else None,
-        **(plain(result.scores) if result.scores else scores),
-    }
+    return {"file": str(file), **result.as_json()}
 
 
 def identify(args: Args) -> int:
@@ -110,3 +117,26 @@ def quality(args: Args) -> None:
     if measures:
         print()
         show_all(args, measures, ("name", "value", "acceptable", "advice"))
+
+
+def list_doors(args: Args) -> None:
+    """List the door keys, each with its liveness threshold and what that rests on."""
+    with client_of(args) as client:
+        columns = ("name", "liveness", "threshold", "floor", "people", "visits", "update_time")
+        show_all(args, map(plain, client.list_doors()), columns)
+
+
+def reset_door(args: Args) -> None:
+    """Forget a door's liveness calibration, as after a change of camera."""
+    with client_of(args) as client:
+        door = client.reset_door(args.name)
+    show(args, plain(door), f"{door.name} starts again from the threshold {door.threshold:g}.")
+
+
+def unlearn(args: Args) -> None:
+    """Erase the photos that were learnt from visits. Enrolled photos stay."""
+    with client_of(args) as client:
+        erased = client.delete_learnt_photos(args.person or "")
+    photos = f"{erased.photos:,} learnt photo{'' if erased.photos == 1 else 's'}"
+    people = f"{erased.people:,} {'person' if erased.people == 1 else 'people'}"
+    show(args, plain(erased), f"Erased {photos} of {people}.")

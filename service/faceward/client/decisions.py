@@ -3,17 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from faceward.client.base import Calls
-from faceward.client.values import (
-    Embedding,
-    Identification,
-    Photo,
-    probe_fields,
-    read_photo,
-)
+from faceward.client.values import Embedding, Identification, Photo, probe_fields, read_photo
 from faceward.errors import invalid
-from faceward.v1 import (
-    recognition_pb2,
-)
+from faceward.v1 import recognition_pb2
 
 
 class DecisionCalls(Calls):

@@ -1,6 +1,7 @@
 """What the client takes and gives, where a protobuf message would be awkward or unsafe."""
 
 import enum
+import errno
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ Photo: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str]
 
 Embedding: TypeAlias = Iterable[float]
 
+_SHOWN_CHARACTERS = 200  # of a path that cannot be read
+
 
 class Decision(enum.StrEnum):
     MATCH = "MATCH"
@@ -31,9 +34,19 @@ class Decision(enum.StrEnum):
         return self is Decision.MATCH
 
 
+class Liveness(enum.StrEnum):
+    LIVE = "LIVE"
+    NOT_LIVE = "NOT_LIVE"
+    NOT_CHECKED = "NOT_CHECKED"
+
+    def __bool__(self) -> bool:
+        """So that a careless `if result.liveness:` is true only for LIVE."""
+        return self is Liveness.LIVE
+
+
 @dataclass(frozen=True, slots=True)
 class Identification:
-    """A decision on one face, or one visit. It is true on MATCH alone."""
+    """A decision on one face, or one visit. `bool(result)` is true only for MATCH."""
 
     decision: Decision
     person_id: str | None = None  # set on MATCH alone
@@ -41,6 +54,7 @@ class Identification:
     detail: str = ""
     box: common_pb2.Box | None = None
     scores: recognition_pb2.Scores | None = None  # door keys get none
+    liveness: Liveness = Liveness.NOT_CHECKED
 
     def __bool__(self) -> bool:
         return bool(self.decision)
@@ -54,10 +68,33 @@ class Identification:
             result.detail,
             result.box if result.HasField("box") else None,
             result.scores if result.HasField("scores") else None,
+            _LIVENESS.get(result.liveness, Liveness.NOT_CHECKED),
         )
+
+    def as_json(self) -> dict[str, Any]:
+        """The fields of `faceward identify --json`. What is absent is None."""
+        return {
+            "decision": self.decision.value,
+            "person_id": self.person_id,
+            "reason": self.reason or None,
+            "detail": self.detail or None,
+            "liveness": self.liveness.value,
+            "box": self.box and _fields(common_pb2.Box, self.box),
+            **_fields(recognition_pb2.Scores, self.scores),
+        }
+
+
+def _fields(kind: Any, message: Any) -> dict[str, Any]:
+    return {
+        field.name: getattr(message, field.name)
+        if message and (not field.has_presence or message.HasField(field.name))
+        else None
+        for field in kind.DESCRIPTOR.fields
+    }
 
 
 _DECISIONS = {recognition_pb2.Decision.Value(f"DECISION_{each}"): each for each in Decision}
+_LIVENESS = {recognition_pb2.Liveness.Value(f"LIVENESS_{each}"): each for each in Liveness}
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,15 +128,29 @@ class Applicant:
 def read_photo(photo: Photo) -> bytes:
     if isinstance(photo, bytes | bytearray | memoryview):
         return bytes(photo)
-    path = Path(photo)
+    name, path = os.fspath(photo), Path(photo)
+    if name.startswith("data:") or "\0" in name:
+        raise _not_a_path()
     try:
         if (size := path.stat().st_size) > limits.PHOTO_BYTES:
             message = f"{path} has {size:,} bytes, and the limit is {limits.PHOTO_BYTES:,}."
             raise FacewardError(Reason.PICTURE_TOO_LARGE, message)
         return path.read_bytes()
     except OSError as error:
-        message = f"{path} cannot be read: {error.strerror}."
+        if error.errno == errno.ENAMETOOLONG:
+            raise _not_a_path() from None
+        shown = name if len(name) <= _SHOWN_CHARACTERS else f"{name[:_SHOWN_CHARACTERS]}…"
+        message = f"{shown} cannot be read: {error.strerror}."
         raise FacewardError(Reason.UNREADABLE_FILE, message) from None
+
+
+def _not_a_path() -> FacewardError:
+    """It does not repeat the text, which may be someone's face in base64."""
+    message = (
+        "The photo is a data URL or other long text, not a file's path. "
+        "Decode it, and pass the bytes."
+    )
+    return FacewardError(Reason.UNREADABLE_FILE, message)
 
 
 def vector_message(vector: Embedding) -> common_pb2.Vector:

@@ -1,27 +1,32 @@
 """Identify, IdentifyStream, Verify and Quality."""
 
+import contextlib
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
-from faceward import checks, limits
 from faceward.access import Permission
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.enrollment import quality
-from faceward.app.recognition.decide import Answer, DoorVisit
+from faceward.app.recognition.outcome import Answer
+from faceward.app.recognition.visits import DoorVisit
+from faceward.errors import FacewardError
 from faceward.v1 import recognition_pb2 as pb
 
 
 def _result(answer: Answer) -> pb.Result:
+    verdict = answer.verdict
     result = pb.Result(
-        decision=pb.Decision.Value(f"DECISION_{answer.decision.name}"),
+        decision=f"DECISION_{verdict.decision.name}",
         person_id=answer.person_id or "",
-        reason=answer.reason or "",
-        detail=answer.detail,
+        reason=verdict.reason or "",
+        detail=verdict.detail,
         box=wire.box_out(answer.box),
+        liveness=f"LIVENESS_{answer.liveness.name}",
     )
-    if scores := answer.scores:
+    if scores := verdict.scores:
         result.scores.CopyFrom(
             pb.Scores(
                 candidate=scores.candidate,
@@ -50,32 +55,57 @@ def verify(request: pb.VerifyRequest, call: Call) -> pb.VerifyResponse:
     return pb.VerifyResponse(result=_result(answer))
 
 
+class _Visits:
+    """The visits of one stream, one after the other."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._visit: DoorVisit | None = None
+
+    def take(self, frame: pb.IdentifyStreamRequest) -> Iterator[pb.IdentifyStreamResponse]:
+        call, has_face = self._call, frame.HasField("probe")
+        caller = call.caller
+        if self._visit and (frame.visit_id != self._visit.visit_id or not has_face):
+            yield from self.close()
+        if has_face and self._visit is None:
+            recognition = call.service.recognition
+            self._visit = DoorVisit(recognition, caller, frame.collection, frame.visit_id)
+        if self._visit and not self._visit.is_decided:
+            face = wire.probe_in(frame)
+            yield from self._reply(
+                call.run("door", partial(self._visit.add, caller, face), len(face))
+            )
+
+    def close(self) -> Iterator[pb.IdentifyStreamResponse]:
+        if self._visit:
+            yield from self._reply(self._visit.close(self._call.caller))
+            self._visit = None
+
+    def abandon(self) -> None:
+        if self._visit:
+            with contextlib.suppress(FacewardError):  # The stream's own error says more.
+                self._visit.abandon()
+
+    def _reply(self, answer: Answer | None) -> Iterator[pb.IdentifyStreamResponse]:
+        if answer and (visit := self._visit):
+            result = _result(answer)
+            yield pb.IdentifyStreamResponse(
+                result=result, visit_id=visit.visit_id, frames=visit.frames
+            )
+
+
 @rpc("IdentifyStream", Permission.DECIDE, "visit")
 def identify_stream(
     frames: Iterator[pb.IdentifyStreamRequest], call: Call
 ) -> Iterator[pb.IdentifyStreamResponse]:
-    visit, visit_id = None, ""
-
-    def told(answer: Answer | None) -> Iterator[pb.IdentifyStreamResponse]:
-        if answer and visit:
-            result = _result(answer)
-            yield pb.IdentifyStreamResponse(result=result, visit_id=visit_id, frames=visit.frames)
-
-    for frame in frames:
-        caller, has_face = call.caller, frame.HasField("probe")
-        if visit and (frame.visit_id != visit_id or not has_face):
-            yield from told(visit.close())
-            visit = None
-        if has_face and visit is None:
-            checks.at_most(len(frame.visit_id), limits.ID_CHARACTERS, "characters in a visit ID")
-            visit = DoorVisit(call.service.recognition, caller, frame.collection)
-            visit_id = frame.visit_id
-        if visit and not visit.answered:
-            face = wire.probe_in(frame)
-            answer = call.run("door", partial(visit.add, face), len(face))
-            yield from told(answer)
-    if visit and call.caller and call.is_active:
-        yield from told(visit.close())
+    visits = _Visits(call)
+    try:
+        # No name here holds a frame, so that an idle stream keeps none in memory.
+        yield from chain.from_iterable(map(visits.take, frames))
+        if call.is_active:
+            yield from visits.close()
+    finally:
+        visits.abandon()
 
 
 @rpc("Quality", Permission.ENROLL, "inspect")

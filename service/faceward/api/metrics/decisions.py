@@ -1,9 +1,12 @@
 """Metrics of the decisions at doors."""
 
-from prometheus_client import CollectorRegistry, Counter, Histogram
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from faceward.access import Caller
-from faceward.gallery.values import Decision, Verdict
+from faceward.app.recognition.learning import LEARNT_PHOTOS
+from faceward.app.recognition.outcome import Outcome
+from faceward.errors import Reason
+from faceward.gallery.values import Decision, Liveness
 
 _OUTPUT_BUCKETS = [step / 10 for step in range(1, 11)]
 
@@ -29,12 +32,41 @@ class DecisionMetrics:
             buckets=_OUTPUT_BUCKETS,
             registry=registry,
         )
+        self._checks = Counter(
+            "faceward_liveness_checks",
+            "Decisions with a liveness check, by its outcome. A visit counts once.",
+            ["key", "liveness"],
+            registry=registry,
+        )
+        self._thresholds = Gauge(
+            "faceward_liveness_threshold",
+            "A door's liveness threshold after its last check on this server.",
+            ["key"],
+            registry=registry,
+        )
+        # Without labels it exists from the start, so that an alert sees the very first one.
+        self._banned = Counter(
+            "faceward_banned_people",
+            "Decisions that recognised a banned person. The events say who, and at which door.",
+            registry=registry,
+        )
+        registry.register(LEARNT_PHOTOS)
 
-    def count_decision(self, caller: Caller, collection: str, verdict: Verdict) -> None:
+    def count_decision(
+        self, caller: Caller, collection: str, outcome: Outcome, liveness_threshold: float
+    ) -> None:
+        verdict = outcome.verdict
         labels = (collection, caller.name, verdict.decision.name)
         self._decisions.labels(*labels).inc()
-        if verdict.scores:
-            # Clamped, since a histogram's sum must not fall.
-            self._outputs.labels(*labels).observe(max(verdict.scores.output, 0))
         if verdict.decision is Decision.UNUSABLE:
             self._unusable.labels(collection, caller.name, verdict.reason).inc()
+        else:
+            outputs = self._outputs.labels(*labels)
+            if verdict.scores:
+                # Clamped, since a histogram's sum must not fall.
+                outputs.observe(max(verdict.scores.output, 0))
+        if outcome.liveness is not Liveness.NOT_CHECKED:
+            for each in (Liveness.LIVE, Liveness.NOT_LIVE):  # so that a first attack is an increase
+                self._checks.labels(caller.name, each.name).inc(each is outcome.liveness)
+            self._thresholds.labels(caller.name).set(liveness_threshold)
+        self._banned.inc(outcome.barred is Reason.BANNED)

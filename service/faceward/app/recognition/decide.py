@@ -1,150 +1,130 @@
-"""Identify, Verify and a visit's frames: every decision that can open a door."""
+"""Identify and Verify, and what follows every decision that can open a door."""
 
+import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from faceward import checks
-from faceward.access import Caller, Permission, Role
+from faceward.access import Caller, Role
 from faceward.app.audit import AuditTrail
-from faceward.errors import Reason
-from faceward.gallery.gallery import Gallery
-from faceward.gallery.values import Decision, Scores, Verdict
-from faceward.gallery.visit import Visit
+from faceward.app.events.event import Event
+from faceward.app.recognition.calibrations import DoorCalibrations
+from faceward.app.recognition.frames import Frame, read_frame, sees_scenes
+from faceward.app.recognition.learning import Learning
+from faceward.app.recognition.outcome import Answer, Outcome, answer_to, outcome_of
+from faceward.errors import FacewardError
+from faceward.gallery.values import Decision, Liveness, Verdict
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward.scoring.values import Probe
-from faceward.spaces.encoder import EncodedProbe, PhotoOrVector
+from faceward.spaces.encoder import PhotoOrVector
 from faceward.timing import stage
-from faceward.vision.capture import Box
+from faceward.vision.liveness import LivenessNetworks
+
+Observer = Callable[[Caller, str, Outcome, float], None]
+"""Is told of each decision, whole: the caller, the collection's name, and the key's threshold."""
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
-    """A decision as its caller may see it."""
+class Question(NamedTuple):
+    """What was asked, for the audit trail."""
 
-    decision: Decision
-    person_id: str | None
-    reason: Reason | None
-    detail: str
-    box: Box | None
-    scores: Scores | None
+    action: str
+    claimed: str = ""
+    visit_id: str = ""
 
 
-Observer = Callable[[Caller, str, Verdict], None]
-"""Is told of each decision, whole, with the caller and the collection's name."""
-
-
-def _unusable(reading: EncodedProbe) -> Verdict:
-    assert reading.capture and reading.capture.refusal
-    refusal = reading.capture.refusal
-    return Verdict(Decision.UNUSABLE, reason=refusal.reason, detail=refusal.message)
+def unusable(frame: Frame) -> Outcome:
+    assert frame.refusal
+    verdict = Verdict(Decision.UNUSABLE, reason=frame.refusal.reason, detail=frame.refusal.message)
+    return Outcome(verdict, Liveness.NOT_CHECKED)
 
 
 class Recognition:
     def __init__(self, replica: Replica, trail: AuditTrail, observer: Observer) -> None:
         self.replica = replica
+        self.calibrations = DoorCalibrations(replica)
+        self.learning = Learning(replica)
         self._trail = trail
         self._observer = observer
 
     def identify(self, caller: Caller, collection: str, face: PhotoOrVector) -> Answer:
-        return self._decide(caller, collection, face, "identify", "", Gallery.identify)
+        return self._decide(caller, collection, face, Question("identify"))
 
     def verify(
         self, caller: Caller, collection: str, person_id: str, face: PhotoOrVector
     ) -> Answer:
-        claimed = checks.person_id(person_id)
-        return self._decide(
-            caller, collection, face, "verify", claimed, lambda g, probe: g.verify(claimed, probe)
+        question = Question("verify", checks.person_id(person_id))
+        return self._decide(caller, collection, face, question)
+
+    def warm_up(self) -> None:
+        """Loads the liveness networks if a door needs them. `liveness_problem` tells a failure."""
+        if self._has_checked_doors():
+            with contextlib.suppress(FacewardError):
+                self.replica.models.load(LivenessNetworks)
+
+    def liveness_problem(self) -> str | None:
+        """Why doors that check liveness cannot be served, if there are any. Never waits."""
+        return self.replica.models.problem(LivenessNetworks) if self._has_checked_doors() else None
+
+    def _has_checked_doors(self) -> bool:
+        names = {each.record.name for each in self.replica.collections if sees_scenes(each)}
+        return any(
+            key.role == Role.DOOR and key.liveness and names.intersection(key.collections or names)
+            for key in self.replica.keys.records.values()
         )
 
-    def read(
-        self, caller: Caller, collection: str, face: PhotoOrVector
-    ) -> tuple[LoadedCollection, EncodedProbe]:
-        """The collection is as it stands after the reading, which takes time."""
-        caller.require(Permission.DECIDE)
-        while True:
-            loaded = self.replica.collection(caller, collection)
-            loaded.searchable()
-            reading = loaded.encoder.read(face)
-            if self.replica.collection(caller, collection) is loaded:
-                return loaded, reading
+    def margin(self, caller: Caller, frame: Frame) -> float | None:
+        """How far the frame's liveness score lies above the door's threshold, if it was checked."""
+        if frame.liveness_score is None:
+            return None
+        return frame.liveness_score - self.calibrations.threshold(caller.name)
 
     def _decide(
-        self,
-        caller: Caller,
-        collection: str,
-        face: PhotoOrVector,
-        action: str,
-        claimed: str,
-        judge: Callable[[Gallery, Probe], Verdict],
+        self, caller: Caller, collection: str, face: PhotoOrVector, question: Question
     ) -> Answer:
-        loaded, reading = self.read(caller, collection, face)
+        loaded, frame = read_frame(self.replica, caller, collection, face)
+        if frame.probe is None:
+            return self.conclude(caller, loaded, question, unusable(frame), frame)
         with stage("decide"):
+            gallery, claimed = loaded.searchable(), question.claimed
+            # A face that is not live is searched for too: the audit trail says whose picture it is.
             verdict = (
-                judge(loaded.searchable(), reading.probe) if reading.probe else _unusable(reading)
+                gallery.verify(claimed, frame.probe) if claimed else gallery.identify(frame.probe)
             )
-        return self.tell(caller, loaded, action, verdict, reading, claimed)
+            liveness = Liveness.NOT_CHECKED
+            if (margin := self.margin(caller, frame)) is not None:
+                liveness = Liveness.LIVE if margin >= 0 else Liveness.NOT_LIVE
+            outcome = outcome_of(caller, loaded, verdict, liveness)
+        return self.conclude(caller, loaded, question, outcome, frame, frame.liveness_score)
 
-    def tell(
+    def conclude(
         self,
         caller: Caller,
         loaded: LoadedCollection,
-        action: str,
-        verdict: Verdict,
-        reading: EncodedProbe,
-        claimed: str = "",
+        question: Question,
+        outcome: Outcome,
+        frame: Frame,
+        liveness_score: float | None = None,
     ) -> Answer:
-        """Records a decision, and strips it of what a door could climb on."""
-        name, person_id = loaded.record.name, verdict.person_id
-        self._trail.note(caller, action, name, person_id or claimed, verdict.decision.name)
-        self._observer(caller, name, verdict)
-        if caller.role is Role.DOOR:
-            plain = verdict.decision is Decision.NO_MATCH  # hides whether a claimed ID exists
-            verdict = Verdict(verdict.decision) if plain else replace(verdict, scores=None)
-        box = reading.capture.box if reading.capture else None
-        return Answer(
-            verdict.decision, person_id, verdict.reason, verdict.detail, box, verdict.scores
+        """Records a decision, which rests on `frame`, and lets the door and the gallery learn."""
+        person_id = outcome.verdict.person_id
+        event = Event(
+            question.action,
+            outcome.verdict.decision,
+            person_id=person_id or "",
+            candidate="" if person_id else question.claimed or outcome.candidate,
+            reason=outcome.reason,
+            liveness=outcome.liveness,
+            visit_id=question.visit_id,
+            crop=frame.crop,
+            vector=frame.probe.vector if frame.probe else None,
         )
-
-
-class DoorVisit:
-    """The frames of one visit. It gives exactly one answer, from `add` or from `close`."""
-
-    def __init__(self, recognition: Recognition, caller: Caller, collection: str) -> None:
-        self._recognition = recognition
-        self._caller = caller
-        self._collection = collection
-        self._loaded: LoadedCollection | None = None
-        self._visit: Visit | None = None
-        self._reading = EncodedProbe(None)  # the latest usable one, or else the latest
-        self.frames = 0
-        self.answered = False
-
-    def add(self, face: PhotoOrVector) -> Answer | None:
-        loaded, reading = self._recognition.read(self._caller, self._collection, face)
-        self.frames += 1
-        if loaded is not self._loaded:  # frames of two generations cannot be fused
-            self._loaded, self._visit = loaded, None
-        if reading.probe or self._visit is None:
-            self._reading = reading
-        if reading.probe is None:
-            return None
-        self._visit = self._visit or Visit(loaded.searchable())
-        with stage("decide"):
-            verdict = self._visit.add(reading.probe)
-        return self._tell(loaded, verdict) if verdict else None
-
-    def close(self) -> Answer | None:
-        if self.answered or self._loaded is None:
-            return None
-        loaded = self._recognition.replica.collection(self._caller, self._collection)
-        verdict = self._visit.close() if self._visit else _unusable(self._reading)
-        if verdict.person_id and verdict.person_id not in loaded:  # erased since the last frame
-            verdict = Verdict(Decision.NO_MATCH)
-        return self._tell(loaded, verdict)
-
-    def _tell(self, loaded: LoadedCollection, verdict: Verdict) -> Answer:
-        self.answered = True
-        return self._recognition.tell(
-            self._caller, loaded, "identify_stream", verdict, self._reading
-        )
+        self._trail.decision(caller, loaded, event)
+        is_live = outcome.liveness is Liveness.LIVE
+        if liveness_score is not None and (person_id or not is_live):
+            counted = None if outcome.barred else outcome.recognised
+            self.calibrations.add(caller.name, counted, liveness_score, passed=is_live)
+        if person_id and is_live and loaded.record.learn:
+            self.learning.offer(caller, loaded, person_id, frame)
+        threshold = self.calibrations.threshold(caller.name)
+        self._observer(caller, loaded.record.name, outcome, threshold)
+        return answer_to(caller, outcome, frame.box)

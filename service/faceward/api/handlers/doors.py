@@ -1,0 +1,37 @@
+"""The doors' liveness calibrations, and the photos learnt at doors."""
+
+from faceward.access import Permission
+from faceward.api.call import Call
+from faceward.api.handlers import wire
+from faceward.api.methods import rpc
+from faceward.app.admin import doors
+from faceward.app.paging import Page
+from faceward.v1 import doors_pb2 as pb
+from faceward.vision.liveness_calibration import FLOOR
+
+
+def _door(door: doors.Door) -> pb.Door:
+    calibration = door.state.calibration
+    return pb.Door(
+        name=door.key.name,
+        liveness=door.key.liveness,
+        threshold=calibration.threshold,
+        floor=FLOOR,
+        visits=len(calibration.live),
+        people=calibration.people,
+        update_time=wire.time_out(door.state.update_time),
+    )
+
+
+@rpc("ListDoors", Permission.MANAGE_KEYS)
+def list_doors(request: pb.ListDoorsRequest, call: Call) -> pb.ListDoorsResponse:
+    service, asked = call.service, Page.asked(request.page_size, request.page_token)
+    found, token = doors.page(service.replica, service.recognition.calibrations, call.caller, asked)
+    return pb.ListDoorsResponse(doors=map(_door, found), next_page_token=token)
+
+
+@rpc("ResetDoor", Permission.MANAGE_KEYS)
+def reset_door(request: pb.ResetDoorRequest, call: Call) -> pb.ResetDoorResponse:
+    service = call.service
+    door = doors.reset(service.replica, service.recognition.calibrations, call.caller, request.name)
+    return pb.ResetDoorResponse(door=_door(door))

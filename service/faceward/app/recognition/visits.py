@@ -1,0 +1,110 @@
+"""One visit to a door: its frames as they arrive, and its one decision."""
+
+import statistics
+from dataclasses import replace
+
+from faceward import checks, limits
+from faceward.access import Caller
+from faceward.app.recognition.decide import Question, Recognition, unusable
+from faceward.app.recognition.frames import Frame, read_frame
+from faceward.app.recognition.outcome import Answer, Outcome, outcome_of
+from faceward.errors import FacewardError, Reason
+from faceward.gallery.values import Decision, Liveness, Verdict
+from faceward.gallery.visit import Visit
+from faceward.replica.collection import LoadedCollection
+from faceward.spaces.encoder import PhotoOrVector
+from faceward.timing import stage
+
+# What a camera or its network can do to one frame. The next may well be whole.
+_FAULTS_OF_A_FRAME = (Reason.DAMAGED_PICTURE, Reason.EMPTY_FILE, Reason.NOT_A_PICTURE)
+
+
+class DoorVisit:
+    """The frames of one visit. It is recorded exactly once, by `add`, `close` or `abandon`."""
+
+    def __init__(
+        self, recognition: Recognition, caller: Caller, collection: str, visit_id: str
+    ) -> None:
+        checks.at_most(len(visit_id), limits.ID_CHARACTERS, "characters in a visit ID")
+        self.visit_id = visit_id
+        self.frames = 0
+        self.is_decided = False
+        self._recognition = recognition
+        self._caller = caller
+        self._collection = collection
+        self._loaded: LoadedCollection | None = None
+        self._visit: Visit | None = None
+        self._usable: list[Frame] = []
+        self._last_unusable = Frame()
+
+    def add(self, caller: Caller, face: PhotoOrVector) -> Answer | None:
+        """`caller` is the key as it is now: its groups may have changed since the last frame."""
+        self._caller = caller
+        loaded, frame = self._read(face)
+        self.frames += 1
+        if loaded is not self._loaded:  # frames of two generations cannot be fused
+            self._loaded, self._visit, self._usable = loaded, None, []
+        if frame.probe is None:
+            self._last_unusable = frame
+            return None
+        self._visit = self._visit or Visit(loaded.searchable(), self._may_enter)
+        self._usable.append(frame)
+        with stage("decide"):
+            verdict = self._visit.add(frame.probe, self._recognition.margin(caller, frame))
+        return self._conclude(verdict) if verdict else None
+
+    def close(self, caller: Caller) -> Answer | None:
+        """Decides on the frames so far, unless the visit has had its answer."""
+        if self.is_decided or self._loaded is None:
+            return None
+        self._caller = caller
+        loaded = self._recognition.replica.collection(caller, self._collection)
+        if loaded is not self._loaded and self._visit:
+            verdict = Verdict(Decision.NO_MATCH, detail="The collection has changed.")
+            return self._record(loaded, Outcome(verdict, Liveness.NOT_CHECKED), Frame())
+        return self._conclude(self._visit.close() if self._visit else None)
+
+    def abandon(self) -> None:
+        """Records a visit whose stream broke. No door will open for it, so it is no match."""
+        if self.is_decided or self._visit is None:
+            return
+        verdict = self._visit.close()
+        if verdict.person_id and self._may_enter(verdict.person_id):
+            is_picture = self._visit.liveness is Liveness.NOT_LIVE
+            verdict = verdict if is_picture else replace(verdict, decision=Decision.NO_MATCH)
+        self._conclude(verdict)
+
+    def _read(self, face: PhotoOrVector) -> tuple[LoadedCollection, Frame]:
+        replica = self._recognition.replica
+        try:
+            return read_frame(replica, self._caller, self._collection, face)
+        except FacewardError as error:
+            if error.reason not in _FAULTS_OF_A_FRAME:
+                raise
+            # A new error, since the traceback of this one holds the file.
+            refusal = FacewardError(error.reason, error.message)
+            return replica.collection(self._caller, self._collection), Frame(refusal=refusal)
+
+    def _may_enter(self, person_id: str) -> bool:
+        assert self._loaded is not None
+        return self._loaded.directory.refusal(person_id, self._caller) is None
+
+    def _conclude(self, verdict: Verdict | None) -> Answer:
+        assert self._loaded is not None
+        if self._visit is None or verdict is None:
+            return self._record(self._loaded, unusable(self._last_unusable), self._last_unusable)
+        outcome = outcome_of(self._caller, self._loaded, verdict, self._visit.liveness)
+        scores = [f.liveness_score for f in self._usable if f.liveness_score is not None]
+        is_one_face = verdict.reason is not Reason.SEVERAL_PEOPLE
+        score = statistics.fmean(scores) if scores and is_one_face else None
+        frame = self._usable[self._visit.deciding_frame]
+        if not outcome.verdict.person_id:  # Else the box would show which frame scored best.
+            frame = replace(frame, box=self._usable[-1].box)
+        return self._record(self._loaded, outcome, frame, score)
+
+    def _record(
+        self, loaded: LoadedCollection, outcome: Outcome, frame: Frame, score: float | None = None
+    ) -> Answer:
+        self.is_decided, self._usable, self._visit = True, [], None
+        question = Question("identify_stream", visit_id=self.visit_id)
+        return self._recognition.conclude(self._caller, loaded, question, outcome, frame, score)

@@ -1,0 +1,79 @@
+"""Tells a face in front of the camera from one on paper or a screen, with two MiniFASNets."""
+
+import math
+
+import numpy as np
+from PIL import Image
+
+from faceward.arrays import Pixels
+from faceward.errors import FacewardError, Reason
+from faceward.inference.onnx_runner import Preprocessing, open_network
+from faceward.inference.runtime import READY_COPIES, Network
+from faceward.inference.store import MINIFASNET_V1SE, MINIFASNET_V2, ModelStore
+from faceward.vision.align import rgb
+from faceward.vision.capture import Capture, Scene
+
+SMALLEST_FACE = 36
+"""In pixels of width. Below this, the networks take many live faces for pictures."""
+
+LARGEST_SHARE = 0.64
+"""Of the frame's area. Around a larger face the networks see too little, and prints pass."""
+
+_SIDE = 80
+_NEAR_VIEW, _WIDE_VIEW = 2.7, 4.0  # what each network was trained to see, in sizes of the face
+
+
+class LivenessNetworks:
+    """Safe to call from many threads. Get it by `ModelStore.load(LivenessNetworks)`."""
+
+    def __init__(self, models: ModelStore) -> None:
+        files = models.path(MINIFASNET_V2), models.path(MINIFASNET_V1SE)
+        self._near, self._wide = (
+            open_network(file, _SIDE, Preprocessing(bgr=True), READY_COPIES) for file in files
+        )
+
+    def score(self, scene: Scene) -> float:
+        """The log-odds that the face is live. What counts as high depends on the camera."""
+        face = scene.face
+        # Each network errs on some shapes of box, so one gets a square and one the detector's box.
+        side = math.sqrt(face.area)
+        near = _view(scene, side * _NEAR_VIEW, side * _NEAR_VIEW)
+        wide = _view(scene, face.width * _WIDE_VIEW, face.height * _WIDE_VIEW)
+        return (_log_odds(self._near, near) + _log_odds(self._wide, wide)) / 2
+
+
+def framing_refusal(capture: Capture) -> FacewardError | None:
+    """Advice for a frame whose face was found, if it is too small or too close to judge."""
+    assert capture.scene and capture.box
+    if capture.box.width < SMALLEST_FACE:
+        message = (
+            f"The face is too small for the liveness check ({capture.box.width} pixels wide, "
+            f"and it needs {SMALLEST_FACE}): move closer."
+        )
+        return FacewardError(Reason.FACE_TOO_SMALL, message)
+    if capture.scene.face.area > LARGEST_SHARE * math.prod(capture.scene.image.size):
+        message = (
+            "The face fills the picture, and the liveness check needs to see around it: "
+            "step back, or send the camera's whole frame."
+        )
+        return FacewardError(Reason.FACE_TOO_CLOSE, message)
+    return None
+
+
+def _view(scene: Scene, width: float, height: float) -> Pixels:
+    """A rectangle around the face, shrunk and shifted to stay inside the frame."""
+    image, centre = scene.image, scene.face.centre
+    shrink = min(1, (image.width - 1) / width, (image.height - 1) / height)
+    width, height = width * shrink, height * shrink
+    left = min(max(centre.real - width / 2, 0), image.width - width)
+    top = min(max(centre.imag - height / 2, 0), image.height - height)
+    # Unlike `resize`, this does not smooth. The networks were trained so, and read fine texture.
+    extent = (left, top, left + width, top + height)
+    return rgb(
+        image.transform((_SIDE, _SIDE), Image.Transform.EXTENT, extent, Image.Resampling.BILINEAR)
+    )
+
+
+def _log_odds(network: Network, view: Pixels) -> float:
+    one_attack, live, other_attack = network(view[None])[0].tolist()
+    return float(live - np.logaddexp(one_attack, other_attack))

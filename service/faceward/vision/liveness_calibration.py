@@ -1,0 +1,110 @@
+"""A door's liveness threshold, which follows the scores that its camera gives live people."""
+
+import math
+import statistics
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+FLOOR = 0.0
+"""A new door's threshold: even odds. No door's falls below it."""
+
+REFUSED_SHARE = 0.02
+"""The share of live frames that a calibrated door aims to refuse."""
+
+FEWEST_PEOPLE = 5
+"""It takes so many different people to move a threshold, up or down."""
+
+_VISITS_KEPT = 40
+_NORMAL = statistics.NormalDist()
+_SPREADS_BELOW = -_NORMAL.inv_cdf(REFUSED_SHARE)
+_QUARTILES_APART = 2 * _NORMAL.inv_cdf(0.75)
+# The standard deviation of one camera's live scores, and how many people that guess is worth.
+_USUAL_SPREAD, _USUAL_SPREAD_PEOPLE = 1.5, 40
+
+_TRIES_KEPT = 30
+_TRIES_AFTER_AN_ATTACK = 15
+_MOST_REFUSED, _FEW_BELOW_FLOOR = 20, 4
+
+
+class Try(NamedTuple):
+    """A checked visit in which the face was that of someone who may enter."""
+
+    person: str
+    score: float
+    passed: bool
+
+
+@dataclass(frozen=True)
+class DoorCalibration:
+    """What a door remembers. `after` gives the next state, and the threshold follows from it.
+
+    The threshold lies a normal quantile below the median of the live scores, and each person has
+    one score in that. Unlike a low percentile, the median and the quartiles hardly notice that
+    the refused scores are missing, so the threshold does not ratchet upward. Refused scores may
+    be attacks, and are believed only when the door refuses nearly everyone.
+    """
+
+    live: tuple[Try, ...] = ()  # oldest first
+    latest: tuple[Try, ...] = ()  # refused ones too
+
+    @cached_property
+    def _scores(self) -> dict[str, float]:
+        """Each person's last live score."""
+        return {each.person: each.score for each in self.live}
+
+    @property
+    def people(self) -> int:
+        return len(self._scores)
+
+    @cached_property
+    def threshold(self) -> float:
+        if (people := self.people) < FEWEST_PEOPLE:
+            return FLOOR
+        low, median, high = statistics.quantiles(self._scores.values(), method="inclusive")
+        seen = (high - low) / _QUARTILES_APART
+        variance = (people * seen**2 + _USUAL_SPREAD_PEOPLE * _USUAL_SPREAD**2) / (
+            people + _USUAL_SPREAD_PEOPLE
+        )
+        variance *= 1 + math.pi / 2 / people  # the median is itself uncertain
+        return max(FLOOR, median - _SPREADS_BELOW * math.sqrt(variance))
+
+    def after(self, new: Try) -> "DoorCalibration":
+        latest = _with(self.latest, new, _TRIES_KEPT, _TRIES_KEPT // FEWEST_PEOPLE, _TRIES_KEPT)
+        if new.passed:
+            live = _with(self.live, new, _VISITS_KEPT, 1, FEWEST_PEOPLE - 1)
+            following = DoorCalibration(live, latest)
+            # Among attacks, a low score that passed may well be one of them.
+            if following.threshold >= self.threshold or not _under_attack(latest):
+                return following
+        elif _light_has_changed(latest):
+            return DoorCalibration(tuple(each for each in latest if each.score >= FLOOR))
+        return DoorCalibration(self.live, latest)
+
+
+def _under_attack(latest: tuple[Try, ...]) -> bool:
+    return any(each.score < FLOOR for each in latest[-_TRIES_AFTER_AN_ATTACK:])
+
+
+def _light_has_changed(latest: tuple[Try, ...]) -> bool:
+    """Whether most of the latest tries were refused, and few of those were clear attacks."""
+    refused = [each for each in latest if not each.passed]
+    return (
+        len(latest) == _TRIES_KEPT
+        and len(refused) >= _MOST_REFUSED
+        and len({each.person for each in refused}) >= FEWEST_PEOPLE
+        and sum(each.score < FLOOR for each in refused) <= _FEW_BELOW_FLOOR
+    )
+
+
+def _with(tries: tuple[Try, ...], new: Try, kept: int, own: int, among: int) -> tuple[Try, ...]:
+    """The last `kept` tries, once the new one has joined them.
+
+    If its person has `own` of the last `among` already, it replaces the oldest of those. So a few
+    people who try again and again cannot push out everyone else.
+    """
+    start = max(len(tries) - among, 0)
+    places = [i for i in range(start, len(tries)) if tries[i].person == new.person]
+    if len(places) >= own:
+        tries = tries[: places[0]] + tries[places[0] + 1 :]
+    return (*tries, new)[-kept:]
