@@ -15,12 +15,16 @@ from faceward.scoring.values import Template
 RIDGE = 0.5
 
 
-def make_template(rule: Rule, vectors: Vectors, lambdas: Sequence[float] = ()) -> Template:
+def make_template(
+    rule: Rule, vectors: Vectors, lambdas: Sequence[float] = (), learnt: Sequence[int] = ()
+) -> Template:
     """Keeps the rows in the order given. The filter and the radius do not depend on it."""
     if len(vectors) == 1:
-        return Template(vectors, rule.make_filter(vectors), 0.0, tuple(lambdas))
+        return Template(vectors, rule.make_filter(vectors), 0.0, tuple(lambdas), tuple(learnt))
     radius = spanning_tree(vectors).radius
-    return Template(vectors, rule.make_filter(in_order(vectors)), radius, tuple(lambdas))
+    return Template(
+        vectors, rule.make_filter(in_order(vectors)), radius, tuple(lambdas), tuple(learnt)
+    )
 
 
 def synthetic_points(rule: Rule, template: Template) -> Vectors:

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from faceward.arrays import Vector, Vectors
 
 
@@ -22,6 +24,12 @@ class Template:
     filter: Vector
     radius: float
     lambdas: tuple[float, ...] = ()  # Algorithm 1's stored points are derived from these
+    learnt: tuple[int, ...] = ()  # the rows of `vectors` that were learnt from visits
+
+    @property
+    def enrolled(self) -> Vectors:
+        """The rows that were not learnt."""
+        return np.delete(self.vectors, self.learnt, axis=0) if self.learnt else self.vectors
 
 
 @dataclass(frozen=True, slots=True)
