@@ -40,7 +40,7 @@ def enrolled(client, people=PEOPLE):
 
 @pytest.mark.parametrize("space", [name for name in SPACES if name != "vector"])
 def test_every_picture_space_returns_faces_with_their_true_psnr(collection, space):
-    client = enrolled(collection(space))
+    client = enrolled(collection(space, accept_license=True))
     replies = {
         4: client.augment(FIRST, 1, [0.3, 0.7]),
         1: client.augment(FIRST, 2),
@@ -193,3 +193,36 @@ def test_the_command_writes_its_figures_inside_the_folder_whatever_the_id(
     assert all(Image.open(row["file"]).size == (112, 112) for row in run.rows)
     assert sorted(file.suffix for file in out.iterdir()) == [".gif", ".png", ".png", ".png"]
     assert list(tmp_path.iterdir()) == [out]
+
+
+def test_storing_for_a_person_with_one_photo_says_that_there_are_no_points_yet(collection, cli):
+    client = collection()
+    enroll_crowd(client)
+    run = cli("augment", "p1", "--store", "--collection", client.collection)
+    assert "No points were stored" in run.err and "this person has one" in run.err
+    assert not client.augment("p1", store=True).stored
+    before = client.get_collection().points
+    client.enroll("p1", vectors=[vector("p1", 1)])
+    assert client.get_collection().points == before + 2
+
+
+def test_two_trees_are_drawn_at_their_true_lengths(collection):
+    client = collection()
+    client.enroll("a", vectors=at(0, 25, 10), override_guards=True)
+    alone = client.spanning_trees("a")
+    assert len(alone.person.points) == 3 and not alone.HasField("nearest")
+    client.enroll("b", vectors=at(75, 70), override_guards=True)
+
+    drawing = client.spanning_trees("a")
+
+    a, b = ([complex(p.x, p.y) for p in tree.points] for tree in (drawing.person, drawing.nearest))
+    assert (drawing.nearest.person_id, drawing.person.closest, drawing.nearest.closest) == (
+        "b",
+        1,
+        1,
+    )
+    assert min(abs(x - y) for x in a for y in b) == pytest.approx(chord(45), abs=1e-6)
+    lengths = sorted(abs(a[edge.first] - a[edge.second]) for edge in drawing.person.edges)
+    assert lengths == pytest.approx([chord(10), chord(15)], abs=1e-6)
+    assert drawing.person.radius == pytest.approx(chord(15), abs=1e-6)
+    assert drawing.reason == "NO_INTERSECTION"

@@ -194,3 +194,62 @@ def test_a_copy_in_another_space_knows_everyone_without_a_new_enrollment(
     copied = new.get_person("s10")
     assert (copied.name, copied.consent, list(copied.lambdas)) == ("N", "form-1", [0.5])
     assert new.enroll("s10", people["s10"][0]).photo_count == 4
+
+
+def test_arcface_needs_its_licence_accepted_and_the_audit_trail_records_that(server, collection):
+    with refused(Reason.LICENSE_NOT_ACCEPTED, "FAILED_PRECONDITION", "non-commercial"):
+        server.client("unlicensed").create_collection(space="arcface")
+    client = collection("arcface", accept_license=True)
+    people = enroll_orl(client, 3)
+    assert all(client.identify(files[5]).person_id == person for person, files in people.items())
+    assert client.get_collection().dimension == 512
+    outcomes = {entry.action: entry.outcome for entry in client.audit(collection=client.collection)}
+    assert outcomes["create_collection"] == "licence of arcface accepted"
+
+
+def test_an_update_changes_and_records_only_what_it_names(collection, cli):
+    client = collection("sface", stranger_rate=0.002)
+    flags = ("--learn", "on", "--keep-faces-days", 7, "--json")
+    (row,) = cli("collection", "update", client.collection, *flags).rows
+    assert (row["learn"], row["keep_faces_days"], row["stranger_rate"]) == (True, 7, 0.002)
+    changed = client.update_collection(learn=False, stranger_rate=0.002)
+    assert (changed.learn, changed.keep_faces_days) == (False, 7)
+    assert [entry.outcome for entry in client.audit(collection=client.collection)][:2] == [
+        "learn on → off",
+        "learn off → on, keep faces days 0 → 7",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("space", "change", "reason"),
+    [
+        ("vector", {"learn": True}, Reason.WRONG_INPUT_FOR_SPACE),
+        ("pca", {"learn": True}, Reason.WRONG_INPUT_FOR_SPACE),
+        ("vector", {"keep_faces_days": 1}, Reason.WRONG_INPUT_FOR_SPACE),
+        ("sface", {"keep_faces_days": -1}, Reason.INVALID_ARGUMENT),
+        ("sface", {"keep_faces_days": 3_651}, Reason.INVALID_ARGUMENT),
+    ],
+)
+def test_a_setting_that_cannot_work_is_refused_whole(collection, space, change, reason):
+    client = collection(space)
+    with refused(reason):
+        client.update_collection(stranger_rate=0.01, **change)
+    assert client.get_collection().stranger_rate == 0.001
+
+
+def test_a_copy_gives_an_existing_destination_only_the_rates_that_it_names(collection, cli):
+    old, new = collection(verify_rate=0.01), collection()
+    enroll_crowd(old, 3)
+    copy = ("collection", "copy", old.collection, new.collection)
+    assert "another --dimension" in cli(*copy, "--dimension", 32).err
+    assert cli(*copy, "--stranger-rate", "0.01%").status == 0
+    copied = new.get_collection()
+    assert (copied.people, copied.stranger_rate, copied.verify_rate) == (3, 0.0001, 0.0001)
+
+
+def test_a_large_collection_is_erased_whole_over_several_writes(collection):
+    client = collection()
+    enroll_crowd(client, 1_100)
+    client.delete_collection(client.collection, force=True)
+    assert next(client.audit(collection=client.collection)).outcome == "1100 people"
+    assert client.create_collection(space="vector", dimension=64).people == 0

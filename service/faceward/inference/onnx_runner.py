@@ -4,8 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from faceward.errors import invalid
 from faceward.inference.runtime import Network, channels, ops, picture_input, read_onnx
+
+_GROUP_WIDTH = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,7 @@ def open_network(
     x = ops.convert(ops.transpose(x, order), given.get_element_type())
     try:
         model.reshape(list(x.shape))
+        _widen_groups(model)
         given.output(0).replace(x.output(0))
         output = ops.convert(model.get_results()[0].input_value(0), "f32")
         return Network(parameter, output, copies, bfloat16=bfloat16)
@@ -68,3 +73,23 @@ def _read(file: Path) -> Any:
     if len(model.inputs) != 1:
         raise invalid(f"{file.name} has {len(model.inputs)} inputs, and must take one picture.")
     return model
+
+
+def _widen_groups(model: Any) -> None:
+    """Joins groups of two or four channels by padding their kernels with zeros.
+
+    The result is the same. OpenVINO is slow on narrow groups: one took a quarter of ArcFace's time.
+    """
+    for node in model.get_ordered_ops():
+        if node.get_type_name() != "GroupConvolution":
+            continue
+        groups, outputs, inputs, *window = shape = list(node.input_value(1).shape)
+        source = node.input_value(1).get_node()
+        if source.get_type_name() == "Reshape":
+            source = source.input_value(0).get_node()
+        joined = _GROUP_WIDTH // inputs
+        if inputs in (2, 4) and groups % joined == 0 and source.get_type_name() == "Constant":
+            kernels = source.data.reshape(groups // joined, joined, *shape[1:])
+            wide = np.einsum("gjoi...,jk->gjoki...", kernels, np.eye(joined, dtype=kernels.dtype))
+            wide = wide.reshape(-1, joined * outputs, _GROUP_WIDTH, *window)
+            node.input(1).replace_source_output(ops.constant(np.ascontiguousarray(wide)).output(0))

@@ -11,6 +11,8 @@ _RESTRICTION = "InsightFace licenses the ArcFace weights for non-commercial rese
 
 
 class ArcFace(NeuralBasis):
+    """In bfloat16 where the CPU has it, at a cosine above 0.999 to the exact embedding."""
+
     def __init__(self, models: ModelStore) -> None:
         file = models.path(ARCFACE)
         super().__init__(open_network(file, CROP_SIDE, PREPROCESSING, READY_COPIES, bfloat16=True))
