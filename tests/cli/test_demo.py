@@ -1,10 +1,14 @@
+import importlib.util
 import json
 import shutil
+import zipfile
 
 import pytest
+import uv
 from PIL import Image
 
 from faceward.cli import main
+from faceward.demo import faces as wheels
 from tools.testbed.data import MODELS
 from tools.testbed.service import Run, orl
 
@@ -43,3 +47,27 @@ def test_without_the_models_it_runs_pca_and_says_why_not_sface(cache, tmp_path, 
     assert "sface was not run" in run.out and "FACEWARD_MODELS" in run.out
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
     assert Image.open(tmp_path / "out" / "demo-sheet.png").height > 4 * 128
+
+
+@pytest.mark.parametrize("with_uv", [True, False])
+def test_the_faces_are_fetched_in_an_environment_without_pip(tmp_path, monkeypatch, with_uv):
+    with zipfile.ZipFile(tmp_path / "faces-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("faces/1.pgm", "picture")
+        wheel.writestr(
+            "faces-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: faces\nVersion: 1"
+        )
+        wheel.writestr("faces-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        wheel.writestr("faces-1.dist-info/RECORD", "")
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("UV", uv.find_uv_bin() if with_uv else "")
+    if not list(wheels._installers()):
+        pytest.skip("this Python carries no pip of its own")
+
+    wheels.unpack(
+        wheel.filename,
+        tmp_path / "out",
+        lambda member: member.filename.endswith(".pgm") and "1.pgm",
+    )
+
+    assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["picture"]
