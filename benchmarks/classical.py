@@ -20,7 +20,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.tables import header, row
 from faceward import limits
+from faceward.batch.folders import people_in
+from faceward.evaluation.copies import without_copies
 from faceward.evaluation.protocol import Photo, ProtocolOverrides, choose, deal
+from faceward.gallery.enrolling import enroll
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.values import Rates
 from faceward.inference.store import YUNET, ModelStore
@@ -73,10 +76,8 @@ STRESS = [
 @cache
 def read(folder):
     """Each person's photos, with files that are byte for byte the same counted once."""
-    people = defaultdict(list)
-    for path in sorted({p.read_bytes(): p for p in sorted(folder.glob("*/*"))}.values()):
-        people[path.parent.name].append(Photo(path.parent.name, path))
-    return dict(people)
+    people = without_copies(people_in(folder))
+    return {i: [Photo(i, path) for path in paths] for i, paths in people.items()}
 
 
 @cache
@@ -109,11 +110,10 @@ def past_the_guards(fitter, options, people):
         return people
     first = dict(list(people.items())[:MINIMUM_PEOPLE])
     generation = fit_generation(fitter, options, first)
-    rest = [(i, generation.basis.project(people[i]).vectors) for i in people if i not in first]
-    answers = gallery_of(generation, first).screen(rest)
+    rest = {i: generation.basis.project(people[i]).vectors for i in people if i not in first}
     passed = {
         i: [crop for crop, refusal in zip(people[i], refusals, strict=True) if not refusal]
-        for (i, _), refusals in zip(rest, answers, strict=True)
+        for i, refusals in enroll(gallery_of(generation, first), rest).items()
     }
     return first | {i: crops for i, crops in passed.items() if crops}
 
@@ -160,7 +160,7 @@ def measure(fitter, case, folder, draws, *, augment=False):
     shares, dice = defaultdict(Share), np.random.default_rng(0)
 
     def probes(basis, photos, blur=0):
-        """None for a picture that the camera refused."""
+        """None for a picture that the extractor refused."""
         crops = {p: crop for p in photos if (crop := crop_of(p, case.detector)) is not None}
         pictures = [ndimage.gaussian_filter(c, blur) if blur else c for c in crops.values()]
         points = dict(zip(crops, map(Probe, *basis.project(pictures)), strict=True))

@@ -2,7 +2,7 @@
 
     python -m benchmarks.reproduce FACES
 
-FACES holds `cmu_amp` and `orl`, each with a folder a person. docs/methods.md reads the results.
+FACES holds `cmu_amp` and `orl`, each with one subfolder per person. docs/methods.md reads the results.
 """
 
 import argparse
@@ -17,6 +17,8 @@ from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 from benchmarks import tables as markdown
+from faceward.batch.folders import people_in
+from faceward.evaluation.copies import without_copies
 from faceward.methods.generalisation import Approach, Case
 from faceward.methods.mst import spanning_tree
 from faceward.methods.psnr import psnr
@@ -60,10 +62,13 @@ class Projected:
 
 def load(folder):
     """Each person's distinct pictures, in the order of the numbers in their names."""
-    people = []
-    for person in sorted(path for path in folder.iterdir() if path.is_dir()):
-        files = sorted(person.iterdir(), key=lambda f: [*map(int, re.findall(r"\d+", f.name))])
-        people.append([decode(data) for data in dict.fromkeys(f.read_bytes() for f in files)])
+    files = {
+        person: sorted(paths, key=lambda path: [*map(int, re.findall(r"\d+", path.name))])
+        for person, paths in people_in(folder).items()
+    }
+    people = [
+        [decode(path.read_bytes()) for path in paths] for paths in without_copies(files).values()
+    ]
     frame = CropShape.around([crop for crops in people for crop in crops])
     return [list(frame.views(crops)) for crops in people]
 

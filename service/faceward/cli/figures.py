@@ -115,7 +115,7 @@ def _verdict(response: AugmentResponse) -> list[Image.Image]:
         f"and B's is {sets.donor_radius:.3g}."
     )
     verdict = _PAIR_VERDICTS.get(face.reason, f"Rejected: {face.reason}.")
-    return [_text(f"{verdict} {figures}", 13, _INK if face.accepted else _REFUSED)]
+    return [_text(f"{verdict} {figures}", 13, _INK if face.accepted else _REFUSED, 2 * _GAP)]
 
 
 def _decibels(parent: Parent) -> str:
@@ -143,9 +143,9 @@ def _draw(cells: Sequence[_Cell]) -> Image.Image:
     return canvas
 
 
-def _text(text: str, size: int, colour: str) -> Image.Image:
+def _text(text: str, size: int, colour: str, margin: int = 4) -> Image.Image:
     text, font = text.translate(_SPELT_OUT), ImageFont.load_default(size)
-    canvas = Image.new("RGB", (int(font.getlength(text)) + 1, size + 4), "white")
+    canvas = Image.new("RGB", (int(font.getlength(text)) + 1, size + margin), "white")
     ImageDraw.Draw(canvas).text((0, 0), text, colour, font)
     return canvas
 

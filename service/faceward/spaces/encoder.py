@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -26,17 +26,6 @@ def load_extractor(models: ModelStore) -> FaceExtractor:
     return DetectingExtractor(models.path(YUNET))
 
 
-class Models(ModelStore):
-    """The old name of the store, until its last callers have moved."""
-
-    def load(self, build: Any = None) -> Any:
-        from faceward.spaces.neural.sface import SFace
-
-        if build:
-            return super().load(build)
-        return self.load(load_extractor), {"sface": self.load(SFace)}
-
-
 @dataclass(frozen=True, slots=True)
 class EncodedProbe:
     """A door's view of one face. Without a probe it is unusable, and the capture says why."""
@@ -52,10 +41,6 @@ def probe_of(basis: Basis, crop: Pixels) -> Probe:
 
 class ProbeEncoder(ABC):
     """One space as one collection uses it. `Space.encoder` makes it."""
-
-    def __new__(cls, space: Space, options: Options, models: ModelStore, *_: object) -> Any:
-        """The old way to make one, until its last callers have moved."""
-        return space.encoder(options, models) if cls is ProbeEncoder else super().__new__(cls)
 
     def __init__(self, space: Space, options: Options, models: ModelStore) -> None:
         self.space = space
