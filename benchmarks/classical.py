@@ -75,9 +75,9 @@ STRESS = [
 
 @cache
 def read(folder):
-    """Each person's photos, with files that are byte for byte the same counted once."""
-    people = without_copies(people_in(folder))
-    return {i: [Photo(i, path) for path in paths] for i, paths in people.items()}
+    """Each person's photos, with only the last of any files that are byte for byte the same."""
+    people = without_copies({i: paths[::-1] for i, paths in people_in(folder).items()})
+    return {i: [Photo(i, path) for path in sorted(paths)] for i, paths in people.items()}
 
 
 @cache

@@ -2,7 +2,7 @@
 
     python -m benchmarks.reproduce FACES
 
-FACES holds `cmu_amp` and `orl`, each with one subfolder per person. docs/methods.md reads the results.
+FACES holds `cmu_amp` and `orl`, each with one subfolder per person. docs/methods.md has the tables.
 """
 
 import argparse
