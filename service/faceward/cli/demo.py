@@ -1,5 +1,6 @@
 """demo."""
 
+import contextlib
 import os
 from dataclasses import asdict
 from pathlib import Path
@@ -23,7 +24,7 @@ def register(commands: Commands) -> None:
     parser = command(commands, "demo", demo, settings="")
     add = parser.add_argument
     add("--out", type=Path, default=Path("out"), metavar="FOLDER", help="for the picture sheet")
-    add("--faces", type=Path, metavar="FOLDER", help="face crops, a subfolder a person; else ORL")
+    add("--faces", type=Path, metavar="FOLDER", help="face crops, a subfolder per person; else ORL")
     add_setting(parser, "models")
 
 
@@ -39,6 +40,7 @@ def demo(args: Args) -> None:
     people = people_in(args.faces or _orl())
     args.out.mkdir(parents=True, exist_ok=True)
     strips = []
+    _await_models(settings_of(args).models)
     tell("Starting a server on a scratch database.")
     with (
         tempfile.TemporaryDirectory(prefix="faceward-demo-") as home,
@@ -64,6 +66,15 @@ def demo(args: Args) -> None:
     sheet(strips, "" if args.faces else CREDIT).save(file)
     tell("pca is the papers' space, and misses many to keep strangers out. Doors use sface.")
     tell(f"The synthesised faces are in {file}.")
+
+
+def _await_models(folder: Path | None) -> None:
+    """A server would not wait for a slow download. If a file is missing, it says so later."""
+    from faceward.inference.store import SFACE, YUNET, ModelStore
+
+    with contextlib.suppress(FacewardError):
+        for file in (YUNET, SFACE):
+            ModelStore(folder).path(file)
 
 
 def _orl() -> Path:

@@ -13,7 +13,7 @@ from faceward.cli.options import Args, client_of, settings_of
 from faceward.cli.output import plain, print_json, printable, progress, tell
 from faceward.client import Client
 from faceward.client.values import read_photo
-from faceward.errors import FacewardError, Reason, invalid
+from faceward.errors import FacewardError, invalid
 from faceward.inference.onnx_runner import Preprocessing
 from faceward.inference.store import ModelStore, added_models_folder, copy_file, sha256_of
 from faceward.scoring.fitting import fit_constants
@@ -21,7 +21,7 @@ from faceward.settings import Settings
 from faceward.spaces.encoder import load_extractor
 from faceward.spaces.neural.added import AddedSpace, open_basis
 from faceward.spaces.neural.preprocessing import choose_preprocessing
-from faceward.spaces.registry import SPACES
+from faceward.spaces.registry import SPACES, name_taken
 from faceward.v1.models_pb2 import Model
 
 _MOST_PHOTOS, _MOST_EACH = 6_000, 10  # More would take long, and hardly change the constants.
@@ -32,8 +32,7 @@ def run(args: Args) -> None:
     name, sha256 = checks.name(args.name, "model"), sha256_of(args.file)
     with client_of(args) as client:
         if name in SPACES or _registered(client, name):  # now, and not after the long fit
-            message = f"There is already a face space named {name}. Choose another name."
-            raise FacewardError(Reason.MODEL_EXISTS, message)
+            raise name_taken(name)
         open_basis(args.file, Preprocessing())  # refuses a file that cannot run at all
         people = _aligned_faces(args.faces, settings)
         bgr = None if args.channels is None else args.channels == "bgr"

@@ -12,6 +12,7 @@ ANSWER_SECONDS = 3.0
 """How long the hub may take over its first answer, unless HF_HUB_ETAG_TIMEOUT is set."""
 
 RETRY_SECONDS = 10.0
+DOWNLOADING = "it is still being downloaded"
 
 
 class _Download:
@@ -20,7 +21,7 @@ class _Download:
     def __init__(self, file: HubFile) -> None:
         self.start_time = time.monotonic()
         self.end_time = math.inf
-        self.outcome: Path | str = "it is still being downloaded"
+        self.outcome: Path | str = DOWNLOADING
         self.thread = threading.Thread(target=self._run, args=[file], name="hub", daemon=True)
         self.thread.start()
 

@@ -18,7 +18,7 @@ from faceward.inference.files import (
     HubFile,
     ModelFile,
 )
-from faceward.inference.hub import Hub
+from faceward.inference.hub import DOWNLOADING, Hub
 from faceward.inference.lazy import LazyModel, Model
 
 __all__ = [
@@ -129,6 +129,10 @@ class ModelStore:
             if self._folder is None
             else f"To get it, {fetch} and copy the file into FACEWARD_MODELS ({self._folder})"
         )
+        if cause == DOWNLOADING:
+            remedy = (
+                f"Try again shortly. If it stalls, {fetch} and set FACEWARD_MODELS to that folder"
+            )
         message = f"The model {file.name} (from {file.repository}) is unavailable: {cause}."
         return FacewardError(Reason.MODELS_UNAVAILABLE, f"{message} {remedy}.")
 

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable
 
-from faceward.errors import FacewardError, invalid
+from faceward.errors import FacewardError, Reason, invalid
 from faceward.inference.store import ModelStore
 from faceward.spaces import vector
 from faceward.spaces.fitted import kpca, mesh, pca, pca2d, pca_lda
 from faceward.spaces.neural import arcface, sface
 from faceward.spaces.neural.added import AddedSpace
 from faceward.spaces.space import Space
-
-__all__ = ["DEFAULT_SPACE", "SPACES", "Space", "local_space", "no_such_space", "space_named"]
 
 SPACES: dict[str, Space] = {
     module.SPACE.name: module.SPACE
@@ -22,6 +20,11 @@ DEFAULT_SPACE = "sface"
 def no_such_space(name: str, added: Iterable[str] = ()) -> FacewardError:
     choices = ", ".join([*SPACES, *added])
     return invalid(f"There is no face space {name[:64]!r}. Choose from {choices}.")
+
+
+def name_taken(name: str) -> FacewardError:
+    message = f"There is already a face space named {name}. Choose another name."
+    return FacewardError(Reason.MODEL_EXISTS, message)
 
 
 def space_named(name: str) -> Space:

@@ -127,6 +127,6 @@ def spanning_trees(request: pb.GetSpanningTreesRequest, call: Call) -> pb.GetSpa
         person=_tree(drawing.person),
         nearest=_tree(drawing.nearest) if drawing.nearest else None,
         intersection=_intersection(crossing),
-        reason=crossing.rejection if crossing else None,
-        detail=why_rejected(crossing) if crossing else None,
+        reason=(crossing.rejection or "") if crossing else "",
+        detail=why_rejected(crossing) if crossing else "",
     )

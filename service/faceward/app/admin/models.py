@@ -8,13 +8,13 @@ from faceward import checks
 from faceward.access import Caller, Permission, denied
 from faceward.app import audit
 from faceward.app.paging import Page
-from faceward.errors import FacewardError, Reason
+from faceward.errors import FacewardError
 from faceward.inference.onnx_runner import Preprocessing
 from faceward.replica.replica import Replica
 from faceward.scoring.neural_constants import NeuralConstants
 from faceward.spaces.neural.added import AddedSpace
 from faceward.spaces.neural.space import NeuralSpace
-from faceward.spaces.registry import SPACES, no_such_space
+from faceward.spaces.registry import SPACES, name_taken, no_such_space
 from faceward.spaces.space import Space
 from faceward_storage import models
 from faceward_storage.database import Session
@@ -48,8 +48,7 @@ def add(
         # A collection may be in a built-in space of a later version.
         in_use = {loaded.record.space for loaded in replica.collections}
         if name in SPACES or name in in_use or models.get(write, name):
-            message = f"There is already a face space named {name}. Choose another name."
-            raise FacewardError(Reason.MODEL_EXISTS, message)
+            raise name_taken(name)
         models.add(write, ModelRecord(name, sha256, space.description, write.now))
         audit.record(write, caller, "add_model", outcome=f"{name}, SHA-256 {sha256}")
     return _added_status(replica, space, write.now)
