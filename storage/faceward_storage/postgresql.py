@@ -27,7 +27,7 @@ _URGENT_SILENCE = 3
 _SILENCE = 2 * LOCK_WAIT_SECONDS
 
 _PING_SECONDS = 1
-_FROZEN_SECONDS = 5
+FROZEN_SECONDS = 5
 _WRITER = "faceward write"
 _FEATURE_NOT_SUPPORTED = "0A000"  # a standby's answer to READ WRITE
 
@@ -41,7 +41,7 @@ _END_FROZEN_WRITERS = f"""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE application_name = '{_WRITER}' AND usename = current_user
       AND datname = current_database() AND wait_event_type = 'Client'
-      AND state_change < clock_timestamp() - interval '{_FROZEN_SECONDS} s'
+      AND state_change < clock_timestamp() - make_interval(secs => %s)
       AND pid IN (
         SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity WHERE wait_event_type = 'Lock'
       )
@@ -175,7 +175,7 @@ class Postgresql:
                 ]
                 if not all(pinged):
                     with self.snapshot(urgent=True) as connection:
-                        connection.exec_driver_sql(_END_FROZEN_WRITERS)
+                        connection.exec_driver_sql(_END_FROZEN_WRITERS, (FROZEN_SECONDS,))
 
     def close(self) -> None:
         self._closed.set()

@@ -18,13 +18,13 @@ from faceward_storage.errors import LockedError, RefusedError, UnreachableError
 OLDEST_VERSION = (3, 35)  # the first with RETURNING
 
 # How long to wait for another process's lock. Once that has failed, later writes fail sooner.
-_BUSY_MS = 10_000
+BUSY_MS = 10_000
 _STILL_BUSY_MS = 500
 _SLOW_BUSY_MS = 3_600_000
 _CHECKPOINT_BUSY_MS = 100
 
 _SETUP = (
-    f"busy_timeout = {_BUSY_MS}",
+    f"busy_timeout = {BUSY_MS}",
     "foreign_keys = ON",
     "secure_delete = ON",
     "synchronous = FULL",
@@ -60,7 +60,7 @@ def _waiting(connection: Connection, milliseconds: int) -> Iterator[None]:
     try:
         yield
     finally:
-        driver.execute(f"PRAGMA busy_timeout = {_BUSY_MS}")
+        driver.execute(f"PRAGMA busy_timeout = {BUSY_MS}")
 
 
 class Sqlite:
@@ -107,7 +107,7 @@ class Sqlite:
     @contextlib.contextmanager
     def transaction(self, *, slow: bool = False) -> Iterator[Connection]:
         with in_turn(self._writer), self._connect() as connection, connection.begin():
-            usual = _STILL_BUSY_MS if self.is_locked_out else _BUSY_MS
+            usual = _STILL_BUSY_MS if self.is_locked_out else BUSY_MS
             try:
                 with translated_errors(), _waiting(connection, _SLOW_BUSY_MS if slow else usual):
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -142,7 +142,7 @@ class Sqlite:
             busy, *_ = self._pragma("wal_checkpoint(TRUNCATE)", _CHECKPOINT_BUSY_MS)
         return not busy
 
-    def _pragma(self, pragma: str, busy_ms: int = _BUSY_MS) -> tuple[Any, ...]:
+    def _pragma(self, pragma: str, busy_ms: int = BUSY_MS) -> tuple[Any, ...]:
         with self._connect() as connection, _waiting(connection, busy_ms):
             return tuple(connection.exec_driver_sql(f"PRAGMA {pragma}").one())
 

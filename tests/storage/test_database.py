@@ -1,44 +1,21 @@
+import subprocess
+import sys
 from contextlib import closing
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import select, text, update
 
 from faceward.app.admin.store import database_url, master_key_file, open_database
 from faceward.settings import Settings
-from faceward_storage import backup, collections, history, master_key, people, photos, tables
-from faceward_storage.engine import Engine, sqlite_url
+from faceward_storage import backup, collections, history, master_key, people, photos, schema, tables
+from faceward_storage.engine import Engine
 from faceward_storage.errors import DamagedError, RefusedError
-from faceward_storage.people import PersonRecord
-from faceward_storage.photos import PhotoRecord
-
-
-@pytest.fixture
-def settings(new_store):
-    return Settings(**new_store())
-
-
-@pytest.fixture
-def database(settings):
-    """Collections `c` and `d`, each with the people `a` and `b`, who have one photo each."""
-    with closing(open_database(settings, create=True)) as opened:
-        with opened.write() as write:
-            for name in "cd":
-                record = collections.CollectionRecord(
-                    name, name, "pca", "1", {}, 0.1, 0.1, write.now
-                )
-                collections.create(write, record)
-                rows = [PersonRecord(i, write.now, "N", template=i.encode()) for i in "ab"]
-                people.add(write, name, rows)
-                photos.add(write, name, [PhotoRecord(i, "1", 0, write.now, b"crop") for i in "ab"])
-        yield opened
-
-
-def everything(settings):
-    with closing(Engine(database_url(settings))) as engine, engine.snapshot() as connection:
-        return [connection.execute(select(table)).all() for table in tables.metadata.sorted_tables]
+from tests.storage.rows import everything
 
 
 def test_the_migrations_arrive_at_the_declared_tables(database):
@@ -46,6 +23,8 @@ def test_the_migrations_arrive_at_the_declared_tables(database):
         options = {"version_table": "faceward_version"}
         context = MigrationContext.configure(session.connection, opts=options)
         assert compare_metadata(context, tables.metadata) == []
+    scripts = ScriptDirectory(str(schema.MIGRATIONS)).walk_revisions()
+    assert tuple(script.revision for script in scripts)[::-1] == schema.FORMATS
 
 
 def test_a_failed_write_leaves_nothing(database, settings):
@@ -123,16 +102,27 @@ def test_a_database_from_a_newer_release_is_refused_untouched(database, settings
     assert everything(settings) == before
 
 
-def test_a_cut_off_backup_restores_nothing(database, settings, tmp_path):
-    file, target = tmp_path / "backup", tmp_path / "new.db"
-    backup.back_up(database_url(settings), file)
-    with pytest.raises(RefusedError, match="never overwrites"):
-        backup.back_up(database_url(settings), file)
-    for content in (file.read_bytes()[:-8192], b"", b"not a database" * 100):
-        file.write_bytes(content)
-        with pytest.raises(RefusedError, match="not a whole backup"):
-            backup.restore(file, sqlite_url(target))
-    assert not target.exists()
+def test_an_empty_database_beside_an_earlier_start_s_key_is_not_a_new_site(
+    database, settings, new_store
+):
+    settings.admin_key_file.write_text("fw_old")
+    lost = replace(settings, database=database_url(Settings(**new_store())))
+    with pytest.raises(RefusedError, match=r"empty or missing.*admin\.key"):
+        open_database(lost, create=True)
+    settings.admin_key_file.unlink()
+    open_database(replace(lost, master_key_file=master_key_file(settings)), create=True).close()
+
+
+def test_opening_today_s_format_needs_neither_the_write_lock_nor_alembic(database, settings):
+    script = (
+        "import sys; from pathlib import Path; from faceward_storage.database import Database;"
+        "Database.open(sys.argv[1], Path(sys.argv[2]), create=True, create_key=False);"
+        "assert 'alembic' not in sys.modules"
+    )
+    with database.write() as write:
+        schema.lock(write.connection)
+        command = [sys.executable, "-c", script, database_url(settings), master_key_file(settings)]
+        subprocess.run(command, check=True, timeout=60)
 
 
 def test_one_owner_holds_the_lease_until_it_ends(database):

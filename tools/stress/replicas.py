@@ -1,8 +1,6 @@
 """Two servers on one database: first starts, writes, outages, generations and a restore."""
 
 import contextlib
-import os
-import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,6 +12,7 @@ from faceward.settings import Settings
 from faceward_storage import api_keys, backup, history, tables
 from tools.stress.ledger import OUTAGE, Ledger
 from tools.stress.rig import PATIENCE, in_ms, logged, refusal_of, repeating, seconds_until
+from tools.testbed.processes import frozen
 from tools.testbed.service import eventually, metric, vector
 
 BOUND = Settings().staleness_seconds
@@ -101,26 +100,12 @@ def _stopped(site, mode):
         site.cluster.start()
 
 
-@contextlib.contextmanager
-def _frozen(process_ids):
-    def send(what):
-        for process_id in process_ids:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(process_id, what)
-
-    send(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        send(signal.SIGCONT)
-
-
 def _hung(site):
     """The cluster's own processes stand still, and their connections stay open."""
     postmaster = int((site.cluster.data / "postmaster.pid").read_text().split()[0])
     with psycopg.connect(site.url) as connection:
         others = "SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()"
-        return _frozen([postmaster, *(pid for (pid,) in connection.execute(others))])
+        return frozen([postmaster, *(pid for (pid,) in connection.execute(others))])
 
 
 @contextlib.contextmanager
@@ -197,7 +182,7 @@ def frozen_replica(site):
     eventually(lambda: there.identify(vector=vector("p0")))
     eventually(lambda: metric(asleep, "faceward_audit_backlog") == 0)  # so it holds no lock
     with ThreadPoolExecutor(1) as pool:
-        with _frozen([asleep.process.pid]):
+        with frozen([asleep.process.pid]):
             here.delete_person("p0")
             time.sleep(1)
             waiting = pool.submit(there.identify, vector=vector("p0"))
@@ -252,11 +237,11 @@ def _kill_a_builder(site, servers, ledger):
     """With the other frozen, the lease can only be the first server's."""
     builder, survivor = servers
     client = site.client(builder, "fitted")
-    with _frozen([survivor.process.pid]):
+    with frozen([survivor.process.pid]):
         while builder.process.poll() is None:
             ledger.batch(client, 1)
             time.sleep(0.02)
-            with _frozen([builder.process.pid]):
+            with frozen([builder.process.pid]):
                 time.sleep(0.1)  # for a commit that was on its way
                 if _is_being_fitted(site):
                     builder.kill()

@@ -1,11 +1,13 @@
 """A throw-away PostgreSQL cluster on loopback, from the system's own installation."""
 
+import contextlib
 import itertools
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import psycopg
@@ -23,8 +25,14 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Cluster:
-    def __init__(self, parent=None):
+    def __init__(self, parent=None, *, standby_of=None):
+        self._primary = standby_of
         self.folder = Path(tempfile.mkdtemp(prefix="faceward-postgresql-", dir=parent))
         self.data = self.folder / "data"
         self.port = free_port()
@@ -34,13 +42,19 @@ class Cluster:
             shutil.chown(self.folder, self._user)
 
     def _run(self, program, *arguments, check=True):
-        command = [find_programs() / program, "--pgdata", self.data, *arguments]
+        command = self._as_user(find_programs() / program, "--pgdata", self.data, *arguments)
+        subprocess.run(command, cwd=self.folder, check=check, capture_output=True)
+
+    def _as_user(self, *command):
         # Popen's own `user` takes a full fork, in which gRPC's fork handlers now and then crash.
-        as_user = ["setpriv", f"--reuid={self._user}"] if self._user else []
-        subprocess.run([*as_user, *command], cwd=self.folder, check=check, capture_output=True)
+        return ["setpriv", f"--reuid={self._user}", *command] if self._user else command
 
     def __enter__(self):
-        self._run("initdb", "--username=faceward", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        if self._primary:
+            source = f"--dbname={self._primary.url('postgres')}"
+            self._run("pg_basebackup", source, "-R", "--checkpoint=fast", "--no-sync")
+        else:
+            self._run("initdb", "--username=faceward", "--auth=trust", "-E", "UTF8", "--no-sync")
         self.start()
         return self
 
@@ -55,6 +69,26 @@ class Cluster:
 
     def stop(self, mode="fast"):
         self._run("pg_ctl", "stop", "--wait", f"--mode={mode}")
+
+    def promote(self):
+        self._run("pg_ctl", "promote", "--wait")
+
+    @contextlib.contextmanager
+    def pooled(self, pgbouncer):
+        """Yields the port of a PgBouncer in transaction mode, which takes turns with sessions."""
+        port, config = free_port(), self.folder / "pgbouncer.ini"
+        config.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port} user=faceward\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        with subprocess.Popen(self._as_user(pgbouncer, "--quiet", config)) as process:
+            try:
+                while process.poll() is None and not _is_listening(port):
+                    time.sleep(0.02)
+                yield port
+            finally:
+                process.kill()
 
     def url(self, name):
         return f"postgresql://faceward@127.0.0.1:{self.port}/{name}"
