@@ -85,7 +85,7 @@ def test_any_flipped_bit_is_refused_unless_damage_is_accepted(file, settings, tm
     whole, chance, target = file.read_bytes(), random.Random(0), tmp_path / "new.db"
     for place in (0, len(whole) - 40, len(whole) - 1, *chance.sample(range(len(whole)), 30)):
         file.write_bytes(flipped(whole, place, chance.randrange(8)))
-        with pytest.raises(RefusedError, match="is damaged"):
+        with pytest.raises(RefusedError, match=r"is damaged|not a whole backup"):
             backup.restore(file, sqlite_url(target), master_key_file(settings))
     assert not target.exists()
     file.write_bytes(flipped(whole, whole.index(everything(settings)["photos"][0].sealed_crop)))
@@ -117,6 +117,6 @@ def test_a_format_1_backup_has_no_checksum_so_its_values_are_checked(tmp_path, q
     file.write_bytes(whole)
     with closing(Engine(sqlite_url(file))) as engine, engine.snapshot() as connection:
         value = connection.exec_driver_sql(query).scalar()
-    file.write_bytes(whole.replace(value, flipped(value, 20)))
+    file.write_bytes(whole.replace(value, flipped(value, 20), 1))
     with pytest.raises(RefusedError, match=r"is damaged|not a whole backup"):
         backup.restore(file, sqlite_url(tmp_path / "new.db"), write_master_key(tmp_path / "key"))

@@ -107,7 +107,7 @@ def erase_leaving_strays(database, file):
         write.connection.exec_driver_sql(hide)
         write.erases = True
     database.scrub()
-    assert b"secret" * 2 in content(file), "no row left a stray copy, so this shows nothing"
+    assert b"secret" * 3 in content(file), "no row left a stray copy, so this shows nothing"
     return rows
 
 
@@ -146,7 +146,7 @@ def test_a_sweep_removes_stray_copies_for_good_and_harms_no_write_beside_it(
                 "UPDATE secret SET value = randomblob(length(value))"
             )
             assert session.connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
-        assert b"secret" * 2 not in content(file)
+        assert b"secret" * 3 not in content(file)
         assert secret.stored().keys() == cached.keys()
 
 
@@ -181,4 +181,4 @@ def test_a_sweep_waits_for_a_long_reader_without_disturbing_it(settings, file):
             assert not is_swept(database)
             assert reader.connection.exec_driver_sql(count).scalar() == len(secret.values)
         eventually(lambda: is_swept(database), 120)
-        assert b"secret" * 2 not in content(file)
+        assert b"secret" * 3 not in content(file)

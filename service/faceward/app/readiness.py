@@ -43,6 +43,8 @@ class Readiness:
             if shut := loaded.why_shut():
                 if shut.reason is Reason.MODELS_UNAVAILABLE:
                     missing[loaded.record.name] = shut.message
+            elif loaded.options.detector and (message := self._recognition.liveness_problem()):
+                missing[loaded.record.name] = message
             else:
                 serves_any = True
         if DEFAULT_COLLECTION in missing or serves_any:

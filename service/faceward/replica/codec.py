@@ -29,20 +29,32 @@ def unpack_crop(packed: bytes) -> Pixels:
 
 
 def pack_template(template: Template) -> bytes:
-    """The vectors, then the filter, as little-endian float32.
+    """The vectors, then the filter, as little-endian float32, then a byte for each learnt row.
 
     A lone photo that is its own filter, as most of a large gallery are, stands there once.
     """
     vectors, sdf = (np.asarray(x, _FLOAT).tobytes() for x in (template.vectors, template.filter))
-    return vectors if vectors == sdf else vectors + sdf
+    return (vectors if vectors == sdf else vectors + sdf) + bytes(template.learnt)
+
+
+def _layout(packed: bytes, dimension: int) -> tuple[int, bytes]:
+    """The number of rows, and the learnt ones, which are too few to be taken for another row."""
+    count = len(packed) // (dimension * _FLOAT.itemsize)
+    return count, packed[count * dimension * _FLOAT.itemsize :]
+
+
+def is_template(packed: bytes, dimension: int) -> bool:
+    count, learnt = _layout(packed, dimension)
+    return count > 0 and all(row < count - 1 for row in learnt)
 
 
 def unpack_template(
     packed: bytes, dimension: int, radius: float | None, lambdas: Sequence[float] | None
 ) -> Template:
-    rows = np.frombuffer(packed, _FLOAT).reshape(-1, dimension)
+    count, learnt = _layout(packed, dimension)
+    rows = np.frombuffer(packed, _FLOAT, count * dimension).reshape(count, dimension)
     vectors = rows[:-1] if len(rows) > 1 else rows
-    return Template(vectors, rows[-1], radius or 0.0, tuple(lambdas) if lambdas else ())
+    return Template(vectors, rows[-1], radius or 0.0, tuple(lambdas or ()), tuple(learnt))
 
 
 def unpack_lone(packed: Mapping[str, bytes], dimension: int) -> tuple[list[str], Vectors]:
