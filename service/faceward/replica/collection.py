@@ -129,10 +129,13 @@ class LoadedCollection:
             packed = {}
         damaged = set(chunk.damaged)
         if self.gallery is not None:
-            row_bytes = 4 * self.gallery.dimension
-            for person_id in [i for i, each in packed.items() if len(each) % row_bytes]:
-                damaged.add(person_id)
-                del packed[person_id]
+            dimension = self.gallery.dimension
+            # The remainder is tried first, because a restart comes here for every person.
+            odd = [i for i, each in packed.items() if len(each) % (4 * dimension)]
+            for person_id in odd:
+                if not codec.is_template(packed[person_id], dimension):
+                    damaged.add(person_id)
+                    del packed[person_id]
         unsearched = list(chunk.packed.keys() - packed.keys())
         with self._lock:
             self._forget(unsearched)
