@@ -12,6 +12,7 @@ from faceward.app.admin import collections, keys, people
 from faceward.app.audit import AuditTrail
 from faceward.app.enrollment.enroll import Enrollment
 from faceward.app.enrollment.fitting import Fitting
+from faceward.app.readiness import Readiness
 from faceward.app.recognition.decide import Observer, Recognition
 from faceward.background import Loop, yield_to_doors
 from faceward.errors import FacewardError
@@ -28,6 +29,7 @@ from faceward_storage.database import Database
 log = logging.getLogger(__name__)
 
 _FLUSH_SECONDS = 0.25
+_DOORS_SECONDS = 0.5
 _PURGE_SECONDS = 1
 _PRUNE_SECONDS = 600
 _FACES_SECONDS = 2
@@ -45,6 +47,7 @@ class Service:
         )
         self.trail = AuditTrail(database)
         self.recognition = Recognition(self.replica, self.trail, observer)
+        self.is_ready = Readiness(self.replica, self.trail, self.recognition).is_ready
         self.enrollment = Enrollment(self.replica, self._workers)
 
     @contextlib.contextmanager
@@ -56,15 +59,20 @@ class Service:
             self.replica.refresh()
             warming.result()
         self._load_models_in_use()
+        self.recognition.warm_up()
+        self.recognition.calibrations.sync()
         self.replica.refresh()  # Either may have outlasted the staleness bound.
         audit_kept = timedelta(days=self._settings.audit_days)
         fit = Fitting(self.replica).fit_what_is_due
         with contextlib.ExitStack() as stack:
             stack.callback(self.trail.close)
+            stack.callback(self.recognition.calibrations.close)
             stack.callback(self._workers.shutdown, cancel_futures=True)
             for loop in (
                 *self.replica.loops(),
                 Loop("audit", self.trail.flush, _FLUSH_SECONDS, longest_pause=1),
+                Loop("doors", self.recognition.calibrations.sync, _DOORS_SECONDS),
+                Loop("learn", self.recognition.learning.learn, _DOORS_SECONDS),
                 Loop("purge", lambda: people.purge_expired(self.replica), _PURGE_SECONDS),
                 Loop("prune", lambda: retention.prune(self._database, audit_kept), _PRUNE_SECONDS),
                 Loop("faces", lambda: retention.erase_old_faces(self.replica), _FACES_SECONDS),

@@ -1,6 +1,6 @@
 """The Python client. It loads gRPC and the stubs, and nothing heavier."""
 
 from faceward.client.client import Client
-from faceward.client.values import Applicant, Decision, Identification
+from faceward.client.values import Applicant, Decision, Identification, Liveness
 
-__all__ = ["Applicant", "Client", "Decision", "Identification"]
+__all__ = ["Applicant", "Client", "Decision", "Identification", "Liveness"]

@@ -8,6 +8,7 @@ import grpc
 from faceward.client.collections import CollectionCalls
 from faceward.client.connection import Connection
 from faceward.client.decisions import DecisionCalls
+from faceward.client.doors import DoorCalls
 from faceward.client.enrollment import EnrollmentCalls
 from faceward.client.events import EventCalls
 from faceward.client.keys import KeyCalls
@@ -18,6 +19,7 @@ from faceward.settings import Settings
 
 class Client(
     DecisionCalls,
+    DoorCalls,
     EnrollmentCalls,
     SynthesisCalls,
     PeopleCalls,

@@ -19,7 +19,9 @@ def with_photos(rule: Rule, template: Template | None, vectors: Vectors) -> Temp
     """A person's template once these photos have joined it."""
     if template is None:
         return make_template(rule, vectors)
-    return make_template(rule, np.concatenate([template.vectors, vectors]), template.lambdas)
+    return make_template(
+        rule, np.concatenate([template.vectors, vectors]), template.lambdas, template.learnt
+    )
 
 
 def enroll(

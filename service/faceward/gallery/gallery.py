@@ -27,6 +27,8 @@ _STALE_NARROWING = 0.05
 _COPY_WITHIN = Guards().same_within
 # A near miss is an output that only this share of strangers reach.
 _NEAR_MISS_RATE = 0.05
+# Whatever was learnt from visits, a face must resemble the enrolled photos at this 1:1 rate.
+_ANCHOR_RATE = 1e-3
 # People written in one hold of the lock, which is a millisecond or so.
 _BATCH_PEOPLE = 1024
 _UNKNOWN_ID = Verdict(
@@ -224,7 +226,7 @@ class Gallery:
         stored = self._neighbours(photos, guards.same_within)
         with self._lock:
             enrolled = [i for i, _ in candidates if i in self._indexed.people]
-            own_photos = [template.vectors for template in self._indexed.templates(enrolled)]
+            own_photos = [template.enrolled for template in self._indexed.templates(enrolled)]
         own = dict(zip(enrolled, own_photos, strict=True)) | dict(anchors or {})
         return screen(guards, candidates, stored, own)
 
@@ -265,8 +267,19 @@ class Gallery:
     def _judge(self, probe: Probe, neighbour: Neighbour, threshold: float) -> Verdict:
         template = self._indexed.template(neighbour.person_id)
         output = self._impostors.output(probe, neighbour.person_id, template)
+        if template.learnt:
+            output = min(
+                output, self._limit_by_enrolled_photos(probe, neighbour.person_id, template)
+            )
         scores = Scores(neighbour.person_id, neighbour.distance, template.radius, output, threshold)
         if math.isinf(threshold):
             detail = self._impostors.explanation
             return Verdict(Decision.NO_MATCH, scores, Reason.TOO_LITTLE_EVIDENCE, detail)
         return Verdict(Decision.MATCH if output >= threshold else Decision.NO_MATCH, scores)
+
+    def _limit_by_enrolled_photos(self, probe: Probe, person_id: str, template: Template) -> float:
+        """Their output if that is too low, so that a learnt morph lets nobody else in; else 1."""
+        enrolled = Template(template.enrolled, self.rule.make_filter(template.enrolled), 0.0)
+        output = self._impostors.output(probe, person_id, enrolled)
+        bar = self._impostors.threshold(max(_ANCHOR_RATE, self.rates.verify), 1)
+        return output if output < bar else 1.0

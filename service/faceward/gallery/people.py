@@ -27,6 +27,7 @@ class _Person(NamedTuple):
     filter: Vector
     radius: float
     lambdas: tuple[float, ...]
+    learnt: tuple[int, ...]
 
 
 class Batch(NamedTuple):
@@ -80,6 +81,7 @@ class IndexedPeople:
                     template.filter.copy(),  # a view would keep the caller's whole buffer alive
                     template.radius,
                     template.lambdas,
+                    template.learnt,
                 )
                 owners += [person_id] * count
         self._owners += [""] * (max(slots) + 1 - len(self._owners))
@@ -109,7 +111,9 @@ class IndexedPeople:
             if isinstance(person, int):
                 templates.append(Template(vectors, vectors[0], 0.0))
             else:
-                templates.append(Template(vectors, person.filter, person.radius, person.lambdas))
+                templates.append(
+                    Template(vectors, person.filter, person.radius, person.lambdas, person.learnt)
+                )
         return templates
 
     def distance(self, vector: Vector, person_id: str) -> float:
