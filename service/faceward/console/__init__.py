@@ -1,0 +1,1 @@
+"""The console: static files that the HTTP server sends, and that call the public API."""

@@ -1,0 +1,35 @@
+// Modal dialogs, on the browser's own <dialog>, which keeps the focus inside and closes on Escape.
+import { html, useEffect, useId, useRef, useState } from "../lib/ui.js";
+import { Form } from "./Fields.js";
+
+/** `children` is a function of `close`. */
+export function Dialog({ title, onClose, children }) {
+  const dialog = useRef();
+  const id = useId();
+  useEffect(() => dialog.current.showModal(), []);
+  return html`
+    <dialog ref=${dialog} aria-labelledby=${id} onClose=${onClose}>
+      <h2 id=${id}>${title}</h2>
+      ${children(() => dialog.current?.close())}
+    </dialog>
+  `;
+}
+
+/** A button that opens a dialog with a form. Its `children` are the fields, or the question. */
+export function Ask({ label, title, confirm = label, danger, work, children, ...attributes }) {
+  const [open, setOpen] = useState(false);
+  const form = (close) => html`
+    <${Form}
+      submit=${() => work().then(close)}
+      submitLabel=${confirm}
+      kind=${danger ? "danger" : "primary"}
+      onCancel=${close}
+    >
+      ${children}
+    <//>
+  `;
+  return html`
+    <button type="button" onClick=${() => setOpen(true)} ...${attributes}>${label}</button>
+    ${open && html`<${Dialog} title=${title} onClose=${() => setOpen(false)}>${form}<//>`}
+  `;
+}

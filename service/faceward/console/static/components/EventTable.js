@@ -1,0 +1,32 @@
+// Decisions, each with its reason in plain words.
+import { when } from "../lib/format.js";
+import { html } from "../lib/ui.js";
+import { describe } from "../lib/words.js";
+import { Badge } from "./Feedback.js";
+import { PersonLink } from "./PersonLink.js";
+import { Table } from "./Table.js";
+
+function Who({ event }) {
+  const id = event.personId || event.candidate;
+  if (!id) return html`<span class="faint">Unknown</span>`;
+  if (event.reason === "PERSON_NOT_FOUND") return html`<bdi>${id}</bdi>`;
+  const prefix = { NEAR_MISS: "Perhaps ", NOT_LIVE: "A picture of " }[event.reason];
+  return html`${prefix}<${PersonLink} id=${id} name=${event.name} />`;
+}
+
+export function EventTable({ label, events, withPerson = true }) {
+  const row = (event) => {
+    const { label, tone, why } = describe(event);
+    return html`
+      <tr key=${event.eventId} class=${tone === "bad" ? "alarm" : ""}>
+        <td class="time"><time datetime=${event.time}>${when(event.time)}</time></td>
+        <td>${event.door}</td>
+        <td><${Badge} label=${label} tone=${tone} /></td>
+        ${withPerson && html`<td><${Who} event=${event} /></td>`}
+        <td>${why}</td>
+      </tr>
+    `;
+  };
+  const headings = ["Time", "Door", "Decision", ...(withPerson ? ["Person"] : []), "Why"];
+  return html`<${Table} label=${label} headings=${headings}>${events.map(row)}<//>`;
+}

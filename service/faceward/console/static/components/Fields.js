@@ -1,0 +1,58 @@
+// Labelled form fields. `onChange` gets the new value.
+import { useAction } from "../lib/hooks.js";
+import { html, useId } from "../lib/ui.js";
+import { Problem } from "./Feedback.js";
+
+function Labelled({ label, hint, control }) {
+  const id = useId();
+  return html`
+    <div class="field">
+      <label for=${id}>${label}</label>
+      ${control({ id, "aria-describedby": hint && `${id}-hint` })}
+      ${hint && html`<small id="${id}-hint">${hint}</small>`}
+    </div>
+  `;
+}
+
+export function Input({ label, hint, onChange, ...attributes }) {
+  const onInput = (event) => onChange(event.target.value);
+  const control = (ids) =>
+    html`<input autocomplete="off" onInput=${onInput} ...${ids} ...${attributes} />`;
+  return html`<${Labelled} label=${label} hint=${hint} control=${control} />`;
+}
+
+/** `options` are pairs of a value and its label. */
+export function Select({ label, hint, options, onChange, ...attributes }) {
+  const control = (ids) => html`
+    <select onChange=${(event) => onChange(event.target.value)} ...${ids} ...${attributes}>
+      ${options.map(([value, text]) => html`<option value=${value}>${text}</option>`)}
+    </select>
+  `;
+  return html`<${Labelled} label=${label} hint=${hint} control=${control} />`;
+}
+
+export const Checkbox = ({ label, hint, onChange, ...attributes }) => html`
+  <label class="check">
+    <input type="checkbox" onChange=${(event) => onChange(event.target.checked)} ...${attributes} />
+    <span>${label}${hint && html`<small>${hint}</small>`}</span>
+  </label>
+`;
+
+/** A form whose `submit` may fail, with its buttons at the end. */
+export function Form({ submit, submitLabel, kind = "primary", onCancel, children }) {
+  const action = useAction();
+  const onSubmit = (event) => {
+    event.preventDefault();
+    if (!action.busy) action.run(submit);
+  };
+  return html`
+    <form class="stack" onSubmit=${onSubmit}>
+      ${children}
+      <${Problem} error=${action.error} />
+      <div class="row">
+        ${onCancel && html`<button type="button" onClick=${onCancel}>Cancel</button>`}
+        <button class=${kind} aria-busy=${action.busy}>${submitLabel}</button>
+      </div>
+    </form>
+  `;
+}

@@ -1,0 +1,32 @@
+// Times and numbers, in the browser's own zone and language.
+
+const clock = new Intl.DateTimeFormat([], { timeStyle: "medium" });
+const calendar = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+
+/** Today's times go without their date. */
+export function when(time) {
+  const date = new Date(time);
+  return (date.toDateString() === new Date().toDateString() ? clock : calendar).format(date);
+}
+
+export const dateAndTime = (time) => calendar.format(new Date(time));
+
+export const count = (number, one, many = `${one}s`) =>
+  `${(number ?? 0).toLocaleString()} ${number === 1 ? one : many}`;
+
+export const oneIn = (rate) => `1 in ${Number((1 / rate).toPrecision(2)).toLocaleString()}`;
+
+/** The value of a datetime-local field, as the API takes it. */
+export const fromField = (value) => (value ? new Date(value).toISOString() : undefined);
+
+export function toField(time) {
+  if (!time) return "";
+  const date = new Date(time);
+  return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}
+
+export const names = (text) =>
+  text
+    .split(",")
+    .map((name) => name.trim())
+    .filter(Boolean);

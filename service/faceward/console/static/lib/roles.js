@@ -1,0 +1,17 @@
+// What to show to each role. The server enforces all of this by itself.
+
+export function permissionsOf(key) {
+  const admin = key.role === "ROLE_ADMIN";
+  const officer = admin || key.role === "ROLE_OFFICER";
+  const enroller = admin || key.role === "ROLE_ENROLLER";
+  return {
+    readPeople: officer || enroller,
+    readEvents: officer,
+    ban: officer,
+    enroll: enroller,
+    seeFaces: admin,
+    erase: admin,
+    manageCollections: admin,
+    manageKeys: admin && !key.collections?.length,
+  };
+}

@@ -1,0 +1,13 @@
+// Preact, with templates in place of JSX. A value in a template is always text, never markup.
+import { createContext, h } from "../vendor/preact.js";
+import htm from "../vendor/htm.js";
+import { useContext } from "../vendor/hooks.js";
+
+export { render } from "../vendor/preact.js";
+export { useEffect, useId, useRef, useState } from "../vendor/hooks.js";
+
+export const html = htm.bind(h);
+
+/** The signed-in `key`, what it `may` do, and the chosen `collection`. */
+export const Session = createContext(null);
+export const useSession = () => useContext(Session);

@@ -1,0 +1,50 @@
+// The API's decisions and reasons in plain words.
+
+export const REASONS = {
+  NOT_LIVE: "A photo or a screen, not a live face",
+  BANNED: "A banned person",
+  SUSPENDED: "They are suspended",
+  NOT_YET_VALID: "Their access has not started yet",
+  EXPIRED: "Their access has ended",
+  NOT_IN_GROUP: "They are in none of this door's groups",
+  NEAR_MISS: "Similar, but not enough to be sure",
+  SEVERAL_PEOPLE: "Two different faces in one visit",
+  SEVERAL_FACES: "Several faces in the picture",
+  NO_FACE: "No face in the picture",
+  FACE_TOO_SMALL: "Too far from the camera",
+  FACE_TOO_CLOSE: "Too close to the camera",
+  FACE_TURNED: "Not facing the camera",
+  BLURRED: "The picture is blurred",
+  TOO_DARK: "The picture is too dark",
+  TOO_BRIGHT: "The picture is too bright",
+  POOR_QUALITY: "The picture is too poor",
+  FLAT_PICTURE: "The picture is blank",
+  DAMAGED_PICTURE: "The picture arrived damaged",
+  PERSON_NOT_FOUND: "Nobody has the ID that was claimed",
+  TOO_LITTLE_EVIDENCE: "Too few people are enrolled to tell strangers apart",
+};
+
+export const DECISIONS = {
+  DECISION_MATCH: { label: "Matched", tone: "good", why: "" },
+  DECISION_NO_MATCH: { label: "Refused", tone: "plain", why: "Not recognised" },
+  DECISION_AMBIGUOUS: { label: "Unsure", tone: "warn", why: "Two people are too alike" },
+  DECISION_UNUSABLE: { label: "Bad picture", tone: "warn", why: "" },
+};
+
+export const ALARMS = { NOT_LIVE: "Attack", BANNED: "Banned" };
+
+export const STATUSES = {
+  PERSON_STATUS_ACTIVE: { label: "Active", tone: "good" },
+  PERSON_STATUS_SUSPENDED: { label: "Suspended", tone: "warn" },
+  PERSON_STATUS_BANNED: { label: "Banned", tone: "bad" },
+};
+
+export const reasonInWords = (reason) =>
+  REASONS[reason] ?? reason[0] + reason.slice(1).toLowerCase().replaceAll("_", " ");
+
+export function describe(event) {
+  const decision = DECISIONS[event.decision];
+  const why = event.reason ? reasonInWords(event.reason) : decision.why;
+  const alarm = ALARMS[event.reason];
+  return alarm ? { label: alarm, tone: "bad", why } : { ...decision, why };
+}

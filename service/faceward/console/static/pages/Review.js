@@ -1,0 +1,87 @@
+import { EventFace, Face } from "../components/Face.js";
+import { ActionButton, Badge, Empty, Loaded, More } from "../components/Feedback.js";
+import { PersonLink } from "../components/PersonLink.js";
+import { call } from "../lib/api.js";
+import { count, when } from "../lib/format.js";
+import { useCall, usePages } from "../lib/hooks.js";
+import { linkTo } from "../lib/routes.js";
+import { html, useSession } from "../lib/ui.js";
+import { describe } from "../lib/words.js";
+
+const FACES_A_PAGE = 8;
+const TRIES_SHOWN = 4;
+const PHOTOS_SHOWN = 3;
+
+const review = ({ eventId }, verdict) =>
+  call("ReviewEvent", { eventId, review: `REVIEW_${verdict}` });
+
+function Candidate({ event }) {
+  const asked = { collection: event.collection, personId: event.candidate, includeCrops: true };
+  const photos = useCall("GetPerson", asked).data?.person.photos ?? [];
+  const enrolled = photos.filter((photo) => !photo.learnt).slice(0, PHOTOS_SHOWN);
+  return html`
+    <div class="stack">
+      <p>Enrolled as <${PersonLink} id=${event.candidate} name=${event.name} /></p>
+      <div class="faces">
+        ${enrolled.map((photo) => html`<${Face} png=${photo.crop} alt="An enrolled photo" />`)}
+      </div>
+    </div>
+  `;
+}
+
+/** One face's tries. A confirmation enrolls the first one shown, and no other. */
+function Tries({ events, onDone }) {
+  const miss = events.find((event) => event.reason === "NEAR_MISS");
+  const main = miss ?? events.find((event) => event.candidate) ?? events[0];
+  const others = events.filter((event) => event !== main);
+  const dismiss = async (which) => {
+    for (const event of which) await review(event, "DISMISSED");
+    onDone();
+  };
+  const confirm = () => review(miss, "CONFIRMED").then(() => dismiss(others));
+  const { label, tone, why } = describe(main);
+  const tile = (event) => html`
+    <${EventFace} key=${event.eventId} event=${event}>${when(event.time)}<br />${event.door}<//>
+  `;
+  return html`
+    <article class="card stack">
+      <div class="heading">
+        <h2>${miss ? "Is this the same person?" : why} <${Badge} label=${label} tone=${tone} /></h2>
+        ${miss && html`<${ActionButton} kind="primary" work=${confirm}>Yes, add this photo<//>`}
+        <${ActionButton} work=${() => dismiss(events)}>Dismiss<//>
+      </div>
+      <div class="columns">
+        <div class="stack">
+          <p>At the door: ${count(events.length, "try", "tries")}</p>
+          <div class="faces">${[main, ...others].slice(0, TRIES_SHOWN).map(tile)}</div>
+        </div>
+        ${main.candidate && html`<${Candidate} event=${main} />`}
+      </div>
+    </article>
+  `;
+}
+
+export function Review() {
+  const { collection } = useSession();
+  const days = useCall("GetCollection", { collection }).data?.collection.keepFacesDays ?? 0;
+  const list = usePages("ListTries", "tries", { collection, pageSize: FACES_A_PAGE });
+  const empty = days
+    ? html`<${Empty} title="Nothing to review">
+        Faces that the doors refuse appear here, and are kept for ${count(days, "day")}.
+      <//>`
+    : html`<${Empty} title="Faces at the door are not kept">
+        To compare misses with the enrolled photos, turn that on under${" "}
+        <a href=${linkTo("accuracy")}>Accuracy</a>.
+      <//>`;
+  const card = ({ events }) =>
+    html`<${Tries} key=${events[0].eventId} events=${events} onDone=${list.reload} />`;
+  return html`
+    <div class="heading"><h1>Review</h1></div>
+    <p class="faint">
+      Faces that were not let in, with each face's tries together. Confirm a miss only if you are
+      sure: that face will then open doors.
+    </p>
+    <${Loaded} state=${list}>${() => (list.items.length ? list.items.map(card) : empty)}<//>
+    <${More} list=${list} />
+  `;
+}

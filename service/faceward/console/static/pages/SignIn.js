@@ -1,0 +1,30 @@
+import { Form, Input } from "../components/Fields.js";
+import { signIn } from "../lib/api.js";
+import { html, useState } from "../lib/ui.js";
+
+export function SignIn({ ended, onSignedIn }) {
+  const [secret, setSecret] = useState("");
+  const linkExpired = new URLSearchParams(location.search).has("link");
+  const notice = ended
+    ? "You are signed out."
+    : linkExpired && "That link has expired or was used.";
+  const submit = async () => {
+    await signIn(secret.trim());
+    history.replaceState(null, "", `/${location.hash}`);
+    await onSignedIn();
+  };
+  return html`
+    <main class="sign-in card stack">
+      <p class="brand"><img src="icon.svg" alt="" />Faceward</p>
+      <h1>Sign in</h1>
+      ${notice && html`<p class="notice plain" role="status">${notice}</p>`}
+      <${Form} submit=${submit} submitLabel="Sign in">
+        <${Input} label="API key" type="password" required value=${secret} onChange=${setSecret} />
+      <//>
+      <p class="faint">
+        Ask your administrator for a key. On the server's machine,
+        <code>faceward console</code>${" "} prints a link that signs you in.
+      </p>
+    </main>
+  `;
+}
