@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 from faceward import limits
 from faceward.errors import FacewardError, Reason, invalid
+from faceward.invisible import visible
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-MOST_GROUPS = 100
 LOWEST_RATE, HIGHEST_RATE = 1e-9, 0.1
 
 
@@ -31,6 +31,7 @@ def text(value: str, what: str, limit: int = limits.TEXT_CHARACTERS) -> str:
 
 
 def person_id(value: str) -> str:
+    """With any invisible characters left in, since a stored ID may have them."""
     value = text(value, "person ID", limits.ID_CHARACTERS)
     if not value:
         raise invalid("The person ID is empty.")
@@ -41,8 +42,8 @@ def person_id(value: str) -> str:
 
 def groups(names: Collection[str]) -> tuple[str, ...]:
     """In order, and without repeats."""
-    at_most(len(names), MOST_GROUPS, "groups")
-    checked = {text(each, "group name", limits.ID_CHARACTERS).strip() for each in names}
+    at_most(len(names), limits.GROUPS, "groups")
+    checked = {visible(text(each, "group name", limits.ID_CHARACTERS)) for each in names}
     if "" in checked:
         raise invalid("A group name is empty.")
     return tuple(sorted(checked))

@@ -37,7 +37,8 @@ def changed(session: Session, since: int) -> list[KeyRecord]:
 
 def last_restore_time(session: Session) -> datetime | None:
     statement = select(func.max(_table.c.revoke_time)).where(_table.c.revoked_by_restore)
-    return session.connection.scalar(statement)
+    time: datetime | None = session.connection.scalar(statement)
+    return time
 
 
 def add(write: Write, key: KeyRecord) -> None:

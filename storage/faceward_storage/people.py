@@ -1,54 +1,37 @@
 """People and their templates."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import StrEnum, auto
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Row, Text, bindparam, cast, delete, func, insert, select, update
+from sqlalchemy import Text, bindparam, cast, delete, func, insert, select, update
 
-from faceward_storage import tables
+from faceward_storage import clock, tables
 from faceward_storage.database import Session, Write
 from faceward_storage.errors import DamagedError
+from faceward_storage.people_access import ORDINARY, Access
 from faceward_storage.sealing import Sealer
 
 _table = tables.people
 _IN_COLLECTION = _table.c.collection_id == bindparam("collection")
 _NAMED = _table.c.person_id.in_(bindparam("person_ids", expanding=True))
+# As text, since the JSON type takes a microsecond over each NULL.
+_LAMBDAS, _ACCESS = cast(_table.c.lambdas, Text), cast(_table.c.access, Text)
+_RECORDS = select(
+    *_table.c["person_id", "create_time", "photo_count", "radius"],
+    _LAMBDAS,
+    *_table.c["expire_time", "purge_time"],
+    _ACCESS,
+    *_table.c["staff_list", "sealed_details", "sealed_template"],
+)
+_MALFORMED = (DamagedError, ValueError, TypeError, LookupError)
 _FIRST = itemgetter(0)
 ROWS_PER_FETCH = 1024
-
-
-class Status(StrEnum):
-    ACTIVE = auto()
-    SUSPENDED = auto()
-    BANNED = auto()
-
-
-@dataclass(frozen=True, slots=True)
-class Access:
-    """Whether, from when and where a person may enter."""
-
-    status: Status = Status.ACTIVE
-    start_time: datetime | None = None
-    groups: tuple[str, ...] = ()
-
-    def stored(self) -> dict[str, Any] | None:
-        if self == Access():
-            return None
-        start = self.start_time and self.start_time.isoformat()
-        return {"status": self.status, "start_time": start, "groups": self.groups}
-
-    @classmethod
-    def from_stored(cls, stored: dict[str, Any] | None) -> "Access":
-        if stored is None:
-            return cls()
-        start = stored["start_time"] and datetime.fromisoformat(stored["start_time"])
-        return cls(Status(stored["status"]), start, tuple(stored["groups"]))
+IDS_PER_QUERY = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,12 +45,21 @@ class PersonRecord:
     lambdas: tuple[float, ...] = ()
     radius: float | None = None
     template: bytes | None = None  # None while a fitted space has no basis
-    access: Access = field(default_factory=Access)
-    purge_time: datetime | None = None
-    damaged: bool = False  # its sealed values fail their check, and are left out
+    access: Access = ORDINARY
+    purge_time: datetime | None = None  # never before the expiry, and put off by a ban
+    staff_list: str = ""  # empty if no import has named them
+    damaged: bool = False  # its row fails a check, and its values are left out
 
     def has_expired(self, now: datetime) -> bool:
         return self.expire_time is not None and self.expire_time <= now
+
+    @property
+    def erase_time(self) -> datetime | None:
+        return self.access.erase_time(self.purge_time)
+
+    def is_due(self, now: datetime) -> bool:
+        """Whether they only wait to be purged, and so count as gone."""
+        return self.erase_time is not None and self.erase_time <= now
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +69,8 @@ class Templates:
     packed: dict[str, bytes | None] = field(default_factory=dict)
     radii: dict[str, float] = field(default_factory=dict)
     lambdas: dict[str, list[float]] = field(default_factory=dict)
-    expiries: dict[str, datetime] = field(default_factory=dict)
+    expiries: dict[str, datetime] = field(default_factory=dict)  # when they leave the search
+    early_expiries: dict[str, datetime] = field(default_factory=dict)  # if they expire before that
     access: dict[str, Access] = field(default_factory=dict)
     damaged: set[str] = field(default_factory=set)
 
@@ -86,32 +79,40 @@ def template_label(person_id: str) -> str:
     return f"template\0{person_id}"
 
 
-def _details_label(person_id: str) -> str:
+def details_label(person_id: str) -> str:
     return f"details\0{person_id}"
 
 
-def _record(session: Session, collection_id: str, row: Row[Any]) -> PersonRecord:
-    sealer = session.keyring.sealer(collection_id)
-    opened: dict[str, Any] = {}
+def _record(sealer: Sealer, row: Sequence[Any]) -> PersonRecord:
+    person_id, create_time, count, radius, lambdas, expiry, purge, access, *rest = row
+    staff_list, details, template = rest
     try:
-        if row.sealed_details:
-            opened = json.loads(sealer.open(row.sealed_details, _details_label(row.person_id)))
-        if row.sealed_template:
-            label = template_label(row.person_id)
-            opened["template"] = sealer.open(row.sealed_template, label)
-    except DamagedError:
-        opened = {"damaged": True}
-    return PersonRecord(
-        row.person_id,
-        row.create_time,
-        expire_time=row.expire_time,
-        photo_count=row.photo_count,
-        lambdas=tuple(row.lambdas or ()),
-        radius=row.radius,
-        access=Access.from_stored(row.access),
-        purge_time=row.purge_time,
-        **opened,
-    )
+        _check_times(expiry, purge)
+        opened = json.loads(sealer.open(details, details_label(person_id))) if details else {}
+        return PersonRecord(
+            person_id,
+            create_time,
+            expire_time=expiry,
+            photo_count=int(count),
+            lambdas=tuple(_lambdas(lambdas)) if lambdas else (),
+            radius=None if radius is None else float(radius),
+            template=template and sealer.open(template, template_label(person_id)),
+            access=ORDINARY if access is None else Access.from_json(access),
+            purge_time=purge,
+            staff_list=staff_list or "",
+            **opened,
+        )
+    except _MALFORMED:
+        return PersonRecord(person_id, create_time, damaged=True)
+
+
+def _check_times(*times: datetime | None) -> None:
+    if tables.UNREADABLE_TIME in times:
+        raise ValueError("a stored time is unreadable")
+
+
+def _lambdas(text: str) -> list[float]:
+    return [float(each) for each in json.loads(text)]
 
 
 def _values(write: Write, collection_id: str, person: PersonRecord) -> dict[str, Any]:
@@ -119,7 +120,7 @@ def _values(write: Write, collection_id: str, person: PersonRecord) -> dict[str,
     details = template = None
     if person.name or person.consent:
         plain = json.dumps({"name": person.name, "consent": person.consent}).encode()
-        details = sealer.seal(plain, _details_label(person.person_id))
+        details = sealer.seal(plain, details_label(person.person_id))
     if person.template:
         template = sealer.seal(person.template, template_label(person.person_id))
     return {
@@ -128,6 +129,7 @@ def _values(write: Write, collection_id: str, person: PersonRecord) -> dict[str,
         "lambdas": person.lambdas or None,
         "expire_time": person.expire_time,
         "purge_time": person.purge_time,
+        "staff_list": person.staff_list or None,
         "access": person.access.stored(),
         "create_time": person.create_time,
         "revision": write.revision.number,
@@ -136,25 +138,36 @@ def _values(write: Write, collection_id: str, person: PersonRecord) -> dict[str,
     }
 
 
-_GET = select(_table).where(_IN_COLLECTION, _NAMED)
+_GET = _RECORDS.where(_IN_COLLECTION, _NAMED)
 
 
-def get(
-    session: Session, collection_id: str, person_ids: Collection[str]
-) -> dict[str, PersonRecord]:
-    named = {"collection": collection_id, "person_ids": list(person_ids)}
-    rows = session.connection.execute(_GET, named)
-    return {row.person_id: _record(session, collection_id, row) for row in rows}
+def in_chunks(person_ids: Iterable[str]) -> Iterator[list[str]]:
+    """As many at a time as one query may name."""
+    remaining = iter(person_ids)
+    while chunk := list(islice(remaining, IDS_PER_QUERY)):
+        yield chunk
+
+
+def get(session: Session, collection_id: str, person_ids: Iterable[str]) -> dict[str, PersonRecord]:
+    sealer = session.keyring.sealer(collection_id)
+    records = (
+        _record(sealer, row)
+        for chunk in in_chunks(person_ids)
+        for row in session.connection.execute(
+            _GET, {"collection": collection_id, "person_ids": chunk}
+        ).all()
+    )
+    return {record.person_id: record for record in records}
 
 
 def page(
     session: Session, collection_id: str, after: str = "", size: int | None = None
 ) -> list[PersonRecord]:
-    statement = select(_table).where(_IN_COLLECTION, _table.c.person_id > after)
+    statement = _RECORDS.where(_IN_COLLECTION, _table.c.person_id > after)
     rows = session.connection.execute(
         statement.order_by(_table.c.person_id).limit(size), {"collection": collection_id}
     )
-    return [_record(session, collection_id, row) for row in rows]
+    return [_record(session.keyring.sealer(collection_id), row) for row in rows]
 
 
 def count(session: Session, collection_id: str) -> tuple[int, int]:
@@ -196,12 +209,25 @@ def erase(write: Write, collection_id: str, person_ids: Sequence[str]) -> None:
     write.erases = True
 
 
+_PAST_PURGE_TIME = select(
+    _table.c.collection_id, _table.c.person_id, _table.c.expire_time, _table.c.purge_time, _ACCESS
+).where(_table.c.purge_time <= bindparam("time"))
+
+
 def expired(session: Session, limit: int) -> list[tuple[str, str]]:
-    """The collection and person IDs of people whose time has come."""
-    statement = select(_table.c.collection_id, _table.c.person_id).where(
-        _table.c.purge_time <= session.now
-    )
-    return [(row[0], row[1]) for row in session.connection.execute(statement.limit(limit))]
+    """The collection and person IDs of people who are due to be purged, by a clock that is sane."""
+    safe_time = clock.safe_time(session)
+    with session.connection.execute(_PAST_PURGE_TIME, {"time": safe_time}) as rows:
+        return list(islice(((row[0], row[1]) for row in rows if _may_purge(*row[2:])), limit))
+
+
+def _may_purge(expire_time: datetime | None, purge_time: datetime, access: str | None) -> bool:
+    """Not someone who is banned, nor a row that cannot be read."""
+    try:
+        _check_times(expire_time, purge_time)
+        return access is None or not Access.from_json(access).is_banned
+    except _MALFORMED:
+        return False
 
 
 # It names no collection: a planner would take the primary key, and walk all of it for one change.
@@ -210,9 +236,10 @@ _CHANGED = select(
     _table.c.person_id,
     _table.c.sealed_template,
     _table.c.radius,
-    cast(_table.c.lambdas, Text),  # The JSON type takes a microsecond over each NULL.
+    _LAMBDAS,
     _table.c.expire_time,
-    cast(_table.c.access, Text),
+    _table.c.purge_time,
+    _ACCESS,
 ).where(_table.c.revision > bindparam("since"))
 
 
@@ -227,20 +254,26 @@ def changed(session: Session, since: int) -> Iterator[tuple[str, Templates]]:
 
 def _templates(sealer: Sealer, rows: Iterable[Sequence[Any]]) -> Templates:
     chunk = Templates()
-    for _, person_id, sealed, radius, lambdas, expire_time, access in rows:
+    for _, person_id, sealed, radius, lambdas, expire_time, purge_time, access in rows:
         try:
             chunk.packed[person_id] = sealed and sealer.open(sealed, template_label(person_id))
-        except DamagedError:
+            if radius:
+                chunk.radii[person_id] = float(radius)
+            if lambdas:
+                chunk.lambdas[person_id] = _lambdas(lambdas)
+            if expire_time or purge_time:
+                _check_times(expire_time, purge_time)
+            if access is not None:
+                chunk.access[person_id] = Access.from_json(access)
+                purge_time = chunk.access[person_id].erase_time(purge_time)
+        except _MALFORMED:
             chunk.packed[person_id] = None
             chunk.damaged.add(person_id)
-        if radius:
-            chunk.radii[person_id] = radius
-        if lambdas:
-            chunk.lambdas[person_id] = json.loads(lambdas)
-        if expire_time:
-            chunk.expiries[person_id] = expire_time
-        if access:
-            chunk.access[person_id] = Access.from_stored(json.loads(access))
+            continue
+        if purge_time:
+            chunk.expiries[person_id] = purge_time
+        if expire_time and expire_time != purge_time:
+            chunk.early_expiries[person_id] = expire_time
     return chunk
 
 

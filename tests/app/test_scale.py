@@ -4,9 +4,10 @@ import numpy as np
 from sqlalchemy import event
 
 from faceward.access import SERVICE
-from faceward.app.admin import collections, people
+from faceward.app.admin import collections
 from faceward.app.admin.store import open_database
 from faceward.app.enrollment.preparer import Submission
+from faceward.app.people import erasure
 from faceward.app.service import Service
 from faceward.settings import Settings
 from faceward.spaces.base import Options
@@ -24,8 +25,8 @@ def test_sqlite_does_as_many_steps_for_a_write_whatever_the_gallery(tmp_path):
         steps.clear()
         new = submission(f"new-{dice.random()}")
         service.enrollment.enroll(lambda: SERVICE, "c", new, dry_run=False, seconds=1)
-        people.erase(service.replica, SERVICE, "c", new.person_id)
-        people.purge_expired(service.replica)
+        erasure.erase(service.replica, SERVICE, "c", new.person_id, everywhere=False)
+        erasure.purge_expired(service.replica)
         service.replica.refresh()
         return len(steps)
 

@@ -3,6 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from faceward.batch.cells import Dialect
+from faceward.batch.columns import ColumnMapping
 from faceward.batch.manifest import read_manifest
 from faceward.batch.table import read_table
 from tests.support import refused
@@ -17,9 +19,11 @@ def read(tmp_path):
     for name in ("a.jpg", "b.jpg", "c.jpg", "é.jpg"):
         (tmp_path / "photos" / name).touch()
 
-    def read(text, encoding="utf-8"):
+    def read(text, encoding="utf-8", mapped=(), dialect=None):
         (tmp_path / "people.csv").write_bytes(text.encode(encoding))
-        return read_manifest(read_table(tmp_path / "people.csv"), tmp_path)
+        return read_manifest(
+            read_table(tmp_path / "people.csv", ColumnMapping(mapped)), tmp_path, dialect
+        )
 
     return read
 
@@ -79,14 +83,13 @@ def test_a_file_that_cannot_be_read_for_sure_is_refused_with_the_cause(
     ("row", "saying"),
     [
         (",photos/b.jpg", "no ID"),
-        ("2,", "no photo"),
         ("2,photos/gone.jpg", "There is no file photos/gone.jpg"),
         ("2,photos/b\0.jpg", "There is no file"),
         (f"2,{'b' * 300}.jpg", "too long"),
         ("1.23457E+11,photos/b.jpg", "spoilt"),
         ("1001.0,photos/b.jpg", "spoilt"),
         ("2,photos/b.jpg,,01/02/2090", "2090-01-02 or 2090-02-01"),
-        ("2,photos/b.jpg,No", "consent cell says 'No'"),
+        ("2,photos/b.jpg,#REF!", "holds the error #REF!"),
         ("2,photos/b.jpg,form 1, page 2,2090-01-31", "5 cells"),
     ],
 )
@@ -106,10 +109,83 @@ def test_rows_of_one_id_add_photos_and_details_unless_they_conflict(read):
     assert refusals(plan) == {4: "An earlier row gives this ID the name 'A', and this one 'B'."}
 
 
-@pytest.mark.parametrize("cells", [",01/02/2090", "withdrawn,"])
-def test_a_second_row_does_not_get_a_person_past_their_consent_or_expiry(read, cells):
-    plan = read(f"id,photo,consent,expiry\n1,photos/a.jpg,,\n1,photos/b.jpg,{cells}\n")
-    assert usable(plan) == {"1": []}
+@pytest.mark.parametrize("cells", [",01/02/2090,", "withdrawn,,", ",,Terminated", ",,Sabbatical"])
+def test_a_second_row_does_not_get_a_person_past_their_consent_expiry_or_status(read, cells):
+    plan = read(f"id,photo,consent,expiry,status\n1,photos/a.jpg,,\n1,photos/b.jpg,{cells}\n")
+    assert "Row 3" in refusals(plan)[2]
+    assert plan[0].ending or plan[0].is_unreadable
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [
+        *((heading, "2020-01-31") for heading in ("End date", "Leaving date", "Termination Date")),
+        *(("Contract end", "01/02/2020"), ("Valid to", "31 Jan 2020 17:00")),
+        *(("Status", cell) for cell in ("Terminated", "INACTIVE", "Not active", "Left (retired)")),
+        *(("Consent", cell) for cell in ("No", "Withdrawn 2020-01-31", "not given", "FALSE")),
+        ("Active", "no"),
+    ],
+)
+def test_a_row_ends_access_even_if_another_cell_is_unreadable(read, heading, cell):
+    (person,) = read(f"id,start,{heading}\n1,soon,{cell}\n")
+    assert cell in person.ending.why
+    assert (person.ending.withdraws_consent, person.items) == (heading == "Consent", [])
+
+
+@pytest.mark.parametrize("cell", ["Active", "Full-time", "yes", "form no 7"])
+def test_an_ordinary_status_or_consent_ends_nothing(read, cell):
+    (person,) = read(f"id,{'consent' if 'form' in cell else 'status'}\n1,{cell}\n")
+    assert (person.ending, person.items) == (None, [])
+
+
+def test_an_unknown_status_is_refused_until_the_site_says_what_it_means(read):
+    text = "id,status\n1,Aktiv\n2,Ausgetreten\n"
+    assert all("--ended-status" in message for message in refusals(read(text)).values())
+    assert [person.is_unreadable for person in read(text)] == [True, True]
+    stays, left = read(text, dialect=Dialect(None, ["aktiv"], ["Ausgetreten"]))
+    assert (stays.is_active, stays.ending, bool(left.ending)) == (True, None, True)
+
+
+def test_the_earliest_end_and_the_latest_start_count(read):
+    (person,) = read(
+        "id,Hire date,Start date,Contract end,Leaving date\n"
+        f"1,01/02/2019,2020-03-01T00:00Z,2095-01-01,{EXPIRY}\n"
+    )
+    assert person.start_time == datetime(2020, 3, 1, tzinfo=UTC)
+    assert person.expire_time == datetime(2090, 1, 31, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,First name,Last name\n1,Given,Family",
+        "id,Surname,Forename\n1,Family,Given",
+        "id,Name,Surname\n1,Given,Family",
+        "id,First name,Name\n1,Given,Family",
+        "id,Name,First name\n1,Given Family,Given",
+        "id,Name,First name,Last name\n1,,Given,Family",
+    ],
+)
+def test_a_name_is_put_together_from_its_columns(read, text):
+    assert read(text)[0].name == "Given Family"
+
+
+def test_groups_are_split_and_joined_over_rows(read):
+    plan = read('id,groups\n1,"north, Lab 2"\n1,south;north\n2,none\n3,\n')
+    assert [person.groups for person in plan] == [{"north", "south", "Lab 2"}, set(), None]
+
+
+def test_a_mapping_names_columns_and_leaves_others_out(read):
+    text = "Nr.,id,Bild,Status\n7,row-1,photos/a.jpg,Gold\n"
+    plan = read(text, mapped=[("id", "nr"), ("photo", "Bild"), ("status", "")])
+    assert usable(plan) == {"7": ["a.jpg"]}
+    with refused("INVALID_ARGUMENT", saying="no column 'Foto'"):
+        read(text, mapped=[("photo", "Foto")])
+
+
+def test_one_picture_gets_the_advice_to_add_a_person(tmp_path):
+    with refused("INVALID_ARGUMENT", saying="faceward person add visitor"):
+        read_table(tmp_path / "visitor.JPG")
 
 
 def test_numbered_columns_and_a_folder_give_several_photos(read):

@@ -91,13 +91,13 @@ def test_a_manifest_stores_details_and_blank_cells_keep_them(site, tmp_path):
     client, enroll = site
     lay_out(tmp_path, {"a": FACES[0][0], "b": FACES[1][0], "c": FACES[2][0]})
     manifest = tmp_path / "people.csv"
-    header = "ID;Photo;Name;Consent;Expiry;End date\n"
+    header = "ID;Photo;Name;Consent;Expiry;Desk\n"
     rows = "007;a;Zoë;form 9;2090-01-31T12:00Z\n8;b;;;2001-01-31\n9;c;;;9999-12-31\n"
     manifest.write_text(header + rows)
     first = enroll(manifest, "--json")
     assert (first.status, photo_counts(client)) == (3, {"007": 1, "9": 1})
     assert "has passed" in first.rows[1]["detail"]
-    assert "not used: End date" in first.err
+    assert "not used: Desk" in first.err
     manifest.write_text(header + "007;a;;form 10;\n")
     assert enroll(manifest).status == 0
     person = client.get_person("007")

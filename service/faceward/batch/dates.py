@@ -49,6 +49,16 @@ def read_time(text: str, order: DateOrder, what: str, *, day_end: bool = False) 
         raise invalid(message) from None
 
 
+def has_surely_passed(text: str, order: DateOrder) -> bool:
+    """Whether it is a date before today on every reading, so that a doubt does not matter."""
+    clock = _CLOCK.search(text)
+    try:
+        days = _readings(text[: clock.start()] if clock else text, order)
+        return max(days) < datetime.now().astimezone().date()
+    except (ValueError, OverflowError):
+        return False
+
+
 def _readings(text: str, order: DateOrder) -> set[date]:
     with contextlib.suppress(ValueError):
         return {date.fromisoformat(text)}

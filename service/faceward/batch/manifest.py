@@ -1,89 +1,108 @@
-"""What a manifest's rows mean: people, their photos and their details."""
+"""From a manifest's rows to people, their photos and their details."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from faceward.batch.dates import DateOrder, read_expiry
+from faceward.batch import cells
+from faceward.batch.cells import Dialect
 from faceward.batch.folders import pictures_in
 from faceward.batch.paths import Locator
-from faceward.batch.plan import EnrollmentPlan, Item, PlannedPerson
+from faceward.batch.plan import Ending, EnrollmentPlan, Item, PlannedPerson
 from faceward.batch.table import Row, Table
 from faceward.errors import FacewardError, invalid
 
-# What an export leaves of an ID that it took for a number, and of a formula that failed.
-_SPOILT_ID = re.compile(r"\d+\.0|\d([.,]\d+)?E\+\d+|#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
-_NO_EXPIRY = {"", "-", "n/a", "never", "none", "null"}
-_NO_CONSENT = {"0", "declined", "denied", "false", "n", "no", "refused", "revoked", "withdrawn"}
-_DETAILS = {"name": "name", "consent": "consent reference", "expire_time": "expiry"}
+_SINGLE_DETAILS = {
+    "name": "name",
+    "consent": "consent reference",
+    "expire_time": "expiry",
+    "start_time": "start",
+}
 
 
-def read_manifest(table: Table, photos: Path, order: DateOrder = None) -> EnrollmentPlan:
+def read_manifest(table: Table, photos: Path, dialect: Dialect | None = None) -> EnrollmentPlan:
     """`photos` is the folder that relative paths start from."""
-    plan, locator = EnrollmentPlan(), Locator(photos)
-    doubtful: list[tuple[PlannedPerson, Row]] = []
+    plan, locator, dialect = EnrollmentPlan(), Locator(photos), dialect or Dialect()
+    rows_of: dict[int, list[Row]] = defaultdict(list)  # by the identity of the person
     for row in table.rows:
-        entry = plan.entry(unicodedata.normalize("NFC", row.one("id")))
-        try:
-            _merge(entry, _details(row, table.width, order))
-        except FacewardError as refusal:
-            written = row.one("photo")
-            entry.items.append(Item(Path(written) if written else None, row.number, refusal))
-            doubtful.append((entry, row))
-        else:
-            entry.items += _photos(row, locator)
-    for entry, row in doubtful:
-        # The other rows would let the person in without consent, or for good.
-        if _withholds_consent(row) or (_has_expiry(row) and entry.expire_time is None):
-            entry.refuse(
-                invalid(f"Row {row.number} has this ID's consent or expiry: put it right.")
-            )
+        rows_of[id(plan.person(unicodedata.normalize("NFC", row.one("id"))))].append(row)
+    for person in plan:
+        _read_person(person, rows_of[id(person)], table.width, dialect, locator)
     _refuse_shared_photos(plan)
     return plan
 
 
-def _withholds_consent(row: Row) -> bool:
-    return row.one("consent").casefold() in _NO_CONSENT
+def _read_person(
+    person: PlannedPerson, rows: list[Row], width: int, dialect: Dialect, locator: Locator
+) -> None:
+    person.row = rows[0].number
+    faults: dict[int, FacewardError] = {}
+    endings: dict[int, Ending] = {}
+    for row in rows:
+        try:
+            cells.check_shape(row, width)
+            if ending := dialect.ending(row):
+                endings[row.number] = ending
+            else:
+                _merge(person, row, dialect)
+        except FacewardError as fault:
+            faults[row.number] = fault
+    if endings:
+        number, person.ending = max(endings.items(), key=lambda each: each[1].withdraws_consent)
+        message = f"Row {number} ends this ID's access, and this row does not. {person.ending.why}"
+        faults = {
+            row.number: invalid(message) for row in rows if row.number not in endings
+        } | faults
+    for row in rows:
+        if not endings and row.number not in faults:
+            person.items += _photos(row, locator)
+        elif (written := row.one("photo")) or row.number in faults:
+            file = Path(written) if written else None
+            person.items.append(Item(file, row.number, faults.get(row.number)))
+    if faults and not endings:
+        person.is_unreadable = len(faults) == len(rows)
+        for row in rows:
+            if row.number in faults and _may_limit_access(person, row):
+                person.is_unreadable = True
+                message = f"Row {row.number} has this ID's consent, status or dates: put it right."
+                person.refuse(invalid(message))
 
 
-def _has_expiry(row: Row) -> bool:
-    return row.one("expiry").casefold() not in _NO_EXPIRY
-
-
-def _details(row: Row, width: int, order: DateOrder) -> dict[str, Any]:
-    """Those that the row gives, by field of Entry."""
-    if any(row.cells[width:]):
-        raise invalid(
-            f"The row has {len(row.cells)} cells, and the header {width}. Put quotes around a cell "
-            "that holds the separator."
-        )
-    if not row.one("id"):
-        raise invalid("The row has no ID.")
-    if _SPOILT_ID.fullmatch(row.one("id")):
-        raise invalid(
-            "The ID was spoilt as a number or formula. Make its column text, and fill it anew."
-        )
-    if _withholds_consent(row):
-        raise invalid(f"The consent cell says {row.one('consent')!r}.")
-    details = {
-        "name": unicodedata.normalize("NFC", " ".join(row.one("name").split())),
-        "consent": unicodedata.normalize("NFC", " ".join(row.one("consent").split())),
-        "expire_time": _has_expiry(row) and read_expiry(row.one("expiry"), order),
+def _may_limit_access(person: PlannedPerson, refused: Row) -> bool:
+    """Whether the ID's other rows could let the person in when this one would not."""
+    stated = {
+        "consent": person.consent,
+        "status": False,
+        "expiry": person.expire_time,
+        "start": person.start_time,
     }
-    return {field: value for field, value in details.items() if value}
+    return any(refused.one(meaning) and not value for meaning, value in stated.items())
 
 
-def _merge(entry: PlannedPerson, details: dict[str, Any]) -> None:
+def _merge(person: PlannedPerson, row: Row, dialect: Dialect) -> None:
+    """Adds the row's details to those of the ID's earlier rows, unless it contradicts them."""
+    cells.check_formulas(row)
+    is_active = dialect.says_active(row)
+    details: dict[str, Any] = {
+        "name": cells.name(row),
+        "consent": cells.consent(row),
+        "expire_time": dialect.expiry(row),
+        "start_time": dialect.start(row),
+    }
+    details = {field: value for field, value in details.items() if value}
     for field, value in details.items():
-        if (earlier := getattr(entry, field)) not in (None, value):
+        if (earlier := getattr(person, field)) not in (None, value):
             raise invalid(
-                f"An earlier row gives this ID the {_DETAILS[field]} '{earlier}', and this one "
-                f"'{value}'."
+                f"An earlier row gives this ID the {_SINGLE_DETAILS[field]} '{earlier}', and this "
+                f"one '{value}'."
             )
     for field, value in details.items():
-        setattr(entry, field, value)
+        setattr(person, field, value)
+    person.is_active |= is_active
+    person.never_expires |= cells.says_never_expires(row)
+    if (groups := cells.groups(row)) is not None:
+        person.groups = groups | (person.groups or set())
 
 
 def _photos(row: Row, locator: Locator) -> list[Item]:
@@ -97,16 +116,16 @@ def _photos(row: Row, locator: Locator) -> list[Item]:
             items += [Item(file, row.number) for file in files]
         except FacewardError as refusal:
             items.append(Item(Path(written), row.number, refusal))
-    return items or [Item(None, row.number, invalid("The row names no photo."))]
+    return items
 
 
 def _refuse_shared_photos(plan: EnrollmentPlan) -> None:
     """Nothing tells whose face it is, and the first row would otherwise get it."""
-    claims: dict[Path | None, list[tuple[str, Item]]] = defaultdict(list)
-    for entry in plan:
-        for item in entry.items:
-            if not item.refusal:
-                claims[item.file].append((entry.person_id, item))
+    claims: dict[str, list[tuple[str, Item]]] = defaultdict(list)
+    for person in plan:
+        for item in person.items:
+            if not (item.refusal or person.ending):
+                claims[str(item.file)].append((person.person_id, item))
     for claimed in claims.values():
         if len(ids := sorted({person_id for person_id, _ in claimed})) > 1:
             for _, item in claimed:

@@ -1,25 +1,39 @@
-"""The roll of a batch: who is to be enrolled from which files, and what became of each."""
+"""The plan of a batch: who is to be enrolled from which files, and what became of each."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from faceward.batch.folders import survey
 from faceward.errors import FacewardError
+from faceward.invisible import visible
 
 
 @dataclass(slots=True)
 class Item:
-    """A photo, or a row or folder that gives none."""
+    """A photo, or a refused row or folder."""
 
     file: Path | None
     row: int | None = None  # in the manifest, as a spreadsheet numbers them
     refusal: FacewardError | None = None
-    added: bool = False  # neither this nor a refusal: the person has the photo already
+    added: bool = False
+    is_stored: bool = False  # known beforehand to be a duplicate, so it need not be sent
 
     @property
     def status(self) -> str:
         return "REFUSED" if self.refusal else "ADDED" if self.added else "DUPLICATE"
+
+    @property
+    def is_to_be_sent(self) -> bool:
+        return not (self.refusal or self.is_stored)
+
+
+class Ending(NamedTuple):
+    """A row's word that a person may no longer enter."""
+
+    why: str  # as a sentence
+    withdraws_consent: bool = False
 
 
 @dataclass(slots=True)
@@ -28,36 +42,63 @@ class PlannedPerson:
 
     person_id: str
     items: list[Item] = field(default_factory=list)
+    row: int | None = None  # the first that names them
+
+    # What the rows say. None leaves a stored detail as it is.
     name: str | None = None
     consent: str | None = None
     expire_time: datetime | None = None
-    photo_count: int = 0  # on the server, once it has answered
+    start_time: datetime | None = None
+    groups: set[str] | None = None
+    never_expires: bool = False
+    is_active: bool = False
+    ending: Ending | None = None
+    is_unreadable: bool = False
+
+    # What the server answered.
+    photo_count: int = 0
+    listed_change: str = "UNCHANGED"  # by the details alone
+    changed_fields: list[str] = field(default_factory=list)
+    suspension: str | None = None
 
     @property
     def refused(self) -> list[Item]:
         return [item for item in self.items if item.refusal]
 
+    @property
+    def change(self) -> str:
+        """UNCHANGED, JOINER, LEAVER, RETURNER or CHANGED, with the photos taken into account."""
+        has_new_photo = any(item.added for item in self.items)
+        if self.listed_change == "JOINER":
+            return "JOINER" if has_new_photo else "UNCHANGED"
+        if self.listed_change == "UNCHANGED" and has_new_photo:
+            return "CHANGED"
+        return self.listed_change
+
     def refuse(self, refusal: FacewardError) -> None:
-        """Refuses each item that has no reason of its own."""
+        """Refuses each item that has no reason of its own, or the row if there is no item."""
+        self.items = self.items or [Item(None, self.row)]
         for item in self.items:
             item.refusal = item.refusal or refusal
 
 
 class EnrollmentPlan(list[PlannedPerson]):
-    """Entries in the order in which they were first named."""
+    """People in the order in which they were first named."""
 
     def __init__(self) -> None:
         self._by_id: dict[str, PlannedPerson] = {}
 
-    def entry(self, person_id: str) -> PlannedPerson:
-        if not person_id or person_id not in self._by_id:
-            self._by_id[person_id] = PlannedPerson(person_id)
-            self.append(self._by_id[person_id])
-        return self._by_id[person_id]
+    def person(self, person_id: str) -> PlannedPerson:
+        """The ID is kept as written, since someone may be stored with its invisible characters."""
+        key = visible(person_id)
+        if not key or key not in self._by_id:
+            self._by_id[key] = PlannedPerson(person_id)
+            self.append(self._by_id[key])
+        return self._by_id[key]
 
 
 def read_folder(folder: Path) -> EnrollmentPlan:
     plan = EnrollmentPlan()
     for find in survey(folder):
-        plan.entry(find.person_id).items.append(Item(find.path, refusal=find.refusal))
+        plan.person(find.person_id).items.append(Item(find.path, refusal=find.refusal))
     return plan

@@ -1,31 +1,24 @@
-"""A manifest's text as a table: its separator, its header, and what each column means."""
+"""A manifest as a table: a CSV file or a workbook's sheet, from its header row down."""
 
 import contextlib
 import csv
 import io
+import mimetypes
 import re
-import unicodedata
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from faceward.batch.columns import ColumnMapping
+from faceward.batch.workbook import read_sheets
 from faceward.errors import FacewardError, Reason, invalid
 
-# Without case, spaces and punctuation. Of several of one kind, only the plain name counts.
-HEADINGS = {
-    "id": "id personid person employeeid employeenumber employeeno staffid userid badge badgeid "
-    "badgenumber",
-    "photo": "photo photos photofile photopath file filename filepath path image imagefile "
-    "imagepath picture",
-    "name": "name fullname displayname employeename",
-    "consent": "consent consentreference consentref consentid",
-    "expiry": "expiry expirydate expires expiresat expireson expiretime expiration expirationdate "
-    "validuntil",
-}
-_MEANINGS = {word: meaning for meaning, words in HEADINGS.items() for word in words.split()}
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 50
 _LARGEST_BYTES = 2**28
+_ZIP_START, _OLD_OFFICE_START = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_NEWER_PICTURE_SUFFIXES = (".avif", ".heic", ".heif", ".jfif", ".webp")
 _PADDING = re.compile(r"^[\s\u200b\u200e\u200f\ufeff]+|[\s\u200b\u200e\u200f\ufeff]+$")
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how exports keep a spreadsheet from making 007 a 7
 
@@ -38,9 +31,8 @@ class Row:
 
     def all(self, meaning: str) -> list[str]:
         """The cells of that meaning that are not blank."""
-        return [
-            cell for i in self.columns.get(meaning, ()) for cell in self.cells[i : i + 1] if cell
-        ]
+        cells = self.cells
+        return [cells[i] for i in self.columns[meaning] if i < len(cells) and cells[i]]
 
     def one(self, meaning: str) -> str:
         return next(iter(self.all(meaning)), "")
@@ -53,39 +45,77 @@ class Table:
     rows: list[Row]
 
 
-def read_table(file: Path) -> Table:
-    lines = io.StringIO(_text(file), newline="").readlines()
-    for start, line in enumerate(lines[:_TITLE_ROWS]):
-        for separator in _SEPARATORS:
-            with contextlib.suppress(csv.Error):
-                header = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                if {"id", "photo"} <= {_MEANINGS.get(_key(heading)) for heading in header}:
-                    return _table(file, _records(file, lines, start, separator))
-    raise invalid(
-        f"{file} has no header row with an ID column and a photo column. A manifest starts with a "
-        "row such as: id,photo,name,consent,expiry"
-    )
+def read_table(file: Path, mapping: ColumnMapping | None = None, sheet: str = "") -> Table:
+    """`sheet` names one of a workbook's sheets, which matters only if several hold a list."""
+    mapping, content = mapping or ColumnMapping(), _content(file)
+    if content.startswith(_ZIP_START):
+        records = _sheet_records(file, read_sheets(file, content), mapping, sheet)
+    else:
+        records = _csv_records(file, _text(file, content), mapping)
+    _, header = next(records)
+    columns = mapping.columns(file, header)
+    used = {i for chosen in columns.values() for i in chosen}
+    unused = [heading for i, heading in enumerate(header) if heading and i not in used]
+    rows = [Row(n, cells, columns) for n, cells in records if any(cells) and cells != header]
+    return Table(len(header), unused, rows)
 
 
-def _text(file: Path) -> str:
+def _content(file: Path) -> bytes:
+    kind = mimetypes.types_map.get(file.suffix.lower(), "")
+    if kind.startswith("image/") or file.suffix.lower() in _NEWER_PICTURE_SUFFIXES:
+        raise invalid(
+            f"{file} is one picture, and `enroll` takes a folder or a manifest. To enroll one "
+            f"person, run: faceward person add {shlex.quote(file.stem)} {shlex.quote(str(file))}"
+        )
     try:
         if file.stat().st_size > _LARGEST_BYTES:
             message = f"A manifest has at most {_LARGEST_BYTES:,} bytes, and {file} has more."
             raise FacewardError(Reason.LIMIT_EXCEEDED, message)
-        return file.read_bytes().decode("utf-8-sig")
+        return file.read_bytes()
     except OSError as error:
         message = f"{file} cannot be read: {error.strerror}."
         raise FacewardError(Reason.UNREADABLE_FILE, message) from None
+
+
+def _text(file: Path, content: bytes) -> str:
+    if content.startswith(_OLD_OFFICE_START):
+        raise invalid(
+            f"{file} is an old .xls workbook, or has a password. Save it as .xlsx without one."
+        )
+    try:
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise invalid(
-            f"{file} is neither a folder nor UTF-8 text. Save a manifest as 'CSV UTF-8' (Excel), "
-            "or as CSV with the character set UTF-8."
+            f"{file} is not a folder, an .xlsx workbook or UTF-8 text. Save a manifest as .xlsx, "
+            "as 'CSV UTF-8' (Excel), or as CSV with the character set UTF-8."
         ) from None
 
 
-def _records(
-    file: Path, lines: list[str], start: int, separator: str
-) -> Iterator[tuple[int, list[str]]]:
+def _likeness_to_header(cells: Iterable[str], mapping: ColumnMapping) -> int:
+    """0 without an ID column. A title may hold the word ID, but hardly a second heading too."""
+    meanings = {mapping.meaning(cell) for cell in cells} - {None}
+    return min(len(meanings), 2) + ("photo" in meanings) if "id" in meanings else 0
+
+
+def _no_header(file: Path) -> FacewardError:
+    return invalid(
+        f"{file} has no header row with an ID column. A manifest starts with a row such as "
+        "id,photo,name,consent,expiry. If its ID column has another heading, name that, as in "
+        "--column 'id=Staff code'."
+    )
+
+
+def _csv_records(file: Path, text: str, mapping: ColumnMapping) -> Iterator[tuple[int, list[str]]]:
+    lines = io.StringIO(text, newline="").readlines()
+    likeness = {}
+    for start, line in enumerate(lines[:_TITLE_ROWS]):
+        for separator in _SEPARATORS:
+            with contextlib.suppress(csv.Error):
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                likeness[start, separator] = _likeness_to_header(cells, mapping)
+    if not any(likeness.values()):
+        raise _no_header(file)
+    start, separator = max(likeness, key=likeness.__getitem__)
     # Strict, since a quote that is never closed would otherwise swallow the rows below it.
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
     number = start
@@ -97,31 +127,32 @@ def _records(
         raise invalid(message) from None
 
 
+def _sheet_records(
+    file: Path, sheets: dict[str, list[list[str]]], mapping: ColumnMapping, wanted: str
+) -> Iterator[tuple[int, list[str]]]:
+    if wanted and wanted not in sheets:
+        raise invalid(f"{file} has no sheet {wanted!r}. Its sheets are: {', '.join(sheets)}.")
+    starts = {
+        title: start
+        for title, rows in sheets.items()
+        if wanted in ("", title) and (start := _header_row(rows, mapping)) is not None
+    }
+    if not starts:
+        raise _no_header(file)
+    if len(starts) > 1:
+        titles = ", ".join(map(repr, starts))
+        raise invalid(f"In {file}, several sheets list people: {titles}. Name one with --sheet.")
+    ((title, start),) = starts.items()
+    rows = sheets[title][start:]
+    for number, cells in enumerate(rows, start + 1):
+        yield number, [_cleaned(cell) for cell in cells[: len(rows[0])]]
+
+
+def _header_row(rows: Sequence[list[str]], mapping: ColumnMapping) -> int | None:
+    likeness = [_likeness_to_header(cells, mapping) for cells in rows[:_TITLE_ROWS]]
+    return likeness.index(max(likeness)) if any(likeness) else None
+
+
 def _cleaned(cell: str) -> str:
-    cell = _PADDING.sub("", cell)
+    cell = cell.strip() if cell.isascii() else _PADDING.sub("", cell)
     return kept[1] if (kept := _KEPT_AS_TEXT.fullmatch(cell)) else cell
-
-
-def _key(heading: str) -> str:
-    key = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", heading).casefold()))
-    unnumbered = key.rstrip("0123456789")
-    return unnumbered if _MEANINGS.get(unnumbered) == "photo" else key
-
-
-def _table(file: Path, records: Iterator[tuple[int, list[str]]]) -> Table:
-    _, header = next(records)
-    keys = [_key(heading) for heading in header]
-    columns = {}
-    for meaning in HEADINGS:
-        alike = [i for i, key in enumerate(keys) if _MEANINGS.get(key) == meaning]
-        chosen = [i for i in alike if keys[i] == meaning] or alike
-        if len({keys[i] for i in chosen} if meaning == "photo" else chosen) > 1:
-            raise invalid(
-                f"In {file}, both {header[chosen[0]]!r} and {header[chosen[1]]!r} could be the "
-                f"{meaning} column. Name the right one, and no other, {meaning!r}."
-            )
-        columns[meaning] = chosen
-    used = {i for chosen in columns.values() for i in chosen}
-    unused = [heading for i, heading in enumerate(header) if heading and i not in used]
-    rows = [Row(n, cells, columns) for n, cells in records if any(cells) and cells != header]
-    return Table(len(header), unused, rows)

@@ -1,82 +1,146 @@
 """enroll."""
 
+import argparse
+import os
 import signal
-from collections import Counter
 from pathlib import Path
 
+from faceward.batch.cells import Dialect
+from faceward.batch.columns import HEADINGS, ColumnMapping, heading_key
 from faceward.batch.manifest import read_manifest
 from faceward.batch.plan import EnrollmentPlan, Item, PlannedPerson, read_folder
-from faceward.batch.report import summary, write_refusals
-from faceward.batch.sending import send
+from faceward.batch.report import described_change, summary, totals, write_refusals
+from faceward.batch.sending import ImportOptions, send_photos
+from faceward.batch.syncing import Synced, sync_details
 from faceward.batch.table import read_table
-from faceward.cli.options import Args, Commands, client_of, command
+from faceward.cli.options import Args, Commands, client_of, command, text
 from faceward.cli.output import NOT_ALL, print_json, printable, progress, tell
 from faceward.client import Client
 from faceward.errors import FAULTS_OF_THE_SETUP, FacewardError, Reason, invalid
+from faceward.v1.admin_pb2 import ROLE_ADMIN
 
 _DEFAULT_REPORT = Path("faceward-refusals.csv")
 _REFUSALS_SHOWN = 20
+_CALL_SECONDS = 900  # One call carries the details of the whole list.
+_HOW_TO_CONFIRM = "Check the list with --dry-run. If it is right, add --yes."
 
 
 def register(commands: Commands) -> None:
-    add = command(commands, "enroll", enroll, collection=True).add_argument
-    add("source", type=Path, metavar="FOLDER|MANIFEST.csv")
-    add("--dry-run", action="store_true", help="say what would happen, and store nothing")
+    parser = command(commands, "enroll", enroll, collection=True)
+    add = parser.add_argument
+    add("source", type=Path, metavar="FOLDER|FILE.csv|FILE.xlsx")
+    add(
+        "--sync",
+        action="store_true",
+        help="also suspend those whom earlier imports had and this lacks",
+    )
+    add("--dry-run", action="store_true", help="list joiners, leavers and changes; store nothing")
+    add(
+        "--yes",
+        "--force",
+        action="store_true",
+        help="even if it shuts out over a tenth of the site",
+    )
+    add("--list", default="default", type=text, metavar="NAME", help="if a site has several lists")
     add("--override-guards", action="store_true", help="as twins need; for admins only")
     add("--report", type=Path, metavar="FILE", help=f"of refusals. Default: {_DEFAULT_REPORT}")
-    add("--photos", type=Path, metavar="FOLDER", help="where a manifest's paths start from")
-    add("--date-order", choices=("dmy", "mdy"), help="how to read a manifest's 01/02/2030")
+    add = parser.add_argument_group("reading a manifest").add_argument
+    add("--photos", type=Path, metavar="FOLDER", help="where its paths start from")
+    add("--sheet", default="", metavar="NAME", help="which sheet of a workbook")
+    add("--date-order", choices=("dmy", "mdy"), help="how to read 01/02/2030")
+    add(
+        "--column",
+        action="append",
+        default=[],
+        type=column,
+        metavar="MEANING=HEADING",
+        help=f"which column is which; may be repeated. Meanings: {', '.join(HEADINGS)}",
+    )
+    for kind in ("active", "ended"):
+        about = f"a status that means {kind}, beside the usual English ones; may be repeated"
+        add(f"--{kind}-status", action="append", default=[], metavar="WORD", help=about)
+
+
+def column(value: str) -> tuple[str, str]:
+    meaning, equals, heading = value.partition("=")
+    meanings = {heading_key(each): each for each in HEADINGS} | {"group": "groups"}
+    if not equals or heading_key(meaning) not in meanings:
+        raise argparse.ArgumentTypeError(
+            f"{value!r} is not MEANING=HEADING, such as 'id=Staff code'. The meanings are: "
+            f"{', '.join(HEADINGS)}"
+        )
+    return meanings[heading_key(meaning)], heading.strip()
 
 
 def enroll(args: Args) -> int:
-    """Enroll the people of a folder or a CSV manifest.
+    """Enroll the people of a folder, a CSV manifest or an Excel workbook.
 
-    A folder has a subfolder a person, or a file a person, named by their ID. A manifest has the
-    columns id and photo, and may have name, consent and expiry. Run again, it finishes an
-    interrupted job and stores nothing twice. Exits with 3 if any photo or row was refused.
+    A folder has one subfolder or one picture per person, named by their ID. A manifest has an id
+    column, and may have photo, name, consent, expiry, start, status and groups. A row with a past
+    expiry, withdrawn consent or a status such as Terminated suspends that person. Run again, it
+    finishes an interrupted job and stores nothing twice. Exits with 3 if anything was refused.
     """
     plan = _read(args)
     report = args.report or _DEFAULT_REPORT
     if report.exists() and report.samefile(args.source):
         raise invalid(f"The report would overwrite {args.source}. Name another with --report.")
+    options = ImportOptions(args.list, args.sync, args.yes, args.dry_run, args.override_guards)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with client_of(args) as client:
-        client.get_collection()  # a wrong address, key or name fails before anything is written
+    with client_of(args, timeout=_CALL_SECONDS) as client:
+        # A wrong address, key, name or path fails before anything is written.
+        collection = client.get_collection().name
+        if args.override_guards and client.get_own_key().role != ROLE_ADMIN:
+            raise FacewardError(Reason.PERMISSION_DENIED, "Only an admin may override the guards.")
         if args.report:
-            args.report.open("a").close()  # and a wrong path before the work
-        _send(args, client, plan)
+            args.report.open("a").close()
+        synced = _sync_details(args, client, plan, options)
+        _send_photos(args, client, plan, options)
+        _tell_outcome(args, collection, plan, synced)
         if not args.dry_run:
             calibration = client.wait_until_settled().calibration
             if not calibration.HasField("interval_low"):
                 tell(f"Nobody can be matched yet. {calibration.explanation}")
-    return NOT_ALL if any(entry.refused for entry in plan) else 0
+    return NOT_ALL if any(person.refused for person in plan) else 0
 
 
 def _read(args: Args) -> EnrollmentPlan:
-    if args.source.is_dir():
+    if os.path.isdir(args.source):  # noqa: PTH112 - never raises
         plan = read_folder(args.source)
     else:
-        table = read_table(args.source)
+        table = read_table(args.source, ColumnMapping(args.column), args.sheet)
         if table.unused:
-            tell(f"These columns are not used: {', '.join(table.unused)}.")
-        plan = read_manifest(table, args.photos or args.source.parent, args.date_order)
+            tell(f"These columns are not used: {', '.join(table.unused)}. See --column.")
+        dialect = Dialect(args.date_order, args.active_status, args.ended_status)
+        plan = read_manifest(table, args.photos or args.source.parent, dialect)
     if not plan:
         raise invalid(f"There is nobody to enroll in {args.source}.")
     return plan
 
 
-def _send(args: Args, client: Client, plan: EnrollmentPlan) -> None:
+def _sync_details(
+    args: Args, client: Client, plan: EnrollmentPlan, options: ImportOptions
+) -> Synced:
+    try:
+        return sync_details(client, plan, options)
+    except FacewardError as error:
+        if error.reason is not Reason.CONFIRMATION_NEEDED:
+            raise
+        _tell_refusals(plan)  # Spoilt IDs would explain why so many seem to be missing.
+        raise FacewardError(error.reason, f"{error} {_HOW_TO_CONFIRM}", error.code) from None
+
+
+def _send_photos(args: Args, client: Client, plan: EnrollmentPlan, options: ImportOptions) -> None:
     done: list[PlannedPerson] = []
-    entries = send(client, plan, dry_run=args.dry_run, override_guards=args.override_guards)
     try:
         with progress("Checking" if args.dry_run else "Enrolling", len(plan)) as advance:
-            for entry in entries:
-                done.append(entry)
+            for person in send_photos(client, plan, options):
+                done.append(person)
                 if args.json:
-                    print_json(summary(entry))
+                    print_json(summary(person))
                 advance(1)
     except BaseException as error:
-        if not done and isinstance(error, FacewardError) and error.reason in FAULTS_OF_THE_SETUP:
+        has_begun = any(item.added for person in done for item in person.items)
+        if not has_begun and getattr(error, "reason", None) in FAULTS_OF_THE_SETUP:
             raise
         message = (
             f"Stopped after {len(done):,} of {len(plan):,} people. Run the same command again to "
@@ -87,25 +151,39 @@ def _send(args: Args, client: Client, plan: EnrollmentPlan) -> None:
         _write_report(args, [stop, *plan])
         tell(message)
         raise
+
+
+def _tell_outcome(args: Args, collection: str, plan: EnrollmentPlan, synced: Synced) -> None:
     _tell_refusals(plan)
     _write_report(args, plan)
+    everyone = [*plan, *synced.missing]
+    sentence = totals(plan, synced.missing, collection, dry_run=args.dry_run)
     if args.json:
-        tell(_totals(args, plan))
+        for person in synced.missing:
+            print_json(summary(person))
+        tell(sentence)
     else:
-        print(printable(_totals(args, plan)), flush=True)
+        listed = ("JOINER", "LEAVER", "RETURNER", "CHANGED")[0 if args.dry_run else 1 :]
+        for change in listed:
+            for person in everyone:
+                if person.change == change:
+                    print(printable(described_change(person)))
+        print(printable(sentence), flush=True)
+    if synced.confirmation_needed and not args.yes:
+        tell(f"{synced.confirmation_needed} If it is right, add --yes.")
 
 
 def _tell_refusals(plan: list[PlannedPerson]) -> None:
-    refused = [(entry, item) for entry in plan for item in entry.refused]
-    for entry, item in refused[:_REFUSALS_SHOWN]:
-        where = (item.row and f"row {item.row}", entry.person_id, item.file and str(item.file))
+    refused = [(person, item) for person in plan for item in person.refused]
+    for person, item in refused[:_REFUSALS_SHOWN]:
+        where = (item.row and f"row {item.row}", person.person_id, item.file and str(item.file))
         tell(f"{', '.join(part for part in where if part)}: {item.refusal}")
     if len(refused) > _REFUSALS_SHOWN:
         tell(f"… and {len(refused) - _REFUSALS_SHOWN:,} more.")
 
 
 def _write_report(args: Args, plan: list[PlannedPerson]) -> None:
-    report, has_refusals = args.report or _DEFAULT_REPORT, any(entry.refused for entry in plan)
+    report, has_refusals = args.report or _DEFAULT_REPORT, any(person.refused for person in plan)
     if has_refusals or report.exists():  # an earlier run's refusals must not pass for this one's
         try:
             write_refusals(report, plan)
@@ -114,15 +192,3 @@ def _write_report(args: Args, plan: list[PlannedPerson]) -> None:
         else:
             if has_refusals:
                 tell(f"The refusals are in {report}.")
-
-
-def _totals(args: Args, plan: EnrollmentPlan) -> str:
-    photos = Counter(item.status for entry in plan for item in entry.items)
-    people = [entry for entry in plan if entry.person_id]
-    enrolled = sum(len(entry.refused) < len(entry.items) for entry in people)
-    return (
-        f"{'A dry run stores nothing. It would enroll' if args.dry_run else 'Enrolled'} "
-        f"{enrolled:,} of {len(people):,} people in {args.collection}. Photos: "
-        f"{photos['ADDED']:,} added, {photos['DUPLICATE']:,} there already, "
-        f"{photos['REFUSED']:,} refused."
-    )

@@ -86,8 +86,8 @@ def settings_of(args: Args) -> Settings:
     return Settings.load(**_given(args))
 
 
-def client_of(args: Args) -> Client:
-    return Client(collection=getattr(args, "collection", None) or "", **_given(args))
+def client_of(args: Args, **options: Any) -> Client:
+    return Client(collection=getattr(args, "collection", None) or "", **_given(args), **options)
 
 
 def text(value: str) -> str:

@@ -4,17 +4,13 @@ import os
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from faceward.client.applicant import Applicant
 from faceward.client.base import DAY, Calls
 from faceward.client.connection import check_size
-from faceward.client.values import (
-    Applicant,
-    Embedding,
-    Photo,
-)
+from faceward.client.details import Status
+from faceward.client.values import Embedding, Photo
 from faceward.errors import FacewardError
-from faceward.v1 import (
-    enrollment_pb2,
-)
+from faceward.v1 import enrollment_pb2
 
 _VECTOR_BATCH_BYTES = 2**17
 
@@ -29,12 +25,26 @@ class EnrollmentCalls(Calls):
         name: str | None = None,
         consent: str | None = None,
         expire_time: datetime | None = None,
+        start_time: datetime | None = None,
+        groups: Iterable[str] | None = None,
+        status: Status | None = None,
         override_guards: bool = False,
         dry_run: bool = False,
         request_id: str | None = None,
     ) -> enrollment_pb2.Enrollment:
         """Says what became of each photo, and raises if none of them was usable."""
-        person = Applicant(person_id, photos, vectors, name, consent, expire_time, override_guards)
+        person = Applicant(
+            person_id,
+            photos,
+            vectors,
+            name,
+            consent,
+            expire_time,
+            override_guards,
+            start_time=start_time,
+            groups=groups,
+            status=status,
+        )
         request = person.request(self.collection, dry_run=dry_run)
         request.request_id = request_id or os.urandom(16).hex()  # which makes a retry safe
         return self._call(self._stub.Enroll, request).enrollment

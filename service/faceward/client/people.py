@@ -1,15 +1,12 @@
 """The client's calls about enrolled people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from faceward.client.base import Calls
-from faceward.client.values import (
-    timestamp,
-)
-from faceward.v1 import (
-    people_pb2,
-)
+from faceward.client.details import Status, groups_message, status_value
+from faceward.client.values import timestamp
+from faceward.v1 import export_pb2, people_pb2, sync_pb2
 
 
 class PeopleCalls(Calls):
@@ -19,8 +16,13 @@ class PeopleCalls(Calls):
         )
         return self._call(self._stub.GetPerson, request).person
 
-    def list_people(self) -> Iterator[people_pb2.Person]:
-        request = people_pb2.ListPeopleRequest(collection=self.collection)
+    def list_people(
+        self, query: str = "", *, most_missed: bool = False
+    ) -> Iterator[people_pb2.Person]:
+        """`query` holds the starts of words in an ID or name. `most_missed` ranks by misses."""
+        request = people_pb2.ListPeopleRequest(
+            collection=self.collection, query=query, most_missed=most_missed
+        )
         return self._pages(self._stub.ListPeople, request, "people")
 
     def update_person(
@@ -31,21 +33,64 @@ class PeopleCalls(Calls):
         consent: str | None = None,
         expire_time: datetime | None = None,
         never_expires: bool = False,
+        status: Status | None = None,
+        start_time: datetime | None = None,
+        groups: Iterable[str] | None = None,
     ) -> people_pb2.Person:
+        """None leaves a detail as it is. An empty list of groups removes them all."""
         request = people_pb2.UpdatePersonRequest(
             collection=self.collection,
             person_id=person_id,
             name=name,
             consent=consent,
             expire_time=timestamp(expire_time),
+            status=status_value(status),
+            start_time=timestamp(start_time),
+            groups=groups_message(groups),
         )
         if never_expires:
             request.never_expires = True
         return self._call(self._stub.UpdatePerson, request).person
 
-    def delete_person(self, person_id: str) -> None:
-        request = people_pb2.DeletePersonRequest(collection=self.collection, person_id=person_id)
-        self._call(self._stub.DeletePerson, request, retry=False)
+    def sync_people(
+        self,
+        people: Iterable[sync_pb2.ListedPerson],
+        *,
+        staff_list: str = "",
+        complete: bool = False,
+        confirmed: bool = False,
+        dry_run: bool = False,
+    ) -> sync_pb2.SyncPeopleResponse:
+        """Applies a staff list's details, and says whose photos `enroll_many` has yet to send."""
+        request = sync_pb2.SyncPeopleRequest(
+            collection=self.collection,
+            people=people,
+            staff_list=staff_list,
+            complete=complete,
+            confirmed=confirmed,
+            dry_run=dry_run,
+        )
+        return self._call(self._stub.SyncPeople, request)
+
+    def export_person(self, person_id: str) -> export_pb2.ExportPersonResponse:
+        """Everything that is held about an ID, in all collections that the key may use."""
+        request = export_pb2.ExportPersonRequest(person_id=person_id)
+        whole = page = self._call(self._stub.ExportPerson, request)
+        while page.next_page_token:
+            request.page_token = page.next_page_token
+            page = self._call(self._stub.ExportPerson, request)
+            whole.events.extend(page.events)
+        whole.next_page_token = ""
+        return whole
+
+    def delete_person(
+        self, person_id: str, *, everywhere: bool = False
+    ) -> people_pb2.DeletePersonResponse:
+        """The reply's `still_in` names the other collections that hold the ID."""
+        request = people_pb2.DeletePersonRequest(
+            collection=self.collection, person_id=person_id, everywhere=everywhere
+        )
+        return self._call(self._stub.DeletePerson, request, retry=False)
 
     def delete_photo(self, person_id: str, photo_id: str) -> people_pb2.Person:
         request = people_pb2.DeletePhotoRequest(

@@ -1,13 +1,13 @@
 """What a replica knows about a collection's people beside their faces."""
 
+import math
 import time
 from collections.abc import Iterable
 
 from faceward.access import Caller
 from faceward.errors import Reason
-from faceward_storage.people import Access, Status, Templates
-
-_ORDINARY = Access()
+from faceward_storage.people import Templates
+from faceward_storage.people_access import ORDINARY, Access, Status
 
 
 class Directory:
@@ -15,24 +15,42 @@ class Directory:
 
     def __init__(self) -> None:
         self._access: dict[str, Access] = {}  # only of those who differ from the ordinary
+        self._early_expiries: dict[str, float] = {}  # of those who stay in the search after it
+        self.banned: frozenset[str] = frozenset()
+        # Readers fill it from the database. Each change of people starts an empty one.
+        self.name_cache: dict[str, str] = {}
 
     def put(self, chunk: Templates) -> None:
+        written = chunk.packed.keys()
         self._access.update(chunk.access)
-        self.remove(self._access.keys() & (chunk.packed.keys() - chunk.access.keys()))
+        self._early_expiries.update({i: end.timestamp() for i, end in chunk.early_expiries.items()})
+        for person_id in (self._access.keys() & written) - chunk.access.keys():
+            del self._access[person_id]
+        for person_id in (self._early_expiries.keys() & written) - chunk.early_expiries.keys():
+            del self._early_expiries[person_id]
+        banned = {person_id for person_id, access in chunk.access.items() if access.is_banned}
+        self.banned = self.banned.difference(written) | banned
+        self.name_cache = {}
 
     def remove(self, person_ids: Iterable[str]) -> None:
-        for person_id in person_ids:
+        removed = set(person_ids)
+        for person_id in removed:
             self._access.pop(person_id, None)
+            self._early_expiries.pop(person_id, None)
+        self.banned -= removed
+        self.name_cache = {}
 
     def access(self, person_id: str) -> Access:
-        return self._access.get(person_id, _ORDINARY)
+        return self._access.get(person_id, ORDINARY)
 
     def refusal(self, person_id: str, door: Caller) -> Reason | None:
         """Why a recognised person may not enter at this door, if they may not."""
-        access = self.access(person_id)
+        access, now = self.access(person_id), time.time()
         if access.status is not Status.ACTIVE:
             return Reason[access.status.name]
-        if access.start_time and time.time() < access.start_time.timestamp():
+        if now >= self._early_expiries.get(person_id, math.inf):
+            return Reason.EXPIRED
+        if access.start_time and now < access.start_time.timestamp():
             return Reason.NOT_YET_VALID
         if door.groups and _folded(door.groups).isdisjoint(_folded(access.groups)):
             return Reason.NOT_IN_GROUP

@@ -69,10 +69,13 @@ class EnrollRequest(_message.Message):
     START_TIME_FIELD_NUMBER: _builtins.int
     GROUPS_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
+    STAFF_LIST_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection to enroll into."""
     person_id: _builtins.str
-    """The person's ID: any text without control characters, kept in Unicode form NFC."""
+    """The person's ID: any text without control characters, kept in Unicode form NFC and
+    without invisible characters.
+    """
     request_id: _builtins.str
     """Makes the call safe to repeat for seven days: a repeat gets the first reply and adds nothing."""
     name: _builtins.str
@@ -84,7 +87,11 @@ class EnrollRequest(_message.Message):
     dry_run: _builtins.bool
     """Reports what would happen, and stores nothing."""
     status: _people_pb2.PersonStatus.ValueType
-    """The person's status. If absent, a stored one stays, and a new person is active."""
+    """The person's status. If absent, a stored one stays, and a new person is active. Enrolling
+    never lifts a suspension or a ban.
+    """
+    staff_list: _builtins.str
+    """Set by imports: the staff list that a new person belongs to. See SyncPeople."""
     @_builtins.property
     def photos(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Picture files' bytes."""
@@ -121,10 +128,11 @@ class EnrollRequest(_message.Message):
         start_time: _timestamp_pb2.Timestamp | None = ...,
         groups: _common_pb2.Groups | None = ...,
         status: _people_pb2.PersonStatus.ValueType = ...,
+        staff_list: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "expire_time", b"expire_time", "groups", b"groups", "name", b"name", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "collection", b"collection", "consent", b"consent", "dry_run", b"dry_run", "expire_time", b"expire_time", "groups", b"groups", "name", b"name", "override_guards", b"override_guards", "person_id", b"person_id", "photos", b"photos", "request_id", b"request_id", "start_time", b"start_time", "status", b"status", "vectors", b"vectors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "collection", b"collection", "consent", b"consent", "dry_run", b"dry_run", "expire_time", b"expire_time", "groups", b"groups", "name", b"name", "override_guards", b"override_guards", "person_id", b"person_id", "photos", b"photos", "request_id", b"request_id", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "vectors", b"vectors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__consent: _TypeAlias = _typing.Literal["consent"]  # noqa: Y015
     _WhichOneofArgType__consent: _TypeAlias = _typing.Literal["_consent", b"_consent"]  # noqa: Y015
@@ -324,7 +332,9 @@ class CopyCollectionResponse(_message.Message):
     ENROLLMENTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def enrollments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Enrollment]:
-        """One or more outcomes."""
+        """One or more outcomes. Someone who was copied, and then deleted from the source before the copy
+        ended, is erased again and gets a second outcome, with the reason PERSON_NOT_FOUND.
+        """
 
     def __init__(
         self,

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from faceward.v1 import admin_pb2 as _admin_pb2
+from faceward.v1 import common_pb2 as _common_pb2
 from faceward.v1 import events_pb2 as _events_pb2
 from faceward.v1 import people_pb2 as _people_pb2
 from google.protobuf import descriptor as _descriptor
@@ -28,16 +29,20 @@ class ExportPersonRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PERSON_ID_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Their ID."""
+    page_token: _builtins.str
+    """The `next_page_token` of the page before."""
     def __init__(
         self,
         *,
         person_id: _builtins.str = ...,
+        page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["person_id", b"person_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_token", b"page_token", "person_id", b"person_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -51,21 +56,27 @@ class ExportedPerson(_message.Message):
 
     COLLECTION_FIELD_NUMBER: _builtins.int
     PERSON_FIELD_NUMBER: _builtins.int
+    EMBEDDINGS_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection."""
     @_builtins.property
     def person(self) -> _people_pb2.Person:
         """Their details and photos."""
 
+    @_builtins.property
+    def embeddings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Vector]:
+        """The embedding of each photo, in the same order. Empty while a fitted space has no basis."""
+
     def __init__(
         self,
         *,
         collection: _builtins.str = ...,
         person: _people_pb2.Person | None = ...,
+        embeddings: _abc.Iterable[_common_pb2.Vector] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "person", b"person"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "embeddings", b"embeddings", "person", b"person"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -73,13 +84,16 @@ Global___ExportedPerson: _TypeAlias = ExportedPerson  # noqa: Y015
 
 @_typing.final
 class ExportPersonResponse(_message.Message):
-    """Everything that is held about an ID."""
+    """Everything that is held about an ID. Pages after the first have only further events."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     RECORDS_FIELD_NUMBER: _builtins.int
     AUDIT_ENTRIES_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
     @_builtins.property
     def records(self) -> _containers.RepeatedCompositeFieldContainer[Global___ExportedPerson]:
         """An entry for each collection that holds the ID."""
@@ -90,7 +104,7 @@ class ExportPersonResponse(_message.Message):
 
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.GetEventResponse]:
-        """Its events, with their kept faces."""
+        """Its events, with their kept faces, newest first and at most 1,000 on a page."""
 
     def __init__(
         self,
@@ -98,10 +112,11 @@ class ExportPersonResponse(_message.Message):
         records: _abc.Iterable[Global___ExportedPerson] | None = ...,
         audit_entries: _abc.Iterable[_admin_pb2.AuditEntry] | None = ...,
         events: _abc.Iterable[_events_pb2.GetEventResponse] | None = ...,
+        next_page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit_entries", b"audit_entries", "events", b"events", "records", b"records"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit_entries", b"audit_entries", "events", b"events", "next_page_token", b"next_page_token", "records", b"records"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -49,6 +49,38 @@ PERSON_STATUS_BANNED: PersonStatus.ValueType  # 3
 """They may not enter, and a try raises an alert."""
 Global___PersonStatus: _TypeAlias = PersonStatus  # noqa: Y015
 
+class _Suspension:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _SuspensionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Suspension.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    SUSPENSION_UNSPECIFIED: _Suspension.ValueType  # 0
+    """They are not."""
+    SUSPENSION_BY_HAND: _Suspension.ValueType  # 1
+    """Someone set their status. No import lifts this."""
+    SUSPENSION_MISSING: _Suspension.ValueType  # 2
+    """They were missing from their staff list."""
+    SUSPENSION_LEFT: _Suspension.ValueType  # 3
+    """An import said that they have left."""
+    SUSPENSION_CONSENT_WITHDRAWN: _Suspension.ValueType  # 4
+    """An import said that they have withdrawn their consent."""
+
+class Suspension(_Suspension, metaclass=_SuspensionEnumTypeWrapper):
+    """Why a person is suspended."""
+
+SUSPENSION_UNSPECIFIED: Suspension.ValueType  # 0
+"""They are not."""
+SUSPENSION_BY_HAND: Suspension.ValueType  # 1
+"""Someone set their status. No import lifts this."""
+SUSPENSION_MISSING: Suspension.ValueType  # 2
+"""They were missing from their staff list."""
+SUSPENSION_LEFT: Suspension.ValueType  # 3
+"""An import said that they have left."""
+SUSPENSION_CONSENT_WITHDRAWN: Suspension.ValueType  # 4
+"""An import said that they have withdrawn their consent."""
+Global___Suspension: _TypeAlias = Suspension  # noqa: Y015
+
 @_typing.final
 class Photo(_message.Message):
     """A stored photo or vector."""
@@ -106,6 +138,10 @@ class Person(_message.Message):
     LAST_SEEN_TIME_FIELD_NUMBER: _builtins.int
     RECENT_MATCHES_FIELD_NUMBER: _builtins.int
     RECENT_MISSES_FIELD_NUMBER: _builtins.int
+    PURGE_TIME_FIELD_NUMBER: _builtins.int
+    SUSPENSION_FIELD_NUMBER: _builtins.int
+    STAFF_LIST_FIELD_NUMBER: _builtins.int
+    ALSO_IN_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Their ID."""
     name: _builtins.str
@@ -122,9 +158,13 @@ class Person(_message.Message):
     """How often a door matched them in about the last 30 days."""
     recent_misses: _builtins.int
     """How often they were the candidate of a near miss in that time."""
+    suspension: Global___Suspension.ValueType
+    """Why they are suspended, if they are."""
+    staff_list: _builtins.str
+    """The staff list whose syncs suspend them when it lacks them. Empty if no import has named them."""
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp:
-        """When they stop matching and are purged. Absent means never."""
+        """When they stop matching. Absent means never."""
 
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
@@ -150,6 +190,18 @@ class Person(_message.Message):
     def last_seen_time(self) -> _timestamp_pb2.Timestamp:
         """When a door last matched them."""
 
+    @_builtins.property
+    def purge_time(self) -> _timestamp_pb2.Timestamp:
+        """When they are erased: at their expiry, unless an enroller or an officer has brought that
+        forward. Absent means never, as for anyone who is banned.
+        """
+
+    @_builtins.property
+    def also_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The other collections that hold the same ID, of those that the key may use. A change here does
+        not reach them. GetPerson and UpdatePerson alone fill this.
+        """
+
     def __init__(
         self,
         *,
@@ -168,10 +220,14 @@ class Person(_message.Message):
         last_seen_time: _timestamp_pb2.Timestamp | None = ...,
         recent_matches: _builtins.int = ...,
         recent_misses: _builtins.int = ...,
+        purge_time: _timestamp_pb2.Timestamp | None = ...,
+        suspension: Global___Suspension.ValueType = ...,
+        staff_list: _builtins.str = ...,
+        also_in: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "create_time", b"create_time", "expire_time", b"expire_time", "last_seen_time", b"last_seen_time", "radius", b"radius", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "create_time", b"create_time", "expire_time", b"expire_time", "last_seen_time", b"last_seen_time", "purge_time", b"purge_time", "radius", b"radius", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "consent", b"consent", "create_time", b"create_time", "expire_time", b"expire_time", "groups", b"groups", "lambdas", b"lambdas", "last_seen_time", b"last_seen_time", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "radius", b"radius", "recent_matches", b"recent_matches", "recent_misses", b"recent_misses", "start_time", b"start_time", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "also_in", b"also_in", "consent", b"consent", "create_time", b"create_time", "expire_time", b"expire_time", "groups", b"groups", "lambdas", b"lambdas", "last_seen_time", b"last_seen_time", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "purge_time", b"purge_time", "radius", b"radius", "recent_matches", b"recent_matches", "recent_misses", b"recent_misses", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "suspension", b"suspension"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__radius: _TypeAlias = _typing.Literal["radius"]  # noqa: Y015
     _WhichOneofArgType__radius: _TypeAlias = _typing.Literal["_radius", b"_radius"]  # noqa: Y015
@@ -251,9 +307,11 @@ class ListPeopleRequest(_message.Message):
     page_token: _builtins.str
     """The `next_page_token` of the page before."""
     query: _builtins.str
-    """Only people whose ID, or a word of whose name, starts with each word of this."""
+    """Only people who have, for each word of this, a word in their ID or name that starts with it.
+    Case and accents do not count. The results are in the order of the matching word.
+    """
     most_missed: _builtins.bool
-    """Lists only people with recent misses, the most missed first."""
+    """Lists only people with recent misses, the most missed first. Not together with `query`."""
     def __init__(
         self,
         *,
@@ -325,10 +383,10 @@ class UpdatePersonRequest(_message.Message):
     never_expires: _builtins.bool
     """True removes the expiry."""
     status: Global___PersonStatus.ValueType
-    """The new status."""
+    """The new status. Only an officer or an admin bans, or changes a banned person."""
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp:
-        """A time in the future."""
+        """A time in the future. Only an admin's key brings the erasure forward with it."""
 
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
@@ -438,7 +496,7 @@ class DeletePersonResponse(_message.Message):
 
     @_builtins.property
     def still_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The other collections that hold the same ID."""
+        """The other collections that hold the same ID, of those that the key may use."""
 
     def __init__(
         self,

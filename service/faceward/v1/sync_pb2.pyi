@@ -4,10 +4,14 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from faceward.v1 import common_pb2 as _common_pb2
+from faceward.v1 import enrollment_pb2 as _enrollment_pb2
 from faceward.v1 import people_pb2 as _people_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -19,57 +23,286 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Standing:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _StandingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Standing.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    STANDING_UNSPECIFIED: _Standing.ValueType  # 0
+    """Nothing, beyond listing them."""
+    STANDING_ACTIVE: _Standing.ValueType  # 1
+    """They are active."""
+    STANDING_LEFT: _Standing.ValueType  # 2
+    """They have left."""
+    STANDING_CONSENT_WITHDRAWN: _Standing.ValueType  # 3
+    """They have withdrawn their consent."""
+    STANDING_UNREADABLE: _Standing.ValueType  # 4
+    """Their row cannot be read. They are not missing, and nothing about them changes."""
+
+class Standing(_Standing, metaclass=_StandingEnumTypeWrapper):
+    """What a staff list says about a person's right to enter."""
+
+STANDING_UNSPECIFIED: Standing.ValueType  # 0
+"""Nothing, beyond listing them."""
+STANDING_ACTIVE: Standing.ValueType  # 1
+"""They are active."""
+STANDING_LEFT: Standing.ValueType  # 2
+"""They have left."""
+STANDING_CONSENT_WITHDRAWN: Standing.ValueType  # 3
+"""They have withdrawn their consent."""
+STANDING_UNREADABLE: Standing.ValueType  # 4
+"""Their row cannot be read. They are not missing, and nothing about them changes."""
+Global___Standing: _TypeAlias = Standing  # noqa: Y015
+
+class _Change:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ChangeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Change.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CHANGE_UNSPECIFIED: _Change.ValueType  # 0
+    """Not set."""
+    CHANGE_UNCHANGED: _Change.ValueType  # 1
+    """Nothing."""
+    CHANGE_JOINER: _Change.ValueType  # 2
+    """They are not enrolled yet, and need a photo."""
+    CHANGE_LEAVER: _Change.ValueType  # 3
+    """They are suspended."""
+    CHANGE_RETURNER: _Change.ValueType  # 4
+    """Their access is restored."""
+    CHANGE_CHANGED: _Change.ValueType  # 5
+    """Their details change."""
+
+class Change(_Change, metaclass=_ChangeEnumTypeWrapper):
+    """What a staff list does to a person."""
+
+CHANGE_UNSPECIFIED: Change.ValueType  # 0
+"""Not set."""
+CHANGE_UNCHANGED: Change.ValueType  # 1
+"""Nothing."""
+CHANGE_JOINER: Change.ValueType  # 2
+"""They are not enrolled yet, and need a photo."""
+CHANGE_LEAVER: Change.ValueType  # 3
+"""They are suspended."""
+CHANGE_RETURNER: Change.ValueType  # 4
+"""Their access is restored."""
+CHANGE_CHANGED: Change.ValueType  # 5
+"""Their details change."""
+Global___Change: _TypeAlias = Change  # noqa: Y015
+
+@_typing.final
+class ListedPerson(_message.Message):
+    """One person on a staff list. A detail that is absent stays as it is stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    CONSENT_FIELD_NUMBER: _builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: _builtins.int
+    NEVER_EXPIRES_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
+    PHOTO_SHA256_FIELD_NUMBER: _builtins.int
+    person_id: _builtins.str
+    """Their ID, which the list may have only once."""
+    name: _builtins.str
+    """Their name."""
+    consent: _builtins.str
+    """The reference to their consent."""
+    never_expires: _builtins.bool
+    """True removes the expiry."""
+    standing: Global___Standing.ValueType
+    """What the list says about their right to enter."""
+    @_builtins.property
+    def expire_time(self) -> _timestamp_pb2.Timestamp:
+        """A time. One that has passed means that they have left."""
+
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """When they may first enter."""
+
+    @_builtins.property
+    def groups(self) -> _common_pb2.Groups:
+        """Their groups."""
+
+    @_builtins.property
+    def photo_sha256(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """The SHA-256 of each of their picture files, to learn which of them need not be sent."""
+
+    def __init__(
+        self,
+        *,
+        person_id: _builtins.str = ...,
+        name: _builtins.str | None = ...,
+        consent: _builtins.str | None = ...,
+        expire_time: _timestamp_pb2.Timestamp | None = ...,
+        never_expires: _builtins.bool = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        groups: _common_pb2.Groups | None = ...,
+        standing: Global___Standing.ValueType = ...,
+        photo_sha256: _abc.Iterable[_builtins.bytes] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "name", b"name", "never_expires", b"never_expires", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "name", b"name", "never_expires", b"never_expires", "person_id", b"person_id", "photo_sha256", b"photo_sha256", "standing", b"standing", "start_time", b"start_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__consent: _TypeAlias = _typing.Literal["consent"]  # noqa: Y015
+    _WhichOneofArgType__consent: _TypeAlias = _typing.Literal["_consent", b"_consent"]  # noqa: Y015
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    _WhichOneofReturnType_expiry: _TypeAlias = _typing.Literal["expire_time", "never_expires"]  # noqa: Y015
+    _WhichOneofArgType_expiry: _TypeAlias = _typing.Literal["expiry", b"expiry"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__consent) -> _WhichOneofReturnType__consent | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_expiry) -> _WhichOneofReturnType_expiry | None: ...
+
+Global___ListedPerson: _TypeAlias = ListedPerson  # noqa: Y015
+
 @_typing.final
 class SyncPeopleRequest(_message.Message):
-    """The details from a staff list, without its photos."""
+    """A staff list without its photos. Send those afterwards with BatchEnroll and the same
+    `staff_list`. Nobody is erased, and a ban or a suspension that was set by hand stays.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     COLLECTION_FIELD_NUMBER: _builtins.int
     PEOPLE_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
+    STAFF_LIST_FIELD_NUMBER: _builtins.int
+    COMPLETE_FIELD_NUMBER: _builtins.int
+    CONFIRMED_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection."""
     dry_run: _builtins.bool
     """Reports what would happen, and stores nothing."""
+    staff_list: _builtins.str
+    """The list's name, in the form of a collection's, if a site has several. Empty means `default`."""
+    complete: _builtins.bool
+    """Says that this is the whole list: people whom it had before and lacks now are suspended, and
+    those who are back are restored.
+    """
+    confirmed: _builtins.bool
+    """Without this, a list that would shut out over a tenth of the people changes nothing, and the
+    call fails with CONFIRMATION_NEEDED.
+    """
     @_builtins.property
-    def people(self) -> _containers.RepeatedCompositeFieldContainer[_people_pb2.UpdatePersonRequest]:
-        """Each person on the list."""
+    def people(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListedPerson]:
+        """The people on the list."""
 
     def __init__(
         self,
         *,
         collection: _builtins.str = ...,
-        people: _abc.Iterable[_people_pb2.UpdatePersonRequest] | None = ...,
+        people: _abc.Iterable[Global___ListedPerson] | None = ...,
         dry_run: _builtins.bool = ...,
+        staff_list: _builtins.str = ...,
+        complete: _builtins.bool = ...,
+        confirmed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "dry_run", b"dry_run", "people", b"people"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "complete", b"complete", "confirmed", b"confirmed", "dry_run", b"dry_run", "people", b"people", "staff_list", b"staff_list"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SyncPeopleRequest: _TypeAlias = SyncPeopleRequest  # noqa: Y015
 
 @_typing.final
-class SyncPeopleResponse(_message.Message):
-    """Says what changed."""
+class SyncedPerson(_message.Message):
+    """The outcome for one person."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    JOINERS_FIELD_NUMBER: _builtins.int
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    CHANGE_FIELD_NUMBER: _builtins.int
+    CHANGED_FIELDS_FIELD_NUMBER: _builtins.int
+    SUSPENSION_FIELD_NUMBER: _builtins.int
+    PHOTO_COUNT_FIELD_NUMBER: _builtins.int
+    PHOTOS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    person_id: _builtins.str
+    """Their ID."""
+    change: Global___Change.ValueType
+    """What the list does to them."""
+    suspension: _people_pb2.Suspension.ValueType
+    """Why the list keeps them out, if it does. Their photos should then not be sent."""
+    photo_count: _builtins.int
+    """How many photos they have, which is 0 if they are not enrolled."""
+    reason: _builtins.str
+    """Why their entry was refused, as a stable reason. Nothing about them has changed then."""
+    detail: _builtins.str
+    """The reason as a sentence."""
+    name: _builtins.str
+    """Their stored name. Only those in `missing` have it."""
     @_builtins.property
-    def joiners(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The IDs that are not enrolled yet."""
+    def changed_fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The fields of Person that change."""
+
+    @_builtins.property
+    def photos(self) -> _containers.RepeatedCompositeFieldContainer[_enrollment_pb2.PhotoResult]:
+        """For each of `photo_sha256`: DUPLICATE if they have it, REFUSED if an import has sent it in the
+        last 30 days and it was refused, and no status if it has to be sent.
+        """
 
     def __init__(
         self,
         *,
-        joiners: _abc.Iterable[_builtins.str] | None = ...,
+        person_id: _builtins.str = ...,
+        change: Global___Change.ValueType = ...,
+        changed_fields: _abc.Iterable[_builtins.str] | None = ...,
+        suspension: _people_pb2.Suspension.ValueType = ...,
+        photo_count: _builtins.int = ...,
+        photos: _abc.Iterable[_enrollment_pb2.PhotoResult] | None = ...,
+        reason: _builtins.str = ...,
+        detail: _builtins.str = ...,
+        name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["joiners", b"joiners"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "changed_fields", b"changed_fields", "detail", b"detail", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "reason", b"reason", "suspension", b"suspension"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SyncedPerson: _TypeAlias = SyncedPerson  # noqa: Y015
+
+@_typing.final
+class SyncPeopleResponse(_message.Message):
+    """Says what the list changed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PEOPLE_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
+    CONFIRMATION_NEEDED_FIELD_NUMBER: _builtins.int
+    confirmation_needed: _builtins.str
+    """In a dry run, a sentence that says why the list would need confirmation, if it would."""
+    @_builtins.property
+    def people(self) -> _containers.RepeatedCompositeFieldContainer[Global___SyncedPerson]:
+        """An outcome for each listed person, in the order sent."""
+
+    @_builtins.property
+    def missing(self) -> _containers.RepeatedCompositeFieldContainer[Global___SyncedPerson]:
+        """Those who are suspended now because the list lacks them."""
+
+    def __init__(
+        self,
+        *,
+        people: _abc.Iterable[Global___SyncedPerson] | None = ...,
+        missing: _abc.Iterable[Global___SyncedPerson] | None = ...,
+        confirmation_needed: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmation_needed", b"confirmation_needed", "missing", b"missing", "people", b"people"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

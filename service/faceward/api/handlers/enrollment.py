@@ -7,9 +7,9 @@ from itertools import chain
 from faceward.access import Permission
 from faceward.api.call import Call
 from faceward.api.handlers import wire
+from faceward.api.handlers.people import details_in
 from faceward.api.methods import rpc
-from faceward.app.admin.people import Details
-from faceward.app.enrollment.outcomes import EnrollmentOutcome
+from faceward.app.enrollment.outcomes import EnrollmentOutcome, PhotoOutcome
 from faceward.app.enrollment.preparer import Submission
 from faceward.errors import FacewardError, invalid
 from faceward.v1 import enrollment_pb2 as pb
@@ -22,31 +22,31 @@ def _submission(request: pb.EnrollRequest) -> Submission:
         request.person_id,
         list(request.photos) or [wire.vector_in(vector) for vector in request.vectors],
         request.request_id,
-        Details(
-            wire.optional(request, "name"),
-            wire.optional(request, "consent"),
-            wire.time_in(request, "expire_time"),
-        ),
+        details_in(request),
         request.override_guards,
+        request.staff_list,
     )
 
 
-def _enrollment(outcome: EnrollmentOutcome, call: Call) -> pb.Enrollment:
-    enrollment = pb.Enrollment(
+def photo_result_out(photo: PhotoOutcome) -> pb.PhotoResult:
+    return pb.PhotoResult(
+        status=pb.PhotoStatus.Value(f"PHOTO_STATUS_{photo.status.name}"),
+        photo_id=photo.photo_id,
+        **wire.refusal_out(photo.refusal),
+    )
+
+
+def enrollment_out(outcome: EnrollmentOutcome, call: Call) -> pb.Enrollment:
+    for photo in outcome.photos:
+        label = photo.refusal.reason if photo.refusal else photo.status.name
+        call.metrics.enrolled_photos.labels(label).inc()
+    return pb.Enrollment(
         person_id=outcome.person_id,
+        photos=map(photo_result_out, outcome.photos),
         photo_count=outcome.photo_count,
         radius=outcome.radius,
         **wire.refusal_out(outcome.refusal),
     )
-    for photo in outcome.photos:
-        status = photo.status.name
-        enrollment.photos.add(
-            status=f"PHOTO_STATUS_{status}",
-            photo_id=photo.photo_id,
-            **wire.refusal_out(photo.refusal),
-        )
-        call.metrics.enrolled_photos.labels(photo.refusal.reason if photo.refusal else status).inc()
-    return enrollment
 
 
 @rpc("Enroll", Permission.ENROLL, "enroll")
@@ -58,7 +58,7 @@ def enroll(request: pb.EnrollRequest, call: Call) -> pb.EnrollResponse:
         dry_run=request.dry_run,
         seconds=call.seconds_left,
     )
-    enrollment = _enrollment(outcome, call)
+    enrollment = enrollment_out(outcome, call)
     if outcome.refusal:
         raise outcome.refusal
     return pb.EnrollResponse(enrollment=enrollment)
@@ -69,7 +69,7 @@ def _reported(
 ) -> Iterator[list[pb.Enrollment]]:
     with contextlib.closing(commits):
         for outcomes in commits:
-            yield [_enrollment(outcome, call) for outcome in outcomes]
+            yield [enrollment_out(outcome, call) for outcome in outcomes]
 
 
 @rpc("BatchEnroll", Permission.ENROLL, "batch")
@@ -105,3 +105,6 @@ def copy_collection(
     commits = call.service.enrollment.copy(lambda: call.caller, request.source, request.destination)
     for enrollments in _reported(commits, call):
         yield pb.CopyCollectionResponse(enrollments=enrollments)
+
+
+_enrollment = enrollment_out  # until handlers/events.py has moved

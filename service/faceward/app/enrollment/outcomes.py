@@ -7,7 +7,7 @@ from typing import Any
 from faceward.errors import FacewardError, Reason
 
 
-class Status(Enum):
+class PhotoStatus(Enum):
     ADDED = auto()
     DUPLICATE = auto()
     REFUSED = auto()
@@ -15,7 +15,7 @@ class Status(Enum):
 
 @dataclass(frozen=True, slots=True)
 class PhotoOutcome:
-    status: Status
+    status: PhotoStatus
     photo_id: str = ""
     refusal: FacewardError | None = None
 
@@ -44,7 +44,7 @@ class EnrollmentOutcome:
     def from_kept(cls, person_id: str, kept: dict[str, Any]) -> "EnrollmentOutcome":
         photos = tuple(
             PhotoOutcome(
-                Status[status], id_, FacewardError(Reason(why[0]), why[1]) if why else None
+                PhotoStatus[status], id_, FacewardError(Reason(why[0]), why[1]) if why else None
             )
             for status, id_, *why in kept["photos"]
         )

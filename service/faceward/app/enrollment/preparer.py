@@ -1,5 +1,6 @@
-"""The part of an enrollment that needs no lock: checking it, and looking at its photos."""
+"""The part of an enrollment that needs no lock: checking the request, and examining its photos."""
 
+import hashlib
 from collections.abc import Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
@@ -7,23 +8,39 @@ from typing import TypeAlias
 
 from faceward import checks, limits
 from faceward.access import Caller, Permission
-from faceward.app.admin.people import Details
-from faceward.arrays import Pixels, Vector
+from faceward.app.people import records
+from faceward.app.people.details import Details
+from faceward.arrays import Pixels
 from faceward.errors import FacewardError, invalid
 from faceward.replica.collection import LoadedCollection
+from faceward.scoring.values import Probe
 from faceward.spaces.encoder import PhotoOrVector, ProbeEncoder
 from faceward.vision.decode import encode_png
 from faceward_storage import photos
 from faceward_storage.database import Database
+from faceward_storage.people import PersonRecord
 
 
 @dataclass(frozen=True, slots=True)
 class StoredCrop:
-    """A photo of another collection."""
+    """A face that the service already holds, in another collection or with an event."""
 
     photo_id: str
     pixels: Pixels
     aligned: bool
+    learnt: bool = False
+    file_fingerprint: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class StoredVector:
+    """A vector of another collection."""
+
+    photo_id: str
+    probe: Probe
+
+
+Face: TypeAlias = PhotoOrVector | StoredCrop | StoredVector
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,47 +48,55 @@ class Submission:
     """What a caller asks to enroll for one person."""
 
     person_id: str
-    faces: Sequence[PhotoOrVector | StoredCrop]
+    faces: Sequence[Face]
     request_id: str = ""
     details: Details = field(default_factory=Details)
     override_guards: bool = False
-    lambdas: tuple[float, ...] = ()
+    staff_list: str = ""
+    original: PersonRecord | None = None  # in a copy, the person as the source has them
+    must_exist: bool = False  # never creates the person
 
 
 @dataclass(frozen=True, slots=True)
 class UsablePhoto:
-    """A usable photo or vector. In a fitted space the vector waits for the write's generation."""
+    """A usable photo or vector. In a fitted space the probe waits for the write's generation."""
 
     crop: Pixels | None
-    vector: Vector | None
+    probe: Probe | None
 
 
-Look: TypeAlias = UsablePhoto | FacewardError
+Examined: TypeAlias = UsablePhoto | FacewardError
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class PreparedEnrollment:
-    """A checked submission, whose photos are being looked at."""
+    """A checked submission, whose photos are being examined."""
 
     person_id: str
-    photo_ids: list[str]  # in the order sent, repeats included
-    looks: dict[str, Look | Future[Look]]  # by photo ID, for those that the person lacked
     request_id: str
-    changes: dict[str, object]  # by field of PersonRecord
+    details: Details
     override_guards: bool
+    staff_list: str
+    original: PersonRecord | None
+    must_exist: bool
+    photo_ids: list[str] = field(default_factory=list)  # in the order sent, repeats included
+    # These are by photo ID. Photos that the person already had are not examined.
+    examined: dict[str, Examined | Future[Examined]] = field(default_factory=dict)
+    file_fingerprints: dict[str, str] = field(default_factory=dict)
+    learnt: set[str] = field(default_factory=set)
 
-    def look(self, photo_id: str) -> Look | None:
-        look = self.looks.get(photo_id)
-        return look.result() if isinstance(look, Future) else look
+    def result(self, photo_id: str) -> Examined | None:
+        examined = self.examined.get(photo_id)
+        return examined.result() if isinstance(examined, Future) else examined
 
     def wait(self) -> None:
-        for photo_id in self.looks:
-            self.look(photo_id)
+        for photo_id in self.examined:
+            self.result(photo_id)
 
     def abandon(self) -> None:
-        for look in self.looks.values():
-            if isinstance(look, Future):
-                look.cancel()
+        for examined in self.examined.values():
+            if isinstance(examined, Future):
+                examined.cancel()
 
 
 class EnrollmentPreparer:
@@ -83,52 +108,77 @@ class EnrollmentPreparer:
         self, caller: Caller, loaded: LoadedCollection, submission: Submission
     ) -> PreparedEnrollment:
         """Raises on bad input. Otherwise returns at once, and the workers take the photos."""
-        person_id = checks.person_id(submission.person_id)
-        request_id = checks.text(submission.request_id, "request ID", limits.ID_CHARACTERS)
-        changes = submission.details.changes()
-        if submission.lambdas:
-            changes["lambdas"] = submission.lambdas
-        if submission.override_guards:
-            caller.require(Permission.OVERRIDE_GUARDS)
-        if not submission.faces:
-            raise invalid("There is no photo or vector to enroll.")
-        checks.at_most(len(submission.faces), limits.PHOTOS_PER_PERSON, "photos a person")
-
-        encoder, fingerprint = loaded.encoder, self._database.keyring.fingerprint
-        stored = self._stored_ids(loaded, person_id)
-        photo_ids: list[str] = []
-        looks: dict[str, Look | Future[Look]] = {}
+        prepared = _checked(caller, loaded, submission)
+        encoder, stored = loaded.encoder, self._stored_ids(loaded, prepared.person_id)
         for face in submission.faces:
             if isinstance(face, bytes | StoredCrop):
                 encoder.extractor  # noqa: B018 - refuses the whole call if photos cannot be read
-                photo_id = (
-                    fingerprint(person_id, face) if isinstance(face, bytes) else face.photo_id
-                )
-                if photo_id not in stored and photo_id not in looks:
-                    looks[photo_id] = self._workers.submit(_look_at, encoder, face)
+                photo_id = self._identify_photo(prepared, face)
+                if photo_id not in stored and photo_id not in prepared.examined:
+                    work = self._workers.submit(_examine, encoder, face, bool(prepared.original))
+                    prepared.examined[photo_id] = work
+            elif isinstance(face, StoredVector):
+                encoder.checked(face.probe.vector)
+                photo_id = face.photo_id
+                prepared.examined[photo_id] = UsablePhoto(None, face.probe)
             else:
                 vector = encoder.checked(face)
-                photo_id = fingerprint(person_id, vector.tobytes())
-                looks[photo_id] = UsablePhoto(None, vector)
-            photo_ids.append(photo_id)
-        return PreparedEnrollment(
-            person_id, photo_ids, looks, request_id, changes, submission.override_guards
-        )
+                photo_id = self._database.keyring.fingerprint(prepared.person_id, vector.tobytes())
+                prepared.examined[photo_id] = UsablePhoto(None, Probe(vector))
+            prepared.photo_ids.append(photo_id)
+        return prepared
+
+    def _identify_photo(self, prepared: PreparedEnrollment, photo: bytes | StoredCrop) -> str:
+        """Returns its ID, and notes in `prepared` where it comes from."""
+        if isinstance(photo, bytes):
+            fingerprint = self._database.keyring.fingerprint
+            photo_id = fingerprint(prepared.person_id, photo)
+            sha256 = hashlib.sha256(photo).digest()
+            prepared.file_fingerprints[photo_id] = fingerprint(prepared.person_id, sha256)
+            return photo_id
+        if photo.file_fingerprint:
+            prepared.file_fingerprints[photo.photo_id] = photo.file_fingerprint
+        if photo.learnt:
+            prepared.learnt.add(photo.photo_id)
+        return photo.photo_id
 
     def _stored_ids(self, loaded: LoadedCollection, person_id: str) -> set[str]:
         """Spares a batch that is run again the work on photos that are there."""
-        if loaded.space.takes_vectors or person_id not in loaded:
+        if not loaded.space.takes_photos or person_id not in loaded:
             return set()
         with self._database.read() as session:
             stored = photos.of(session, loaded.record.id, [person_id])
         return {photo.photo_id for photo in stored[person_id]}
 
 
-def _look_at(encoder: ProbeEncoder, photo: bytes | StoredCrop) -> Look:
+def _checked(
+    caller: Caller, loaded: LoadedCollection, submission: Submission
+) -> PreparedEnrollment:
+    original = submission.original
+    prepared = PreparedEnrollment(
+        original.person_id if original else records.resolve_id(loaded, submission.person_id),
+        checks.text(submission.request_id, "request ID", limits.ID_CHARACTERS),
+        submission.details.checked(caller),
+        submission.override_guards,
+        submission.staff_list and checks.name(submission.staff_list, "staff list"),
+        original,
+        submission.must_exist,
+    )
+    if submission.override_guards:
+        caller.require(Permission.OVERRIDE_GUARDS)
+    if not submission.faces:
+        raise invalid("There is no photo or vector to enroll.")
+    if original is None:
+        checks.at_most(len(submission.faces), limits.PHOTOS_PER_PERSON, "photos a person")
+    return prepared
+
+
+def _examine(encoder: ProbeEncoder, photo: bytes | StoredCrop, is_copy: bool) -> Examined:
     if isinstance(photo, StoredCrop) and photo.aligned == encoder.options.detector:
-        crop = photo.pixels
-        vector = None if encoder.space.fitter else encoder.basis.project([crop]).vectors[0]
-        return UsablePhoto(crop, vector)
+        probe = encoder.lasting_probe(photo.pixels)
+        # A copy keeps what the source accepted, or it would lose people.
+        refusal = encoder.rule.quality_refusal(probe) if probe and not is_copy else None
+        return refusal or UsablePhoto(photo.pixels, probe)
     file = encode_png(photo.pixels) if isinstance(photo, StoredCrop) else photo
     try:
         encoded = encoder.for_enrollment(file)
@@ -136,5 +186,4 @@ def _look_at(encoder: ProbeEncoder, photo: bytes | StoredCrop) -> Look:
         # A new one, without the traceback that would keep the picture alive.
         return FacewardError(refusal.reason, refusal.message)
     assert encoded.capture
-    vector = encoded.probe.vector if encoded.probe else None
-    return encoded.capture.refusal or UsablePhoto(encoded.capture.crop, vector)
+    return encoded.capture.refusal or UsablePhoto(encoded.capture.crop, encoded.probe)

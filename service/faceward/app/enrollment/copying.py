@@ -1,0 +1,175 @@
+"""Copying one collection's people into another, while both go on changing."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from faceward.access import Caller
+from faceward.app import audit
+from faceward.app.enrollment import writer
+from faceward.app.enrollment.judge import EnrollmentJudge
+from faceward.app.enrollment.outcomes import EnrollmentOutcome
+from faceward.app.enrollment.preparer import (
+    Face,
+    PreparedEnrollment,
+    StoredCrop,
+    StoredVector,
+    Submission,
+)
+from faceward.app.people import erasure, records
+from faceward.app.people.details import copied_details
+from faceward.errors import FacewardError, Reason, invalid
+from faceward.replica import codec
+from faceward.replica.collection import LoadedCollection
+from faceward.replica.replica import Replica
+from faceward.scoring.values import Probe
+from faceward_storage import history, people, people_lookup, photos
+from faceward_storage.database import Session, Write
+from faceward_storage.errors import DamagedError
+from faceward_storage.people import PersonRecord
+
+_READ_AT_ONCE = 32
+
+
+class CollectionCopy:
+    """A person is read early, so each commit looks at the source again, and so does the end."""
+
+    def __init__(
+        self,
+        replica: Replica,
+        caller: Caller,
+        source: LoadedCollection,
+        destination: LoadedCollection,
+    ) -> None:
+        if source.record.id == destination.record.id:
+            raise invalid("The source and the destination are the same collection.")
+        if source.space.takes_photos != destination.space.takes_photos:
+            message = (
+                "A `vector` collection has no pictures, so it copies only to and from another."
+            )
+            raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
+        self._replica = replica
+        self._caller = caller
+        self._source = source
+        self._destination = destination
+        self._first_revision = self._last_revision = replica.revision.number
+        self._deleted_from_destination: set[str | None] = set()
+        self._added: dict[str, tuple[str, ...]] = {}  # photo IDs, by the ID of each person copied
+
+    def submissions(self) -> Iterator[Submission | EnrollmentOutcome]:
+        after = ""
+        while True:
+            with self._replica.database.read() as session:
+                page = people.page(session, self._source.record.id, after, _READ_AT_ONCE)
+                present = [person for person in page if not person.is_due(session.now)]
+                submissions = [self._submission(session, person) for person in present]
+            if not page:
+                return
+            yield from submissions
+            after = page[-1].person_id
+
+    def commit(
+        self, caller: Caller, enrollments: Sequence[PreparedEnrollment]
+    ) -> list[EnrollmentOutcome]:
+        with self._replica.write() as write:
+            source = records.same_collection(self._replica, caller, self._source)
+            destination = records.same_collection(self._replica, caller, self._destination)
+            current = self._still_there(write, enrollments)
+            # The source has told its own people apart, twins included.
+            judged = EnrollmentJudge(
+                write, caller, destination, current, known_apart=source.directory.banned
+            )
+            writer.store(write, caller, destination, judged)
+            for pending in judged.enrollments:
+                if pending.outcome and not pending.outcome.refusal:
+                    self._added[pending.person_id] = tuple(pending.new)
+        outcomes = {outcome.person_id: outcome for outcome in judged.outcomes}
+        return [outcomes.get(each.person_id) or _deleted(each.person_id) for each in enrollments]
+
+    def finish(self) -> list[EnrollmentOutcome]:
+        """Follows what has happened in the source to those copied. Reports those deleted there."""
+        if not self._added:
+            return []
+        source_id = self._source.record.id
+        with self._replica.write() as write:
+            destination = self._replica.find(self._destination.record.name)
+            if destination is None or destination.record.id != self._destination.record.id:
+                return []
+            deleted = self._added.keys() - people.ids(write, source_id)
+            written = people_lookup.written_since(write, source_id, self._first_revision)
+            for person_id in deleted | (self._added.keys() & written):
+                self._follow_source(write, destination, person_id)
+        return [_deleted(person_id) for person_id in sorted(deleted)]
+
+    def _submission(self, session: Session, person: PersonRecord) -> Submission | EnrollmentOutcome:
+        faces: list[Face] = []
+        with contextlib.suppress(DamagedError):
+            faces = [] if person.damaged else self._faces(session, person)
+        if not faces:
+            return EnrollmentOutcome(person.person_id, refusal=records.damaged(person.person_id))
+        return Submission(person.person_id, faces, override_guards=True, original=person)
+
+    def _faces(self, session: Session, person: PersonRecord) -> list[Face]:
+        source = self._source
+        found = photos.of(session, source.record.id, [person.person_id], crops=True)
+        stored = found[person.person_id]
+        if not source.space.takes_photos:
+            template = codec.template_of(person, source.dimension)
+            pairs = zip(stored, template.vectors if template else (), strict=False)
+            return [StoredVector(photo.photo_id, Probe(vector)) for photo, vector in pairs]
+        aligned = source.options.detector
+        return [
+            StoredCrop(p.photo_id, codec.unpack_crop(p.crop), aligned, p.learnt, p.file_fingerprint)
+            for p in stored
+            if p.crop
+        ]
+
+    def _still_there(
+        self, write: Write, enrollments: Sequence[PreparedEnrollment]
+    ) -> list[PreparedEnrollment]:
+        """With the source's present details, and without what was deleted since it was read."""
+        self._deleted_from_destination.update(
+            person_id
+            for collection_id, person_id in history.deletions(write, self._last_revision)
+            if collection_id == self._destination.record.id
+        )
+        self._last_revision = write.previous.number
+        wanted = {each.person_id for each in enrollments} - self._deleted_from_destination
+        originals = people.get(write, self._source.record.id, wanted)
+        stored = photos.of(write, self._source.record.id, originals)
+        current = []
+        for each in enrollments:
+            read = set(each.photo_ids)
+            left = [photo for photo in stored[each.person_id] if photo.photo_id in read]
+            if any(not photo.learnt for photo in left):
+                photo_ids = [photo.photo_id for photo in left]
+                current.append(
+                    replace(each, original=originals[each.person_id], photo_ids=photo_ids)
+                )
+        return current
+
+    def _follow_source(self, write: Write, destination: LoadedCollection, person_id: str) -> None:
+        """Erases only what this copy added: what the destination had before is its own."""
+        source_id, name = self._source.record.id, destination.record.name
+        person = people.get(write, destination.record.id, [person_id]).get(person_id)
+        if person is None or person.damaged:
+            return
+        in_source = {p.photo_id for p in photos.of(write, source_id, [person_id])[person_id]}
+        gone = set(self._added[person_id]) - in_source
+        stored = photos.of(write, destination.record.id, [person_id])[person_id]
+        kept = [photo for photo in stored if photo.photo_id not in gone]
+        if all(photo.learnt for photo in kept):
+            erasure.erase_all(write, self._caller, destination, [person_id], "delete_person")
+            return
+        if len(kept) < len(stored):
+            kept_ids = {photo.photo_id for photo in kept}
+            person = erasure.keep_photos(write, destination, person, stored, kept_ids)
+            audit.record(write, self._caller, "delete_photo", name, person_id)
+        if original := people.get(write, source_id, [person_id]).get(person_id):
+            updated = copied_details(original, person, is_new=False)
+            people.replace(write, destination.record.id, [updated])
+
+
+def _deleted(person_id: str) -> EnrollmentOutcome:
+    refusal = FacewardError(Reason.PERSON_NOT_FOUND, "The person was deleted during the copy.")
+    return EnrollmentOutcome(person_id, refusal=refusal)

@@ -1,0 +1,1 @@
+"""Enrolled people: reading, changing, syncing, exporting and erasing them."""

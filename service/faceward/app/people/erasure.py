@@ -1,0 +1,126 @@
+"""Erasing people and photos, on request or when their time has come."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from faceward.access import SERVICE, Caller, Permission
+from faceward.app import audit
+from faceward.app.admin import collections
+from faceward.app.people import records
+from faceward.errors import FacewardError, Reason
+from faceward.replica import codec
+from faceward.replica.collection import LoadedCollection
+from faceward.replica.replica import Replica
+from faceward.scoring.templates import make_template
+from faceward_storage import people, photos, refused_photos
+from faceward_storage.audit import AuditRecord
+from faceward_storage.audit import add as add_entries
+from faceward_storage.database import Write
+from faceward_storage.people import PersonRecord
+from faceward_storage.photos import PhotoRecord
+
+_PURGED_AT_ONCE = 500
+
+
+def erase(
+    replica: Replica, caller: Caller, collection: str, person_id: str, *, everywhere: bool
+) -> tuple[list[str], list[str]]:
+    """The names of the collections that the ID was erased from, and of those that still hold it."""
+    caller.require(Permission.ERASE)
+    erased_from, still_in = [], []
+    with replica.write() as write:
+        named = None if everywhere else replica.collection(caller, collection)
+        for loaded, person in records.find_everywhere(write, replica, caller, person_id):
+            if everywhere or loaded is named:
+                erase_all(write, caller, loaded, [person.person_id], "delete_person")
+                erased_from.append(loaded.record.name)
+            else:
+                still_in.append(loaded.record.name)
+        if not erased_from:
+            message = f"No collection that this key may use has the ID {person_id!r}."
+            if named is not None:
+                message = records.not_found(named, person_id).message
+            if still_in:
+                message += f" It is in: {', '.join(still_in)}."
+            raise FacewardError(Reason.PERSON_NOT_FOUND, message)
+    return erased_from, still_in
+
+
+def erase_photo(
+    replica: Replica, caller: Caller, collection: str, person_id: str, photo_id: str
+) -> PersonRecord:
+    """Learnt photos go with an enrolled one, since they may have been learnt for their likeness."""
+    caller.require(Permission.ERASE)
+    with replica.write() as write:
+        loaded = replica.collection(caller, collection)
+        person, stored = records.find_whole(write, loaded, person_id)
+        photo = next((each for each in stored if each.photo_id == photo_id), None)
+        if photo is None:
+            raise FacewardError(Reason.PHOTO_NOT_FOUND, "This person has no photo with that ID.")
+        kept = {p.photo_id for p in stored if p is not photo and (photo.learnt or not p.learnt)}
+        if not kept:
+            raise FacewardError(
+                Reason.LAST_PHOTO,
+                "This is the person's last photo. Add another first, or delete the person.",
+            )
+        person = keep_photos(write, loaded, person, stored, kept)
+        learnt = len(stored) - len(kept) - 1
+        outcome = f"with {learnt} learnt" if learnt else "OK"
+        audit.record(write, caller, "delete_photo", loaded.record.name, person.person_id, outcome)
+    return person
+
+
+def purge_expired(replica: Replica) -> None:
+    while True:
+        with replica.database.read() as session:
+            if not people.expired(session, 1):
+                return
+        with replica.write() as write:
+            by_collection = defaultdict(list)
+            for collection_id, person_id in people.expired(write, _PURGED_AT_ONCE):
+                by_collection[collection_id].append(person_id)
+            for loaded in replica.collections:
+                if expired := by_collection[loaded.record.id]:
+                    erase_all(write, SERVICE, loaded, expired, "expire_person")
+
+
+def erase_all(
+    write: Write, caller: Caller, loaded: LoadedCollection, person_ids: Sequence[str], action: str
+) -> None:
+    for chunk in people.in_chunks(person_ids):
+        people.erase(write, loaded.record.id, chunk)
+    _photos_erased(write, loaded)
+    entries = [
+        AuditRecord(write.now, caller.name, action, loaded.record.name, i) for i in person_ids
+    ]
+    add_entries(write.connection, entries)
+
+
+def keep_photos(
+    write: Write,
+    loaded: LoadedCollection,
+    person: PersonRecord,
+    stored: Sequence[PhotoRecord],
+    kept_ids: Collection[str],
+) -> PersonRecord:
+    """Erases the person's other photos, and stores the person with a template of those kept."""
+    rule = loaded.encoder.rule  # raises if this server cannot use the collection's space
+    rows = [row for row, photo in enumerate(stored) if photo.photo_id in kept_ids]
+    if template := codec.template_of(person, loaded.dimension):
+        learnt = [new_row for new_row, row in enumerate(rows) if stored[row].learnt]
+        template = make_template(rule, template.vectors[rows], person.lambdas, learnt)
+    person = codec.with_template(replace(person, photo_count=len(rows)), template)
+    for photo in stored:
+        if photo.photo_id not in kept_ids:
+            photos.erase(write, loaded.record.id, photo)
+    people.replace(write, loaded.record.id, [person])
+    _photos_erased(write, loaded)
+    return person
+
+
+def _photos_erased(write: Write, loaded: LoadedCollection) -> None:
+    collections.photos_changed(write, loaded)
+    # These refusals may have been about an erased face, and may name its ID.
+    reasons = [Reason.ALREADY_ENROLLED.value, Reason.NOT_THIS_PERSON.value]
+    refused_photos.forget(write, loaded.record.id, reasons)

@@ -1,0 +1,83 @@
+"""Finding a person's record by the ID that a caller gave."""
+
+from faceward import checks
+from faceward.access import Caller
+from faceward.errors import FacewardError, Reason, invalid
+from faceward.invisible import visible
+from faceward.replica.collection import LoadedCollection
+from faceward.replica.replica import Replica
+from faceward_storage import people, photos
+from faceward_storage.database import Session
+from faceward_storage.people import PersonRecord
+from faceward_storage.photos import PhotoRecord
+
+
+def resolve_id(loaded: LoadedCollection, given: str) -> str:
+    """The checked ID without its invisible characters, unless someone is stored with them."""
+    exact = checks.person_id(given)
+    if (person_id := visible(exact)) == exact or exact in loaded:
+        return exact
+    if not person_id:
+        raise invalid("The person ID has only invisible characters.")
+    return person_id
+
+
+def not_found(loaded: LoadedCollection, person_id: str) -> FacewardError:
+    message = f"The collection {loaded.record.name} has nobody with the ID {person_id!r}."
+    return FacewardError(Reason.PERSON_NOT_FOUND, message)
+
+
+def damaged(person_id: str) -> FacewardError:
+    message = f"The stored data of {person_id!r} fails its check. Delete and enroll them again."
+    return FacewardError(Reason.DATA_DAMAGED, message)
+
+
+def find(session: Session, loaded: LoadedCollection, person_id: str) -> PersonRecord:
+    person_id = resolve_id(loaded, person_id)
+    person = people.get(session, loaded.record.id, [person_id]).get(person_id)
+    if person is None or person.is_due(session.now):
+        raise not_found(loaded, person_id)
+    return person
+
+
+def find_whole(
+    session: Session, loaded: LoadedCollection, person_id: str, *, crops: bool = False
+) -> tuple[PersonRecord, list[PhotoRecord]]:
+    person = find(session, loaded, person_id)
+    if person.damaged:
+        raise damaged(person.person_id)
+    found = photos.of(session, loaded.record.id, [person.person_id], crops=crops)
+    return person, found[person.person_id]
+
+
+def find_everywhere(
+    session: Session, replica: Replica, caller: Caller, person_id: str
+) -> list[tuple[LoadedCollection, PersonRecord]]:
+    """Each stored record that the caller may use, also one that only waits to be purged."""
+    exact = checks.person_id(person_id)
+    found = []
+    for loaded in sorted(replica.collections, key=lambda each: each.record.name):
+        if caller.may_use(loaded.record.name):
+            stored = people.get(session, loaded.record.id, {exact, visible(exact)})
+            if person := stored.get(exact) or stored.get(visible(exact)):
+                found.append((loaded, person))
+    return found
+
+
+def other_holders(
+    session: Session, replica: Replica, caller: Caller, loaded: LoadedCollection, person_id: str
+) -> list[str]:
+    """The names of the other collections that hold the ID, of those that the caller may use."""
+    holders = (each.record for each, _ in find_everywhere(session, replica, caller, person_id))
+    return [record.name for record in holders if record.id != loaded.record.id]
+
+
+def same_collection(
+    replica: Replica, caller: Caller, begun_in: LoadedCollection
+) -> LoadedCollection:
+    """The collection that a long call began in, as it is now."""
+    loaded = replica.collection(caller, begun_in.record.name)
+    if loaded.record.id != begun_in.record.id:
+        message = f"The collection {loaded.record.name} was deleted during the call."
+        raise FacewardError(Reason.COLLECTION_NOT_FOUND, message)
+    return loaded

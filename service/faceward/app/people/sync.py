@@ -1,0 +1,170 @@
+"""Bringing enrolled people into line with a staff list. Its photos come afterwards, by Enroll."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from faceward import checks, limits
+from faceward.access import Caller, Permission
+from faceward.app.enrollment.outcomes import PhotoOutcome, PhotoStatus
+from faceward.app.people import details, records
+from faceward.app.people.sync_rules import Change, ListedPerson, Standing, SyncedPerson, SyncRules
+from faceward.errors import FacewardError, Reason, invalid
+from faceward.replica.collection import LoadedCollection
+from faceward.replica.replica import Replica
+from faceward_storage import audit, people, people_lookup, refused_photos
+from faceward_storage.database import Session, Write
+
+DEFAULT_STAFF_LIST = "default"
+_CONFIRMED_ABOVE = 0.1  # of the people who may enter
+_FEW_PEOPLE = 10
+
+
+@dataclass(frozen=True, slots=True)
+class StaffList:
+    name: str
+    people: Sequence[ListedPerson]
+    complete: bool
+
+
+@dataclass(frozen=True, slots=True)
+class SyncOutcome:
+    listed: list[SyncedPerson]  # in the order given
+    missing: list[SyncedPerson]
+    confirmation_needed: str  # why, if it is
+
+
+def sync(
+    replica: Replica,
+    who: Callable[[], Caller],
+    collection: str,
+    staff: StaffList,
+    *,
+    dry_run: bool,
+    confirmed: bool,
+) -> SyncOutcome:
+    """Plans on a snapshot, so that a list which changes nothing never takes the write lock."""
+    caller = who()
+    caller.require(Permission.ENROLL)
+    loaded = replica.collection(caller, collection)
+    name = checks.name(staff.name or DEFAULT_STAFF_LIST, "staff list")
+    rules = SyncRules(caller, name, staff.complete)
+    entries = [_resolved(loaded, entry) for entry in staff.people]
+    by_id = _by_id(entries)
+    with replica.database.read() as session:
+        if staff.complete:
+            for person_id in people_lookup.on_staff_list(session, loaded.record.id, name):
+                by_id.setdefault(person_id, ListedPerson(person_id, standing=Standing.MISSING))
+        planned = _plan(session, loaded, rules, by_id.values())
+        warning = _why_confirmation_is_needed(session, loaded, rules, planned.values())
+    if not dry_run:
+        if warning and not confirmed:
+            raise FacewardError(Reason.CONFIRMATION_NEEDED, f"{warning} Nothing was changed.")
+        # Each chunk is planned again under the lock, since someone may have been banned meanwhile.
+        for chunk in people.in_chunks(i for i, each in planned.items() if each.after):
+            with replica.write() as write:
+                current = records.same_collection(replica, who(), loaded)
+                replanned = _plan(write, current, rules, map(by_id.__getitem__, chunk))
+                _store(write, caller, current, replanned.values())
+            planned |= replanned
+    with replica.database.read() as session:
+        _recognise_photos(session, loaded, by_id.values(), planned)
+    missing = (planned[i] for i, entry in by_id.items() if entry.standing is Standing.MISSING)
+    return SyncOutcome(
+        [
+            SyncedPerson(e.person_id, refusal=e.refusal) if e.refusal else planned[e.person_id]
+            for e in entries
+        ],
+        [each for each in missing if each.change is Change.LEAVER],
+        warning if dry_run else "",
+    )
+
+
+def _resolved(loaded: LoadedCollection, entry: ListedPerson) -> ListedPerson:
+    try:
+        person_id = records.resolve_id(loaded, entry.person_id)
+    except FacewardError as refusal:
+        return replace(entry, refusal=refusal)
+    return entry if person_id == entry.person_id else replace(entry, person_id=person_id)
+
+
+def _by_id(entries: Iterable[ListedPerson]) -> dict[str, ListedPerson]:
+    by_id = {}
+    for entry in entries:
+        if entry.person_id in by_id:
+            raise invalid(f"The list has the ID {entry.person_id!r} twice.")
+        if not entry.refusal:
+            by_id[entry.person_id] = entry
+    return by_id
+
+
+def _plan(
+    session: Session, loaded: LoadedCollection, rules: SyncRules, entries: Iterable[ListedPerson]
+) -> dict[str, SyncedPerson]:
+    by_id = {entry.person_id: entry for entry in entries}
+    stored = people.get(session, loaded.record.id, by_id)
+    return {i: rules.apply(entry, stored.get(i), session.now) for i, entry in by_id.items()}
+
+
+def _why_confirmation_is_needed(
+    session: Session, loaded: LoadedCollection, rules: SyncRules, planned: Iterable[SyncedPerson]
+) -> str:
+    """One leaver is ordinary at a site of any size."""
+    if (shut_out := sum(each.is_shut_out(session.now) for each in planned)) <= 1:
+        return ""
+    active = people_lookup.count_active(session, loaded.record.id)
+    where = f"in {loaded.record.name}"
+    if rules.complete and _FEW_PEOPLE < shut_out <= _CONFIRMED_ABOVE * active:
+        # A site's many visitors must not hide the loss of its staff.
+        active = people_lookup.count_active(session, loaded.record.id, rules.staff_list)
+        where = f"on the staff list {rules.staff_list}"
+    if shut_out <= _CONFIRMED_ABOVE * active:
+        return ""
+    return (
+        f"The list would shut out {shut_out:,} of the {active:,} active people {where}. That is "
+        "over a tenth, and needs confirmation."
+    )
+
+
+def _store(
+    write: Write, caller: Caller, loaded: LoadedCollection, planned: Iterable[SyncedPerson]
+) -> None:
+    changed = [(each.before, each.after) for each in planned if each.before and each.after]
+    people.replace(write, loaded.record.id, [after for _, after in changed])
+    entries = [
+        audit.AuditRecord(
+            write.now, caller.name, "sync_person", loaded.record.name, after.person_id, outcome
+        )
+        for before, after in changed
+        if (outcome := details.described_change(before, after))
+    ]
+    audit.add(write.connection, entries)
+
+
+def _recognise_photos(
+    session: Session,
+    loaded: LoadedCollection,
+    entries: Iterable[ListedPerson],
+    planned: dict[str, SyncedPerson],
+) -> None:
+    """Notes in the plan which files are stored already, and which were refused."""
+    fingerprint = session.keyring.fingerprint
+    files = {
+        entry.person_id: [fingerprint(entry.person_id, sha256) for sha256 in entry.photo_sha256]
+        for entry in entries
+        if entry.photo_sha256 and len(entry.photo_sha256) <= limits.PHOTOS_PER_PERSON
+    }
+    enrolled = (person_id for person_id in files if planned[person_id].before)
+    held = people_lookup.file_fingerprints(session, loaded.record.id, enrolled)
+    others = {file for own in files.values() for file in own} - held
+    refused = refused_photos.get(session, loaded.record.id, others)
+    for person_id, own in files.items():
+        planned[person_id].photos = [_known(file, held, refused) for file in own]
+
+
+def _known(file: str, held: set[str], refused: dict[str, tuple[str, str]]) -> PhotoOutcome | None:
+    if file in held:
+        return PhotoOutcome(PhotoStatus.DUPLICATE)
+    if file in refused:
+        reason, detail = refused[file]
+        return PhotoOutcome(PhotoStatus.REFUSED, refusal=FacewardError(Reason(reason), detail))
+    return None

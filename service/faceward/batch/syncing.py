@@ -1,0 +1,98 @@
+"""Sending a plan's details to the server, and learning from it which photos have to follow."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from faceward.batch.plan import Item, PlannedPerson
+from faceward.batch.sending import ImportOptions, read_file, refusal_in
+from faceward.client import Client
+from faceward.client.details import groups_message
+from faceward.client.values import timestamp
+from faceward.errors import Reason, invalid
+from faceward.v1 import enrollment_pb2, sync_pb2
+from faceward.v1.people_pb2 import Suspension
+
+_GUARDS = (Reason.ALREADY_ENROLLED, Reason.NOT_THIS_PERSON)
+
+
+class Synced(NamedTuple):
+    missing: list[PlannedPerson]  # those who are suspended because the plan lacks them
+    confirmation_needed: str  # in a dry run, why it would be
+
+
+def sync_details(client: Client, plan: Sequence[PlannedPerson], options: ImportOptions) -> Synced:
+    people = [person for person in plan if person.person_id]
+    digests = [_digests(person) if options.sync else [] for person in people]
+    response = client.sync_people(
+        [_listed(person, own, options) for person, own in zip(people, digests, strict=True)],
+        staff_list=options.staff_list,
+        complete=options.sync,
+        confirmed=options.confirmed,
+        dry_run=options.dry_run,
+    )
+    for person, own, answer in zip(people, digests, response.people, strict=True):
+        _record(person, answer)
+        for (item, _), photo in zip(own, answer.photos, strict=False):
+            item.is_stored = photo.status == enrollment_pb2.PHOTO_STATUS_DUPLICATE
+            if photo.reason and not (options.override_guards and photo.reason in _GUARDS):
+                item.refusal = refusal_in(photo)
+        _settle_items(person, answer, options)
+    missing = [PlannedPerson(answer.person_id, name=answer.name) for answer in response.missing]
+    for person, answer in zip(missing, response.missing, strict=True):
+        _record(person, answer)
+    return Synced(missing, response.confirmation_needed)
+
+
+def _digests(person: PlannedPerson) -> list[tuple[Item, bytes]]:
+    files = () if person.ending else ((item, read_file(item)) for item in person.items)
+    return [(item, hashlib.sha256(file).digest()) for item, file in files if file is not None]
+
+
+def _listed(
+    person: PlannedPerson, digests: list[tuple[Item, bytes]], options: ImportOptions
+) -> sync_pb2.ListedPerson:
+    if person.ending:
+        withdrawn = person.ending.withdraws_consent
+        standing = sync_pb2.STANDING_CONSENT_WITHDRAWN if withdrawn else sync_pb2.STANDING_LEFT
+        return sync_pb2.ListedPerson(person_id=person.person_id, standing=standing)
+    if person.is_unreadable:
+        return sync_pb2.ListedPerson(
+            person_id=person.person_id, standing=sync_pb2.STANDING_UNREADABLE
+        )
+    listed = sync_pb2.ListedPerson(
+        person_id=person.person_id,
+        name=person.name,
+        consent=person.consent,
+        expire_time=timestamp(person.expire_time),
+        start_time=timestamp(person.start_time),
+        groups=groups_message(person.groups),
+        standing=sync_pb2.STANDING_ACTIVE if person.is_active else sync_pb2.STANDING_UNSPECIFIED,
+        photo_sha256=[digest for _, digest in digests],
+    )
+    if options.sync and person.never_expires and not person.expire_time:
+        listed.never_expires = True
+    return listed
+
+
+def _record(person: PlannedPerson, answer: sync_pb2.SyncedPerson) -> None:
+    person.photo_count = answer.photo_count
+    person.listed_change = sync_pb2.Change.Name(answer.change).removeprefix("CHANGE_")
+    person.changed_fields = list(answer.changed_fields)
+    if answer.suspension:
+        person.suspension = Suspension.Name(answer.suspension).removeprefix("SUSPENSION_")
+
+
+def _settle_items(
+    person: PlannedPerson, answer: sync_pb2.SyncedPerson, options: ImportOptions
+) -> None:
+    """Leaves to be sent only the photos of someone who is, or can be, enrolled and may enter."""
+    if answer.reason:
+        person.refuse(refusal_in(answer))
+    elif answer.suspension:
+        # A whole staff list names those who left long ago. In another manifest it is a mistake.
+        if person.items and not (answer.photo_count or options.sync):
+            person.refuse(invalid(person.ending.why if person.ending else "The expiry has passed."))
+        person.items = person.refused
+    elif not (person.items or answer.photo_count):
+        person.refuse(invalid("The row names no photo, and nobody is enrolled under this ID."))

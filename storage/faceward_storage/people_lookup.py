@@ -1,0 +1,79 @@
+"""Questions about people that need neither their templates nor whole records."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import bindparam, func, or_, select
+
+from faceward_storage import tables
+from faceward_storage.database import Session
+from faceward_storage.errors import DamagedError
+from faceward_storage.people import details_label, in_chunks
+from faceward_storage.people_access import Status
+
+_table = tables.people
+_DETAILS = select(_table.c.person_id, _table.c.sealed_details).where(
+    _table.c.collection_id == bindparam("collection")
+)
+_NAMED_DETAILS = _DETAILS.where(_table.c.person_id.in_(bindparam("ids", expanding=True)))
+
+
+def names(
+    session: Session, collection_id: str, person_ids: Iterable[str] | None = None
+) -> Iterator[tuple[str, str]]:
+    """The ID and name of those who exist, or of everyone. A damaged name is empty."""
+    sealer, execute = session.keyring.sealer(collection_id), session.connection.execute
+    results: Iterable[Iterable[Any]]
+    if person_ids is None:
+        results = [execute(_DETAILS, {"collection": collection_id})]
+    else:
+        results = (
+            execute(_NAMED_DETAILS, {"collection": collection_id, "ids": chunk})
+            for chunk in in_chunks(person_ids)
+        )
+    for rows in results:
+        for person_id, sealed in rows:
+            try:
+                plain = sealed and sealer.open(sealed, details_label(person_id))
+            except DamagedError:
+                plain = None
+            yield person_id, json.loads(plain)["name"] if plain else ""
+
+
+def written_since(session: Session, collection_id: str, revision: int) -> list[str]:
+    # It names no collection, so that the planner takes the index of revisions.
+    statement = select(_table.c.collection_id, _table.c.person_id)
+    rows = session.connection.execute(statement.where(_table.c.revision > revision))
+    return [person_id for collection, person_id in rows if collection == collection_id]
+
+
+def on_staff_list(session: Session, collection_id: str, staff_list: str) -> Sequence[str]:
+    statement = select(_table.c.person_id).filter_by(
+        collection_id=collection_id, staff_list=staff_list
+    )
+    return session.connection.scalars(statement.order_by(_table.c.person_id)).all()
+
+
+def count_active(session: Session, collection_id: str, staff_list: str | None = None) -> int:
+    """Those who are not suspended, banned or expired: of the collection, or of one staff list."""
+    status = _table.c.access["status"].as_string()
+    statement = select(func.count()).where(
+        _table.c.collection_id == collection_id,
+        func.coalesce(status, Status.ACTIVE.value) == Status.ACTIVE.value,
+        or_(_table.c.expire_time.is_(None), _table.c.expire_time > session.now),
+    )
+    if staff_list is not None:
+        statement = statement.where(_table.c.staff_list == staff_list)
+    return session.connection.execute(statement).scalar_one()
+
+
+def file_fingerprints(session: Session, collection_id: str, person_ids: Iterable[str]) -> set[str]:
+    """Those of all these people's photos."""
+    photos = tables.photos.c
+    statement = select(photos.file_fingerprint).where(photos.collection_id == collection_id)
+    return {
+        file
+        for chunk in in_chunks(person_ids)
+        for file in session.connection.scalars(statement.where(photos.person_id.in_(chunk)))
+    }
