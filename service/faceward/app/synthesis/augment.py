@@ -6,8 +6,8 @@ from dataclasses import replace
 from faceward import checks
 from faceward.access import Caller, Permission
 from faceward.app import audit
-from faceward.app.admin.people import damaged, find_whole
 from faceward.app.audit import AuditTrail
+from faceward.app.people.records import damaged, find_whole
 from faceward.app.synthesis.synthesiser import Subject, Synthesis, Synthesiser, checked_lambdas
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
