@@ -49,3 +49,8 @@ def refusal(photo):
 
 def lit(image, gain):
     return image.point(lambda level: min(255, round(level * gain)))
+
+
+def noisy(image, deviation):
+    noise = np.random.default_rng(0).normal(0, deviation, (image.height, image.width, 1))
+    return Image.fromarray((np.asarray(image) + noise).clip(0, 255).astype(np.uint8))

@@ -10,9 +10,10 @@ from faceward.inference.store import SFACE, YUNET
 from faceward.inference.weights import read_steps
 from faceward.vision import align, quality
 from faceward.vision.capture import Box
+from faceward.vision.detector import Detector
 from faceward.vision.extractor import WholePictureExtractor
 from faceward.vision.yunet import Detection, YuNet
-from tests.vision.pictures import PORTRAITS, lit, portrait, saved, scene
+from tests.vision.pictures import PORTRAITS, lit, noisy, portrait, saved, scene
 from tools.testbed.data import ORL
 
 
@@ -109,6 +110,71 @@ def test_an_80_pixel_face_in_1080p_is_cropped_from_the_full_picture(
     assert measure(far, "sharpness").value > 0.85 * measure(near, "sharpness").value
 
 
+@pytest.mark.parametrize(
+    ("size", "width"),
+    [((3840, 2160), 80), ((3840, 2160), 60), ((4096, 2160), 48), ((1920, 1080), 40)],
+)
+def test_a_small_face_in_a_large_frame_is_found_wherever_it_is(see, likeness, size, width):
+    for index, place in enumerate((0, 0.23, 0.36, 0.5, 0.64, 0.95)):
+        small, corner = portrait(index, width / 75), (int(place * size[0]), int(place * size[1]))
+        far, near = see(scene(size, (small, corner))), see(scene((640, 480), (small, (0, 0))))
+        assert far.refusal is None
+        assert abs(middle(far.box) - complex(*corner) - middle(near.box)) < width / 4
+        assert likeness(far.crop, near.crop) > 0.85
+
+
+def test_two_small_faces_in_4k_are_two(see):
+    faces = (portrait(0, 0.8), (1700, 1000)), (portrait(1, 0.8), (2050, 1000))
+    assert see(scene((3840, 2160), *faces)).refusal.reason is Reason.SEVERAL_FACES
+
+
+def test_a_lone_small_face_is_never_several(see):
+    for index in range(len(PORTRAITS)):
+        for width in range(40, 62, 3):
+            frame = scene((640, 480), (portrait(index, width / 75), (290 + index, 200 + width)))
+            assert see(frame).refusal is None, (index, width)
+
+
+@pytest.mark.parametrize(
+    ("offset", "side", "score", "counts"),
+    [
+        (10 - 40j, 58, 0.33, False),  # on the forehead
+        (10 - 40j, 58, 0.7, True),
+        (50, 50, 0.33, True),  # beside
+        (45j, 50, 0.33, True),  # below, as a child in front is
+        (-40j, 150, 0.33, True),  # far larger, so nearer
+    ],
+)
+def test_only_a_faint_box_on_a_face_is_dropped(models, monkeypatch, offset, side, score, counts):
+    sure = Detection(64 + 64j, 50, 65, align.LANDMARKS, 0.92)
+    second = Detection(sure.centre + offset, side, 1.3 * side, align.LANDMARKS, score)
+    monkeypatch.setattr(YuNet, "__call__", lambda *_: [[sure, second]])
+    monkeypatch.setattr(
+        YuNet, "__init__", lambda self, _, __, size, *a, **k: vars(self).update(size=size)
+    )
+    assert len(Detector(models.path(YUNET)).find(scene((128, 128)))) == 1 + counts
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+@pytest.mark.parametrize("scale", [0.8, 2.5])
+def test_a_turned_camera_gives_the_upright_capture_with_the_box_as_sent(see, degrees, scale):
+    for index in range(len(PORTRAITS)):
+        image = scene((640, 480), (portrait(index, scale), (150, 90)))
+        clean, turned = see(image), see(image.rotate(degrees, expand=True))
+        assert turned.refusal is None
+        assert np.array_equal(turned.crop, clean.crop), index
+        assert turned.scene.image.tobytes() == image.tobytes()
+        mask, box = Image.new("1", image.size), clean.box
+        mask.paste(1, (box.x, box.y, box.x + box.width, box.y + box.height))
+        left, top, right, bottom = mask.rotate(degrees, expand=True).getbbox()
+        assert turned.box == Box(left, top, right - left, bottom - top)
+
+
+def test_two_people_before_a_turned_camera_are_refused(see):
+    pair = scene((640, 480), (portrait(0), (110, 120)), (portrait(1), (346, 120)))
+    assert see(pair.rotate(90, expand=True)).refusal.reason is Reason.SEVERAL_FACES
+
+
 def test_a_50_megapixel_photo_from_a_turned_phone_has_its_box_in_upright_pixels(
     extractor, see, likeness
 ):
@@ -171,8 +237,6 @@ def test_someone_behind_is_never_taken_for_a_poor_face_in_front(see, fault):
         (lambda image: image.filter(ImageFilter.GaussianBlur(9)), Reason.BLURRED, "sharpness"),
         (lambda image: lit(image, 0.08), Reason.TOO_DARK, "exposure"),
         (lambda image: lit(image, 2.3), Reason.TOO_BRIGHT, "glare"),
-        (lambda image: image.rotate(180), Reason.FACE_TURNED, "roll"),
-        (lambda image: image.rotate(90, expand=True), Reason.FACE_TURNED, "roll"),
     ],
 )
 def test_a_poor_face_is_refused_with_its_cause_and_advice(see, spoil, reason, name):
@@ -182,6 +246,22 @@ def test_a_poor_face_is_refused_with_its_cause_and_advice(see, spoil, reason, na
     assert not verdict.acceptable
     assert verdict.advice
     assert verdict.advice in capture.refusal.message
+
+
+@pytest.mark.parametrize("noise", [0, 5, 10, 15])
+def test_noise_neither_hides_blur_nor_passes_for_it(see, noise):
+    for index in range(4):
+        sharp = scene((320, 320), (portrait(index), (70, 50)))
+        blurred = sharp.filter(ImageFilter.GaussianBlur(9))
+        assert see(noisy(sharp, noise), enrolling=True).refusal is None
+        assert see(noisy(blurred, noise), enrolling=True).refusal.reason is Reason.BLURRED
+
+
+def test_sharpness_is_about_the_same_with_and_without_noise(see):
+    crop = see(portrait().filter(ImageFilter.GaussianBlur(4))).crop
+    with_noise = np.asarray(noisy(Image.fromarray(crop), 8))
+    plain = quality.light(crop)["sharpness"]
+    assert quality.light(with_noise)["sharpness"] == pytest.approx(plain, rel=0.15)
 
 
 def test_enrollment_has_the_higher_bar(see):
@@ -215,17 +295,17 @@ def test_parallel_captures_equal_serial_ones(extractor):
         assert np.array_equal(list(threads.map(crop, PORTRAITS)), list(map(crop, PORTRAITS)))
 
 
-def test_the_cropped_camera_takes_a_small_picture_as_it_is():
+def test_the_whole_picture_extractor_takes_a_small_picture_as_it_is():
     capture = WholePictureExtractor().capture(PORTRAITS[0].read_bytes(), enrolling=True)
     assert np.array_equal(capture.crop, Image.open(PORTRAITS[0]))
     assert (capture.box, capture.refusal) == (Box(0, 0, 92, 112), None)
 
 
-def test_the_cropped_camera_scales_a_large_picture_down_in_colour():
+def test_the_whole_picture_extractor_scales_a_large_picture_down_in_colour():
     capture = WholePictureExtractor().capture(saved(portrait(scale=10), "JPEG"), enrolling=False)
     assert (capture.crop.shape, capture.box) == ((160, 131, 3), Box(0, 0, 920, 1120))
 
 
-def test_the_cropped_camera_refuses_a_flat_picture():
+def test_the_whole_picture_extractor_refuses_a_flat_picture():
     capture = WholePictureExtractor().capture(saved(scene((64, 64))), enrolling=False)
     assert capture.refusal.reason is Reason.FLAT_PICTURE

@@ -2,14 +2,12 @@
 
 import os
 import sys
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from faceward.arrays import Pixels
-from faceward.inference.layers import Layer
 from faceward.inference.weights import Tensor
 
 # Importing OpenVINO's model converter writes a client ID and reports to an analytics service.
@@ -23,7 +21,6 @@ __all__ = [
     "READY_COPIES",
     "Network",
     "Node",
-    "chain",
     "channels",
     "convolve",
     "ops",
@@ -69,18 +66,6 @@ def convolve(x: Node, kernels: Tensor, bias: Tensor, stride: int = 1) -> Node:
     weights = ops.constant(np.array(kernels[:, None] if depthwise else kernels, order="C"))
     operation = ops.group_convolution if depthwise else ops.convolution
     return ops.add(operation(x, weights, [stride, stride], pads, pads, [1, 1]), channels(bias))
-
-
-def chain(shift: float, layers: Sequence[Layer], side: int) -> "Network":
-    """The layers in float32, on one square RGB picture from which `shift` is subtracted."""
-    parameter, x = picture_input(1, side, side)
-    x = ops.subtract(x, channels(shift))
-    for layer in layers:
-        if layer.kernels.shape[1] > x.shape[1]:
-            # A dense layer runs faster as a convolution of one pixel than as a matrix product.
-            x = ops.reshape(ops.transpose(x, [0, 2, 3, 1]), [1, -1, 1, 1], special_zero=False)
-        x = ops.prelu(convolve(x, layer.kernels, layer.bias, layer.stride), channels(layer.slope))
-    return Network(parameter, x, READY_COPIES)
 
 
 class Network:

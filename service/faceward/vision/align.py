@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from faceward.arrays import Pixels
+from faceward.vision.sampling import rgbx, sample, shrink
 
 Points: TypeAlias = NDArray[np.complex128]
 
@@ -18,6 +19,7 @@ LANDMARKS: Points = np.array([38.2946, 73.5318, 56.0252, 41.5493, 70.7299]) + 1j
 """Where SFace expects the eyes, the nose tip and the mouth's corners, each pair left to right."""
 
 _MIDDLE = complex(LANDMARKS.mean())
+_CENTRED = LANDMARKS - _MIDDLE
 _HALF_PIXEL = 0.5 + 0.5j
 
 
@@ -40,29 +42,27 @@ def scaling(factor: float) -> Similarity:
 
 def fit(landmarks: Points) -> Similarity:
     """The frame of the crop in which a face's landmarks lie nearest to `LANDMARKS`."""
-    middle = complex(landmarks.mean())
+    middle = complex(landmarks.sum()) / len(landmarks)
     found = landmarks - middle
-    step = complex(np.vdot(found, found) / np.vdot(found, LANDMARKS - _MIDDLE))
+    step = complex(np.vdot(found, found) / np.vdot(found, _CENTRED))
     return Similarity(middle - step * _MIDDLE, step)
 
 
 def warp(image: Image.Image, frame: Similarity, side: int) -> Pixels:
     """The square RGB crop that the frame covers; black beyond the picture."""
+    pixels = rgbx(image)
     if (factor := int(abs(frame.step))) > 1:
         # Bilinear sampling alone would skip pixels, and turn fine detail into noise.
-        corners = frame.origin + frame.step * side * np.array([0, 1, 1j, 1 + 1j])
-        left, top = (max(0, int(axis.min()) - 2 * factor) for axis in (corners.real, corners.imag))
-        right = min(image.width, int(corners.real.max()) + 2 * factor)
-        bottom = min(image.height, int(corners.imag.max()) + 2 * factor)
+        corners = [frame.origin + frame.step * side * corner for corner in (0, 1, 1j, 1 + 1j)]
+        xs, ys = [int(z.real) for z in corners], [int(z.imag) for z in corners]
+        margin = 2 * factor
+        left, right = max(0, min(xs) - margin), min(image.width, max(xs) + margin)
+        top, bottom = max(0, min(ys) - margin), min(image.height, max(ys) + margin)
         if left >= right or top >= bottom:
             return np.zeros((side, side, 3), np.uint8)
-        image = image.reduce(factor, (left, top, right, bottom))
+        pixels = shrink(pixels, factor, (left, top, right, bottom))
         frame = frame.then(Similarity(-complex(left, top), 1)).then(scaling(1 / factor))
-    step = frame.step
-    corner = frame.origin + (1 - step) * _HALF_PIXEL  # Pillow counts from a pixel's corner.
-    matrix = (step.real, -step.imag, corner.real, step.imag, step.real, corner.imag)
-    crop = image.transform((side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
-    return rgb(crop)
+    return sample(pixels, complex(frame.origin), complex(frame.step), frame.step * 1j, side)
 
 
 def rgb(image: Image.Image) -> Pixels:

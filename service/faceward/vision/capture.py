@@ -12,7 +12,7 @@ from faceward.vision.yunet import Detection
 
 @dataclass(frozen=True, slots=True)
 class Box:
-    """A rectangle in pixels of the full, upright picture."""
+    """A rectangle in pixels of the picture as it was sent, after its EXIF orientation."""
 
     x: int
     y: int
@@ -32,7 +32,7 @@ class Measure:
 
 @dataclass(frozen=True, slots=True)
 class Scene:
-    """The upright picture, perhaps scaled down, and the face in that picture's pixels."""
+    """The RGB picture, turned upright and perhaps scaled down, and the face in its pixels."""
 
     image: Image.Image
     face: Detection

@@ -1,21 +1,53 @@
 """The two ways from a file to a capture."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from faceward import timing
 from faceward.vision import quality
-from faceward.vision.align import CROP_SIDE, fit, scaling, warp
+from faceward.vision.align import CROP_SIDE, LANDMARKS, fit, scaling, warp
 from faceward.vision.capture import Box, Capture, Scene
 from faceward.vision.decode import read_picture
 from faceward.vision.detector import SURE_SCORE, Detector
 from faceward.vision.yunet import Detection
 
 WORKING_SIDE = 2000
-"""In a picture this long, a face that the detector finds has about the pixels that a crop holds."""
+"""A picture twice this long is scaled down as it is decoded, unless its face is then too small."""
+
+SMALL_FACE = 48
+"""In pixels of width. A face has lost detail that counts if scaling leaves it fewer."""
+
+SIDEWAYS_SCORE, UPSIDE_DOWN_SCORE = 0.85, 0.91
+"""Up to these scores, the detector can take a face that lies so for an upright one."""
 
 CROPPED_SIDE = 160
+
+_TURNS = {
+    1: Image.Transpose.ROTATE_90,
+    2: Image.Transpose.ROTATE_180,
+    3: Image.Transpose.ROTATE_270,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _View:
+    """The dominant face of a picture that was turned by some quarters, anticlockwise."""
+
+    scene: Scene
+    turns: int
+    measures: dict[str, float]
+
+    @property
+    def score(self) -> float:
+        return self.scene.face.score
+
+    @property
+    def upright(self) -> bool:
+        return abs(self.measures["roll"]) <= quality.MOST_ROLL
 
 
 class DetectingExtractor:
@@ -23,28 +55,68 @@ class DetectingExtractor:
 
     def __init__(self, detector_file: Path) -> None:
         self._detector = Detector(detector_file)
+        # Compiles every kernel now, so that the first caller does not wait for that.
+        blank = Image.new("RGB", (CROP_SIDE, CROP_SIDE))
+        self._upright_view(blank)
+        self._detector.refine(blank, Detection(0j, CROP_SIDE, CROP_SIDE, LANDMARKS, 0))
+        quality.light(warp(blank, fit(LANDMARKS), CROP_SIDE))
 
     def capture(self, photo: bytes, *, enrolling: bool) -> Capture:
         image, size = read_picture(photo, WORKING_SIDE)
-        with timing.stage("detect"):
-            faces = self._detector.find(image)
-        if not faces:
+        view = self._upright_view(image)
+        if image.size != size and (view is None or view.scene.face.width < SMALL_FACE):
+            image, size = read_picture(photo, 2 * WORKING_SIDE)
+            view = self._upright_view(image) or view
+        if view is None:
             return Capture(None, None, *quality.judge({"faces": 0}, enrolling=enrolling))
+        face = view.scene.face
+        crop = warp(view.scene.image, fit(face.landmarks), CROP_SIDE)
+        upright_size = size[::-1] if view.turns % 2 else size
+        box = _box(face.placed(scaling(max(size) / max(view.scene.image.size))), upright_size)
+        values = {**view.measures, "face_size": box.width, **quality.light(crop)}
+        measures, refusal = quality.judge(values, enrolling=enrolling)
+        return Capture(
+            crop, _turn_back(box, upright_size, view.turns), measures, refusal, view.scene
+        )
+
+    def _upright_view(self, image: Image.Image) -> _View | None:
+        """Turns the picture of a camera that is mounted sideways or upside down."""
+        image = image if image.mode == "RGB" else image.convert("RGB")
+        view = self._view(image, 0)
+        # A face that is not upright is refused as it is, so any upright one is better.
+        score_to_beat = view.score if view and view.upright else 0.0
+        for turns in self._likely_turns(image, view):
+            turned = self._view(image.transpose(_TURNS[turns]), turns)
+            if turned and turned.upright and turned.score > score_to_beat:
+                return turned
+        return view
+
+    def _likely_turns(self, image: Image.Image, view: _View | None) -> Iterator[int]:
+        """Nothing for a face that is plainly upright, so that most pictures cost no more."""
+        if view and view.upright and view.score >= SIDEWAYS_SCORE:
+            doubtful = view.score < UPSIDE_DOWN_SCORE
+            if doubtful and self._detector.is_upside_down(image, view.scene.face):
+                yield 2
+            return
+        by_roll = round(view.measures["roll"] / 90) % 4 if view and not view.upright else 0
+        if by_roll:
+            yield by_roll
+        with timing.stage("detect"):
+            turns = self._detector.likeliest_turn(image)
+        if turns not in (0, by_roll):
+            yield turns
+
+    def _view(self, image: Image.Image, turns: int) -> _View | None:
+        with timing.stage("detect"):
+            faces = self._detector.find(image, tiled=True)
+        if not faces:
+            return None
         with timing.stage("align"):
             face, rivalry = quality.dominant(faces, image.size)
-            others = sum(other.score >= SURE_SCORE for other in faces if other is not face)
+            count = 1 + sum(other.score >= SURE_SCORE for other in faces if other is not face)
             face = self._detector.refine(image, face)
-            crop = warp(image, fit(face.landmarks), CROP_SIDE)
-        box = _box(face.placed(scaling(max(size) / max(image.size))), size)
-        values = {
-            "faces": 1 + others,
-            "rivalry": rivalry,
-            "face_size": box.width,
-            "confidence": face.score,
-            **quality.light(crop),
-            **quality.pose(face),
-        }
-        return Capture(crop, box, *quality.judge(values, enrolling=enrolling), Scene(image, face))
+        measures = {"faces": count, "rivalry": rivalry, "confidence": face.score}
+        return _View(Scene(image, face), turns, measures | quality.pose(face))
 
 
 class WholePictureExtractor:
@@ -65,3 +137,10 @@ def _box(face: Detection, size: tuple[int, int]) -> Box:
     left, right = (min(max(round(x + side * width), 0), size[0]) for side in (-0.5, 0.5))
     top, bottom = (min(max(round(y + side * height), 0), size[1]) for side in (-0.5, 0.5))
     return Box(left, top, right - left, bottom - top)
+
+
+def _turn_back(box: Box, size: tuple[int, int], turns: int) -> Box:
+    """Where a box of a picture of that size lies after so many quarter turns, clockwise."""
+    for _ in range(turns):
+        box, size = Box(size[1] - box.y - box.height, box.x, box.height, box.width), size[::-1]
+    return box

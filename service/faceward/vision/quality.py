@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, Reason
+from faceward.jit import kernel
 from faceward.vision.capture import Measure
 from faceward.vision.yunet import Detection
 
@@ -37,6 +39,8 @@ def _within(
     return Bar(name, (-door, door), (-enrollment, enrollment), reason, fault, advice)
 
 
+MOST_ROLL = 60
+
 BARS = (
     _at_least("faces", 1, 1, Reason.NO_FACE, "No face was found", "face the camera"),
     _within(
@@ -52,12 +56,19 @@ BARS = (
     _within(
         "glare", 0.65, 0.4, Reason.TOO_BRIGHT, "The face is washed out", "move out of the glare"
     ),
-    _at_least("sharpness", 0.2, 0.3, Reason.BLURRED, "The face is blurred", "hold still"),
+    _at_least("sharpness", 0.38, 0.5, Reason.BLURRED, "The face is blurred", "hold still"),
     _within("yaw", 70, 60, Reason.FACE_TURNED, "The face is turned aside", "look at the camera"),
     _within(
         "pitch", 50, 40, Reason.FACE_TURNED, "The face is turned up or down", "look at the camera"
     ),
-    _within("roll", 60, 60, Reason.FACE_TURNED, "The face is tilted", "hold your head upright"),
+    _within(
+        "roll",
+        MOST_ROLL,
+        MOST_ROLL,
+        Reason.FACE_TURNED,
+        "The face is tilted",
+        "hold your head upright",
+    ),
     _at_least(
         "confidence",
         0.6,
@@ -70,8 +81,9 @@ BARS = (
 )
 """In the order of blame: a dark face also reads as blurred, and a blurred one as turned."""
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-_INNER_FACE = np.s_[40:100, 28:84]  # of an aligned crop: from the brows to below the mouth
+_INNER_FACE = (28, 40, 84, 100)  # of an aligned crop: from the brows to below the mouth
+_SPAN = 3  # pixels that are averaged, and the distance at which their means are compared
+_MARGIN = _SPAN + _SPAN // 2
 _NOSE_DEPTH = 0.55  # how far the tip stands out, in eye distances
 _BURNT_OUT = 250
 
@@ -108,18 +120,56 @@ def dominant(faces: Sequence[Detection], size: tuple[int, int]) -> tuple[Detecti
 
 def light(crop: Pixels) -> dict[str, float]:
     """Exposure, glare and sharpness of an aligned crop."""
-    luma = crop[_INNER_FACE] @ _LUMA
-    # Second differences over two pixels, which sensor noise sways less than those over one.
-    laplacian = (
-        4 * luma[2:-2, 2:-2] - luma[4:, 2:-2] - luma[:-4, 2:-2] - luma[2:-2, 4:] - luma[2:-2, :-4]
-    )
+    luma = _luma(crop)
+    inner = luma[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
     # The highlights rather than the mean, which says more about the skin than about the light.
-    rank = luma.size * 95 // 100
+    rank = inner.size * 95 // 100
     return {
-        "exposure": float(np.partition(luma, rank, axis=None)[rank]),
-        "glare": np.count_nonzero(luma > _BURNT_OUT) / luma.size,
-        "sharpness": float(laplacian.std() / (luma.std() + 1)),
+        "exposure": float(np.partition(inner, rank, axis=None)[rank]),
+        "glare": np.count_nonzero(inner > _BURNT_OUT) / inner.size,
+        "sharpness": _sharpness(luma),
     }
+
+
+@kernel
+def _luma(crop: Pixels) -> NDArray[np.float32]:
+    """The brightness of the inner face, with the margin that `_sharpness` needs."""
+    left, top, right, bottom = _INNER_FACE
+    luma = np.empty((bottom - top + 2 * _MARGIN, right - left + 2 * _MARGIN), np.float32)
+    for y in range(luma.shape[0]):
+        for x in range(luma.shape[1]):
+            pixel = crop[top - _MARGIN + y, left - _MARGIN + x]
+            luma[y, x] = 0.299 * pixel[0] + 0.587 * pixel[1] + 0.114 * pixel[2]
+    return luma
+
+
+@kernel
+def _sharpness(luma: NDArray[np.float32]) -> float:
+    """The spread of the Laplacian over that of the brightness, each without the noise's share.
+
+    Both are taken over the means of squares that do not overlap, whose noise is independent.
+    The mixed difference ∂⁴/∂x²∂y² is near zero on a blurred face, so it measures the noise alone
+    (Immerkær, 1996).
+    """
+    means = np.zeros((luma.shape[0] - _SPAN + 1, luma.shape[1] - _SPAN + 1))
+    for dy, dx in np.ndindex(_SPAN, _SPAN):
+        for y in range(means.shape[0]):
+            for x in range(means.shape[1]):
+                means[y, x] += luma[y + dy, x + dx] * (1 / _SPAN**2)
+    height, width = means.shape[0] - 2 * _SPAN, means.shape[1] - 2 * _SPAN
+    laplacian, mixed = np.empty((height, width)), np.empty((height, width))
+    for y in range(height):
+        above, level, below = means[y], means[y + _SPAN], means[y + 2 * _SPAN]
+        for left in range(width):
+            x, right = left + _SPAN, left + 2 * _SPAN
+            sides = above[x] + below[x] + level[left] + level[right]
+            corners = above[left] + above[right] + below[left] + below[right]
+            laplacian[y, left] = 4 * level[x] - sides
+            mixed[y, left] = 4 * level[x] - 2 * sides + corners
+    noise = mixed.var() / 36  # Each has the noise's variance times the sum of its squared weights.
+    detail = max(0.0, laplacian.var() - 20 * noise)
+    contrast = max(0.0, means[_SPAN:-_SPAN, _SPAN:-_SPAN].var() - noise)
+    return math.sqrt(detail) / (math.sqrt(contrast) + 1)
 
 
 def pose(face: Detection) -> dict[str, float]:

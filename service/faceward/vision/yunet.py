@@ -1,15 +1,16 @@
 """The YuNet face detector (Wu, Peng and Yu, 2023), for one size of picture."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from faceward.arrays import Pixels
 from faceward.inference.runtime import Network, Node, convolve, ops, picture_input
 from faceward.inference.weights import Step
+from faceward.jit import kernel
 from faceward.vision.align import Points, Similarity
 
 STRIDES = (8, 16, 32)
@@ -30,7 +31,7 @@ class Detection:
         return self.width * self.height
 
     def overlaps(self, other: "Detection") -> bool:
-        """Whether the two are sightings of one face."""
+        """Whether the two are detections of one face."""
         return abs(self.centre - other.centre) < min(self.width, other.width) / 2
 
     def placed(self, frame: Similarity) -> "Detection":
@@ -67,24 +68,50 @@ class YuNet:
         return [self._faces(cells) for cells in self._network(pictures)]
 
     def _faces(self, cells: NDArray[np.float32]) -> list[Detection]:
-        """A cell is two logits, then (x, y) pairs for the centre, log size and five landmarks."""
-        scores = np.sqrt(expit(cells[:, 0]) * expit(cells[:, 1]))
-        firing = np.flatnonzero(scores > FAINTEST_SCORE)
-        scores, strides = scores[firing], self._strides[firing, None]
-        points = cells[firing, 2:].astype(np.float64).view(np.complex128) * strides
-        sizes = np.exp(cells[firing, 4:6]) * strides
-        points += self._anchors[firing, None]
+        points, scores = _decode(cells, self._anchors, self._strides)
         faces = []
-        while scores.any():
-            best = scores.argmax()
-            # Several cells see each face. Their mean is steadier than the best one alone.
-            same = (abs(points[:, 0] - points[best, 0]) <= sizes[best, 0] / 2) & (scores > 0)
-            votes = same * scores**8
-            votes /= votes.sum()
-            mean, (width, height) = votes @ points, (votes @ sizes).tolist()
-            faces.append(Detection(complex(mean[0]), width, height, mean[2:], float(scores[best])))
-            scores[same] = 0
+        for index, score in enumerate(scores.tolist()):
+            centre, size = points[index, :2].tolist()
+            faces.append(Detection(centre, size.real, size.imag, points[index, 2:], score))
         return faces
+
+
+@kernel
+def _decode(
+    cells: NDArray[np.float32], anchors: Points, strides: NDArray[np.int64]
+) -> tuple[Points, NDArray[np.float64]]:
+    """Each face's row of centre, size and landmarks, and its score.
+
+    A cell is two logits, then (x, y) pairs for the centre, the log size and five landmarks.
+    """
+    points, scores, firing = np.empty((len(cells), 7), np.complex128), np.empty(len(cells)), 0
+    for index, cell in enumerate(cells):
+        score = 1 / math.sqrt((1 + math.exp(-cell[0])) * (1 + math.exp(-cell[1])))
+        if score > FAINTEST_SCORE:
+            for k in range(7):
+                offset = complex(cell[2 + 2 * k], cell[3 + 2 * k])
+                points[firing, k] = anchors[index] + offset * strides[index]
+            points[firing, 1] = complex(math.exp(cell[4]), math.exp(cell[5])) * strides[index]
+            scores[firing] = score
+            firing += 1
+
+    faces, face_scores, count = np.zeros((firing, 7), np.complex128), np.empty(firing), 0
+    while firing:
+        best = scores[:firing].argmax()
+        if scores[best] == 0:
+            break
+        face_scores[count], votes = scores[best], 0.0
+        # Several cells see each face. Their mean is steadier than the best one alone.
+        for index in range(firing):
+            if abs(points[index, 0] - points[best, 0]) <= points[best, 1].real / 2 or index == best:
+                vote, scores[index] = scores[index] ** 8, 0
+                votes += vote
+                for k in range(7):
+                    faces[count, k] += vote * points[index, k]
+        for k in range(7):
+            faces[count, k] *= 1 / votes
+        count += 1
+    return faces[:count], face_scores[:count]
 
 
 def _graph(steps: Sequence[Step], x: Node) -> Node:

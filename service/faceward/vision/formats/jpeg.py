@@ -16,8 +16,8 @@ _APPLICATIONS = range(0xE0, 0xF0)
 _USEFUL = (b"JFIF", b"Adobe", b"Exif\0", b"http://ns.adobe.com/xap/")  # for colour and orientation
 
 _ENDINGS = [
-    b"".join(filler * 32 + bytes([0xFF, restart]) for restart in range(0xD0, 0xD8)) + END
-    for filler in (b"\x55", b"\xff\x00")
+    b"".join(filler * 16 + bytes([0xFF, restart]) for restart in range(0xD0, 0xD8)) + END
+    for filler in (b"\xfd\xb7\xe6\x5a", b"\xff\x00")
 ]
 """Two kinds of filler bits, also after whichever restart marker the decoder may be waiting for."""
 
