@@ -1,50 +1,62 @@
-"""Times a default server, from JPEG to decision over gRPC, against OpenCV 5 in process.
+"""Times a default server and door key, from JPEG to decision over gRPC, against two peers.
 
-    python -m benchmarks.door [FACES] [--people N]
+    python -m benchmarks.door [FACES] [--people N] [--rounds N]
 
-Both sides take turns on the same pictures and cores; our clients run on those cores too. A ratio
-is the median over the rounds, with the lowest and highest. Faceward computes in int8 and float32
-on every CPU, so these are also its figures without bf16.
+The peers run in process: OpenCV 5 detecting on a small copy, and InsightFace's pipeline in ONNX
+Runtime. Both sides check liveness with the same two networks. A frame is timed only if Faceward
+answers MATCH and LIVE and the peer finds its face, so each side does all of its work.
+
+The sides take turns on the same frames and cores, and our clients run on those cores too. A ratio
+is the median over the rounds, with the lowest and highest.
 """
 
 import argparse
 import itertools
 import tempfile
 import time
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import scenes
+from benchmarks.lock import lock_seconds
 from benchmarks.peer import Peer
 from benchmarks.tables import CORES, bounded, bounds_header, header, in_turns, ratio, row, timed
-from faceward.client import Applicant, Decision
+from faceward.client import Applicant, Liveness
 from faceward.demo.scratch_server import ScratchServer
 from tools.testbed.data import MODELS, SHARED
 
-ROUNDS = 5
 DOORS = 8
-PROBES = 100
+PROBES = 60
+ARCFACE_PEOPLE = 200
+OPENCV = "Tuned OpenCV 5"
+
+FRAMES = (  # the size, the face's width if it is not the usual one, how many, and the target
+    ((250, 250), None, 20, "3×"),
+    ((640, 480), None, 20, "3×"),
+    ((1920, 1080), None, 10, "2×"),
+    ((1920, 1080), 80, 5, ""),
+)
 
 
 def split(faces, count):
-    """`count` photos to enroll, by person; probes of those people; and other people's photos."""
-    people, probes, others = defaultdict(list), [], []
+    """`count` people with up to two photos each, and a further photo of the first few.
+
+    Those few come first.
+    """
+    probed, others, probes = [], [], []
     for folder in sorted(path for path in (faces / "lfw_dev").iterdir() if path.is_dir()):
-        photos = [path.read_bytes() for path in sorted(folder.glob("*.jpg"))]
-        if len(photos) > 2 and len(probes) < PROBES:
-            probes.append(photos.pop())
-        else:
-            others += photos
-        people[folder.name] = photos[:count]
-        if (count := count - len(people[folder.name])) == 0:
-            break
-    return [Applicant(*person) for person in people.items()], probes, others
+        files = sorted(folder.glob("*.jpg"))
+        if len(files) > 2 and len(probes) < PROBES:
+            probed.append(Applicant(folder.name, [file.read_bytes() for file in files[:2]]))
+            probes.append(files[-1].read_bytes())
+        elif len(others) < count - PROBES:
+            others.append(Applicant(folder.name, [files[0].read_bytes()]))
+    return probed + others, probes
 
 
-def report(work, unit, ours, theirs, target="", against="OpenCV 5"):
+def report(work, unit, ours, theirs, target="", against=OPENCV):
     faster = ratio(theirs, ours) if unit == "ms" else ratio(ours, theirs)
     own, peers = (f"{np.median(side):,.1f} {unit}" for side in (ours, theirs))
     row(work, own, against, peers, faster, target)
@@ -55,109 +67,138 @@ def enroll(client, people):
     return sum(bool(outcome.reason) for outcome in client.enroll_many(people))
 
 
-def enrollment(client, peer, people):
-    ours, theirs, total = [], [], 0
-    for part in (people[first::ROUNDS] for first in range(ROUNDS)):
+def enrollment(client, peer, people, rounds):
+    ours, theirs = [], []
+    for part in (people[first::rounds] for first in range(rounds)):
         photos = [photo for person in part for photo in person.photos]
         ours.append(len(photos) / timed(enroll, client, part))
-        theirs.append(peer.rate(photos[:300]))
-        total += len(photos)
-    report(f"Batch enrollment, {total:,} photos", "a second", ours, theirs, "1.5×")
+        theirs.append(peer.rate(photos[:100], liveness=False))
+    report(f"Batch enrollment of {len(people):,} people", "a second", ours, theirs, "1.5×")
 
 
-def latency(client, peer, work, photos, target, scaled=True):
-    # A refusal costs less than a decision, so only pictures that get one are timed.
-    photos = [each for each in photos if client.identify(each).decision is not Decision.UNUSABLE]
-
-    def median_ms(seconds):
-        return lambda: 1e3 * np.median([seconds(photo) for photo in photos])
-
-    sides = [lambda photo: timed(client.identify, photo), peer.latency]
-    sides += [lambda photo: peer.latency(photo, scaled=True)] * scaled
-    ours, theirs, *reduced = in_turns(ROUNDS, *map(median_ms, sides))
-    report(work, "ms", ours, theirs, target)
-    for times in reduced:
-        report(work, "ms", ours, times, against="OpenCV 5, scaled down")
+def opens(door, frame):
+    result = door.identify(frame)
+    return bool(result) and result.liveness is Liveness.LIVE
 
 
-def throughput(client, peer, probes):
-    photos = probes * CORES
+def whole_path_frames(door, peer, probes, size, face_width, count):
+    frames = (scenes.door_frame(photo, size, face_width) for photo in probes)
+    usable = (frame for frame in frames if opens(door, frame) and peer.latency(frame))
+    return list(itertools.islice(usable, count))
+
+
+def latency(door, peer, frames, rounds):
+    """Each side's median in each round, in ms."""
+
+    def ours():
+        # The door's liveness threshold follows its visitors, and may come to refuse a frame.
+        calls = ((time.perf_counter(), opens(door, f), time.perf_counter()) for f in frames)
+        return 1e3 * np.median([end - start for start, opened, end in calls if opened])
+
+    return in_turns(rounds, ours, lambda: 1e3 * np.median([peer.latency(f) for f in frames]))
+
+
+def throughput(door, peer, frames, rounds):
+    frames = frames * 2 * CORES
     with ThreadPoolExecutor(DOORS) as doors:
         ours, theirs = in_turns(
-            ROUNDS,
-            lambda: len(photos) / timed(lambda: list(doors.map(client.identify, photos))),
-            lambda: peer.rate(photos),
+            rounds,
+            lambda: len(frames) / timed(lambda: list(doors.map(door.identify, frames))),
+            lambda: peer.rate(frames),
         )
-    report(f"{DOORS} doors on {CORES} cores", "a second", ours, theirs, "2×")
+    report(f"{DOORS} doors on {CORES} cores, 640×480", "a second", ours, theirs, "2×")
 
 
-def knock(client, probes, go_on):
+def lock_per_call(server, door, frames, calls=1_000):
+    """In seconds. It includes the server's background work meanwhile, such as writing events."""
+    frames = list(itertools.islice(itertools.cycle(frames), calls))
+    stacks = lock_seconds(server.process.pid, lambda: list(map(door.identify, frames)))
+    return stacks.total() / calls
+
+
+def slowest_calls(door, frames, go_on):
     """The 99th percentile at a door that leaves the server idle half of the time."""
     times = []
-    for photo in itertools.takewhile(lambda _: go_on(len(times)), itertools.cycle(probes)):
-        times.append(timed(client.identify, photo))
+    for frame in itertools.takewhile(lambda _: go_on(len(times)), itertools.cycle(frames)):
+        times.append(timed(door.identify, frame))
         time.sleep(0.01)
     return np.percentile(times, 99)
 
 
-def during_a_batch(server, client, probes, people):
-    idle = knock(client, probes, lambda calls: calls < 500)
-    with server.client() as enroller, ThreadPoolExecutor(1) as background:
-        batch = background.submit(enroll, enroller, people)
-        busy = knock(client, probes, lambda _: not batch.done())
+def during_a_batch(admin, door, frames, people):
+    idle = slowest_calls(door, frames, lambda calls: calls < 200)
+    # Mirror images under IDs of their own, in a collection of their own.
+    doubles = [Applicant(each.person_id, [scenes.mirrored(each.photos[0])]) for each in people]
+    with ThreadPoolExecutor(1) as background:
+        batch = background.submit(enroll, admin, doubles)
+        busy = slowest_calls(door, frames, lambda _: not batch.done())
         batch.result()
     return "A door's 99th percentile during a batch", busy, "idle", idle, "3×"
 
 
-def after_a_start(server, photo):
-    firsts, hundredths = [], []
-    for _ in range(3):
-        server.stop()
-        with server.start().client() as client:
-            client.get_collection()  # connects
-            times = [timed(client.identify, photo) for _ in range(105)]
-        firsts.append(times[0])
-        hundredths.append(np.median(times[-11:]))
-    return "The first Identify", firsts, "the hundredth", hundredths, "2×"
+def after_a_start(server, secret, frame):
+    server.stop()
+    with server.start().client(api_key=secret) as door:
+        door.get_own_key()  # connects
+        times = [timed(door.identify, frame) for _ in range(105)]
+    return "The first Identify", times[0], "the hundredth", np.median(times[-11:]), "2×"
+
+
+def against_opencv(admin, door, people, probes, rounds):
+    """Returns the frames of 640×480."""
+    with Peer("TunedOpenCV", len(people)) as one, Peer("TunedOpenCV", len(people), CORES) as many:
+        many.rate(probes)
+        enrollment(admin, many, people, rounds)
+        admin.wait_until_settled()
+        used = {}
+        for size, face_width, count, target in FRAMES:
+            used[size] = frames = whole_path_frames(door, one, probes, size, face_width, count)
+            work = "{}×{}".format(*size) + (f", an {face_width}-pixel face" if face_width else "")
+            report(work, "ms", *latency(door, one, frames, rounds), target)
+        throughput(door, many, used[640, 480], rounds)
+    return used[640, 480]
+
+
+def against_insightface(server, secret, people, probes, rounds):
+    with (
+        server.client("arcface") as admin,
+        server.client("arcface", api_key=secret) as door,
+        Peer("InsightFace", len(people)) as peer,
+    ):
+        admin.create_collection(space="arcface", accept_license=True)
+        enroll(admin, people)
+        admin.wait_until_settled()
+        frames = whole_path_frames(door, peer, probes, (640, 480), None, 20)
+        times = latency(door, peer, frames, rounds)
+    report("`arcface`, 640×480", "ms", *times, "2.5×", "InsightFace in ONNX Runtime")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("faces", nargs="?", type=Path, default=SHARED / "faces")
-    parser.add_argument("--people", type=int, default=5_000)
+    parser.add_argument("--people", type=int, default=1_000)
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
-    people, probes, others = split(arguments.faces, arguments.people)
-    # LFW has too few people, so mirror images under IDs of their own fill the gallery.
-    doubles = [
-        Applicant(f"double-{number}", [scenes.mirrored(photo)], override_guards=True)
-        for number, photo in enumerate(others[: arguments.people - len(people)])
-    ]
+    people, probes = split(arguments.faces, arguments.people)
     header("Work", "Faceward", "Peer", "Its figure", "Times as fast", "Target")
     with (
         tempfile.TemporaryDirectory() as home,
         ScratchServer(Path(home), models=MODELS) as server,
-        server.client() as client,
-        Peer(1, arguments.people) as one,
-        Peer(CORES, arguments.people) as many,
+        server.client() as admin,
+        server.client("batch") as enroller,
     ):
-        many.rate(probes)
-        enrollment(client, many, people)
-        bounds = [during_a_batch(server, client, probes, doubles)]
-        client.wait_until_settled()
-        latency(client, one, "250×250", probes[:40], "2×")
-        for (name, size), count, target in zip(
-            scenes.SIZES.items(), (30, 10, 3), ("3×", "5×", "5×"), strict=True
-        ):
-            latency(
-                client, one, name, [scenes.scene(each, size) for each in probes[:count]], target
-            )
-        far = [scenes.scene(each, (1920, 1080), face_width=80) for each in probes[:10]]
-        latency(client, one, "1920×1080, an 80-pixel face", far, "5×", scaled=False)
-        throughput(client, many, probes)
-        bounds.append(after_a_start(server, probes[0]))
+        secret = admin.create_key("door", "door").secret
+        with server.client(api_key=secret) as door:
+            frames = against_opencv(admin, door, people, probes, arguments.rounds)
+            against_insightface(server, secret, people[:ARCFACE_PEOPLE], probes, arguments.rounds)
+            lock = lock_per_call(server, door, frames)
+            enroller.create_collection()
+            bounds = [during_a_batch(enroller, door, frames, people[:500])]
+        bounds.append(after_a_start(server, secret, frames[0]))
     bounds_header()
     for cells in bounds:
         bounded(*cells)
+    row("Python's lock, held for each door call", f"{lock * 1e3:.2f} ms", "", "", "", "0.8 ms")
 
 
 if __name__ == "__main__":

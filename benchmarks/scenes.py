@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image, ImageFilter
 
-SIZES = {"640×480": (640, 480), "1920×1080": (1920, 1080), "12 megapixels": (4000, 3000)}
+LFW_SIZE = (250, 250)
 LFW_FACE_WIDTH = 95
 
 
@@ -20,6 +20,11 @@ def scene(photo, size, face_width=None):
     wall.paste(face.resize((side, side)), ((size[0] - side) // 2, (size[1] - side) // 2))
     grain = np.random.default_rng(0).integers(-3, 4, (size[1], size[0], 1), np.int16)
     return jpeg(Image.fromarray((np.asarray(wall) + grain).clip(0, 255).astype(np.uint8)))
+
+
+def door_frame(photo, size, face_width=None):
+    """The photo as it is for its own size, and otherwise in a scene."""
+    return photo if size == LFW_SIZE else scene(photo, size, face_width)
 
 
 def mirrored(photo):
