@@ -4,6 +4,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from faceward.access import Permission
+from faceward.v1 import service_pb2
+
+SERVICE: Any = service_pb2.DESCRIPTOR.services_by_name["FacewardService"]
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 """Takes a request or an iterator of them, and a Call. Gives a response or an iterator of them."""

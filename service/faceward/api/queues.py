@@ -1,11 +1,11 @@
-"""Bounded queues, one for each kind of work, so that no kind can crowd out another."""
+"""Bounded queues, one for each kind of work, so that no kind and no key crowds out another."""
 
-import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any, NamedTuple, TypeVar
 
 from faceward import limits
 from faceward.errors import FacewardError, Reason
@@ -13,100 +13,186 @@ from faceward.errors import FacewardError, Reason
 T = TypeVar("T")
 
 HELD_BYTES = 6 * limits.MESSAGE_BYTES
-_STALLED_SECONDS = 2.0
+_RECHECK_SECONDS = 0.1
 _OPEN_VISIT_STREAMS = 256
 _OPEN_BATCHES = 4
+_OPEN_EVENT_STREAMS = 32
 
 
-def _late() -> FacewardError:
+def late() -> FacewardError:
     message = "The deadline passed while the call waited for its turn."
     return FacewardError(Reason.DEADLINE_EXCEEDED, message)
 
 
-class RequestQueue:
-    """A call takes a place, is read when there is room, and gets a turn, first come first served.
+class Shares:
+    """A capacity that keys share. No key may hold more than it finds free.
 
-    A slow upload therefore never holds a turn, and a refused call costs no memory.
+    So a lone key gets half, a second one half of the rest, and so on: some is left for the next.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.total = 0
+        self._held: Counter[str] = Counter()
+
+    def fits(self, key: str, amount: int, promised: int = 0) -> bool:
+        """`promised` counts as taken by others."""
+        return self._held[key] + amount <= self.capacity - self.total - promised
+
+    def add(self, key: str, amount: int) -> None:
+        self.total += amount
+        self._held[key] += amount
+        if not self._held[key]:
+            del self._held[key]
+
+
+class _Reservation(NamedTuple):
+    key: str
+    size: int
+    lapse_time: float
+
+
+class RequestQueue:
+    """A call takes a place, is read when there is room for its bytes, and then gets a turn.
+
+    A slow upload therefore never holds a turn, and a refused call costs no memory. Places and
+    bytes are shared out among keys, and the keys that wait take turns.
     """
 
     def __init__(self, name: str, turns: int, queue: int = 0, *, run_inline: bool = False) -> None:
-        """A call that is alone in a `hurried` lane runs on its own thread, which saves a hop."""
+        """With `run_inline`, work that is alone runs on its caller's thread, which saves a hop."""
         self.name = name
-        self.places = turns + queue
-        self.taken = 0
+        self.places = turns + queue  # for a lone key
+        self._places = Shares(2 * self.places)
+        self._bytes = Shares(HELD_BYTES)
+        self._reservations: dict[object, _Reservation] = {}
+        self._waiting: dict[str, dict[Future[Any], Callable[[], Any]]] = {}  # next key first
+        self._unfinished = 0
         self._workers = ThreadPoolExecutor(turns, name)
         self._run_inline = run_inline
-        self._running = 0
-        self._bytes = 0
-        self._reads: dict[object, float] = {}  # when each will count as stalled
         self._lock = threading.Lock()
         self._room = threading.Condition(self._lock)
 
-    def _full(self) -> FacewardError:
-        message = f"The server has more `{self.name}` calls than it can hold. Send fewer at once."
-        return FacewardError(Reason.OVERLOADED, message)
+    @property
+    def taken(self) -> int:
+        return self._places.total
 
-    @contextlib.contextmanager
-    def place(self) -> Iterator[None]:
+    @property
+    def capacity(self) -> int:
+        """The places of all keys together."""
+        return self._places.capacity
+
+    def enter(self, key: str) -> None:
+        self._take(self._places, key, 1, "calls")
+
+    def leave(self, key: str) -> None:
         with self._lock:
-            if self.taken >= self.places:
-                raise self._full()
-            self.taken += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self.taken -= 1
+            self._places.add(key, -1)
 
-    def read(self, messages: Iterator[bytes], seconds: float) -> bytes:
-        """The next message, once there is room for the largest: its size is not known before.
+    def hold(self, key: str, size: int) -> None:
+        """Counts bytes that are in memory, or refuses them."""
+        self._take(self._bytes, key, size, "bytes")
 
-        Meanwhile the upload goes on as far as the stream's window, which holds a door's photo.
-        A stalled one gives up its room, so that it cannot shut others out.
+    def release(self, key: str, size: int) -> None:
+        with self._lock:
+            self._bytes.add(key, -size)
+            self._room.notify_all()
+
+    def _take(self, shares: Shares, key: str, amount: int, unit: str) -> None:
+        with self._lock:
+            if not shares.fits(key, amount):
+                message = (
+                    f"The server's `{self.name}` queue cannot hold more {unit} for this key. "
+                    "Send fewer calls at once."
+                )
+                raise FacewardError(Reason.OVERLOADED, message)
+            shares.add(key, amount)
+
+    def reserve(self, key: str, size: int, lapse_seconds: float, seconds: float) -> object:
+        """Waits at most `seconds` for room to read a message that may have `size` bytes.
+
+        The reservation lapses, so that a message that never comes cannot keep others out.
         """
         token, deadline = object(), time.monotonic() + seconds
         with self._lock:
-            while not self._has_room(now := time.monotonic()):
+            while not self._has_room(key, size, now := time.monotonic()):
                 if now >= deadline:
-                    raise _late()
-                self._room.wait(min(deadline - now, _STALLED_SECONDS / 4))
-            self._reads[token] = now + _STALLED_SECONDS
-        try:
-            return next(messages, b"")
-        finally:
-            with self._lock:
-                del self._reads[token]
+                    raise late()
+                self._room.wait(min(deadline - now, _RECHECK_SECONDS))
+            self._reservations[token] = _Reservation(key, size, now + lapse_seconds)
+        return token
 
-    def _has_room(self, now: float) -> bool:
-        reads = 1 + sum(now < stalled for stalled in self._reads.values())
-        return self._bytes + reads * limits.MESSAGE_BYTES <= HELD_BYTES
-
-    def run(self, work: Callable[[], T], size: int, seconds: float) -> T:
-        """Waits with a message of `size` bytes for at most the caller's remaining `seconds`."""
+    def unreserve(self, token: object) -> None:
         with self._lock:
-            if self._bytes + size > HELD_BYTES:
-                raise self._full()
-            self._bytes += size
-            self._room.notify()  # of what was set aside for reading it
-            self._running += 1
-            alone = self._running == 1
-        try:
-            return work() if alone and self._run_inline else self._on_a_worker(work, seconds)
-        finally:
-            with self._lock:
-                self._bytes -= size
-                self._running -= 1
-                self._room.notify()
+            del self._reservations[token]
+            self._room.notify_all()
 
-    def _on_a_worker(self, work: Callable[[], T], seconds: float) -> T:
-        """Under load a worker goes straight on to the next call, and so keeps its core busy."""
-        job = self._workers.submit(work)
+    def _has_room(self, key: str, size: int, now: float) -> bool:
+        promised = 0
+        for reservation in self._reservations.values():
+            if now < reservation.lapse_time:
+                promised += reservation.size
+                size += reservation.size if reservation.key == key else 0
+        return self._bytes.fits(key, size, promised)
+
+    def run(self, key: str, work: Callable[[], T], seconds: float) -> T:
+        """Does the work in its turn, for which it waits at most `seconds`."""
+        with self._lock:
+            inline = self._run_inline and not self._unfinished
+            self._unfinished += inline
+        if inline:
+            try:
+                return work()
+            finally:
+                self._finished()
+        job = self.submit(key, work)
         try:
             if not wait([job], seconds).done and job.cancel():
-                raise _late()
+                with self._lock:
+                    self._withdraw(key, job)
+                raise late()
             return job.result()
         finally:
             del job  # It holds its error, which holds this frame and so the request: a cycle.
+
+    def submit(self, key: str, work: Callable[[], T]) -> Future[T]:
+        """Under load a worker goes straight on to the next job, and so keeps its core busy."""
+        job: Future[T] = Future()
+        with self._lock:
+            self._unfinished += 1
+            self._waiting.setdefault(key, {})[job] = work
+        self._workers.submit(self._run_next)
+        return job
+
+    def _withdraw(self, key: str, job: Future[Any]) -> None:
+        """Lets go of a cancelled job's request, unless a worker has just done so."""
+        if self._waiting.get(key, {}).pop(job, None):
+            self._unfinished -= 1
+            if not self._waiting[key]:
+                del self._waiting[key]
+
+    def _run_next(self) -> None:
+        with self._lock:
+            if not self._waiting:
+                return
+            key = next(iter(self._waiting))
+            jobs = self._waiting.pop(key)
+            job = next(iter(jobs))
+            work = jobs.pop(job)
+            if jobs:
+                self._waiting[key] = jobs  # behind the other keys
+        try:
+            if job.set_running_or_notify_cancel():
+                job.set_result(work())
+        except BaseException as error:
+            job.set_exception(error)
+        finally:
+            self._finished()
+            del job  # the same cycle as in `run`
+
+    def _finished(self) -> None:
+        with self._lock:
+            self._unfinished -= 1
 
 
 def make_queues(cores: int, queue: int) -> dict[str, RequestQueue]:
@@ -116,7 +202,9 @@ def make_queues(cores: int, queue: int) -> dict[str, RequestQueue]:
         RequestQueue("enroll", 2 * cores, queue),
         RequestQueue("inspect", 1, queue),
         RequestQueue("manage", 4, queue),
+        RequestQueue("session", 2, queue),
         RequestQueue("visit", _OPEN_VISIT_STREAMS),
         RequestQueue("batch", _OPEN_BATCHES),
+        RequestQueue("follow", _OPEN_EVENT_STREAMS),
     )
-    return {lane.name: lane for lane in queues}
+    return {each.name: each for each in queues}

@@ -1,29 +1,48 @@
-"""The one table from errors to gRPC status codes."""
+"""The one table from errors to status codes."""
 
 import logging
-
-from grpc import StatusCode
+from enum import Enum, auto
 
 from faceward.errors import FacewardError, Reason
 from faceward_storage.errors import DamagedError, DiskFullError, StorageError
 
 log = logging.getLogger(__name__)
 
+
+class Code(Enum):
+    """The canonical codes of Google's APIs, which each transport has its way to send."""
+
+    OK = auto()
+    CANCELLED = auto()
+    INVALID_ARGUMENT = auto()
+    NOT_FOUND = auto()
+    ALREADY_EXISTS = auto()
+    FAILED_PRECONDITION = auto()
+    UNAUTHENTICATED = auto()
+    PERMISSION_DENIED = auto()
+    RESOURCE_EXHAUSTED = auto()
+    DEADLINE_EXCEEDED = auto()
+    UNAVAILABLE = auto()
+    DATA_LOSS = auto()
+    INTERNAL = auto()
+
+
 _REASONS = {
-    StatusCode.NOT_FOUND: (
+    Code.NOT_FOUND: (
         Reason.COLLECTION_NOT_FOUND,
         Reason.PERSON_NOT_FOUND,
         Reason.PHOTO_NOT_FOUND,
         Reason.KEY_NOT_FOUND,
         Reason.EVENT_NOT_FOUND,
+        Reason.ROUTE_NOT_FOUND,
     ),
-    StatusCode.ALREADY_EXISTS: (
+    Code.ALREADY_EXISTS: (
         Reason.COLLECTION_EXISTS,
         Reason.KEY_EXISTS,
         Reason.MODEL_EXISTS,
         Reason.ALREADY_ENROLLED,
     ),
-    StatusCode.FAILED_PRECONDITION: (
+    Code.FAILED_PRECONDITION: (
         Reason.NOT_THIS_PERSON,
         Reason.BANNED,
         Reason.LICENSE_NOT_ACCEPTED,
@@ -38,20 +57,20 @@ _REASONS = {
         Reason.MODELS_UNAVAILABLE,
         Reason.MODEL_VERSION_DIFFERS,
     ),
-    StatusCode.UNAUTHENTICATED: (Reason.UNAUTHENTICATED,),
-    StatusCode.PERMISSION_DENIED: (Reason.PERMISSION_DENIED,),
-    StatusCode.RESOURCE_EXHAUSTED: (Reason.OVERLOADED, Reason.DISK_FULL),
-    StatusCode.DEADLINE_EXCEEDED: (Reason.DEADLINE_EXCEEDED,),
-    StatusCode.UNAVAILABLE: (
+    Code.UNAUTHENTICATED: (Reason.UNAUTHENTICATED,),
+    Code.PERMISSION_DENIED: (Reason.PERMISSION_DENIED,),
+    Code.RESOURCE_EXHAUSTED: (Reason.OVERLOADED, Reason.DISK_FULL),
+    Code.DEADLINE_EXCEEDED: (Reason.DEADLINE_EXCEEDED,),
+    Code.UNAVAILABLE: (
         Reason.UNAVAILABLE,
         Reason.REPLICA_STALE,
         Reason.DATABASE_UNAVAILABLE,
         Reason.AUDIT_BACKLOG,
     ),
-    StatusCode.DATA_LOSS: (Reason.DATA_DAMAGED,),
-    StatusCode.INTERNAL: (Reason.INTERNAL,),
+    Code.DATA_LOSS: (Reason.DATA_DAMAGED,),
+    Code.INTERNAL: (Reason.INTERNAL,),
 }
-CODES = dict.fromkeys(Reason, StatusCode.INVALID_ARGUMENT) | {
+CODES = dict.fromkeys(Reason, Code.INVALID_ARGUMENT) | {
     reason: code for code, reasons in _REASONS.items() for reason in reasons
 }
 

@@ -53,7 +53,8 @@ class ScratchServer:
                 if '"message": "ready"' in line:
                     ready = json.loads(line)
                     self.target, self.metrics = ready["listen"], ready["metrics"]
-                    self.settings |= {"listen": self.target, "metrics": self.metrics}
+                    self.http = ready["http"]  # None unless that setting was given
+                    self.settings |= {name: ready[name] for name in ("listen", "metrics", "http")}
                     return self
             time.sleep(0.02)
         self.kill()

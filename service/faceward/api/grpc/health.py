@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,33 +11,33 @@ from google.protobuf.message import DecodeError
 from grpc_health.v1 import health
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
-from faceward.api.queues import RequestQueue
-from faceward.errors import FacewardError
-
 log = logging.getLogger(__name__)
 
 _READ_AT_ONCE = 4
+_WATCHERS = 256  # Each counts as one of the server's calls, so they must not use those up.
 
 
 class Health:
     def __init__(self, service_name: str, is_ready: Callable[[], bool]) -> None:
-        self.is_ready = is_ready
+        self._is_ready = is_ready
         self._names = ("", service_name)
         self._serving: bool | None = None
         self._servicer: Any = health.HealthServicer()
-        self._reading = RequestQueue("health", _READ_AT_ONCE)
+        self._reading = threading.Semaphore(_READ_AT_ONCE)
+        self._watching = threading.Semaphore(_WATCHERS)
         self.update()
 
     def update(self) -> None:
-        if (serving := self.is_ready()) != self._serving:
+        if (serving := self._is_ready()) != self._serving:
             if self._serving:
-                log.warning("not serving: the replica is not current with its database")
+                log.warning("not serving: the replica cannot answer its doors")
             self._serving = serving
             status = HealthCheckResponse.SERVING if serving else HealthCheckResponse.NOT_SERVING
             for name in self._names:
                 self._servicer.set(name, status)
 
     def stop_serving(self) -> None:
+        self._serving = False
         self._servicer.enter_graceful_shutdown()
 
     def handler(self) -> grpc.GenericRpcHandler:
@@ -46,6 +47,10 @@ class Health:
             return self._servicer.Check(self._request(messages), context)
 
         def watch(messages: Iterator[bytes], context: grpc.ServicerContext, send: Any) -> None:
+            if not self._watching.acquire(blocking=False):
+                context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "Watch is full. Use Check.")
+            if not context.add_callback(self._watching.release):
+                self._watching.release()
             self._servicer.Watch(self._request(messages), context, send)
 
         watch.experimental_non_blocking = True  # type: ignore[attr-defined]  # holds no thread
@@ -61,6 +66,10 @@ class Health:
 
         Requests that are slow, huge or never sent could otherwise hold every thread.
         """
-        with contextlib.suppress(FacewardError, DecodeError), self._reading.place():
-            return HealthCheckRequest.FromString(next(messages, b""))
+        if self._reading.acquire(blocking=False):
+            try:
+                with contextlib.suppress(DecodeError):
+                    return HealthCheckRequest.FromString(next(messages, b""))
+            finally:
+                self._reading.release()
         return HealthCheckRequest()

@@ -3,7 +3,14 @@
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 
 from faceward.api.metrics.decisions import DecisionMetrics
+from faceward.api.status import Code
 from faceward.timing import LATENCY_BUCKETS, STAGE_SECONDS
+
+# Prometheus sees no increase in a series that first appears above 0, so an alert would miss it.
+_EXPORTED_FROM_THE_START = (
+    *(Code.OK, Code.UNAUTHENTICATED, Code.PERMISSION_DENIED, Code.RESOURCE_EXHAUSTED),
+    *(Code.UNAVAILABLE, Code.DATA_LOSS, Code.INTERNAL),
+)
 
 
 class Metrics:
@@ -36,8 +43,9 @@ class Metrics:
         )
 
     def expect(self, method: str) -> None:
-        self._calls.labels(method, "OK")
+        for code in _EXPORTED_FROM_THE_START:
+            self._calls.labels(method, code.name)
 
-    def count_call(self, method: str, code: str, seconds: float) -> None:
-        self._calls.labels(method, code).inc()
+    def count_call(self, method: str, code: Code, seconds: float) -> None:
+        self._calls.labels(method, code.name).inc()
         self._call_seconds.labels(method).observe(seconds)

@@ -1,0 +1,104 @@
+"""What every call goes through on every transport: its key, its outcome, and its early end."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Iterator
+
+from faceward.access import Caller
+from faceward.api.call import Call, CallerGoneError, Channel
+from faceward.api.metrics.calls import Metrics
+from faceward.api.queues import make_queues
+from faceward.api.status import CODES, Code, as_refusal
+from faceward.app.service import Service
+from faceward.errors import FacewardError, Reason
+from faceward.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_OVERLOAD_LOG_SECONDS = 10  # between two lines about one key
+
+
+def _stopping() -> FacewardError:
+    return FacewardError(Reason.UNAVAILABLE, "The server is starting or stopping.")
+
+
+class Dispatcher:
+    def __init__(self, service: Service, metrics: Metrics, settings: Settings) -> None:
+        self.service = service
+        self.metrics = metrics
+        self.queues = make_queues(settings.cores, settings.queue)
+        self.console_url: str | None = None
+        self.is_open = False
+        self.is_draining = False
+        self._idle_seconds = settings.idle_seconds
+        self._calls: set[Call] = set()
+        self._overload_logged: dict[str | None, float] = {}
+
+    def is_ready(self) -> bool:
+        return self.is_open and not self.is_draining and self.service.replica.is_current
+
+    def require_open(self) -> None:
+        if not self.is_open:
+            raise _stopping()
+
+    def authenticate(self, key_digest: str) -> Caller:
+        self.require_open()
+        return self.service.replica.authenticate(key_digest)
+
+    @contextlib.contextmanager
+    def call(self, method: str, channel: Channel) -> Iterator[Call]:
+        """Counts and logs how a call ends. A failure is a FacewardError or a CallerGoneError."""
+        call = Call(self, channel)
+        started, code, refusal = time.perf_counter(), Code.CANCELLED, None
+        self._calls.add(call)
+        try:
+            yield call
+            code = Code.OK
+        except CallerGoneError:
+            refusal = call.ended
+            if refusal is None:
+                code = Code.CANCELLED if channel.seconds_left > 0 else Code.DEADLINE_EXCEEDED
+                raise
+        except Exception as error:
+            refusal = as_refusal(error)
+        finally:
+            self._calls.discard(call)
+            call.leave()
+            code = CODES[refusal.reason] if refusal else code
+            self.metrics.count_call(method, code, time.perf_counter() - started)
+        if refusal:
+            self._record(method, call, refusal)
+            raise refusal
+
+    def _record(self, method: str, call: Call, refusal: FacewardError) -> None:
+        key = call.admitted.name if call.admitted else None
+        if refusal.reason is Reason.PERMISSION_DENIED and call.admitted:
+            known = call.collection if self.service.replica.find(call.collection) else ""
+            self.service.trail.denial(call.admitted, method, known)
+        if refusal.reason is Reason.OVERLOADED:
+            now = time.monotonic()
+            if now < self._overload_logged.get(key, -_OVERLOAD_LOG_SECONDS) + _OVERLOAD_LOG_SECONDS:
+                return
+            self._overload_logged[key] = now
+        about = {"method": method, "code": CODES[refusal.reason].name, "reason": refusal.reason}
+        log.info("call refused", extra=about | {"key": key, "peer": call.channel.peer})
+
+    def end_overdue_calls(self) -> None:
+        """Ends the calls that are idle, and those of revoked keys. Call it often."""
+        for call in self._calls.copy():
+            if refusal := call.ended or self._reason_to_end(call):
+                call.end(refusal)
+
+    def _reason_to_end(self, call: Call) -> FacewardError | None:
+        if call.idle_seconds > self._idle_seconds:
+            message = f"The caller neither sent nor read a whole message in {self._idle_seconds} s."
+            return FacewardError(Reason.DEADLINE_EXCEEDED, message)
+        if self.is_draining and call.queue is self.queues["follow"]:  # It would never finish.
+            return _stopping()
+        if call.admitted:
+            try:
+                self.service.replica.keys.caller(call.key_digest)
+            except FacewardError as refusal:
+                return refusal
+        return None

@@ -1,0 +1,86 @@
+"""The gRPC server: the API, health and reflection on one address."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health
+from grpc_reflection.v1alpha import reflection, reflection_pb2
+
+from faceward import limits
+from faceward.access import Permission
+from faceward.api import listening
+from faceward.api.dispatcher import Dispatcher
+from faceward.api.grpc.health import Health
+from faceward.api.grpc.methods import WINDOW_BYTES, service_handler
+from faceward.api.methods import METHODS, SERVICE, Method
+from faceward.settings import Settings, read_file
+
+_REFLECTION: Any = reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]
+_SPARE_THREADS = 16  # for health checks, and for refusing calls
+_UNREAD_CALLS = 1_000
+_OPTIONS = (
+    ("grpc.so_reuseport", 0),  # or a second server would bind the same port in silence
+    ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
+    # A fixed window is all that an unread call can make us buffer.
+    ("grpc.http2.bdp_probe", 0),
+    ("grpc.http2.lookahead_bytes", WINDOW_BYTES),
+    ("grpc.keepalive_time_ms", 60_000),  # closes the connections of doors that have lost power
+    # Doors may ping as often as they like, in order to notice a dead connection.
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.max_ping_strikes", 0),
+)
+
+
+def _credentials(settings: Settings) -> grpc.ServerCredentials | None:
+    if not (settings.tls_key and settings.tls_cert):
+        return None
+    pair = (read_file(settings.tls_key), read_file(settings.tls_cert))
+    authority = read_file(settings.tls_client_ca) if settings.tls_client_ca else None
+    return grpc.ssl_server_credentials([pair], authority, require_client_auth=bool(authority))
+
+
+def _reflection_methods() -> dict[str, Method]:
+    names = [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME]
+    servicer: Any = reflection.ReflectionServicer(names)
+    method = Method(
+        lambda requests, _: servicer.ServerReflectionInfo(requests, None),
+        Permission.DESCRIBE,
+        "visit",
+    )
+    return {"ServerReflectionInfo": method}
+
+
+class GrpcServer:
+    def __init__(self, dispatcher: Dispatcher, settings: Settings) -> None:
+        threads = sum(queue.capacity for queue in dispatcher.queues.values()) + _SPARE_THREADS
+        self.health = Health(SERVICE.full_name, dispatcher.is_ready)
+        self._server = grpc.server(
+            ThreadPoolExecutor(threads, "call"),
+            handlers=[
+                service_handler(dispatcher, SERVICE, METHODS),
+                service_handler(dispatcher, _REFLECTION, _reflection_methods()),
+                self.health.handler(),
+            ],
+            options=_OPTIONS,
+            maximum_concurrent_rpcs=threads + _UNREAD_CALLS,
+        )
+        try:
+            if credentials := _credentials(settings):
+                port = self._server.add_secure_port(settings.listen, credentials)
+            else:
+                port = self._server.add_insecure_port(settings.listen)
+        except RuntimeError:
+            raise listening.cannot_listen(settings.listen, "--listen") from None
+        self.address = listening.with_port(settings.listen, port)
+
+    def start(self) -> None:
+        self._server.start()
+
+    def stop(self) -> None:
+        """Takes no new call, and lets those in progress finish."""
+        self.health.stop_serving()
+        self._stopped = self._server.stop(listening.GRACE_SECONDS)
+
+    def wait(self) -> None:
+        self._stopped.wait()

@@ -1,0 +1,1 @@
+"""Carries the API over HTTP, and serves the console."""

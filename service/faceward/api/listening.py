@@ -1,0 +1,74 @@
+"""The server's addresses, and the rule that faces and keys never cross a network in the clear."""
+
+import contextlib
+import ssl
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, start_http_server
+
+from faceward.errors import FacewardError, Reason
+from faceward.settings import Settings, is_loopback, read_file
+
+GRACE_SECONDS = 10
+"""How long calls in progress may take to finish when the server stops."""
+
+
+def _refused(message: str) -> FacewardError:
+    return FacewardError(Reason.INVALID_SETTING, message)
+
+
+def cannot_listen(address: str, flag: str) -> FacewardError:
+    return _refused(f"Cannot listen on {address}: it is in use, or not this machine's. See {flag}.")
+
+
+def host_and_port(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    return host.strip("[]"), int(port)
+
+
+def with_port(address: str, port: int) -> str:
+    """Fills in the port that the system chose, where the setting had 0."""
+    return f"{address.rpartition(':')[0]}:{port}"
+
+
+def check_tls(settings: Settings) -> None:
+    """Refuses settings that would carry calls in the clear, or that have unusable TLS files."""
+    if not (settings.tls_cert or settings.tls_key or settings.tls_client_ca):
+        for address in (settings.listen, settings.http):
+            if address and not (is_loopback(address) or settings.behind_proxy):
+                raise _refused(
+                    f"{address} is not a loopback address, so it needs TLS: give --tls-cert and "
+                    "--tls-key, or --behind-proxy if a proxy in front ends TLS."
+                )
+        return
+    if not (settings.tls_cert and settings.tls_key):
+        raise _refused("TLS needs both --tls-cert and --tls-key.")
+    for file in filter(None, (settings.tls_key, settings.tls_cert, settings.tls_client_ca)):
+        read_file(file)
+    # gRPC itself would only say that it failed to bind.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(settings.tls_cert, settings.tls_key, "")
+    except ssl.SSLError:
+        message = "--tls-cert and --tls-key must be a certificate and its unencrypted key, in PEM."
+        raise _refused(message) from None
+    if settings.tls_client_ca:
+        try:
+            context.load_verify_locations(settings.tls_client_ca)
+        except ssl.SSLError:
+            raise _refused("--tls-client-ca must be a certificate in PEM.") from None
+
+
+@contextlib.contextmanager
+def serving_metrics(address: str, registry: CollectorRegistry) -> Iterator[str]:
+    host, port = host_and_port(address)
+    try:
+        server, _ = start_http_server(port, host, registry)
+    except OSError as error:
+        message = f"Cannot serve metrics on {address}: {error.strerror}. See --metrics."
+        raise _refused(message) from None
+    with server:
+        try:
+            yield with_port(address, server.server_port)
+        finally:
+            server.shutdown()
