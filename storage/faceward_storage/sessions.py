@@ -34,4 +34,6 @@ def add(session: Session, record: SignInRecord) -> None:
 
 def remove(session: Session, digest: str) -> bool:
     """Of several transactions that remove the same record, only one is told True."""
-    return bool(session.connection.execute(delete(_table).where(_table.c.digest == digest)).rowcount)
+    return bool(
+        session.connection.execute(delete(_table).where(_table.c.digest == digest)).rowcount
+    )

@@ -2,78 +2,100 @@ import contextlib
 import gc
 import threading
 import weakref
-from concurrent.futures import ThreadPoolExecutor
 
-from faceward import limits
-from faceward.api import queues
+from faceward import FacewardError, limits
 from faceward.api.queues import HELD_BYTES, RequestQueue
 from tests.support import refused
-from tools.testbed.service import eventually
 
-AT_ONCE = HELD_BYTES // limits.MESSAGE_BYTES
+LARGEST = limits.MESSAGE_BYTES
 
 
-def beside_slow_uploads(check):
-    lane, begun, over = RequestQueue("door", 1, 64), [], threading.Event()
-
-    def upload():
-        begun.append(True)
-        over.wait()
-        yield b""
-
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        for _ in range(AT_ONCE):
-            pool.submit(lane.read, upload(), 60)
+def places_that_it_gets(queue, key):
+    for count in range(10_000):
         try:
-            eventually(lambda: len(begun) == AT_ONCE)
-            check(lane)
-        finally:
-            over.set()
+            queue.enter(key)
+        except FacewardError:
+            return count
+    raise AssertionError("the queue has no bound")
 
 
-def test_no_more_messages_are_read_at_once_than_would_fit_at_their_largest(monkeypatch):
-    def check(lane):
-        with refused("DEADLINE_EXCEEDED"):
-            lane.read(iter([b"photo"]), 0.05)
-
-    monkeypatch.setattr(queues, "_STALLED_SECONDS", 600)
-    beside_slow_uploads(check)
+def test_a_lone_key_gets_all_its_places_and_each_next_key_half_of_what_is_left():
+    queue = RequestQueue("door", 3, 61)
+    assert [places_that_it_gets(queue, key) for key in "abcdefghi"] == [64, 32, 16, 8, 4, 2, 1, 1, 0]
+    queue.leave("a")
+    assert [places_that_it_gets(queue, key) for key in "ai"] == [0, 1]
 
 
-def test_stalled_uploads_do_not_shut_others_out(monkeypatch):
-    def check(lane):
-        assert lane.read(iter([b"photo"]), 60) == b"photo"
+def test_one_key_cannot_hold_all_the_bytes():
+    queue = RequestQueue("door", 1, 64)
+    queue.hold("a", HELD_BYTES // 2)
+    with refused("OVERLOADED"):
+        queue.hold("a", 1)
+    queue.hold("b", LARGEST)
 
-    monkeypatch.setattr(queues, "_STALLED_SECONDS", 0.05)
-    beside_slow_uploads(check)
+
+def test_no_more_messages_are_read_at_once_than_would_fit_at_their_largest():
+    queue = RequestQueue("door", 1, 64)
+    tokens = [queue.reserve(key, LARGEST, 600, 0) for key in "aaabbc"]
+    assert len(tokens) * LARGEST == HELD_BYTES
+    with refused("DEADLINE_EXCEEDED"):
+        queue.reserve("d", LARGEST, 600, 0.05)
+    queue.unreserve(tokens[0])
+    with refused("DEADLINE_EXCEEDED"):
+        queue.reserve("a", LARGEST, 600, 0)
+    queue.reserve("d", LARGEST, 600, 0)
+
+
+def test_stalled_uploads_do_not_keep_even_their_own_key_out():
+    queue = RequestQueue("door", 1, 64)
+    assert len({queue.reserve("a", LARGEST, 0.01, 60) for _ in range(7)}) == 7
 
 
 def test_messages_that_wait_for_their_turn_hold_back_further_reading():
-    lane = RequestQueue("door", 1, 64)
+    queue = RequestQueue("door", 1, 64)
+    queue.hold("a", HELD_BYTES // 2)
     with refused("DEADLINE_EXCEEDED"):
-        lane.run(lambda: lane.read(iter([b"photo"]), 0.05), HELD_BYTES - 1, 60)
-    assert lane.read(iter([b"photo"]), 0) == b"photo"
+        queue.reserve("a", LARGEST, 600, 0.05)
+    queue.release("a", HELD_BYTES // 2)
+    queue.reserve("a", LARGEST, 600, 0)
+
+
+def test_waiting_keys_take_turns():
+    queue, go, ran = RequestQueue("door", 1, 64), threading.Event(), []
+    queue.submit("first", go.wait)
+    jobs = [queue.submit(key, lambda key=key: ran.append(key)) for key in "aaaabbc"]
+    go.set()
+    for job in jobs:
+        job.result()
+    assert "".join(ran) == "abcabaa"
 
 
 def test_a_call_whose_deadline_passes_in_the_queue_is_never_run():
-    lane, ran = RequestQueue("manage", 1, 64), []
+    queue, ran = RequestQueue("manage", 1, 64), []
     with refused("DEADLINE_EXCEEDED"):
-        lane.run(lambda: lane.run(lambda: ran.append("late"), 0, 0.05), 0, 60)
-    lane.run(lambda: ran.append("next"), 0, 60)
+        queue.run("a", lambda: queue.run("a", lambda: ran.append("late"), 0.05), 60)
+    queue.run("a", lambda: ran.append("next"), 60)
     assert ran == ["next"]
+
+
+def test_work_that_is_alone_runs_on_its_callers_thread():
+    queue = RequestQueue("door", 2, 64, run_inline=True)
+    assert queue.run("a", threading.get_ident, 60) == threading.get_ident()
+    second = queue.run("a", lambda: queue.run("a", threading.get_ident, 60), 60)
+    assert second != threading.get_ident()
 
 
 def test_a_failed_call_lets_go_of_its_request_without_the_garbage_collector():
     def failing():
         raise KeyError
 
-    lane, request = RequestQueue("manage", 1, 64), weakref.ref(failing)
+    queue, request = RequestQueue("manage", 1, 64), weakref.ref(failing)
     gc.disable()
     try:
         with contextlib.suppress(KeyError):
-            lane.run(failing, 0, 60)
+            queue.run("a", failing, 60)
         del failing
-        lane.run(lambda: None, 0, 60)  # by which time the worker has let go too
+        queue.run("a", lambda: None, 60)  # by which time the worker has let go too
         assert request() is None
     finally:
         gc.enable()

@@ -1,8 +1,9 @@
 """The channel under the client: TLS, the key, deadlines, retries and errors."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import grpc
 from google.protobuf.message import Message
@@ -23,7 +24,14 @@ _OPTIONS = (
     ("grpc.max_reconnect_backoff_ms", 1_000),
     ("grpc.use_local_subchannel_pool", 1),  # a new client does not inherit another's back-off
     ("grpc.lb_policy_name", "round_robin"),  # over all addresses of a name
+    # During a call, a server that is silent for 1 s is pinged, and given up 2.5 s later.
+    ("grpc.keepalive_time_ms", 1_000),
+    ("grpc.keepalive_timeout_ms", 2_500),
+    ("grpc.http2.ping_timeout_ms", 2_500),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.min_reconnect_backoff_ms", 2_000),  # which is also how long connecting may take
 )
+_SERVER_LOST = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
 # For failures that gRPC itself reports, with no reason from the server.
 _REASONS = {
     grpc.StatusCode.UNAVAILABLE: Reason.UNAVAILABLE,
@@ -51,16 +59,43 @@ def check_size(request: Message) -> int:
     return size
 
 
+class _CurrentStub:
+    """Has the stub's methods, each of which calls on the channel that is current by then."""
+
+    def __init__(self, channel: grpc.Channel) -> None:
+        self.use(channel)
+
+    def use(self, channel: grpc.Channel) -> None:
+        self._stub = service_pb2_grpc.FacewardServiceStub(channel)
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return lambda request, **options: getattr(self._stub, name)(request, **options)
+
+
 class Connection:
     def __init__(self, settings: Settings, timeout: float) -> None:
         self.settings = settings
         self.timeout = timeout
         self.channel = _channel(settings)
-        self.stub = service_pb2_grpc.FacewardServiceStub(self.channel)
+        self._current = _CurrentStub(self.channel)
+        self.stub = cast(service_pb2_grpc.FacewardServiceStub, self._current)
         self._key = settings.api_key
+        self._is_local = is_loopback(settings.target)
+        self._failures = 0  # in a row
+        self._reconnecting = threading.Lock()
+
+    def _reconnect(self, failed: grpc.Channel) -> None:
+        """A proxy gives a new connection to another replica, and keeps an old one where it is.
+
+        Other threads' calls go on on the old channel, which closes once the last has finished.
+        """
+        with self._reconnecting:
+            if self.channel is failed:
+                self.channel, self._failures = _channel(self.settings), 0
+                self._current.use(self.channel)
 
     def _metadata(self) -> tuple[tuple[str, str], ...]:
-        if self._key is None and self.settings.admin_key_file.exists():
+        if self._key is None and self._is_local and self.settings.admin_key_file.exists():
             self._key = read_file(self.settings.admin_key_file).decode().strip()
         if self._key is None:
             return ()
@@ -76,10 +111,17 @@ class Connection:
         deadline = time.monotonic() + self.timeout
         pauses = iter(_RETRY_PAUSES if retry else ())
         while True:
+            channel = self.channel
             try:
                 left = deadline - time.monotonic()
-                return method(request, timeout=left, metadata=self._metadata())
+                response = method(request, timeout=left, metadata=self._metadata())
+                self._failures = 0
+                return response
             except grpc.RpcError as error:
+                # After one failure the channel itself goes on to the name's next address.
+                self._failures = self._failures + 1 if error.code() in _SERVER_LOST else 0
+                if self._failures > 1:
+                    self._reconnect(channel)
                 pause = next(pauses, self.timeout)
                 is_late = time.monotonic() + pause >= deadline
                 if error.code() is not grpc.StatusCode.UNAVAILABLE or is_late:
@@ -99,10 +141,13 @@ class Connection:
                 failure.append(error)
 
         argument = sent if isinstance(sent, Message) else requests(sent)
+        channel = self.channel
         responses = method(argument, timeout=timeout, metadata=self._metadata())
         try:
             yield from responses
         except grpc.RpcError as error:
+            if error.code() is grpc.StatusCode.UNAVAILABLE:
+                self._reconnect(channel)
             raise self._translated(error) from None
         finally:
             responses.cancel()
@@ -117,6 +162,11 @@ class Connection:
             reason = _REASONS.get(code, Reason.INTERNAL)
             hint = " Is `faceward serve` running there?" if "connect" in message else ""
             message = f"No answer from Faceward at {self.settings.target}.{hint} ({message})"
+        elif reason is Reason.UNAUTHENTICATED and self._key is None and not self._is_local:
+            message = (
+                f"There is no API key for {self.settings.target}: admin.key goes only to a server "
+                "on a loopback address. Set FACEWARD_API_KEY."
+            )
         elif reason is Reason.UNAUTHENTICATED and self._key is None:
             message = (
                 f"There is no API key: none was given, and {self.settings.admin_key_file} does not "

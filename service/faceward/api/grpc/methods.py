@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import grpc
@@ -23,6 +24,10 @@ WINDOW_BYTES = 2**20
 # How long room stays reserved for a message that has not arrived.
 _UPLOAD_SECONDS = 2.0
 _FIRST_OF_A_STREAM_SECONDS = 0.25  # shorter, since a door may open its stream ahead of time
+
+
+def _code(refusal: FacewardError) -> grpc.StatusCode:
+    return grpc.StatusCode[CODES[refusal.reason].name]
 
 
 class _Channel:
@@ -46,10 +51,8 @@ class _Channel:
     def is_active(self) -> bool:
         return self.context.is_active()
 
-    def set_status(self, refusal: FacewardError) -> None:
+    def set_reason(self, refusal: FacewardError) -> None:
         self.context.set_trailing_metadata(((REASON_TRAILER, refusal.reason.value),))
-        self.context.set_code(grpc.StatusCode[CODES[refusal.reason].name])
-        self.context.set_details(refusal.message)
 
 
 class _UnaryChannel(_Channel):
@@ -78,7 +81,9 @@ class _StreamChannel(_Channel):
         """Sends the status, the first time that it is called."""
         if self._finished.acquire(blocking=False):
             if refusal:
-                self.set_status(refusal)
+                self.set_reason(refusal)
+                self.context.set_code(_code(refusal))
+                self.context.set_details(refusal.message)
             self._send(None)
 
     def interrupt(self, refusal: FacewardError) -> None:
@@ -154,20 +159,26 @@ class _GrpcMethod:
         except DecodeError:
             raise invalid(f"The message is no {self._described.input_type.name}.") from None
 
+    def _answer(self, call: Call, raw: bytes) -> bytes:
+        response: Message = call.handle(self._parse(raw))
+        return response.SerializeToString()
+
     def _unary(self, messages: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
         channel = _UnaryChannel(context)
+        status = grpc.StatusCode.CANCELLED, ""
         try:
             with self._dispatcher.call(self._described.name, channel) as call:
                 call.admit(self._method, channel.key_digest)
                 raw = _receive_only(call, messages)
                 channel.is_reading = False
-                return call.in_turn(lambda: bytes(call.handle(self._parse(raw)).SerializeToString()))
+                return call.in_turn(partial(self._answer, call, raw))
         except FacewardError as refusal:
-            channel.set_status(refusal)
+            channel.set_reason(refusal)
+            status = _code(refusal), refusal.message
             refusal.__traceback__ = None  # It holds the request until a garbage collection.
         except CallerGoneError:
-            context.cancel()
-        return b""
+            pass
+        context.abort(*status)
 
     def _stream(
         self,
