@@ -2,6 +2,7 @@
 
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
@@ -83,6 +84,12 @@ class Connection:
         self._is_local = is_loopback(settings.target)
         self._failures = 0  # in a row
         self._reconnecting = threading.Lock()
+        self._replaced: weakref.WeakSet[grpc.Channel] = weakref.WeakSet()  # that calls still use
+
+    def close(self) -> None:
+        with self._reconnecting:
+            for channel in (self.channel, *self._replaced):
+                channel.close()
 
     def _reconnect(self, failed: grpc.Channel) -> None:
         """A proxy gives a new connection to another replica, and keeps an old one where it is.
@@ -91,6 +98,7 @@ class Connection:
         """
         with self._reconnecting:
             if self.channel is failed:
+                self._replaced.add(failed)
                 self.channel, self._failures = _channel(self.settings), 0
                 self._current.use(self.channel)
 
