@@ -36,7 +36,7 @@ class Dispatcher:
         self._overload_logged: dict[str | None, float] = {}
 
     def is_ready(self) -> bool:
-        return self.is_open and not self.is_draining and self.service.replica.is_current
+        return self.is_open and not self.is_draining and self.service.is_ready()
 
     def require_open(self) -> None:
         if not self.is_open:
@@ -74,8 +74,7 @@ class Dispatcher:
     def _record(self, method: str, call: Call, refusal: FacewardError) -> None:
         key = call.admitted.name if call.admitted else None
         if refusal.reason is Reason.PERMISSION_DENIED and call.admitted:
-            known = call.collection if self.service.replica.find(call.collection) else ""
-            self.service.trail.denial(call.admitted, method, known)
+            self.service.trail.denial(call.admitted, method, call.collection)
         if refusal.reason is Reason.OVERLOADED:
             now = time.monotonic()
             if now < self._overload_logged.get(key, -_OVERLOAD_LOG_SECONDS) + _OVERLOAD_LOG_SECONDS:

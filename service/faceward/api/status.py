@@ -4,7 +4,7 @@ import logging
 from enum import Enum, auto
 
 from faceward.errors import FacewardError, Reason
-from faceward_storage.errors import DamagedError, DiskFullError, StorageError
+from faceward_storage.errors import DamagedError, DiskFullError, LockedError, StorageError
 
 log = logging.getLogger(__name__)
 
@@ -84,6 +84,9 @@ def as_refusal(error: Exception) -> FacewardError:
             return FacewardError(Reason.DISK_FULL, str(error))
         case DamagedError():
             return FacewardError(Reason.DATA_DAMAGED, str(error))
+        case LockedError():
+            log.error("%s", error)
+            return FacewardError(Reason.DATABASE_UNAVAILABLE, str(error))
         case StorageError():
             log.error("%s", error)
             message = "The server cannot use its database; its log has the cause. Try again."

@@ -1,7 +1,6 @@
 """The standard health service, which is the only one that needs no key."""
 
 import contextlib
-import logging
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,8 +9,6 @@ import grpc
 from google.protobuf.message import DecodeError
 from grpc_health.v1 import health
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
-
-log = logging.getLogger(__name__)
 
 _READ_AT_ONCE = 4
 _WATCHERS = 256  # Each counts as one of the server's calls, so they must not use those up.
@@ -29,15 +26,12 @@ class Health:
 
     def update(self) -> None:
         if (serving := self._is_ready()) != self._serving:
-            if self._serving:
-                log.warning("not serving: the replica cannot answer its doors")
             self._serving = serving
             status = HealthCheckResponse.SERVING if serving else HealthCheckResponse.NOT_SERVING
             for name in self._names:
                 self._servicer.set(name, status)
 
     def stop_serving(self) -> None:
-        self._serving = False
         self._servicer.enter_graceful_shutdown()
 
     def handler(self) -> grpc.GenericRpcHandler:
