@@ -21,7 +21,17 @@ def places_that_it_gets(queue, key):
 
 def test_a_lone_key_gets_all_its_places_and_each_next_key_half_of_what_is_left():
     queue = RequestQueue("door", 3, 61)
-    assert [places_that_it_gets(queue, key) for key in "abcdefghi"] == [64, 32, 16, 8, 4, 2, 1, 1, 0]
+    assert [places_that_it_gets(queue, key) for key in "abcdefghi"] == [
+        64,
+        32,
+        16,
+        8,
+        4,
+        2,
+        1,
+        1,
+        0,
+    ]
     queue.leave("a")
     assert [places_that_it_gets(queue, key) for key in "ai"] == [0, 1]
 

@@ -178,7 +178,7 @@ class _GrpcMethod:
             refusal.__traceback__ = None  # It holds the request until a garbage collection.
         except CallerGoneError:
             pass
-        context.abort(*status)
+        return context.abort(*status)
 
     def _stream(
         self,
