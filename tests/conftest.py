@@ -57,7 +57,7 @@ def serve(tmp_path):
 @pytest.fixture(scope="session")
 def server(new_store):
     """The shared server, with the models. Tests keep to collections of their own on it."""
-    with ScratchServer(models=MODELS, **new_store()) as running:
+    with ScratchServer(models=MODELS, http="127.0.0.1:0", **new_store()) as running:
         yield running
 
 

@@ -8,10 +8,11 @@ from datetime import timedelta
 
 from faceward.access import SERVICE
 from faceward.app import retention
-from faceward.app.admin import collections, keys, people
+from faceward.app.admin import collections, keys
 from faceward.app.audit import AuditTrail
 from faceward.app.enrollment.enroll import Enrollment
 from faceward.app.enrollment.fitting import Fitting
+from faceward.app.people import erasure
 from faceward.app.readiness import Readiness
 from faceward.app.recognition.decide import Observer, Recognition
 from faceward.background import Loop, yield_to_doors
@@ -73,7 +74,7 @@ class Service:
                 Loop("audit", self.trail.flush, _FLUSH_SECONDS, longest_pause=1),
                 Loop("doors", self.recognition.calibrations.sync, _DOORS_SECONDS),
                 Loop("learn", self.recognition.learning.learn, _DOORS_SECONDS),
-                Loop("purge", lambda: people.purge_expired(self.replica), _PURGE_SECONDS),
+                Loop("purge", lambda: erasure.purge_expired(self.replica), _PURGE_SECONDS),
                 Loop("prune", lambda: retention.prune(self._database, audit_kept), _PRUNE_SECONDS),
                 Loop("faces", lambda: retention.erase_old_faces(self.replica), _FACES_SECONDS),
                 Loop("fit", fit, 1, wake=self.replica.needs_fit, low_priority=True),

@@ -1,6 +1,7 @@
 """The Python client. It loads gRPC and the stubs, and nothing heavier."""
 
+from faceward.client.applicant import Applicant
 from faceward.client.client import Client
-from faceward.client.values import Applicant, Decision, Identification, Liveness
+from faceward.client.values import Decision, Identification, Liveness
 
 __all__ = ["Applicant", "Client", "Decision", "Identification", "Liveness"]

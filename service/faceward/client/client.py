@@ -13,6 +13,7 @@ from faceward.client.enrollment import EnrollmentCalls
 from faceward.client.events import EventCalls
 from faceward.client.keys import KeyCalls
 from faceward.client.people import PeopleCalls
+from faceward.client.sessions import SessionCalls
 from faceward.client.synthesis import SynthesisCalls
 from faceward.settings import Settings
 
@@ -26,6 +27,7 @@ class Client(
     CollectionCalls,
     KeyCalls,
     EventCalls,
+    SessionCalls,
 ):
     """A connection to Faceward, about one collection. Threads may share it.
 
@@ -49,7 +51,7 @@ class Client(
         self.target = loaded.target
 
     def close(self) -> None:
-        self._connection.channel.close()
+        self._connection.close()
 
     def __enter__(self) -> Self:
         return self

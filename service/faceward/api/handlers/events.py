@@ -6,7 +6,7 @@ from typing import Any
 from faceward.access import Permission
 from faceward.api.call import Call
 from faceward.api.handlers import wire
-from faceward.api.handlers.enrollment import _enrollment
+from faceward.api.handlers.enrollment import enrollment_out
 from faceward.api.methods import rpc
 from faceward.app.events import listing, review
 from faceward.app.events.listing import NamedEvent
@@ -86,7 +86,7 @@ def page(request: pb.ListEventsRequest, call: Call) -> pb.ListEventsResponse:
     )
 
 
-@rpc("FollowEvents", Permission.READ_EVENTS, "visit")
+@rpc("FollowEvents", Permission.READ_EVENTS, "follow")
 def follow(request: pb.FollowEventsRequest, call: Call) -> Iterator[pb.FollowEventsResponse]:
     wanted = _filter(request.filter)
     for found, cursor in listing.follow(
@@ -131,5 +131,5 @@ def review_event(request: pb.ReviewEventRequest, call: Call) -> pb.ReviewEventRe
     event, outcome = review.review(
         service.replica, service.enrollment, lambda: call.caller, request.event_id, verdict
     )
-    enrollment = _enrollment(outcome, call) if outcome else None
+    enrollment = enrollment_out(outcome, call) if outcome else None
     return pb.ReviewEventResponse(event=_event(event), enrollment=enrollment)

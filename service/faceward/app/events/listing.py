@@ -10,11 +10,12 @@ from faceward import checks
 from faceward.access import Caller, Permission
 from faceward.app.audit import AuditTrail
 from faceward.app.paging import Page
+from faceward.app.people import search
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.replica import codec
 from faceward.replica.replica import Replica
-from faceward_storage import activity, audit, event_faces, events, people
+from faceward_storage import activity, audit, event_faces, events
 from faceward_storage.audit import AuditRecord
 from faceward_storage.database import Session
 from faceward_storage.events import EventFilter, EventRecord
@@ -48,16 +49,16 @@ def _allowed(caller: Caller, wanted: EventFilter) -> EventFilter:
     )
 
 
-def named(replica: Replica, session: Session, found: Sequence[EventRecord]) -> list[NamedEvent]:
+def named(replica: Replica, found: Sequence[EventRecord]) -> list[NamedEvent]:
     ids = defaultdict(set)
     for event in found:
         if event.person_id:
             ids[event.collection].add(event.person_id)
     names = {
-        (collection, person_id): person.name
+        (collection, person_id): name
         for collection, person_ids in ids.items()
         if (loaded := replica.find(collection))
-        for person_id, person in people.get(session, loaded.record.id, person_ids).items()
+        for person_id, name in search.names(replica, loaded, person_ids).items()
     }
     return [(event, names.get((event.collection, event.person_id), "")) for event in found]
 
@@ -71,7 +72,7 @@ def page(
     with replica.database.read() as session:
         following = events.page(session.connection, wanted, before, page.size + 1)
         found, token = page.cut(following, lambda event: f"{event.time.isoformat()} {event.id}")
-        return named(replica, session, found), token, events.last_id(session.connection)
+        return named(replica, found), token, events.last_id(session.connection)
 
 
 def _position(after: str) -> tuple[datetime, int] | None:
@@ -103,7 +104,7 @@ def follow(
                 first = events.first_id_after(session.connection, position)
                 through = min(last, first + _IDS_AT_ONCE)
                 stored = events.between(session.connection, allowed, position, through)
-                found = named(replica, session, stored)
+                found = named(replica, stored)
         position = min(through, last)
         if found or time.monotonic() - told >= _QUIET_SECONDS:
             yield found, position
@@ -135,7 +136,7 @@ def get(
         face = kept_face(session, event) if caller.may(Permission.SEE_FACES) else None
         if face is not None:
             trail.note(caller, "show_event_face", event.collection, event.person_id, event_id)
-        return named(replica, session, [event])[0], face
+        return named(replica, [event])[0], face
 
 
 def about_person(
@@ -148,7 +149,7 @@ def about_person(
     trail.flush_for_reading()
     with replica.database.read() as session:
         entries = audit.about_person(session.connection, wanted.person_id, caller.collections)
-        found = named(replica, session, events.page(session.connection, wanted, None, 2**31 - 1))
+        found = named(replica, events.page(session.connection, wanted, None, 2**31 - 1))
         return entries, [(each, kept_face(session, each[0])) for each in found]
 
 

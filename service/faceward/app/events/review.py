@@ -81,7 +81,7 @@ def tries(
         numbered = list(enumerate(groups, start=1))[int(page.after or 0) :]
         shown, token = page.cut(numbered, lambda pair: str(pair[0]))
         found = events.get(session.connection, [i for _, group in shown for i in group])
-        by_id = {each[0].id: each for each in named(replica, session, list(found.values()))}
+        by_id = {each[0].id: each for each in named(replica, list(found.values()))}
     return [[by_id[i] for i in group] for _, group in shown], token
 
 
@@ -110,7 +110,7 @@ def review(
             raise invalid("Only a near miss can be confirmed, and this event is none.")
         loaded = replica.collection(caller, event.collection)
         crop = StoredCrop(f"event-{event.id}", face, loaded.options.detector)
-        submission = Submission(event.person_id, [crop])
+        submission = Submission(event.person_id, [crop], must_exist=True)
         outcome = enrollment.enroll(
             who, event.collection, submission, dry_run=False, seconds=_ENROLL_SECONDS
         )
@@ -120,4 +120,4 @@ def review(
         event_faces.set_review(write, event.id, verdict)
         about = f"{verdict}, event {event.id}"
         audit.record(write, caller, "review_event", event.collection, event.person_id, about)
-        return named(replica, write, [event._replace(review=verdict)])[0], outcome
+    return named(replica, [event._replace(review=verdict)])[0], outcome
