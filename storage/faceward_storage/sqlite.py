@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,7 @@ _SETUP = (
 
 def _set_up(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # BEGIN is ours to send
-    connection.text_factory = partial(str, encoding="utf-8", errors="replace")
+    connection.text_factory = methodcaller("decode", "utf-8", "replace")
     for pragma in _SETUP:
         connection.execute(f"PRAGMA {pragma}")
 

@@ -48,6 +48,13 @@ def is_template(packed: bytes, dimension: int) -> bool:
     return count > 0 and all(row < count - 1 for row in learnt)
 
 
+def malformed(packed: Mapping[str, bytes], dimension: int) -> list[str]:
+    """The people whose bytes are no template of this dimension."""
+    if not any(size % (dimension * _FLOAT.itemsize) for size in set(map(len, packed.values()))):
+        return []
+    return [person_id for person_id, each in packed.items() if not is_template(each, dimension)]
+
+
 def unpack_template(
     packed: bytes, dimension: int, radius: float | None, lambdas: Sequence[float] | None
 ) -> Template:
@@ -60,7 +67,9 @@ def unpack_template(
 def unpack_lone(packed: Mapping[str, bytes], dimension: int) -> tuple[list[str], Vectors]:
     """The people who have a lone photo, and those photos, without a Template for each."""
     size = dimension * _FLOAT.itemsize
-    lone = {person_id: each for person_id, each in packed.items() if len(each) == size}
+    lone = packed
+    if set(map(len, packed.values())) != {size}:
+        lone = {person_id: each for person_id, each in packed.items() if len(each) == size}
     return list(lone), np.frombuffer(bytearray().join(lone.values()), _FLOAT).reshape(-1, dimension)
 
 

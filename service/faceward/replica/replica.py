@@ -9,6 +9,8 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
 
 from faceward import checks
 from faceward.access import Caller
@@ -46,6 +48,7 @@ class Replica:
         self._applying = threading.Condition()
         self._own_write: Revision | None = None  # committed here, and being applied
         self._changed = threading.Event()
+        self._preloaded: Iterator[Any] | None = None
 
     @property
     def lag(self) -> float:
@@ -91,8 +94,20 @@ class Replica:
             Loop("erase", self.database.finish_erasures, 1),
         ]
 
+    def start_from(self, preloaded: Iterator[Any] | None) -> None:
+        """Takes what another process reads: a revision with its Changes, then their people.
+
+        The first `refresh` applies it, and so has only the later changes to read.
+        """
+        self._preloaded = preloaded
+
     def refresh(self) -> None:
         """Returns once this copy has every change so far, and is calibrated for them."""
+        if preloaded := self._preloaded:
+            self._preloaded = None
+            with contextlib.suppress(EOFError), self._applying:
+                revision, changes = next(preloaded)
+                self._apply(replace(changes, people=preloaded), revision, {})
         self._catch_up_now()
         self._recalibrate()
 

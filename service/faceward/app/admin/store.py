@@ -4,13 +4,10 @@ import contextlib
 from datetime import datetime
 from pathlib import Path
 
-from faceward.access import SERVICE
-from faceward.app import audit
-from faceward.app.admin import keys
 from faceward.errors import FacewardError, Reason
 from faceward.settings import Settings
-from faceward_storage import clock, master_key
-from faceward_storage.database import Database
+from faceward_storage import audit, clock, master_key
+from faceward_storage.database import Database, Write
 from faceward_storage.engine import sqlite_url
 
 
@@ -37,6 +34,10 @@ def open_database(settings: Settings, *, create: bool) -> Database:
     return Database.open(url, key_file, create=create, create_key=create_key, traces=traces)
 
 
+def _record(write: Write, action: str, outcome: str = "OK") -> None:
+    audit.add(write.connection, [audit.AuditRecord(write.now, "", action, outcome=outcome)])
+
+
 def release_purges(settings: Settings) -> datetime | None:
     """Trusts this machine's clock. Returns when the site last ran, if purges were held."""
     with (
@@ -48,11 +49,13 @@ def release_purges(settings: Settings) -> datetime | None:
         last_ran = clock.recorded_time(write)
         clock.record(write)
         outcome = f"held since {last_ran.isoformat(timespec='seconds')}"
-        audit.record(write, SERVICE, "release_purges", outcome=outcome)
+        _record(write, "release_purges", outcome)
         return last_ran
 
 
 def recover_admin_key(settings: Settings) -> Path:
+    from faceward.app.admin import keys  # slow to import, and the other commands do not need it
+
     with (
         contextlib.closing(open_database(settings, create=False)) as database,
         database.write() as write,
@@ -69,7 +72,7 @@ def rotate_master_key(settings: Settings, new_file: Path | None) -> Path:
         with database.write() as write:
             data_keys = master_key.unwrap(write.connection, file)
             master_key.wrap(write.connection, new_file or file, data_keys)
-            audit.record(write, SERVICE, "rotate_master_key")
+            _record(write, "rotate_master_key")
         database.scrub()
     if new_file is None:
         master_key.end_rotation(file)
