@@ -28,7 +28,7 @@ from faceward.demo.scratch_server import ScratchServer
 from tools.testbed.data import MODELS, SHARED
 
 DOORS = 8
-PROBES = 60
+PROBES = 100
 ARCFACE_PEOPLE = 200
 OPENCV = "Tuned OpenCV 5"
 
@@ -84,7 +84,9 @@ def opens(door, frame):
 def whole_path_frames(door, peer, probes, size, face_width, count):
     frames = (scenes.door_frame(photo, size, face_width) for photo in probes)
     usable = (frame for frame in frames if opens(door, frame) and peer.latency(frame))
-    return list(itertools.islice(usable, count))
+    chosen = list(itertools.islice(usable, count))
+    assert len(chosen) == count, f"only {len(chosen)} frames of {size} go the whole way"
+    return chosen
 
 
 def latency(door, peer, frames, rounds):
@@ -136,7 +138,9 @@ def during_a_batch(admin, door, frames, people):
     return "A door's 99th percentile during a batch", busy, "idle", idle, "3×"
 
 
-def after_a_start(server, secret, frame):
+def after_a_start(server, frame):
+    with server.client() as admin:
+        secret = admin.create_key("restarted", "door").secret
     server.stop()
     with server.start().client(api_key=secret) as door:
         door.get_own_key()  # connects
@@ -144,7 +148,14 @@ def after_a_start(server, secret, frame):
     return "The first Identify", times[0], "the hundredth", np.median(times[-11:]), "2×"
 
 
-def against_opencv(admin, door, people, probes, rounds):
+def new_door(server, collection="default"):
+    """A client with a default door key of its own, as each camera has."""
+    with server.client() as admin:
+        secret = admin.create_key(f"door-{time.time_ns()}", "door").secret
+    return server.client(collection, api_key=secret)
+
+
+def against_opencv(server, admin, people, probes, rounds):
     """Returns the frames of 640×480."""
     with Peer("TunedOpenCV", len(people)) as one, Peer("TunedOpenCV", len(people), CORES) as many:
         many.rate(probes)
@@ -152,17 +163,19 @@ def against_opencv(admin, door, people, probes, rounds):
         admin.wait_until_settled()
         used = {}
         for size, face_width, count, target in FRAMES:
-            used[size] = frames = whole_path_frames(door, one, probes, size, face_width, count)
             work = "{}×{}".format(*size) + (f", an {face_width}-pixel face" if face_width else "")
-            report(work, "ms", *latency(door, one, frames, rounds), target)
-        throughput(door, many, used[640, 480], rounds)
+            with new_door(server) as door:
+                used[size] = whole_path_frames(door, one, probes, size, face_width, count)
+                report(work, "ms", *latency(door, one, used[size], rounds), target)
+        with new_door(server) as door:
+            throughput(door, many, used[640, 480], rounds)
     return used[640, 480]
 
 
-def against_insightface(server, secret, people, probes, rounds):
+def against_insightface(server, people, probes, rounds):
     with (
         server.client("arcface") as admin,
-        server.client("arcface", api_key=secret) as door,
+        new_door(server, "arcface") as door,
         Peer("InsightFace", len(people)) as peer,
     ):
         admin.create_collection(space="arcface", accept_license=True)
@@ -187,14 +200,13 @@ def main():
         server.client() as admin,
         server.client("batch") as enroller,
     ):
-        secret = admin.create_key("door", "door").secret
-        with server.client(api_key=secret) as door:
-            frames = against_opencv(admin, door, people, probes, arguments.rounds)
-            against_insightface(server, secret, people[:ARCFACE_PEOPLE], probes, arguments.rounds)
+        frames = against_opencv(server, admin, people, probes, arguments.rounds)
+        against_insightface(server, people[:ARCFACE_PEOPLE], probes, arguments.rounds)
+        with new_door(server) as door:
             lock = lock_per_call(server, door, frames)
             enroller.create_collection()
             bounds = [during_a_batch(enroller, door, frames, people[:500])]
-        bounds.append(after_a_start(server, secret, frames[0]))
+        bounds.append(after_a_start(server, frames[0]))
     bounds_header()
     for cells in bounds:
         bounded(*cells)

@@ -3,7 +3,7 @@
 import io
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image
 
 LFW_SIZE = (250, 250)
 LFW_FACE_WIDTH = 95
@@ -12,14 +12,15 @@ LFW_FACE_WIDTH = 95
 def scene(photo, size, face_width=None):
     """A JPEG with the photo in the middle, by default at two thirds of the picture's height.
 
-    The wall behind it is the photo's own top edge, and grain gives the file a camera's size.
+    The photo's edges are drawn out to the frame's, since a visible border is what marks a print
+    to the liveness networks. Grain gives the file a camera's size.
     """
-    face = Image.open(io.BytesIO(photo)).convert("RGB")
-    wall = face.crop((0, 0, 250, 12)).filter(ImageFilter.GaussianBlur(3)).resize(size)
-    side = round(250 * face_width / LFW_FACE_WIDTH) if face_width else size[1] * 2 // 3
-    wall.paste(face.resize((side, side)), ((size[0] - side) // 2, (size[1] - side) // 2))
+    side = round(LFW_SIZE[0] * face_width / LFW_FACE_WIDTH) if face_width else size[1] * 2 // 3
+    middle = Image.open(io.BytesIO(photo)).convert("RGB").resize((side, side))
+    margins = [((length - side) // 2, (length - side + 1) // 2) for length in size[::-1]]
+    frame = np.pad(middle, [*margins, (0, 0)], "edge")
     grain = np.random.default_rng(0).integers(-3, 4, (size[1], size[0], 1), np.int16)
-    return jpeg(Image.fromarray((np.asarray(wall) + grain).clip(0, 255).astype(np.uint8)))
+    return jpeg(Image.fromarray((frame + grain).clip(0, 255).astype(np.uint8)))
 
 
 def door_frame(photo, size, face_width=None):

@@ -1,5 +1,6 @@
 """Time spent in each stage of the work. The server exports it."""
 
+import functools
 from contextlib import AbstractContextManager
 
 from prometheus_client import Histogram
@@ -16,4 +17,9 @@ STAGE_SECONDS = Histogram(
 
 
 def stage(name: str) -> AbstractContextManager[object]:
-    return STAGE_SECONDS.labels(name).time()
+    return _series(name).time()
+
+
+@functools.cache
+def _series(name: str) -> Histogram:
+    return STAGE_SECONDS.labels(name)

@@ -41,6 +41,8 @@ _SETTINGS = {
     "NUM_STREAMS": 1,
     "ENABLE_CPU_PINNING": False,
 }
+# The compiled method, without the Python around it that converts inputs and outputs.
+_infer = openvino._pyopenvino.InferRequest.infer
 _HAS_BFLOAT16 = "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
@@ -87,20 +89,22 @@ class Network:
         self._settings = _SETTINGS | {"INFERENCE_PRECISION_HINT": precision}
         self._idle = [self._compile() for _ in range(copies)]
 
-    def _compile(self) -> tuple[Any, Pixels]:
-        """A compiled copy, and the memory from which it reads its pictures."""
+    def _compile(self) -> tuple[Any, Pixels, NDArray[np.float32]]:
+        """A compiled copy, with the memory of its input and of its output."""
         request = _CORE.compile_model(self._model, "CPU", self._settings).create_infer_request()
         pictures = request.get_input_tensor().data
         pictures[:] = 0
         request.infer()  # The first run allocates.
-        return request, pictures
+        return request, pictures, request.get_output_tensor().data
 
     def __call__(self, pictures: Pixels) -> NDArray[np.float32]:
         try:
-            request, memory = self._idle.pop()
+            copy = self._idle.pop()
         except IndexError:
-            request, memory = self._compile()
-        memory[:] = pictures
-        output: NDArray[np.float32] = request.infer()[0]
-        self._idle.append((request, memory))
+            copy = self._compile()
+        request, given, computed = copy
+        given[:] = pictures
+        _infer(request, {}, share_outputs=True, decode_strings=False)
+        output = computed.copy()
+        self._idle.append(copy)
         return output

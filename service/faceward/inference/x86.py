@@ -76,18 +76,20 @@ class Chain:
         self._run = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(address)
         self._idle = [self._new_buffers()]
 
-    def _new_buffers(self) -> Tensor:
-        return _aligned(np.zeros((2, self._room), np.float32))
+    def _new_buffers(self) -> tuple[Tensor, list[int]]:
+        """Two buffers, and their addresses."""
+        buffers = _aligned(np.zeros((2, self._room), np.float32))
+        return buffers, [buffer.ctypes.data for buffer in buffers]
 
     def __call__(self, picture: Pixels) -> Tensor:
         try:
-            buffers = self._idle.pop()
+            buffers, addresses = self._idle.pop()
         except IndexError:
-            buffers = self._new_buffers()
+            buffers, addresses = self._new_buffers()
         np.subtract(picture.ravel(), self._shift, out=buffers[0, : picture.size])
-        self._run(buffers[0].ctypes.data, buffers[1].ctypes.data)
+        self._run(*addresses)
         output = buffers[self._result, : self._outputs].copy()
-        self._idle.append(buffers)
+        self._idle.append((buffers, addresses))
         return output
 
 

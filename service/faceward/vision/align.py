@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from faceward.arrays import Pixels
-from faceward.vision.sampling import rgbx, sample, shrink
+from faceward.vision.sampling import Picture, rgbx, sample, shrink
 
 Points: TypeAlias = NDArray[np.complex128]
 
@@ -19,7 +19,7 @@ LANDMARKS: Points = np.array([38.2946, 73.5318, 56.0252, 41.5493, 70.7299]) + 1j
 """Where SFace expects the eyes, the nose tip and the mouth's corners, each pair left to right."""
 
 _MIDDLE = complex(LANDMARKS.mean())
-_CENTRED = LANDMARKS - _MIDDLE
+_CENTRED: list[complex] = (LANDMARKS - _MIDDLE).tolist()
 _HALF_PIXEL = 0.5 + 0.5j
 
 
@@ -42,22 +42,27 @@ def scaling(factor: float) -> Similarity:
 
 def fit(landmarks: Points) -> Similarity:
     """The frame of the crop in which a face's landmarks lie nearest to `LANDMARKS`."""
-    middle = complex(landmarks.sum()) / len(landmarks)
-    found = landmarks - middle
-    step = complex(np.vdot(found, found) / np.vdot(found, _CENTRED))
+    points: list[complex] = landmarks.tolist()  # For five numbers, Python is faster than NumPy.
+    middle = sum(points) / len(points)
+    spread = agreement = 0j
+    for point, expected in zip(points, _CENTRED, strict=True):
+        spread += abs(point - middle) ** 2
+        agreement += (point - middle).conjugate() * expected
+    step = spread / agreement if agreement else 1 + 0j
     return Similarity(middle - step * _MIDDLE, step)
 
 
-def warp(image: Image.Image, frame: Similarity, side: int) -> Pixels:
+def warp(image: Picture, frame: Similarity, side: int) -> Pixels:
     """The square RGB crop that the frame covers; black beyond the picture."""
     pixels = rgbx(image)
+    height, width, _ = pixels.shape
     if (factor := int(abs(frame.step))) > 1:
         # Bilinear sampling alone would skip pixels, and turn fine detail into noise.
         corners = [frame.origin + frame.step * side * corner for corner in (0, 1, 1j, 1 + 1j)]
         xs, ys = [int(z.real) for z in corners], [int(z.imag) for z in corners]
         margin = 2 * factor
-        left, right = max(0, min(xs) - margin), min(image.width, max(xs) + margin)
-        top, bottom = max(0, min(ys) - margin), min(image.height, max(ys) + margin)
+        left, right = max(0, min(xs) - margin), min(width, max(xs) + margin)
+        top, bottom = max(0, min(ys) - margin), min(height, max(ys) + margin)
         if left >= right or top >= bottom:
             return np.zeros((side, side, 3), np.uint8)
         pixels = shrink(pixels, factor, (left, top, right, bottom))

@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from faceward.arrays import Pixels
 from faceward.inference.runtime import READY_COPIES
 from faceward.inference.weights import read_steps
 from faceward.vision.align import CROP_SIDE, Similarity, fit, scaling, warp
-from faceward.vision.sampling import paste, rgbx, sample, shrink, with_mirror_image
+from faceward.vision.sampling import Picture, paste, rgbx, sample, shrink, with_mirror_image
 from faceward.vision.yunet import Detection, YuNet
 
 GLANCES = ((128, 128), (160, 128))
@@ -54,9 +53,10 @@ class _Copy:
     factor: int
 
     @classmethod
-    def fitting(cls, image: Image.Image, size: tuple[int, int], least_factor: int = 1) -> "_Copy":
-        factor = math.ceil(max(image.width / size[0], image.height / size[1], least_factor))
-        return cls(shrink(rgbx(image), factor, (0, 0, *image.size)), factor)
+    def fitting(cls, pixels: Pixels, size: tuple[int, int], least_factor: int = 1) -> "_Copy":
+        height, width, _ = pixels.shape
+        factor = math.ceil(max(width / size[0], height / size[1], least_factor))
+        return cls(shrink(pixels, factor, (0, 0, width, height)), factor)
 
     def turned(self, turns: int) -> "_Copy":
         whole_pixels = np.rot90(self.pixels.view(np.uint32), turns)
@@ -81,37 +81,38 @@ class Detector:
         )
         self._window = YuNet(steps, 2, (WINDOW_SIDE, WINDOW_SIDE), READY_COPIES)
 
-    def find(self, image: Image.Image, *, tiled: bool = False) -> list[Detection]:
+    def find(self, picture: Picture, *, tiled: bool = False) -> list[Detection]:
         """All faces, faint ones too, with rough landmarks.
 
         With `tiled`, a large picture that shows no face is searched again for small ones, which
         takes several times as long.
         """
-        glance = _Copy.fitting(image, GLANCES[-1])
+        pixels = rgbx(picture)
+        glance = _Copy.fitting(pixels, GLANCES[-1])
         faces = _scan(glance, self._glances)
         if glance.factor > 1 and not glance.shows(faces, CLEAR_SIDE):
-            search = _Copy.fitting(image, SEARCHES[-1])
+            search = _Copy.fitting(pixels, SEARCHES[-1])
             faces = _merge(_scan(search, self._searches), faces)
             if tiled and search.factor > 2 and not search.shows(faces, SMALLEST_SIDE):
-                faces = _merge(self._scan_tiles(image), faces)
-        if not any(_in_front(face, image) for face in faces):
+                faces = _merge(self._scan_tiles(pixels), faces)
+        if not any(_in_front(face, pixels) for face in faces):
             # These may be bystanders, behind somebody whose face is hard to see.
             for hidden in self._look_harder(glance):
                 faces = _merge(faces, [face for face in hidden if face.score >= _HIDDEN_SCORE])
         return [face for face in faces if not any(_is_echo(face, other) for other in faces)]
 
-    def likeliest_turn(self, image: Image.Image) -> int:
+    def likeliest_turn(self, picture: Picture) -> int:
         """The quarter turns, anticlockwise, that bring out the surest face. 0 if none does."""
         for size in (GLANCES[-1], SEARCHES[-1]):
-            copy = _Copy.fitting(image, size)
+            copy = _Copy.fitting(rgbx(picture), size)
             found = {turns: _scan(copy.turned(turns), self._any_shape)[:1] for turns in (1, 2, 3)}
             best = max(found, key=lambda turns: sum(face.score for face in found[turns]))
             if copy.factor == 1 or copy.shows(found[best], CLEAR_SIDE):
                 break
         return best if copy.shows(found[best], 0) else 0
 
-    def _scan_tiles(self, image: Image.Image) -> list[Detection]:
-        copy = _Copy.fitting(image, (TILED_SIDE, TILED_SIDE), least_factor=2)
+    def _scan_tiles(self, pixels: Pixels) -> list[Detection]:
+        copy = _Copy.fitting(pixels, (TILED_SIDE, TILED_SIDE), least_factor=2)
         height, width, _ = copy.pixels.shape
         found = []
         for rows in _spans(height, SEARCHES[1][1]):
@@ -138,30 +139,31 @@ class Detector:
             [faces] = square(sample(glance.pixels, frame.origin, step, step * 1j, side)[None])
             yield [face.placed(frame.then(scaling(glance.factor))) for face in faces]
 
-    def refine(self, image: Image.Image, face: Detection) -> Detection:
+    def refine(self, picture: Picture, face: Detection) -> Detection:
         """The face with the landmarks and the score of a close, upright look at it."""
+        pixels = rgbx(picture)
         frame = _WINDOW.then(fit(face.landmarks))
-        seen = self._look(image, face, frame)
+        seen = self._look(pixels, face, frame)
         if seen.score < UPRIGHT_SCORE:
-            looks = [(seen, frame), *((self._look(image, face, f), f) for f in _all_rolls(face))]
+            looks = [(seen, frame), *((self._look(pixels, face, f), f) for f in _all_rolls(face))]
             seen, frame = max(looks, key=lambda look: look[0].score)
         # A look finds only a part of the roll that is left, so a large one takes several.
         for settled in _SETTLED_DEGREES:
             better = _WINDOW.then(fit(seen.landmarks))
             if abs(cmath.phase(better.step / frame.step)) < math.radians(settled):
                 break
-            seen, frame = self._look(image, seen, better), better
+            seen, frame = self._look(pixels, seen, better), better
         return seen
 
-    def is_upside_down(self, image: Image.Image, face: Detection) -> bool:
+    def is_upside_down(self, picture: Picture, face: Detection) -> bool:
         """Whether a refined face scores higher when it is looked at the other way up."""
         frame = _WINDOW.then(fit(face.landmarks))
         opposite = Similarity(2 * face.centre - frame.origin, -frame.step)
-        return self._look(image, face, opposite).score > face.score
+        return self._look(rgbx(picture), face, opposite).score > face.score
 
-    def _look(self, image: Image.Image, face: Detection, frame: Similarity) -> Detection:
+    def _look(self, pixels: Pixels, face: Detection, frame: Similarity) -> Detection:
         """Takes the mean of what the window and its mirror image show."""
-        plain, mirrored = self._window(with_mirror_image(warp(image, frame, WINDOW_SIDE)))
+        plain, mirrored = self._window(with_mirror_image(warp(pixels, frame, WINDOW_SIDE)))
         views = plain[:1] + [_unmirror(each) for each in mirrored[:1]]
         # Off the middle, it is a neighbour's face.
         views = [view for view in views if abs(view.centre - _WINDOW_MIDDLE) < WINDOW_SIDE / 4]
@@ -209,9 +211,10 @@ def _is_echo(faint: Detection, sure: Detection) -> bool:
     )
 
 
-def _in_front(face: Detection, image: Image.Image) -> bool:
-    central = abs(face.centre - complex(*image.size) / 2) < face.width
-    return face.score >= SURE_SCORE and central and face.height > min(image.size) / 5
+def _in_front(face: Detection, pixels: Pixels) -> bool:
+    height, width, _ = pixels.shape
+    central = abs(face.centre - complex(width, height) / 2) < face.width
+    return face.score >= SURE_SCORE and central and face.height > min(width, height) / 5
 
 
 def _all_rolls(face: Detection) -> list[Similarity]:

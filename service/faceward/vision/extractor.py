@@ -8,11 +8,13 @@ import numpy as np
 from PIL import Image
 
 from faceward import timing
+from faceward.arrays import Pixels
 from faceward.vision import quality
 from faceward.vision.align import CROP_SIDE, LANDMARKS, fit, scaling, warp
 from faceward.vision.capture import Box, Capture, Scene
 from faceward.vision.decode import read_picture
 from faceward.vision.detector import SURE_SCORE, Detector
+from faceward.vision.sampling import rgbx
 from faceward.vision.yunet import Detection
 
 WORKING_SIDE = 2000
@@ -38,6 +40,7 @@ class _View:
     """The dominant face of a picture that was turned by some quarters, anticlockwise."""
 
     scene: Scene
+    pixels: Pixels  # the scene's
     turns: int
     measures: dict[str, float]
 
@@ -70,7 +73,7 @@ class DetectingExtractor:
         if view is None:
             return Capture(None, None, *quality.judge({"faces": 0}, enrolling=enrolling))
         face = view.scene.face
-        crop = warp(view.scene.image, fit(face.landmarks), CROP_SIDE)
+        crop = warp(view.pixels, fit(face.landmarks), CROP_SIDE)
         upright_size = size[::-1] if view.turns % 2 else size
         box = _box(face.placed(scaling(max(size) / max(view.scene.image.size))), upright_size)
         values = {**view.measures, "face_size": box.width, **quality.light(crop)}
@@ -95,7 +98,7 @@ class DetectingExtractor:
         """Nothing for a face that is plainly upright, so that most pictures cost no more."""
         if view and view.upright and view.score >= SIDEWAYS_SCORE:
             doubtful = view.score < UPSIDE_DOWN_SCORE
-            if doubtful and self._detector.is_upside_down(image, view.scene.face):
+            if doubtful and self._detector.is_upside_down(view.pixels, view.scene.face):
                 yield 2
             return
         by_roll = round(view.measures["roll"] / 90) % 4 if view and not view.upright else 0
@@ -107,16 +110,17 @@ class DetectingExtractor:
             yield turns
 
     def _view(self, image: Image.Image, turns: int) -> _View | None:
+        pixels = rgbx(image)
         with timing.stage("detect"):
-            faces = self._detector.find(image, tiled=True)
+            faces = self._detector.find(pixels, tiled=True)
         if not faces:
             return None
         with timing.stage("align"):
             face, rivalry = quality.dominant(faces, image.size)
             count = 1 + sum(other.score >= SURE_SCORE for other in faces if other is not face)
-            face = self._detector.refine(image, face)
+            face = self._detector.refine(pixels, face)
         measures = {"faces": count, "rivalry": rivalry, "confidence": face.score}
-        return _View(Scene(image, face), turns, measures | quality.pose(face))
+        return _View(Scene(image, face), pixels, turns, measures | quality.pose(face))
 
 
 class WholePictureExtractor:

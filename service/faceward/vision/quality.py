@@ -120,15 +120,24 @@ def dominant(faces: Sequence[Detection], size: tuple[int, int]) -> tuple[Detecti
 
 def light(crop: Pixels) -> dict[str, float]:
     """Exposure, glare and sharpness of an aligned crop."""
+    exposure, glare, sharpness = _light(crop)
+    return {"exposure": exposure, "glare": glare, "sharpness": sharpness}
+
+
+@kernel
+def _light(crop: Pixels) -> tuple[float, float, float]:
     luma = _luma(crop)
     inner = luma[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+    counts, burnt_out = np.zeros(256, np.int64), 0
+    for level in inner.flat:
+        counts[int(level + 0.5)] += 1
+        burnt_out += level > _BURNT_OUT
     # The highlights rather than the mean, which says more about the skin than about the light.
-    rank = inner.size * 95 // 100
-    return {
-        "exposure": float(np.partition(inner, rank, axis=None)[rank]),
-        "glare": np.count_nonzero(inner > _BURNT_OUT) / inner.size,
-        "sharpness": _sharpness(luma),
-    }
+    exposure, brighter = 255, counts[255]
+    while 20 * brighter < inner.size:
+        exposure -= 1
+        brighter += counts[exposure]
+    return float(exposure), burnt_out / inner.size, _sharpness(luma)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Shrinks and samples pictures. The results are Pillow's, in a third of its time."""
 
 import ctypes
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,11 @@ from PIL import Image
 from faceward.arrays import Pixels
 from faceward.jit import kernel
 
+Picture: TypeAlias = Image.Image | Pixels
+"""A Pillow image, or what `rgbx` made of one, which saves time if it is used again."""
+
 # Pillow can share a picture's memory only if that is in one piece.
-Image.core.set_use_block_allocator(1)
+Image.core.set_use_block_allocator(1)  # type: ignore[attr-defined]
 
 
 class _ArrowArray(ctypes.Structure):
@@ -28,8 +32,10 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 )
 
 
-def rgbx(image: Image.Image) -> Pixels:
+def rgbx(image: Picture) -> Pixels:
     """The pixels as (height, width, 4), the fourth unused. An RGB picture's are not copied."""
+    if isinstance(image, np.ndarray):
+        return image
     if image.mode != "RGB" or image.readonly:
         image = image.convert("RGB")
     _, capsule = image.__arrow_c_array__()
