@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.gallery import Gallery
@@ -123,29 +124,29 @@ class LoadedCollection:
         )
 
     def put(self, chunk: Templates) -> None:
-        packed = {i: each for i, each in chunk.packed.items() if each}
+        """A restart comes here for every person, so the usual case takes few steps."""
+        unsearched = [person_id for person_id, each in chunk.packed.items() if not each]
+        damaged = set(chunk.damaged)
+        packed: dict[str, Any] = chunk.packed.copy()
+        for person_id in unsearched:
+            del packed[person_id]
         if packed and self.gallery is None:
             self.basis_lost = isinstance(self._encoder, ProbeEncoder)
-            packed = {}
-        damaged = set(chunk.damaged)
-        if self.gallery is not None:
-            dimension = self.gallery.dimension
-            # The remainder is tried first, because a restart comes here for every person.
-            odd = [i for i, each in packed.items() if len(each) % (4 * dimension)]
-            for person_id in odd:
-                if not codec.is_template(packed[person_id], dimension):
-                    damaged.add(person_id)
-                    del packed[person_id]
-        unsearched = list(chunk.packed.keys() - packed.keys())
+            unsearched, packed = list(chunk.packed), {}
+        for person_id in codec.malformed(packed, self.dimension):
+            damaged.add(person_id)
+            unsearched.append(person_id)
+            del packed[person_id]
         with self._lock:
             self._forget(unsearched)
             self.directory.put(chunk)
-            for person_id in self._expiries.keys() & (chunk.packed.keys() - chunk.expiries.keys()):
+            for person_id in (self._expiries.keys() & chunk.packed.keys()) - chunk.expiries.keys():
                 del self._expiries[person_id]
             for person_id, expire_time in chunk.expiries.items():
                 self._expire_at(person_id, expire_time.timestamp())
-            self._unsearched.difference_update(packed)
-            self.damaged.difference_update(packed)
+            if self._unsearched:
+                self._unsearched.difference_update(packed)
+                self.damaged.difference_update(packed)
             self._unsearched.update(unsearched)
             self.damaged.update(damaged)
             if self.gallery is not None:
@@ -192,6 +193,8 @@ def _put_packed(gallery: Gallery, packed: dict[str, bytes], chunk: Templates) ->
     dimension, radii, lambdas = gallery.dimension, chunk.radii, chunk.lambdas
     lone, vectors = codec.unpack_lone(packed, dimension)  # With no edge, their λ make no points.
     gallery.put_lone(lone, vectors)
+    if len(lone) == len(packed):
+        return
     gallery.put(
         (i, codec.unpack_template(packed[i], dimension, radii.get(i), lambdas.get(i)))
         for i in sorted(packed.keys() - lone)
