@@ -9,7 +9,7 @@ import pytest
 
 from faceward import limits
 from tools.testbed.data import ORL
-from tools.testbed.service import Run, orl
+from tools.testbed.service import Run, metric, orl
 
 FACES = list(orl().values())
 
@@ -152,3 +152,60 @@ def test_a_job_cut_short_reports_and_another_run_finishes_it(serve, tmp_path):
     assert Run(*arguments, cwd=tmp_path).status == 3
     with server.client("c") as client:
         assert photo_counts(client) == dict.fromkeys(people, 1)
+
+
+def test_a_sync_follows_the_staff_list_and_sends_no_photo_twice(site, server, tmp_path):
+    client, enroll = site
+    faces = {f"{n}.pgm": FACES[n][0] for n in range(6)}
+    lay_out(tmp_path, faces | {"bad.pgm": b"no picture", "twin.pgm": FACES[0][0]})
+    client.enroll("visitor", FACES[9][0])
+
+    def run(*flags, **rows):
+        lines = [f"{person_id},{cells}" for person_id, cells in rows.items()]
+        (tmp_path / "staff.csv").write_text("\n".join(["ID,Photo,Surname,Status", *lines]))
+        return enroll("staff.csv", *flags)
+
+    first = {f"e{n}": f"{n}.pgm,Name {n},Active" for n in range(5)}
+    first |= {"bad": "bad.pgm", "twin": "twin.pgm"}
+    assert run(**first).status == 3
+    sent = metric(server, "faceward_enrolled_photos_total")
+    again = run("--sync", "--json", **first)
+    assert {row["change"] for row in again.rows} == {"UNCHANGED"}
+    assert [row["reason"] for row in again.rows[5:]] == ["NOT_A_PICTURE", "ALREADY_ENROLLED"]
+    assert 0 < sent == metric(server, "faceward_enrolled_photos_total")
+
+    second = {
+        "e0": "0.pgm",
+        "e1": ",Renamed",
+        "e2": "gone.pgm,,Terminated",
+        "e4": "",
+        "e5": "5.pgm",
+    }
+    dry = run("--sync", "--dry-run", **second, old="gone.pgm,,Terminated")
+    assert (dry.status, "add --yes" in dry.err) == (0, True)
+    assert dry.out.splitlines()[:-1] == [
+        "joiner    e5",
+        "leaver    e2: has left",
+        "leaver    e3 (Name 3): missing from the list",
+        "changed   e1 (Renamed): name",
+    ]
+    unconfirmed = run("--sync", **second)
+    assert (unconfirmed.status, "add --yes" in unconfirmed.err) == (1, True)
+    assert "e5" not in photo_counts(client)
+    assert run("--sync", "--yes", **second).status == 0
+    matched = [client.identify(FACES[n][0]).person_id for n in (*range(6), 9)]
+    assert matched == ["e0", "e1", None, None, "e4", "e5", "visitor"]
+    assert client.get_person("e1").name == "Renamed"
+
+
+def test_a_row_without_a_photo_enrolls_nobody_and_a_limited_key_need_not_name_its_collection(
+    collection, server, tmp_path
+):
+    client = collection("sface")
+    client.enroll("known", FACES[0][0])
+    secret = client.create_key(client.collection, "enroller", client.collection).secret
+    (tmp_path / "staff.csv").write_text("id,Leaving date\nknown,2020-01-31\nunknown,\n")
+    run = Run("enroll", "staff.csv", cwd=tmp_path, target=server.target, api_key=secret)
+    assert (run.status, f"in {client.collection}." in run.out) == (3, True)
+    assert "row 3, unknown: The row names no photo" in run.err
+    assert not client.identify(FACES[0][0])

@@ -1,0 +1,160 @@
+"""Copies, on a service without a transport, so that a test decides when the next commit comes."""
+
+import contextlib
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from faceward.access import SERVICE, Caller, Role
+from faceward.app.admin import collections
+from faceward.app.admin.store import open_database
+from faceward.app.enrollment.preparer import Submission
+from faceward.app.people import details, erasure, records
+from faceward.app.people.details import Details
+from faceward.app.service import Service
+from faceward.settings import Settings
+from faceward.spaces.base import Options
+from faceward_storage import people, photos
+from faceward_storage.people_access import Access, Status
+from tests.support import refused
+from tools.testbed.service import DIMENSION, vector
+
+NEXT_YEAR = datetime.now(UTC) + timedelta(days=365)
+
+
+class Site:
+    """The `vector` collections a and b."""
+
+    def __init__(self, service):
+        self.service, self.replica = service, service.replica
+        for name in "ab":
+            collections.create(
+                self.replica, SERVICE, name, "vector", Options(DIMENSION), None, None
+            )
+
+    def enroll(self, collection, faces_by_id):
+        submissions = (Submission(i, faces) for i, faces in faces_by_id.items())
+        for commit in self.service.enrollment.batch(
+            lambda: SERVICE, collection, submissions, dry_run=False
+        ):
+            assert not any(outcome.refusal for outcome in commit)
+
+    def enroll_crowd(self, collection, count):
+        ids = [f"p{n:03}" for n in range(count)]
+        self.enroll(collection, {i: [vector(i), vector(i, 1)] for i in ids})
+        return ids
+
+    def update(self, collection, person_id, caller=SERVICE, **changes):
+        details.update(self.replica, caller, collection, person_id, Details(**changes))
+
+    def delete(self, collection, person_id):
+        erasure.erase(self.replica, SERVICE, collection, person_id, everywhere=False)
+
+    def copy(self):
+        return self.service.enrollment.copy(lambda: SERVICE, "a", "b")
+
+    def people(self, collection):
+        with self.replica.read(SERVICE, collection) as (session, loaded):
+            return {person.person_id: person for person in people.page(session, loaded.record.id)}
+
+    def photo_ids(self, collection, person_id):
+        with self.replica.read(SERVICE, collection) as (session, loaded):
+            return [photo.photo_id for photo in records.find_whole(session, loaded, person_id)[1]]
+
+
+@pytest.fixture
+def site(new_store):
+    settings = Settings.load(**new_store())
+    with contextlib.closing(open_database(settings, create=True)) as database:
+        yield Site(Service(settings, database, lambda *_: None))
+
+
+def refusals(commits):
+    return {o.person_id: o.refusal.reason for commit in commits for o in commit if o.refusal}
+
+
+def test_a_copy_joins_one_persons_photos_and_never_two_people(site):
+    site.enroll_crowd("b", 40)
+    site.enroll("a", {"007": [vector("one")], "008": [vector("same", 1)]})
+    site.enroll("b", {"007": [vector("another")], "008": [vector("same", 2)]})
+    for _ in range(2):
+        assert refusals(site.copy()) == {"007": "NOT_THIS_PERSON"}
+        assert [site.people("b")[i].photo_count for i in ("007", "008")] == [1, 2]
+
+
+def test_a_copy_carries_access_and_neither_lifts_a_block_nor_brings_an_erasure_forward(site):
+    site.enroll_crowd("a", 40)
+    site.update("a", "p000", status=Status.BANNED, groups=["north"], start_time=NEXT_YEAR)
+    site.update("a", "p001", Caller("hr", Role.ENROLLER), expire_time=NEXT_YEAR)
+    assert refusals(site.copy()) == {}
+    copied = site.people("b")
+    assert copied["p000"].access == Access(Status.BANNED, NEXT_YEAR, ("north",))
+    assert (copied["p001"].expire_time, copied["p001"].purge_time) == (NEXT_YEAR, None)
+
+    site.update("b", "p002", status=Status.SUSPENDED)
+    site.update("b", "p003", status=Status.BANNED)
+    site.delete("a", "p003")
+    site.enroll("a", {"alias": [vector("p003", 5)]})
+    assert refusals(site.copy()) == {"alias": "BANNED"}
+    assert site.people("b")["p002"].access.status is Status.SUSPENDED
+
+
+def test_a_copy_outlives_no_deletion_that_is_made_while_it_runs(site):
+    *_, not_yet, also_there, changed = site.enroll_crowd("a", 530)
+    site.enroll("b", {also_there: [vector(also_there)]})
+    commits = site.copy()
+    while len(site.people("b")) < 4:
+        next(commits)
+    assert not_yet not in site.people("b")
+
+    site.delete("a", "p000")
+    site.delete("a", not_yet)
+    site.delete("b", also_there)
+    for person_id in ("p001", changed):
+        erasure.erase_photo(
+            site.replica, SERVICE, "a", person_id, site.photo_ids("a", person_id)[0]
+        )
+        site.update("a", person_id, status=Status.BANNED)
+
+    assert set(refusals(commits)) >= {"p000", also_there}
+    copied = site.people("b")
+    assert copied.keys() == site.people("a").keys() - {also_there}
+    for person_id in ("p001", changed):
+        assert site.photo_ids("b", person_id) == site.photo_ids("a", person_id)
+        assert copied[person_id].access.is_banned
+
+
+def test_a_copy_that_is_cut_short_follows_deletions_too(site):
+    site.enroll_crowd("a", 3)
+    commits = site.copy()
+    next(commits)
+    site.delete("a", "p000")
+    commits.close()
+    assert "p000" not in site.people("b")
+
+
+def test_a_copy_whose_source_is_deleted_fails_and_leaves_nothing(site):
+    site.enroll_crowd("a", 3)
+    commits = site.copy()
+    next(commits)
+    collections.erase(site.replica, SERVICE, "a", force=True)
+    with refused("COLLECTION_NOT_FOUND"):
+        list(commits)
+    assert site.people("b") == {}
+
+
+def test_an_id_that_was_stored_with_invisible_characters_stays_reachable(site):
+    site.enroll("a", {"007": [vector("one")], "other": [vector("two")]})
+    with site.replica.write() as write:
+        loaded = site.replica.find("a")
+        person, stored = records.find_whole(write, loaded, "other")
+        people.add(write, loaded.record.id, [replace(person, person_id="007\u200b")])
+        photos.add(write, loaded.record.id, [replace(stored[0], person_id="007\u200b")])
+    site.delete("a", "other")
+
+    site.enroll("a", {"007\u200b": [vector("two", 1)]})
+    assert refusals(site.copy()) == {}
+    assert {i: p.photo_count for i, p in site.people("b").items()} == {"007": 1, "007\u200b": 2}
+    site.delete("a", "007\u200b")
+    assert list(site.people("a")) == ["007"]
