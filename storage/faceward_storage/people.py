@@ -79,8 +79,13 @@ def template_label(person_id: str) -> str:
     return f"template\0{person_id}"
 
 
-def details_label(person_id: str) -> str:
+def _details_label(person_id: str) -> str:
     return f"details\0{person_id}"
+
+
+def open_details(sealer: Sealer, person_id: str, sealed: bytes | None) -> dict[str, Any]:
+    """The name and the consent reference, unless both are empty."""
+    return json.loads(sealer.open(sealed, _details_label(person_id)).decode()) if sealed else {}
 
 
 def _record(sealer: Sealer, row: Sequence[Any]) -> PersonRecord:
@@ -88,7 +93,6 @@ def _record(sealer: Sealer, row: Sequence[Any]) -> PersonRecord:
     staff_list, details, template = rest
     try:
         _check_times(expiry, purge)
-        opened = json.loads(sealer.open(details, details_label(person_id))) if details else {}
         return PersonRecord(
             person_id,
             create_time,
@@ -100,7 +104,7 @@ def _record(sealer: Sealer, row: Sequence[Any]) -> PersonRecord:
             access=ORDINARY if access is None else Access.from_json(access),
             purge_time=purge,
             staff_list=staff_list or "",
-            **opened,
+            **open_details(sealer, person_id, details),
         )
     except _MALFORMED:
         return PersonRecord(person_id, create_time, damaged=True)
@@ -120,7 +124,7 @@ def _values(write: Write, collection_id: str, person: PersonRecord) -> dict[str,
     details = template = None
     if person.name or person.consent:
         plain = json.dumps({"name": person.name, "consent": person.consent}).encode()
-        details = sealer.seal(plain, details_label(person.person_id))
+        details = sealer.seal(plain, _details_label(person.person_id))
     if person.template:
         template = sealer.seal(person.template, template_label(person.person_id))
     return {
@@ -261,20 +265,29 @@ def _templates(sealer: Sealer, rows: Iterable[Sequence[Any]]) -> Templates:
                 chunk.radii[person_id] = float(radius)
             if lambdas:
                 chunk.lambdas[person_id] = _lambdas(lambdas)
-            if expire_time or purge_time:
-                _check_times(expire_time, purge_time)
-            if access is not None:
-                chunk.access[person_id] = Access.from_json(access)
-                purge_time = chunk.access[person_id].erase_time(purge_time)
+            if expire_time or purge_time or access is not None:
+                _add_limits(chunk, person_id, expire_time, purge_time, access)
         except _MALFORMED:
             chunk.packed[person_id] = None
             chunk.damaged.add(person_id)
-            continue
-        if purge_time:
-            chunk.expiries[person_id] = purge_time
-        if expire_time and expire_time != purge_time:
-            chunk.early_expiries[person_id] = expire_time
     return chunk
+
+
+def _add_limits(
+    chunk: Templates,
+    person_id: str,
+    expire_time: datetime | None,
+    purge_time: datetime | None,
+    access: str | None,
+) -> None:
+    _check_times(expire_time, purge_time)
+    if access is not None:
+        chunk.access[person_id] = Access.from_json(access)
+        purge_time = chunk.access[person_id].erase_time(purge_time)
+    if purge_time:
+        chunk.expiries[person_id] = purge_time
+    if expire_time and expire_time != purge_time:
+        chunk.early_expiries[person_id] = expire_time
 
 
 def drop_templates(write: Write, collection_id: str) -> None:

@@ -1,6 +1,5 @@
 """Questions about people that need neither their templates nor whole records."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ from sqlalchemy import bindparam, func, or_, select
 from faceward_storage import tables
 from faceward_storage.database import Session
 from faceward_storage.errors import DamagedError
-from faceward_storage.people import details_label, in_chunks
+from faceward_storage.people import in_chunks, open_details
 from faceward_storage.people_access import Status
 
 _table = tables.people
@@ -35,10 +34,10 @@ def names(
     for rows in results:
         for person_id, sealed in rows:
             try:
-                plain = sealed and sealer.open(sealed, details_label(person_id))
-            except DamagedError:
-                plain = None
-            yield person_id, json.loads(plain)["name"] if plain else ""
+                name = open_details(sealer, person_id, sealed).get("name", "")
+            except (DamagedError, TypeError):
+                name = ""
+            yield person_id, name
 
 
 def written_since(session: Session, collection_id: str, revision: int) -> list[str]:

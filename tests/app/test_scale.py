@@ -1,7 +1,8 @@
 import contextlib
+import sqlite3
 
 import numpy as np
-from sqlalchemy import event
+from sqlalchemy import Pool, event
 
 from faceward.access import SERVICE
 from faceward.app.admin import collections
@@ -13,11 +14,15 @@ from faceward.settings import Settings
 from faceward.spaces.base import Options
 
 
-def test_sqlite_does_as_many_steps_for_a_write_whatever_the_gallery(tmp_path):
+def test_sqlite_does_as_many_steps_for_a_write_whatever_the_gallery(tmp_path, request):
     settings, dice, steps = Settings.load(home=tmp_path), np.random.default_rng(0), []
 
     def submission(person_id):
         return Submission(person_id, [dice.standard_normal(32, np.float32)], person_id)
+
+    def count_steps(connection, *_):
+        if isinstance(connection, sqlite3.Connection):
+            connection.set_progress_handler(lambda: steps.append(1), 1)
 
     def steps_among(crowd):
         crowd = (submission(f"{crowd}-{n}") for n in range(crowd))
@@ -31,11 +36,8 @@ def test_sqlite_does_as_many_steps_for_a_write_whatever_the_gallery(tmp_path):
         return len(steps)
 
     with contextlib.closing(open_database(settings, create=True)) as database:
-        event.listen(
-            database._engine._engine,
-            "checkout",
-            lambda connection, *_: connection.set_progress_handler(lambda: steps.append(1), 1),
-        )
+        event.listen(Pool, "checkout", count_steps)
+        request.addfinalizer(lambda: event.remove(Pool, "checkout", count_steps))
         service = Service(settings, database, lambda *_: None)
         collections.create(service.replica, SERVICE, "c", "vector", Options(32), None, None)
         few, many = steps_among(20), steps_among(2_000)

@@ -1,5 +1,6 @@
 """What the cells of one manifest row say, in the words that personnel systems use."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -34,6 +35,7 @@ _ENDED = re.compile(
 _FARTHEST_START = timedelta(days=20 * 365)
 
 
+@functools.lru_cache(maxsize=1024)  # A column of statuses has a few values.
 def _words(cell: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", cell.casefold()))
 
@@ -52,9 +54,9 @@ def _dates(row: Row, meaning: str) -> list[str]:
 
 def check_shape(row: Row, width: int) -> None:
     """Raises unless it is sure whose row this is, and which cell is which."""
-    if any(row.cells[width:]):
+    if row.width > width:
         raise invalid(
-            f"The row has {len(row.cells)} cells, and the header {width}. Put quotes around a cell "
+            f"The row has {row.width} cells, and the header {width}. Put quotes around a cell "
             "that holds the separator."
         )
     person_id = row.one("id")
@@ -67,10 +69,8 @@ def check_shape(row: Row, width: int) -> None:
 
 
 def check_formulas(row: Row) -> None:
-    if not any(cell.startswith("#") for cell in row.cells):
-        return
-    for meaning in row.columns.keys() - {"photo"}:
-        for cell in row.all(meaning):
+    for meaning, cells in row.by_meaning.items():
+        for cell in cells if meaning != "photo" else ():
             if cell == NO_VALUE:
                 raise invalid(
                     f"The {meaning} cell is a formula without a saved value. Open the workbook in "
@@ -83,7 +83,7 @@ def check_formulas(row: Row) -> None:
 def name(row: Row) -> str:
     """A column headed Name may be the whole name, or the half that another column lacks."""
     whole, first, last = (_line(row.one(each)) for each in ("name", "first_name", "last_name"))
-    if whole and first and last:
+    if bool(first) == bool(last) and (whole or not first):
         return whole
     known = f" {_words(whole)} "
     first, last = ("" if whole and f" {_words(part)} " in known else part for part in (first, last))

@@ -54,8 +54,8 @@ class ColumnMapping:
         known = _MEANINGS.get(_unnumbered(heading))
         return None if known in self._taken else known
 
-    def columns(self, file: Path, header: Sequence[str]) -> dict[str, list[int]]:
-        """The indices of each meaning's columns."""
+    def columns(self, file: Path, header: Sequence[str]) -> dict[int, str]:
+        """The meaning of each column that is used, by its index."""
         for meaning, heading in self._mapped:
             if heading and heading_key(heading) not in map(heading_key, header):
                 raise invalid(
@@ -64,7 +64,7 @@ class ColumnMapping:
                 )
         meanings = [self.meaning(heading) for heading in header]
         keys = [_unnumbered(heading) for heading in header]
-        columns = {}
+        columns: dict[int, str] = {}
         for meaning in HEADINGS:
             chosen = [i for i, each in enumerate(meanings) if each == meaning]
             if meaning not in _REPEATABLE and not (meaning == "photo" and meaning in self._taken):
@@ -75,5 +75,5 @@ class ColumnMapping:
                         f"In {file}, both {first!r} and {second!r} could be the {meaning} column. "
                         f"Name the right one, as in --column '{meaning}={first}'."
                     )
-            columns[meaning] = chosen
+            columns |= dict.fromkeys(chosen, meaning)
         return columns

@@ -48,7 +48,7 @@ def send_photos(
         next(answered, None)  # to the stream's end
 
 
-def read_file(item: Item) -> bytes | None:
+def _read(item: Item) -> bytes | None:
     """None if the item is not to be sent, or is refused now because it cannot be read."""
     if not item.is_to_be_sent or item.file is None:
         return None
@@ -116,7 +116,7 @@ def _parts(person: PlannedPerson) -> Iterator[tuple[_Part, list[bytes]]]:
     items: list[Item] = []
     photos: list[bytes] = []
     for item in person.items:
-        if (photo := read_file(item)) is not None:
+        if (photo := _read(item)) is not None:
             if sum(map(len, photos)) + len(photo) > _PART_BYTES:
                 yield _Part(person, items, is_last=False), photos
                 items, photos = [], []

@@ -1,11 +1,15 @@
 """Sending a plan's details to the server, and learning from it which photos have to follow."""
 
+import contextlib
 import hashlib
+import stat
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+from faceward import limits
 from faceward.batch.plan import Item, PlannedPerson
-from faceward.batch.sending import ImportOptions, read_file, refusal_in
+from faceward.batch.sending import ImportOptions, refusal_in
 from faceward.client import Client
 from faceward.client.details import groups_message
 from faceward.client.values import timestamp
@@ -45,8 +49,17 @@ def sync_details(client: Client, plan: Sequence[PlannedPerson], options: ImportO
 
 
 def _digests(person: PlannedPerson) -> list[tuple[Item, bytes]]:
-    files = () if person.ending else ((item, read_file(item)) for item in person.items)
-    return [(item, hashlib.sha256(file).digest()) for item, file in files if file is not None]
+    items = () if person.ending else (item for item in person.items if item.is_to_be_sent)
+    return [(item, digest) for item in items if item.file and (digest := _sha256(item.file))]
+
+
+def _sha256(file: Path) -> bytes | None:
+    """None for a file that is no photo by its kind or size. Sending it will name the cause."""
+    with contextlib.suppress(OSError):
+        found = file.stat()
+        if stat.S_ISREG(found.st_mode) and found.st_size <= limits.PHOTO_BYTES:
+            return hashlib.sha256(file.read_bytes()).digest()
+    return None
 
 
 def _listed(

@@ -20,22 +20,20 @@ _LARGEST_BYTES = 2**28
 _ZIP_START, _OLD_OFFICE_START = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _NEWER_PICTURE_SUFFIXES = (".avif", ".heic", ".heif", ".jfif", ".webp")
 _PADDING = re.compile(r"^[\s\u200b\u200e\u200f\ufeff]+|[\s\u200b\u200e\u200f\ufeff]+$")
-_KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how exports keep a spreadsheet from making 007 a 7
+_KEPT_AS_TEXT = re.compile(r'="[^"]*"')  # how exports keep a spreadsheet from making 007 a 7
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
     number: int
-    cells: list[str]
-    columns: dict[str, list[int]]  # by meaning
+    width: int  # up to its last cell that is not blank
+    by_meaning: dict[str, list[str]]  # the cells that are not blank
 
-    def all(self, meaning: str) -> list[str]:
-        """The cells of that meaning that are not blank."""
-        cells = self.cells
-        return [cells[i] for i in self.columns[meaning] if i < len(cells) and cells[i]]
+    def all(self, meaning: str) -> Sequence[str]:
+        return self.by_meaning.get(meaning, ())
 
     def one(self, meaning: str) -> str:
-        return next(iter(self.all(meaning)), "")
+        return self.by_meaning[meaning][0] if meaning in self.by_meaning else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,11 +51,19 @@ def read_table(file: Path, mapping: ColumnMapping | None = None, sheet: str = ""
     else:
         records = _csv_records(file, _text(file, content), mapping)
     _, header = next(records)
-    columns = mapping.columns(file, header)
-    used = {i for chosen in columns.values() for i in chosen}
-    unused = [heading for i, heading in enumerate(header) if heading and i not in used]
-    rows = [Row(n, cells, columns) for n, cells in records if any(cells) and cells != header]
+    meanings = mapping.columns(file, header)
+    unused = [heading for i, heading in enumerate(header) if heading and i not in meanings]
+    rows = [_row(n, cells, meanings) for n, cells in records if any(cells) and cells != header]
     return Table(len(header), unused, rows)
+
+
+def _row(number: int, cells: list[str], meanings: dict[int, str]) -> Row:
+    filled = [i for i, cell in enumerate(cells) if cell]
+    by_meaning: dict[str, list[str]] = {}
+    for i in filled:
+        if i in meanings:
+            by_meaning.setdefault(meanings[i], []).append(cells[i])
+    return Row(number, filled[-1] + 1, by_meaning)
 
 
 def _content(file: Path) -> bytes:
@@ -155,4 +161,4 @@ def _header_row(rows: Sequence[list[str]], mapping: ColumnMapping) -> int | None
 
 def _cleaned(cell: str) -> str:
     cell = cell.strip() if cell.isascii() else _PADDING.sub("", cell)
-    return kept[1] if (kept := _KEPT_AS_TEXT.fullmatch(cell)) else cell
+    return cell[2:-1] if cell.startswith("=") and _KEPT_AS_TEXT.fullmatch(cell) else cell

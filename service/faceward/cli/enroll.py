@@ -1,6 +1,7 @@
 """enroll."""
 
 import argparse
+import gc
 import os
 import signal
 from pathlib import Path
@@ -22,6 +23,8 @@ from faceward.v1.admin_pb2 import ROLE_ADMIN
 _DEFAULT_REPORT = Path("faceward-refusals.csv")
 _REFUSALS_SHOWN = 20
 _CALL_SECONDS = 900  # One call carries the details of the whole list.
+# A plan is many small objects that all stay, and the garbage collector would visit them often.
+_OBJECTS_PER_COLLECTION = 200_000
 _HOW_TO_CONFIRM = "Check the list with --dry-run. If it is right, add --yes."
 
 
@@ -80,6 +83,7 @@ def enroll(args: Args) -> int:
     expiry, withdrawn consent or a status such as Terminated suspends that person. Run again, it
     finishes an interrupted job and stores nothing twice. Exits with 3 if anything was refused.
     """
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     plan = _read(args)
     report = args.report or _DEFAULT_REPORT
     if report.exists() and report.samefile(args.source):

@@ -29,7 +29,8 @@ class Directory:
         for person_id in (self._early_expiries.keys() & written) - chunk.early_expiries.keys():
             del self._early_expiries[person_id]
         banned = {person_id for person_id, access in chunk.access.items() if access.is_banned}
-        self.banned = self.banned.difference(written) | banned
+        if banned or self.banned:
+            self.banned = frozenset(banned.union(i for i in self.banned if i not in written))
         self.name_cache = {}
 
     def remove(self, person_ids: Iterable[str]) -> None:

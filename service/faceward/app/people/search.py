@@ -54,20 +54,30 @@ class WordIndex:
 
     def search(self, prefixes: Collection[str], after: str, size: int) -> list[str]:
         """Entries that sort after `after`, one for each person who has all the prefixes."""
-        # The longest is likely the rarest, and is the same on every page.
-        leading, *others = (f" {prefix}" for prefix in sorted(prefixes, key=len, reverse=True))
-        start = max(bisect_left(self._entries, leading[1:]), bisect_right(self._entries, after))
+        leading = self._leading(prefixes, after)
+        others = [f" {prefix}" for prefix in prefixes if prefix != leading]
+        rows = self._rows(leading)
         found: list[str] = []
-        for row in range(start, bisect_left(self._entries, leading[1:] + _LAST_CHARACTER)):
+        for row in range(max(rows.start, bisect_right(self._entries, after)), rows.stop):
             word, _, person_id = self._entries[row].partition(" ")
             text = self._words[person_id]
-            if all(map(text.__contains__, others)) and text.startswith(
-                f" {word} ", text.index(leading)
+            # Someone with two words that fit is listed at the first.
+            if all(map(text.__contains__, others)) and text.index(f" {leading}") == text.index(
+                f" {word} "
             ):
                 found.append(self._entries[row])
                 if len(found) == size:
                     break
         return found
+
+    def _rows(self, prefix: str) -> range:
+        entries = self._entries
+        return range(bisect_left(entries, prefix), bisect_left(entries, prefix + _LAST_CHARACTER))
+
+    def _leading(self, prefixes: Collection[str], after: str) -> str:
+        """The prefix whose entries are walked: the rarest, and then the same on each later page."""
+        walked = [prefix for prefix in prefixes if after.startswith(prefix)]
+        return min(walked or prefixes, key=lambda prefix: (len(self._rows(prefix)), -len(prefix)))
 
 
 def _joined(person_id: str, name: str) -> str:
