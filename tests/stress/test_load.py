@@ -23,6 +23,10 @@ def test_calls_whose_deadline_passes_in_the_queue_are_dropped(on_sqlite):
     load.deadlines(on_sqlite, queue=40)
 
 
+def test_streams_with_large_frames_stay_within_the_byte_budget(on_sqlite):
+    load.large_frames(on_sqlite, streams=20)
+
+
 def test_silent_health_checks_cannot_take_the_threads_of_doors(on_sqlite):
     load.silent_callers(on_sqlite, count=400)
 

@@ -20,9 +20,9 @@ from faceward.v1.common_pb2 import Vector
 from tools.stress.rig import PATIENCE, in_ms, refusal_of, repeating, seconds_for
 from tools.testbed.data import MODELS
 from tools.testbed.service import eventually, metric, orl, vector
+from tools.testbed.web import RPC
 
 MIB = 2**20
-SERVICE = "/faceward.v1.FacewardService/"
 
 
 def gauge(server, name):
@@ -35,20 +35,20 @@ def gauge(server, name):
 class Wire:
     """Calls below the client, which would neither send them wrong nor leave them hanging."""
 
-    def __init__(self, site, server):
-        options = (("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1))
+    def __init__(self, site, server, secret=None, options=()):
+        options = (("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1), *options)
         self.channel = site.enter_context(grpc.insecure_channel(server.target, options))
-        self._metadata = (("authorization", f"Bearer {server.admin_key}"),)
+        self._metadata = (("authorization", f"Bearer {secret or server.admin_key}"),)
 
     def identify(self, request, timeout=PATIENCE):
-        method = self.channel.unary_unary(SERVICE + "Identify")
+        method = self.channel.unary_unary(RPC + "Identify")
         return method.future(request, timeout=timeout, metadata=self._metadata)
 
     @contextlib.contextmanager
     def left_open(self, path, messages=(), *, key=True):
-        """A stream that goes silent after its messages, and is cancelled on leaving."""
+        """A stream that goes silent after its serialized messages, and is cancelled on leaving."""
         over = threading.Event()
-        sent = itertools.chain((m.SerializeToString() for m in messages), iter(over.wait, True))
+        sent = itertools.chain(messages, iter(over.wait, True))
         call = self.channel.stream_stream(path)(sent, metadata=self._metadata if key else ())
         try:
             yield call
@@ -105,10 +105,10 @@ def _is_idle(server):
 
 
 def overload(site, queue, rounds, largest=limits.PHOTO_BYTES):
-    """Ten times the calls that the doors' lane holds; of the largest files, ten times its bytes."""
+    """Ten times the calls that the doors' queue holds; of the largest files, ten times its bytes."""
     server, client, photos = _faces(site, queue=queue)
     wires = [Wire(site, server) for _ in range(4)]
-    places = int(metric(server, "faceward_lane_limit", queue="door"))
+    places = int(metric(server, "faceward_lane_limit", lane="door"))
     large, idle, rows = _from_a_phone(photos[0]), gauge(server, "VmRSS"), {}
     many, heavy = 10 * places, min(10 * places, 10 * HELD_BYTES // largest)
     loads = {
@@ -164,6 +164,26 @@ def deadlines(site, queue):
     }
 
 
+def large_frames(site, streams, size=47 * MIB):
+    """Streams that each send one large frame, and then stay open."""
+    server, _, photos = _faces(site, idle_seconds=PATIENCE, staleness_seconds=PATIENCE)
+    wire, idle = Wire(site, server), gauge(server, "VmRSS")
+    frame = recognition_pb2.IdentifyStreamRequest(photo=photos[0].ljust(size, b"\0"))
+    raw = frame.SerializeToString()
+    with contextlib.ExitStack() as stack:
+        path = RPC + "IdentifyStream"
+        opened = [stack.enter_context(wire.left_open(path, [raw])) for _ in range(streams)]
+        answered = sum(map(_is_answered, opened))
+        peak = gauge(server, "VmHWM") - idle
+        assert answered and peak < 3 * HELD_BYTES / MIB, peak
+        eventually(lambda: gauge(server, "VmRSS") - idle < HELD_BYTES / MIB)
+        held = gauge(server, "VmRSS") - idle
+    return {
+        f"{streams} streams with a frame of {size / MIB:.0f} MiB each: answered": answered,
+        "- memory above idle, at its peak and while they stay open": f"{peak:,.0f} and {held:,.0f} MiB",
+    }
+
+
 def silent_callers(site, count):
     """Health requests that never come, from callers with no key, must not take the threads."""
     server = site.start(queue=1)
@@ -191,12 +211,12 @@ def endurance(site, calls):
     def call(number):
         person_id, kind = people[number // 20 % len(people)], number % 20
         if kind == 0:
-            with wire.left_open(SERVICE + "IdentifyStream", [frame]):
+            with wire.left_open(RPC + "IdentifyStream", [frame.SerializeToString()]):
                 time.sleep(0.002)
         elif kind == 1:
             message = enrollment_pb2.BatchEnrollRequest(people=[rehearsal])
-            with wire.left_open(SERVICE + "BatchEnroll", [message]) as stream:
-                _first_answer(stream)
+            with wire.left_open(RPC + "BatchEnroll", [message.SerializeToString()]) as stream:
+                _is_answered(stream)
         elif kind == 2:
             assert refusal_of(keyless.identify, vector=vector("p0")).reason == "UNAUTHENTICATED"
         elif kind == 3:
@@ -225,11 +245,13 @@ def endurance(site, calls):
     }
 
 
-def _first_answer(stream):
+def _is_answered(stream):
     try:
         next(stream)
     except grpc.RpcError as error:
         assert error.code() is grpc.StatusCode.RESOURCE_EXHAUSTED
+        return False
+    return True
 
 
 def doors_in_a_batch(site, calls):

@@ -94,12 +94,16 @@ class Call:
 
     # For transports
 
-    def admit(self, method: Method, key_digest: str) -> None:
-        """Checks the key and its role, and takes a place. The request is still unread."""
+    def authenticate(self, key_digest: str) -> Caller:
         self.key_digest = key_digest
         self.admitted = self.caller
-        self.admitted.require(method.permission)
-        self.enter(method.queue, self.admitted.name)
+        return self.admitted
+
+    def admit(self, method: Method, key_digest: str) -> None:
+        """Checks the key and its role, and takes a place. The request is still unread."""
+        caller = self.authenticate(key_digest)
+        caller.require(method.permission)
+        self.enter(method.queue, caller.name)
         self._method = method
 
     def enter(self, queue: str, key: str) -> None:

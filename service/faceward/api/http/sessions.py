@@ -40,8 +40,7 @@ class SessionRoutes:
             return await in_turn(call, lambda: work(call))
 
     def _start_session(self, call: Call, key_digest: str) -> tuple[str, str]:
-        call.admitted = self._dispatcher.authenticate(key_digest)
-        call.key_digest = key_digest
+        call.authenticate(key_digest)
         secret, expire_time = sessions.sign_in(self._replica, key_digest)
         return secret, expire_time.isoformat(timespec="seconds")
 

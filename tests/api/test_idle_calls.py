@@ -1,0 +1,163 @@
+"""Callers that take a place and then do nothing."""
+
+import contextlib
+import socket
+import time
+
+import grpc
+import pytest
+
+from faceward import Applicant
+from faceward.api.http.connections import HEADER_BYTES, IDLE_CONNECTIONS
+from tests.api.replies import refusal
+from tools.stress.load import Wire
+from tools.stress.rig import Site, logged
+from tools.testbed.service import eventually, metric, vector
+from tools.testbed.web import RPC, web_client
+
+
+def started(tmp_path_factory, **settings):
+    with Site(tmp_path_factory.mktemp("home")) as site:
+        server = site.start(http="127.0.0.1:0", queue=4, staleness_seconds=60, **settings)
+        yield server, site.crowd(server)
+
+
+@pytest.fixture(scope="module")
+def patient(tmp_path_factory):
+    yield from started(tmp_path_factory, idle_seconds=600)
+
+
+@pytest.fixture(scope="module")
+def impatient(tmp_path_factory):
+    yield from started(tmp_path_factory, idle_seconds=2)
+
+
+@pytest.fixture
+def stack():
+    with contextlib.ExitStack() as entered:
+        yield entered
+
+
+def send(stack, server, text):
+    host, _, port = server.http.partition(":")
+    connection = stack.enter_context(socket.create_connection((host, int(port)), timeout=60))
+    connection.sendall(text.encode())
+    return connection
+
+
+def until_closed(connection):
+    received = b""
+    with contextlib.suppress(ConnectionResetError):
+        while chunk := connection.recv(4096):
+            received += chunk
+    return received.decode()
+
+
+def upload_that_never_comes(secret):
+    headers = f"Host: localhost\r\nAuthorization: Bearer {secret}\r\nContent-Length: 9\r\n"
+    return f"POST /v1/identify HTTP/1.1\r\n{headers}\r\n"
+
+
+def taken(server, queue):
+    return metric(server, "faceward_lane_calls", lane=queue)
+
+
+def ending_of(stream):
+    with pytest.raises(grpc.RpcError) as caught:
+        next(stream)
+    return caught.value.code().name, dict(caught.value.trailing_metadata()).get("faceward-reason")
+
+
+@pytest.mark.parametrize(
+    ("method", "queue", "ending"),
+    [
+        ("Identify", "door", ("CANCELLED", None)),
+        ("IdentifyStream", "visit", ("UNAUTHENTICATED", "UNAUTHENTICATED")),
+        ("BatchEnroll", "batch", ("UNAUTHENTICATED", "UNAUTHENTICATED")),
+    ],
+)
+def test_a_key_that_fills_a_queue_shuts_out_only_itself_and_revoking_it_ends_its_calls(
+    patient, stack, method, queue, ending
+):
+    (server, other), name = patient, f"greedy-{queue}"
+    wire = Wire(stack, server, other.create_key(name, "admin").secret)
+    places = int(metric(server, "faceward_lane_limit", lane=queue))
+    idle = [stack.enter_context(wire.left_open(RPC + method)) for _ in range(places)]
+    eventually(lambda: taken(server, queue) == places)
+
+    with wire.left_open(RPC + method) as one_more:
+        assert ending_of(one_more) == ("RESOURCE_EXHAUSTED", "OVERLOADED")
+    assert other.identify(vector=vector("p1")).person_id == "p1"
+    assert other.identify_visit(vectors=[vector("p1")]).person_id == "p1"
+    assert not next(other.enroll_many([Applicant(name, vectors=[vector(name)])])).reason
+
+    other.revoke_key(name)
+
+    assert {ending_of(stream) for stream in idle} <= {ending, ("UNAUTHENTICATED",) * 2}
+    eventually(lambda: taken(server, queue) == 0)
+    reasons = {e["reason"] for e in logged(server.log, "call refused") if e["key"] == name}
+    assert reasons == {"OVERLOADED", "UNAUTHENTICATED"}
+
+
+def test_the_same_holds_over_http(patient, stack):
+    server, other = patient
+    secret = other.create_key("greedy-http", "door").secret
+    places = int(metric(server, "faceward_lane_limit", lane="door"))
+    idle = [send(stack, server, upload_that_never_comes(secret)) for _ in range(places)]
+    eventually(lambda: taken(server, "door") == places)
+    probe = {"collection": "vectors", "vector": {"values": vector("p1").tolist()}}
+
+    greedy, admin = (stack.enter_context(web_client(server, each)) for each in (secret, None))
+    assert refusal(greedy.post(RPC + "Identify", json=probe)) == (429, "OVERLOADED")
+    assert admin.post(RPC + "Identify", json=probe).json()["result"]["personId"] == "p1"
+
+    other.revoke_key("greedy-http")
+
+    assert {each.recv(12) for each in idle} == {b"HTTP/1.1 401"}
+
+
+def test_idle_calls_and_connections_are_ended(impatient, stack):
+    server, _ = impatient
+    wire = Wire(stack, server)
+    calls = {
+        method: stack.enter_context(wire.left_open(RPC + method))
+        for method in ("Identify", "IdentifyStream", "BatchEnroll", "FollowEvents")
+    }
+    upload = send(stack, server, upload_that_never_comes(server.admin_key))
+    keyless = send(stack, server, upload_that_never_comes("fw_wrong"))
+    unfinished = [send(stack, server, text) for text in ("", "GET / HTTP/1.1\r\nHost: loc")]
+
+    assert ending_of(calls.pop("Identify")) == ("CANCELLED", None)
+    assert {ending_of(each) for each in calls.values()} == {("DEADLINE_EXCEEDED",) * 2}
+    assert until_closed(upload).startswith("HTTP/1.1 408")
+    assert until_closed(keyless).startswith("HTTP/1.1 401")
+    assert [until_closed(each) for each in unfinished] == ["", ""]
+    eventually(lambda: metric(server, "faceward_lane_calls") == 0)
+    assert metric(server, "faceward_calls_total", code="DEADLINE_EXCEEDED") == 5
+
+
+def test_a_stream_that_keeps_sending_outlives_the_idle_limit(impatient):
+    def people():
+        for number in range(15):
+            yield Applicant(f"slow{number}", vectors=[vector(f"slow{number}")])
+            time.sleep(0.2)
+
+    assert [each.reason for each in impatient[1].enroll_many(people())] == [""] * 15
+
+
+def test_connections_without_a_key_are_bounded_in_number_and_in_bytes(patient, stack):
+    server, _ = patient
+    silent = [send(stack, server, "") for _ in range(IDLE_CONNECTIONS + 1)]
+    silent[0].settimeout(5)  # before the time limit would have closed it
+    assert until_closed(silent[0]) == ""
+    with web_client(server) as web:
+        assert web.get("/healthz").is_success
+    endless = send(stack, server, "GET / HTTP/1.1\r\nX: " + "x" * HEADER_BYTES)
+    assert until_closed(endless).startswith("HTTP/1.1 400")
+
+
+def test_a_client_may_ping_while_its_stream_is_quiet(patient, stack):
+    pinging = [("grpc.keepalive_time_ms", 100), ("grpc.http2.max_pings_without_data", 0)]
+    wire = Wire(stack, patient[0], options=pinging)
+    with wire.left_open(RPC + "IdentifyStream") as stream, pytest.raises(grpc.FutureTimeoutError):
+        stream.exception(timeout=2)
