@@ -41,14 +41,16 @@ FILES = {
 
 
 def create(client, name, space):
-    client.create_collection(name, space.name, dimension=DIMENSION if space.takes_vectors else 0)
+    client.create_collection(
+        name, space.name, dimension=DIMENSION if not space.takes_photos else 0, accept_license=True
+    )
 
 
 def calls(client, people, space):
     """Yields each call's name and its seconds. `people` have a photo more than they enroll."""
 
     def faces(person_id, *shots):
-        if space.takes_vectors:
+        if not space.takes_photos:
             return {"vectors": [vector(person_id, shot) for shot in shots]}
         return {"photos": [people[person_id][shot] for shot in shots]}
 
@@ -81,9 +83,9 @@ def calls(client, people, space):
         "GetCollection": lambda _: client.get_collection(),
         "ListAuditEntries": lambda i: list(client.audit(person_id=i)),
     }
-    if space.fitter or space.takes_vectors:  # `sface` has no decoder
+    if space.is_fitted or not space.takes_photos:  # `sface` has no decoder
         reads["Augment, a point"] = client.point_on_sphere
-    if not space.takes_vectors:
+    if space.takes_photos:
         reads["Augment, a rotation"] = lambda i: client.rotate(i, yaw=[20])
         reads["Quality"] = lambda i: client.quality(**probe(i))
     added = {}

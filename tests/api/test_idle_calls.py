@@ -137,12 +137,12 @@ def test_idle_calls_and_connections_are_ended(impatient, stack):
 
 
 def test_a_stream_that_keeps_sending_outlives_the_idle_limit(impatient):
-    def people():
-        for number in range(15):
-            yield Applicant(f"slow{number}", vectors=[vector(f"slow{number}")])
+    def frames():
+        for _ in range(15):
+            yield vector("stranger")
             time.sleep(0.2)
 
-    assert [each.reason for each in impatient[1].enroll_many(people())] == [""] * 15
+    assert impatient[1].identify_visit(vectors=frames()).decision == "NO_MATCH"
 
 
 def test_connections_without_a_key_are_bounded_in_number_and_in_bytes(patient, stack):

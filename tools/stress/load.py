@@ -105,7 +105,7 @@ def _is_idle(server):
 
 
 def overload(site, queue, rounds, largest=limits.PHOTO_BYTES):
-    """Ten times the calls that the doors' queue holds; of the largest files, ten times its bytes."""
+    """Ten times the calls that the doors' queue holds, or with large files ten times its bytes."""
     server, client, photos = _faces(site, queue=queue)
     wires = [Wire(site, server) for _ in range(4)]
     places = int(metric(server, "faceward_lane_limit", lane="door"))
@@ -180,7 +180,7 @@ def large_frames(site, streams, size=47 * MIB):
         held = gauge(server, "VmRSS") - idle
     return {
         f"{streams} streams with a frame of {size / MIB:.0f} MiB each: answered": answered,
-        "- memory above idle, at its peak and while they stay open": f"{peak:,.0f} and {held:,.0f} MiB",
+        "- memory above idle, at its peak and afterwards": f"{peak:,.0f} and {held:,.0f} MiB",
     }
 
 

@@ -6,9 +6,9 @@ import logging
 import signal
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
-from typing import Protocol
+from typing import Any, Protocol
 
 from prometheus_client import disable_created_metrics
 from threadpoolctl import threadpool_limits
@@ -43,7 +43,7 @@ class Transport(Protocol):
         """Returns once it has stopped."""
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: Settings, preloaded: Iterator[Any] | None = None) -> None:
     logs.configure()
     listening.check_tls(settings)
     _tune_process()
@@ -55,6 +55,7 @@ def serve(settings: Settings) -> None:
         scraped = stack.enter_context(listening.serving_metrics(settings.metrics, metrics.registry))
         database = stack.enter_context(contextlib.closing(open_database(settings, create=True)))
         service = Service(settings, database, metrics.decisions.count_decision)
+        service.replica.start_from(preloaded)
         dispatcher = Dispatcher(service, metrics, settings)
         queues = dispatcher.queues.values()
         metrics.registry.register(StateCollector(service, queues, dispatcher.is_ready))
@@ -68,7 +69,6 @@ def serve(settings: Settings) -> None:
         stack.enter_context(service.running())
         stack.enter_context(Loop("overdue calls", dispatcher.end_overdue_calls, 0.25))
         stack.callback(_drain, dispatcher, transports)
-        gc.collect()
         gc.freeze()  # a full collection need not walk the libraries and the gallery again
         gc.enable()
         dispatcher.is_open = True

@@ -50,7 +50,7 @@ def parse_fields(fields: Any, message: Message) -> Message:
     """Fills the message from JSON values."""
     try:
         return json_format.ParseDict(fields, message)
-    except (json_format.ParseError, TypeError, ValueError, OverflowError) as error:
+    except Exception as error:  # ParseError, but for some input a SystemError or a TypeError
         cause = str(error).partition("\n")[0][:_QUOTED_CHARACTERS]  # It may quote a whole picture.
         raise invalid(f"The request is no {message.DESCRIPTOR.name}: {cause}") from None
 
