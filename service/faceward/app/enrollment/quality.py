@@ -30,7 +30,7 @@ def rate(
     capture = loaded.encoder.for_enrollment(photo).capture
     assert capture
     # A reconstruction is made of enrolled faces, and its PSNR tells how near a picture is to them.
-    if capture.crop is None or not loaded.space.fitter or not caller.is_admin:
+    if capture.crop is None or not loaded.space.is_fitted or not caller.is_admin:
         return Rating(capture)
     loaded.searchable()
     basis = loaded.encoder.basis
