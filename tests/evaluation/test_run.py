@@ -9,9 +9,10 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.stats import binomtest
 
+from faceward.evaluation.page import render
 from faceward.evaluation.protocol import Photo, ProtocolOverrides, choose, deal
-from faceward.evaluation.report import share
 from faceward.evaluation.run import evaluate
+from faceward.evaluation.share import share
 from faceward.inference.store import ModelStore
 from faceward.spaces.base import Options
 from faceward.spaces.fitted.crop_shape import CropShape
@@ -25,9 +26,11 @@ FILES = {paths[0].parent.name: paths[:6] for paths in FULL[:16]}
 MARKUP = "<img src=x onerror=alert(1)>\"'&$name</bdi>"
 
 
-def run(space, files=FILES, name="site", rate=1e-3, **overrides):
+def run(space, files=FILES, rate=1e-3, learn=False, **overrides):
     encoder = SPACES[space].encoder(SPACES[space].complete(Options()), LOADED)
-    return evaluate(name, files, encoder, rate, ProtocolOverrides(**{"draws": 1} | overrides))
+    return evaluate(
+        files, encoder, rate, ProtocolOverrides(**{"draws": 1} | overrides), learn=learn
+    )
 
 
 class Page(HTMLParser):
@@ -62,10 +65,10 @@ def untidy(tmp_path_factory):
         MARKUP: FULL[2][3:5],
         "stranger": FULL[3][:2],
     }
-    return run("sface", files, MARKUP, photos=2, stranger_share=0, in_order=True)
+    return run("sface", files, photos=2, stranger_share=0, in_order=True)
 
 
-@pytest.mark.parametrize("space", [name for name, space in SPACES.items() if space.fitter])
+@pytest.mark.parametrize("space", [name for name, space in SPACES.items() if space.is_fitted])
 def test_every_fitted_space_finds_most_people(space):
     outcome = run(space).report.outcome
     assert (outcome.misses.tries, outcome.strangers_admitted.tries) == (36, 24)
@@ -138,7 +141,7 @@ def test_the_worst_pairs_show_the_double_ids_and_the_misfiled_photo(untidy):
 
 
 def test_names_stay_text_and_the_page_loads_nothing(untidy):
-    page = Page(untidy.page)
+    page = Page(render(MARKUP, untidy))
     assert page.text.count(MARKUP) >= 3
     assert not {tag for tag, _ in page.tags} & {"script", "link", "a", "iframe"}
     pictures = [attributes for tag, attributes in page.tags if tag == "img"]
@@ -150,14 +153,14 @@ def test_a_folder_without_one_usable_photo_still_gets_a_report(tmp_path):
     files = {i: [tmp_path / f"{i}{n}.jpg" for n in range(2)] for i in "abc"}
     done = run("sface", files)
     assert done.report.outcome.misses.rate == 1
-    assert "UNREADABLE_FILE" in Page(done.page).text
+    assert "UNREADABLE_FILE" in Page(render(MARKUP, done)).text
     assert json.dumps(asdict(done.report), allow_nan=False, default=str)
 
 
 def test_without_strangers_their_rate_is_not_measured():
     done = run("pca", stranger_share=0)
     assert done.report.outcome.strangers_admitted.rate is None
-    assert "not measured" in Page(done.page).text
+    assert "not measured" in Page(render(MARKUP, done)).text
 
 
 @pytest.mark.parametrize("count", [0, 3, 50])
@@ -166,3 +169,15 @@ def test_intervals_agree_with_scipy_and_repeating_the_photos_does_not_narrow_the
     expected = binomtest(count, 50).proportion_ci()
     for found in share(count, photos), share(4 * count, 4 * photos):
         assert np.allclose([found.low, found.high], expected)
+
+
+def test_replayed_visits_are_learnt_from_and_then_missed_less():
+    everyone = {paths[0].parent.name: paths for paths in FULL}
+    report = run("sface", everyone, rate=1e-6, learn=True, photos=1).report
+    before, after = report.learning.without_learning, report.learning.with_learning
+    assert before.misses == report.outcome.misses
+    assert after.later_misses.count < before.later_misses.count
+    assert (
+        after.later_misses.tries == after.misses.tries - 3 * report.setup.protocol.enrolled_people
+    )
+    assert after.wrong_person.count == after.strangers_admitted.count == 0

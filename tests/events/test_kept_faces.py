@@ -79,7 +79,7 @@ def test_a_confirmed_miss_joins_the_photos_and_is_matched_from_then_on(site):
 def test_a_blurred_frames_event_has_the_reason(site):
     admin, door, photos = site
     blurred = io.BytesIO()
-    Image.open(photos[0][1]).filter(ImageFilter.GaussianBlur(6)).save(blurred, "PNG")
+    Image.open(photos[0][1]).filter(ImageFilter.GaussianBlur(3.5)).save(blurred, "PNG")
     assert door.identify(blurred.getvalue()).reason == events_of(admin)[0].reason == "BLURRED"
 
 

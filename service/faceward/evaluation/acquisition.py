@@ -1,6 +1,6 @@
 """From files to points in a space, by the server's own camera, basis and fit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
@@ -11,6 +11,7 @@ from faceward.evaluation.protocol import Draw, Photo
 from faceward.scoring.rule import Rule
 from faceward.scoring.values import Probe
 from faceward.spaces.encoder import ProbeEncoder, probe_of
+from faceward.vision import quality
 
 
 class Stage(StrEnum):
@@ -31,6 +32,7 @@ class Placed:
     rule: Rule
     enrolling: Mapping[Photo, Vector]
     probes: Mapping[Photo, Probe]
+    learnable: Set[Photo]  # the probes whose pictures are good enough to enroll
 
 
 def uses(draw: Draw) -> list[Use]:
@@ -46,6 +48,7 @@ class Acquired:
         self._extractor = encoder.extractor
         self._crops: dict[Use, Pixels] = {}  # a fitted space has other vectors in every draw
         self._points: dict[Use, Probe] = {}  # a pretrained space's
+        self._learnable: set[Photo] = set()
         self.refusals: dict[Use, FacewardError] = {}
 
     def look(self, use: Use) -> None:
@@ -74,6 +77,9 @@ class Acquired:
             assert capture
         else:
             capture = self._extractor.capture(file, enrolling=False)
+            values = {measure.name: measure.value for measure in capture.measures}
+            if quality.judge(values, enrolling=True)[1] is None:
+                self._learnable.add(photo)
         if capture.refusal:
             raise capture.refusal
         assert capture.crop is not None
@@ -94,4 +100,5 @@ class Acquired:
             encoder.rule,
             enrolling={use[0]: points[use].vector for use in usable if use[1] is Stage.ENROLLMENT},
             probes={use[0]: points[use] for use in usable if use[1] is Stage.DOOR},
+            learnable=self._learnable,
         )

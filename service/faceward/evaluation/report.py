@@ -6,11 +6,12 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv
 
 from faceward.errors import FacewardError
 from faceward.evaluation.acquisition import Stage, Use
 from faceward.evaluation.protocol import Draw, Photo, Protocol
+from faceward.evaluation.replay import Replay
+from faceward.evaluation.share import Share, share
 from faceward.evaluation.trial import Attempt, Tally, Trial
 from faceward.gallery.values import Decision
 from faceward.methods.significance import z_statistic
@@ -18,17 +19,6 @@ from faceward.methods.significance import z_statistic
 _BINS = 40
 _CURVE_POINTS = 120
 _PAIRS_SHOWN = 8
-
-
-@dataclass(frozen=True, slots=True)
-class Share:
-    """`count` of `tries`, with a 95% interval. Without tries there is no rate."""
-
-    count: int
-    tries: int
-    rate: float | None = None
-    low: float | None = None
-    high: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +98,7 @@ class Report:
     refusals: list[Refusal]
     confusions: list[Pair]
     worst_misses: list[Pair]
+    learning: Replay | None = None
 
 
 def summarise(
@@ -165,17 +156,6 @@ def summarise(
         ),
         worst_misses=_first_of_each(missed, lambda a: a.photo.person_id),
     )
-
-
-def share(count: int, tries: Sequence[Photo]) -> Share:
-    """Clopper and Pearson's interval, over the different photos: a repeat is no new evidence."""
-    if not tries:
-        return Share(0, 0)
-    rate, n = count / len(tries), len(set(tries))
-    x = rate * n
-    low = float(betaincinv(x, n - x + 1, 0.025)) if count else 0.0
-    high = float(betaincinv(x + 1, n - x, 0.975)) if rate < 1 else 1.0
-    return Share(count, len(tries), rate, low, high)
 
 
 def _right(attempt: Attempt) -> bool:

@@ -3,19 +3,22 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from faceward import checks
-from faceward.evaluation import page
-from faceward.evaluation.acquisition import Acquired, uses
+from faceward.arrays import Pixels
+from faceward.errors import invalid
+from faceward.evaluation import attacks, replay
+from faceward.evaluation.acquisition import Acquired, Use, uses
 from faceward.evaluation.copies import file_digest, without_copies
 from faceward.evaluation.protocol import Photo, ProtocolOverrides, choose, deal
 from faceward.evaluation.report import Report, Setup, summarise
 from faceward.evaluation.trial import run_trial
+from faceward.inference.store import ModelStore
 from faceward.settings import Settings
 from faceward.spaces.encoder import ProbeEncoder
 
@@ -26,49 +29,83 @@ Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Passes results through, and shows a step's title and how many of the total are done."""
 
 
+def _unseen(results: Iterable[Any], title: str, total: int) -> Iterable[Any]:
+    return results
+
+
+class _Workers:
+    def __init__(self, pool: ThreadPoolExecutor, progress: Progress) -> None:
+        self._pool = pool
+        self._progress = progress
+
+    def each(
+        self, work: Callable[[Item], Result], items: Sequence[Item], title: str
+    ) -> list[Result]:
+        return list(self._progress(self._pool.map(work, items), title, len(items)))
+
+
 @dataclass(frozen=True, slots=True)
 class Evaluation:
     report: Report
-    page: str
+    crop_of: Callable[[Use], Pixels]
 
 
 def evaluate(
-    name: str,
     files: Mapping[str, Sequence[Path]],
     encoder: ProbeEncoder,
     rate: float,
     overrides: ProtocolOverrides,
-    progress: Progress = lambda results, title, total: results,
+    progress: Progress = _unseen,
+    *,
+    learn: bool = False,
 ) -> Evaluation:
     """The same files and arguments give the same report, on any number of cores."""
     checks.rate(rate, "stranger rate")
-    acquired = Acquired(encoder)
-    with _workers() as pool:
-
-        def each(work: Callable[[Item], Result], items: Sequence[Item], title: str) -> list[Result]:
-            return list(progress(pool.map(work, items), title, len(items)))
-
+    if learn and encoder.space.is_fitted:
+        raise invalid("Learning from visits needs a neural space, such as sface.")
+    acquired, learning = Acquired(encoder), None
+    with _workers(progress) as workers:
         paths = [path for paths in files.values() for path in paths]
-        digests = dict(zip(paths, each(file_digest, paths, "Finding duplicates"), strict=True))
+        digests = dict(
+            zip(paths, workers.each(file_digest, paths, "Finding duplicates"), strict=True)
+        )
         distinct = without_copies(files, digests.__getitem__)
         people = {i: [Photo(i, path) for path in own] for i, own in distinct.items()}
         protocol = choose(people, overrides, max(encoder.space.minimum_people, 1))
         draws = deal(people, protocol)
-        each(acquired.look, sorted({use for draw in draws for use in uses(draw)}), "Reading photos")
-        trials = each(lambda draw: run_trial(acquired, draw, rate), draws, "Trying the door")
+        shown = sorted({use for draw in draws for use in uses(draw)})
+        workers.each(acquired.look, shown, "Reading photos")
+        trials = workers.each(lambda d: run_trial(acquired, d, rate), draws, "Trying the door")
+        if learn:
+            visits = workers.each(
+                lambda d: replay.replay(acquired.place(d), d, rate), draws, "Replaying visits"
+            )
+            learning = replay.pool(visits)
     photos = sum(map(len, people.values()))
     detector = encoder.options.detector
     setup = Setup(encoder.space.name, detector, rate, photos, len(paths) - photos, protocol)
     report = summarise(setup, draws, trials, acquired.refusals)
-    return Evaluation(report, page.render(report, name, acquired.crop))
+    return Evaluation(replace(report, learning=learning), acquired.crop)
+
+
+def evaluate_attacks(
+    live: attacks.Pictures,
+    by_kind: attacks.Pictures,
+    models: ModelStore,
+    progress: Progress = _unseen,
+) -> attacks.AttackReport:
+    paths = [path for pictures in (live, by_kind) for own in pictures.values() for path in own]
+    with _workers(progress) as workers:
+        scores = workers.each(attacks.LivenessScorer(models), paths, "Checking liveness")
+    return attacks.summarise(live, by_kind, dict(zip(paths, scores, strict=True)))
 
 
 @contextmanager
-def _workers() -> Iterator[ThreadPoolExecutor]:
+def _workers(progress: Progress) -> Iterator[_Workers]:
     """A thread a core, each with a single-threaded BLAS, as in the server."""
     pool = ThreadPoolExecutor(Settings().cores)
     with threadpool_limits(1):
         try:
-            yield pool
+            yield _Workers(pool, progress)
         finally:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the queue

@@ -59,7 +59,7 @@ class Trial:
 def run_trial(acquired: Acquired, draw: Draw, rate: float) -> Trial:
     placed = acquired.place(draw)
     gallery = Gallery(placed.dimension, placed.rule, Rates(stranger=rate))
-    templates, rows, guarded = _enroll(gallery, draw, placed)
+    templates, rows, guarded = enroll_draw(gallery, draw, placed)
     calibration = gallery.calibration
 
     def at_door(decide: Callable[[Probe], Verdict]) -> dict[Photo, Verdict]:
@@ -96,7 +96,7 @@ def run_trial(acquired: Acquired, draw: Draw, rate: float) -> Trial:
     )
 
 
-def _enroll(
+def enroll_draw(
     gallery: Gallery, draw: Draw, placed: Placed
 ) -> tuple[dict[str, Template], dict[str, list[Photo]], dict[Photo, FacewardError]]:
     """Each person's template, the photo in each of its rows, and what the guards refused."""

@@ -1,7 +1,10 @@
 """An evaluation's figures in words, for the terminal and the page alike."""
 
+from faceward.evaluation.attacks import PEOPLE_TO_CALIBRATE, AttackReport
 from faceward.evaluation.charts import percent
-from faceward.evaluation.report import MeasuredRates, Report, Share
+from faceward.evaluation.replay import Replay
+from faceward.evaluation.report import MeasuredRates, Report
+from faceward.evaluation.share import Share
 
 _SIGNIFICANT_Z = 1.96
 
@@ -67,3 +70,39 @@ def augment_effect(report: Report) -> str:
         return "With one photo a person, Algorithm 1 has nothing to add."
     verdict = "significant" if abs(report.augment_z) > _SIGNIFICANT_Z else "within chance"
     return f"Algorithm 1's change in misses is {verdict} (z = {report.augment_z:.2f})."
+
+
+def learning_table(replay: Replay) -> dict[str, dict[str, Share]]:
+    both = {"Without learning": replay.without_learning, "With learning": replay.with_learning}
+    return {
+        title: {
+            "Misses": rates.misses,
+            "From the fourth visit on": rates.later_misses,
+            "Matched as another person": rates.wrong_person,
+            "Strangers admitted": rates.strangers_admitted,
+        }
+        for title, rates in both.items()
+    }
+
+
+def liveness_table(report: AttackReport) -> dict[str, dict[str, Share]]:
+    table = {}
+    doors = {"A new door": report.new_door, "A calibrated door": report.calibrated_door}
+    for title, rates in doors.items():
+        if rates:
+            table[title] = {
+                "Attacks passed (APCER)": rates.apcer,
+                "Live refused (BPCER)": rates.bpcer,
+            }
+            if len(rates.apcer_by_kind) > 1:
+                table[title] |= {f"APCER of {k}": each for k, each in rates.apcer_by_kind.items()}
+    return table
+
+
+def liveness_note(report: AttackReport) -> str:
+    attacks = _count(report.attacks_unusable.count, "attack")
+    live = _count(report.live_unusable.count, "live picture")
+    note = f"Left out as unusable, which opens no door: {attacks} and {live}."
+    if report.calibrated_door is None:
+        note += f" Trying a calibrated door takes live pictures of {PEOPLE_TO_CALIBRATE} people."
+    return note
