@@ -2,14 +2,22 @@
 
 import contextlib
 import os
+import sys
+import time
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from faceward.batch.folders import people_in
 from faceward.cli.options import Args, Commands, add_setting, command, settings_of
 from faceward.cli.output import print_json, show, tell
 from faceward.errors import FacewardError, Reason
 
+if TYPE_CHECKING:
+    from faceward.demo.scratch_server import ScratchServer
+
+_SECONDS_BETWEEN_VISITS = 3
 _SPACES = ("pca", "sface")
 _COUNTS = """\
 {space}
@@ -25,27 +33,73 @@ def register(commands: Commands) -> None:
     add = parser.add_argument
     add("--out", type=Path, default=Path("out"), metavar="FOLDER", help="for the picture sheet")
     add("--faces", type=Path, metavar="FOLDER", help="face crops, a subfolder per person; else ORL")
+    add("--console", action="store_true", help="open the console on them, with doors in use")
     add_setting(parser, "models")
 
 
 def demo(args: Args) -> None:
     """Enroll, augment and identify public faces on a scratch server, and draw what it made."""
+    people = people_in(args.faces or _orl())
+    if args.console:
+        _console(args, people)
+    else:
+        _sheet(args, people)
+
+
+@contextlib.contextmanager
+def _scratch_server(args: Args, **settings: object) -> Iterator["ScratchServer"]:
     import tempfile
 
-    from faceward.cli.figures import sheet
-    from faceward.demo.faces import CREDIT
-    from faceward.demo.run import play
     from faceward.demo.scratch_server import ScratchServer
 
-    people = people_in(args.faces or _orl())
-    args.out.mkdir(parents=True, exist_ok=True)
-    strips = []
-    _await_models(settings_of(args).models)
+    models = settings_of(args).models
+    _await_models(models)
     tell("Starting a server on a scratch database.")
     with (
         tempfile.TemporaryDirectory(prefix="faceward-demo-") as home,
-        ScratchServer(Path(home), models=settings_of(args).models) as server,
+        ScratchServer(Path(home), None, models=models, **settings) as server,
     ):
+        yield server
+
+
+def _console(args: Args, people: dict[str, list[Path]]) -> None:
+    """Goes on until it is stopped."""
+    import signal
+    import webbrowser
+
+    from faceward.demo.console import DemoSite
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server stops too
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        _scratch_server(args, http="127.0.0.1:0") as server,
+    ):
+        site = DemoSite(server, people)
+        site.first_visits()
+        with server.client() as admin:
+            shown, opened = (admin.create_sign_in_link().url for _ in range(2))  # each works once
+        tell("The console is at this link. Ctrl-C stops the demo, and erases all that it stored.")
+        show(args, {"url": shown}, shown)
+        sys.stdout.flush()
+        if sys.stdout.isatty():
+            webbrowser.open(opened)
+        while True:
+            time.sleep(_SECONDS_BETWEEN_VISITS)
+            try:
+                site.next_visit()
+            except FacewardError as error:
+                if error.reason is not Reason.UNAUTHENTICATED:  # a key revoked in the console
+                    raise
+
+
+def _sheet(args: Args, people: dict[str, list[Path]]) -> None:
+    from faceward.cli.figures import sheet
+    from faceward.demo.faces import CREDIT
+    from faceward.demo.run import play
+
+    args.out.mkdir(parents=True, exist_ok=True)
+    strips = []
+    with _scratch_server(args) as server:
         for number, space in enumerate(_SPACES):
             try:
                 with server.client(space) as client:

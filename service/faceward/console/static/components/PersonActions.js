@@ -17,7 +17,12 @@ export function PersonActions({ person, onChange }) {
   const become = (next) => () =>
     call("UpdatePerson", { collection, personId, status: `PERSON_STATUS_${next}` }).then(onChange);
   const save = async () => {
-    const everything = await call("ExportPerson", { personId });
+    let { nextPageToken, ...everything } = await call("ExportPerson", { personId });
+    while (nextPageToken) {
+      const page = await call("ExportPerson", { personId, pageToken: nextPageToken });
+      everything.events.push(...(page.events ?? []));
+      nextPageToken = page.nextPageToken;
+    }
     download(`${personId}.json`, "application/json", JSON.stringify(everything, null, 1));
   };
   const erase = async () => {

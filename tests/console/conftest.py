@@ -1,0 +1,98 @@
+"""A real browser, with a fake webcam that shows one face, against a real server."""
+
+import contextlib
+import uuid
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from faceward.demo.scratch_server import ScratchServer
+from tests.programs import program
+from tools.testbed.browser import launch_chromium
+from tools.testbed.data import MODELS
+from tools.testbed.service import orl
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="package")
+def photos():
+    """Of each person. The webcam shows the last of them."""
+    return list(orl().values())
+
+
+@pytest.fixture(scope="package")
+def open_browser(tmp_path_factory, photos):
+    """Gives a browser whose webcam shows that person's face, so many pixels tall."""
+    chromium, browsers = program("chromium"), {}
+    with sync_playwright() as playwright:
+
+        def launch(height=336):
+            if height not in browsers:
+                frame = Image.new("RGB", (640, 480), "gray")
+                face = Image.open(photos[-1][0]).resize((height * 92 // 112, height))
+                frame.paste(face, (320 - face.width // 2, 240 - height // 2))
+                video = tmp_path_factory.mktemp("webcam") / "face.mjpeg"
+                frame.save(video, "JPEG", quality=92)
+                browsers[height] = launch_chromium(playwright, chromium, webcam=video)
+            return browsers[height]
+
+        yield launch
+
+
+@pytest.fixture(scope="package")
+def web(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    with ScratchServer(home, models=MODELS, http="127.0.0.1:0", staleness_seconds=30) as running:
+        yield running
+
+
+class Site:
+    """A collection of the test's own, and browsers that are signed in to it."""
+
+    def __init__(self, server, open_browser, stack):
+        self.server, self._open_browser, self._stack = server, open_browser, stack
+        self.admin = stack.enter_context(server.client(f"c-{uuid.uuid4().hex[:8]}"))
+        self.admin.create_collection()
+        self.errors = []
+
+    def door(self, name="door", **options):
+        name = f"{name}-{self.admin.collection}"
+        secret = self.admin.create_key(name, "door", liveness=False, **options).secret
+        return self._stack.enter_context(self.server.client(self.admin.collection, api_key=secret))
+
+    def signed_out(self, face_height=336, **options):
+        context = self._open_browser(face_height).new_context(locale="en-US", **options)
+        self._stack.callback(context.close)
+        context.add_init_script(f"sessionStorage.collection = '{self.admin.collection}'")
+        page = context.new_page()
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("console", lambda said: "Policy" in said.text and self.errors.append(said.text))
+        return page
+
+    def open(self, route="", role="admin", **options):
+        self.key = self.admin.create_key(f"{role}-{uuid.uuid4().hex[:8]}", role)
+        with self.server.client(api_key=self.key.secret) as client:
+            link = client.create_sign_in_link().url
+        page = self.signed_out(**options)
+        page.goto(f"{link}#{route}")
+        return page
+
+
+@pytest.fixture
+def site_on(open_browser):
+    with contextlib.ExitStack() as stack:
+        sites = []
+
+        def make(server):
+            sites.append(Site(server, open_browser, stack))
+            return sites[-1]
+
+        yield make
+        assert [error for each in sites for error in each.errors] == []
+
+
+@pytest.fixture
+def site(site_on, web):
+    return site_on(web)

@@ -1,0 +1,242 @@
+"""Each page of the console, used as reception and security would."""
+
+import csv
+import io
+import json
+import re
+from datetime import UTC, datetime, timedelta
+
+from PIL import Image
+from playwright.sync_api import expect
+
+from faceward import Applicant, Reason
+from tests.support import refused
+
+MARKUP = '=<img src=x onerror="alert(1)">&amp;'
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def confirm(page, name):
+    press(page.get_by_role("dialog"), name)
+    expect(page.get_by_role("dialog", name=re.compile(r"\?$"))).to_have_count(0)
+
+
+def rows(page):
+    return page.locator("tbody tr")
+
+
+def test_activity_shows_decisions_as_they_happen_filters_them_and_saves_them(site, photos):
+    site.admin.enroll("a", photos[0][:3], name=MARKUP)
+    site.admin.enroll("b", photos[1][:3], status="banned")
+    door, page = site.door(), site.open()
+    expect(page.get_by_text("No decisions yet")).to_be_visible()
+    dark = io.BytesIO()
+    Image.new("L", (200, 200)).save(dark, "PNG")
+    for photo in (photos[0][0], photos[1][0], dark.getvalue()):
+        door.identify(photo)
+    expect(rows(page)).to_contain_text(["No face in the picture", "A banned person", MARKUP])
+    expect(page.locator("tr.alarm")).to_contain_text(["Banned"])
+
+    page.get_by_label("Decision", exact=True).select_option("Matched")
+    expect(rows(page)).to_have_count(1)
+    for photo in (photos[1][0], photos[0][1]):
+        door.identify(photo)
+    expect(rows(page)).to_contain_text(["Matched", "Matched"])
+    with page.expect_download() as saved:
+        press(page, "Download CSV")
+    lines = list(csv.DictReader(saved.value.path().read_text("utf-8-sig").splitlines()))
+    assert [(line["person_id"], line["name"]) for line in lines] == [("a", "'" + MARKUP)] * 2
+
+
+def test_people_are_listed_by_the_page_and_found_by_name(site):
+    site.admin.delete_collection(site.admin.collection)
+    site.admin.create_collection(space="vector", dimension=64)
+    page = site.open("people")
+    expect(page.get_by_text("Nobody is enrolled yet")).to_be_visible()
+    people = [
+        Applicant(f"p{n}", vectors=[[i == n for i in range(64)]], name=f"N{n} X") for n in range(60)
+    ]
+    list(site.admin.enroll_many(people))
+    page.reload()
+    expect(rows(page)).to_have_count(50)
+    press(page, "Show more")
+    expect(rows(page)).to_have_count(60)
+    page.get_by_label("Search by name or ID").fill("n42")
+    expect(rows(page)).to_have_count(1)
+    page.get_by_role("link", name="N42 X").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("N42 X")
+
+
+def test_reception_adds_someone_from_the_webcam_with_their_consent(site, photos):
+    page = site.open("add", role="enroller")
+    press(page, "Use the camera")
+    expect(page.get_by_text("That looks good.")).to_be_visible()
+    press(page, "Take photo")
+    expect(page.get_by_text("Good", exact=True)).to_be_visible()
+    page.get_by_label("ID", exact=True).fill("007")
+    page.get_by_label("Groups").fill("staff, lab")
+    page.get_by_label("Reference").fill("form-12")
+    press(page, "Add this person")
+    assert list(site.admin.list_people()) == []
+    page.get_by_label("They agree").check()
+    press(page, "Add this person")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("007")
+    person = site.admin.get_person("007")
+    assert sorted(person.groups) == ["lab", "staff"]
+    assert person.consent.startswith(f"form-12. Agreed in person, recorded by {site.key.key.name}")
+    assert site.door().identify(photos[-1][0]).person_id == "007"
+
+
+def test_the_webcam_advises_a_far_face_to_move_closer(site):
+    page = site.open("add", face_height=42)
+    press(page, "Use the camera")
+    expect(page.get_by_text("Move closer")).to_be_visible()
+    expect(page.get_by_role("button", name="Take photo")).to_be_disabled()
+
+
+def test_a_day_pass_from_files_ends_tonight_and_a_taken_id_is_refused(site, photos):
+    page = site.open("people", timezone_id="UTC")
+    page.get_by_role("link", name="Day pass").click()
+    files = [{"name": "notes.jpg", "mimeType": "image/jpeg", "buffer": b"text"}]
+    files += [{"name": "face.pgm", "mimeType": "image/pgm", "buffer": photos[0][0].read_bytes()}]
+    page.locator("input[type=file]").set_input_files(files)
+    expect(page.locator("figcaption")).to_contain_text(["is not a", "Good"])
+    page.get_by_label("Name").fill("Guest")
+    page.get_by_label("They agree").check()
+    press(page, "Issue the day pass")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Guest")
+    [visitor] = site.admin.list_people()
+    ends = visitor.expire_time.ToDatetime(UTC)
+    assert (ends.hour, ends.minute) == (23, 59) and ends - datetime.now(UTC) < timedelta(days=1)
+
+    page.evaluate("location.hash = '#add'")
+    page.get_by_label("ID", exact=True).fill(visitor.person_id)
+    page.locator("input[type=file]").set_input_files(photos[0][1])
+    expect(page.get_by_text("Good", exact=True)).to_be_visible()
+    page.get_by_label("They agree").check()
+    press(page, "Add this person")
+    expect(page.get_by_role("alert")).to_contain_text("already has the ID")
+
+
+def test_a_person_is_edited_suspended_banned_exported_and_erased_after_asking(site, photos):
+    site.admin.enroll("a&b#?", photos[0][:3], name=MARKUP)
+    site.door().identify(photos[0][0])
+    page = site.open("people")
+    page.get_by_role("link", name=MARKUP).click()
+    heading = page.get_by_role("heading", level=1)
+    expect(page.locator(".face img")).to_have_count(3)
+    expect(rows(page)).to_contain_text(["Matched"])
+
+    press(page, "Edit")
+    page.get_by_label("Groups").fill("lab")
+    press(page, "Save")
+    expect(page.locator("dd").nth(1)).to_have_text("lab")
+    press(page, "Erase photo 2")
+    confirm(page, "Erase")
+    expect(page.locator(".face img")).to_have_count(2)
+    press(page, "Suspend")
+    expect(heading).to_contain_text("Suspended")
+    press(page, "Ban")
+    confirm(page, "Ban")
+    expect(heading).to_contain_text("Banned")
+    with page.expect_download() as saved:
+        press(page, "Export")
+    exported = json.loads(saved.value.path().read_text())
+    assert (exported["records"][0]["person"]["name"], len(exported["events"])) == (MARKUP, 1)
+
+    press(page, "Erase")
+    page.keyboard.press("Escape")
+    assert site.admin.get_person("a&b#?").name == MARKUP
+    press(page, "Erase")
+    confirm(page, "Erase for good")
+    expect(page.get_by_text("Nobody is enrolled yet")).to_be_visible()
+
+
+def test_review_confirms_a_miss_and_dismisses_a_strangers_tries_together(site, photos):
+    site.admin.enroll("a", photos[0][:1])
+    door, page = site.door(), site.open("review")
+    expect(page.get_by_text("Faces at the door are not kept")).to_be_visible()
+    site.admin.update_collection(keep_faces_days=1, stranger_rate=1e-9)
+    missed = next(photo for photo in photos[0][1:] if not door.identify(photo))
+    for photo in photos[5][:3]:
+        door.identify(photo)
+    page.reload()
+    expect(page.locator("article")).to_contain_text(["3 tries", "Is this the same person?"])
+    expect(page.locator("article").nth(1).locator("img")).to_have_count(2)
+    press(page, "Yes, add this photo")
+    expect(page.locator("article")).to_have_count(1)
+    assert door.identify(missed).person_id == "a"
+    press(page, "Dismiss")
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+
+
+def test_a_doors_key_is_created_changed_rotated_and_revoked(site, photos):
+    site.admin.enroll("a", photos[0][:3])
+    name, page = f"gate-{site.admin.collection}", site.open("doors")
+    card = page.locator("article", has_text=name)
+
+    def door_with_the_shown_secret():
+        secret = page.locator(".secret").inner_text()
+        press(page, "Done")
+        return site.server.client(api_key=secret)
+
+    press(page, "Add a door")
+    page.get_by_label("Name").fill(name)
+    press(page, "Create its key")
+    door = door_with_the_shown_secret()
+    expect(card).to_contain_text("At the starting threshold")
+    press(card, "Settings")
+    page.get_by_label("Check that the face is live").uncheck()
+    press(page, "Save")
+    expect(card).to_contain_text("Liveness check off")
+    assert door.identify(photos[0][0]).person_id == "a"
+
+    press(card, "Rotate key")
+    confirm(page, "Rotate key")
+    rotated = door_with_the_shown_secret()
+    expect(card).to_contain_text("1 Matched")
+    expect(card).to_contain_text("previous secret works until")
+    assert rotated.identify(photos[0][0]) and door.identify(photos[0][0])
+    press(card, "Revoke key")
+    confirm(page, "Revoke key")
+    expect(card).to_have_count(0)
+    with refused(Reason.UNAUTHENTICATED):
+        rotated.identify(photos[0][0])
+
+
+def test_accuracy_states_the_rate_and_switches_learning_and_retention(site, photos):
+    site.admin.enroll("a", photos[0][:3])
+    page = site.open("accuracy")
+    expect(page.locator(".large")).to_have_text("1 in 1,000")
+    expect(
+        page.get_by_text(site.admin.wait_until_settled().calibration.explanation)
+    ).to_be_visible()
+    press(page, "Change")
+    page.get_by_label("At most").select_option("1 in 10,000")
+    press(page, "Save")
+    expect(page.locator(".large")).to_have_text("1 in 10,000")
+    press(page, "Turn learning on")
+    confirm(page, "Turn learning on")
+    press(page, "Keep faces")
+    page.get_by_label("Days").fill("3")
+    press(page, "Save")
+    expect(page.get_by_text("encrypted, for 3 days")).to_be_visible()
+    found = site.admin.get_collection()
+    assert (found.stranger_rate, found.learn, found.keep_faces_days) == (1e-4, True, 3)
+
+
+def test_synthesis_draws_both_trees_and_follows_the_slider(site, photos):
+    site.admin.enroll("a", photos[0][:4])
+    site.admin.enroll("b", photos[1][:3])
+    page = site.open("synthesis")
+    expect(page.locator(".trees .own line")).to_have_count(3)
+    expect(page.locator(".trees .other line")).to_have_count(2)
+    expect(page.get_by_text(f"radius {site.admin.get_person('a').radius:.2f}")).to_be_visible()
+    page.get_by_label("λ =").fill("0.8")
+    psnr = site.admin.augment("a", 1, [0.8]).faces[0].psnr_db
+    expect(page.get_by_text(f"PSNR {psnr:.1f} dB").first).to_be_visible()
+    [morph] = site.admin.augment("a", 2).faces
+    expect(page.get_by_text(morph.detail or "The two sets intersect")).to_be_visible()

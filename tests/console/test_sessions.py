@@ -1,0 +1,112 @@
+"""Signing in, roles, a lost server, the keyboard and accessibility."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tools.testbed.data import MODELS, ORL
+
+ROUTES = {
+    "activity": "tbody tr",
+    "people": "tbody tr",
+    "person?id=s1": ".face img",
+    "add": "form",
+    "review": "article img",
+    "doors": "article",
+    "accuracy": ".large",
+    "synthesis": ".face img",
+}
+
+
+def test_a_key_signs_in_by_keyboard_and_its_revocation_signs_out(site):
+    key, page = site.admin.create_key(f"desk-{site.admin.collection}", "officer"), site.signed_out()
+    page.goto(f"http://{site.server.http}/")
+    expect(page.get_by_label("API key")).to_be_visible()
+    page.keyboard.press("Tab")
+    page.keyboard.type("fw_wrong\n")
+    expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
+    page.keyboard.press("Control+A")
+    page.keyboard.type(key.secret + "\n")
+    expect(page.get_by_text("No decisions yet")).to_be_visible()
+    assert page.evaluate("document.cookie + JSON.stringify(localStorage)") == "{}"
+    page.get_by_role("link", name="People").press("Enter")
+    expect(page.get_by_role("main")).to_be_focused()
+    site.admin.revoke_key(key.key.name)
+    expect(page.get_by_text("You are signed out.")).to_be_visible()
+
+
+def test_a_link_works_once_and_signing_out_ends_its_session(site):
+    link = site.admin.create_sign_in_link().url
+    first, second = site.signed_out(), site.signed_out()
+    first.goto(link)
+    second.goto(link)
+    expect(second.get_by_text("That link has expired")).to_be_visible()
+    first.get_by_role("button", name="Sign out").click()
+    expect(first.get_by_text("You are signed out.")).to_be_visible()
+    first.reload()
+    expect(first.get_by_label("API key")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("role", "pages", "buttons"),
+    [
+        ("enroller", ["People", "Accuracy"], ["Suspend", "Add photos", "Edit"]),
+        ("officer", ["Activity", "People", "Accuracy"], ["Suspend", "Ban"]),
+    ],
+)
+def test_a_role_sees_only_what_it_may_use(site, photos, role, pages, buttons):
+    site.admin.enroll("a", photos[0][:1])
+    page = site.open("person?id=a", role=role)
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(pages)
+    expect(page.get_by_role("main").get_by_role("button")).to_have_text(buttons)
+    expect(page.locator(".face")).to_have_count(0)
+    page.evaluate("location.hash = '#doors'")
+    expect(page.get_by_role("heading", level=1)).to_have_text(pages[0])
+    assert not [
+        e for e in site.admin.audit() if e.key == site.key.key.name and "DENIED" in e.outcome
+    ]
+
+
+def test_a_lost_server_is_announced_and_the_page_goes_on_when_it_is_back(serve, site_on, photos):
+    site = site_on(serve(models=MODELS, http="127.0.0.1:0"))
+    door, page = site.door(), site.open()
+    expect(page.get_by_text("No decisions yet")).to_be_visible()
+    site.server.kill()
+    expect(page.get_by_role("alert").first).to_contain_text("does not answer")
+    site.server.start()
+    door.identify(photos[0][0])
+    expect(page.locator("tbody tr")).to_have_count(1)
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_demo_opens_every_page_and_each_passes_axe_and_fits_the_screen(site):
+    command = ["demo", "--console", "--json", "--faces", ORL, "--models", MODELS]
+    demo = subprocess.Popen([sys.executable, "-m", "faceward", *command], stdout=subprocess.PIPE)
+    try:
+        page, hosts = site.signed_out(), set()
+        page.on(
+            "request",
+            lambda request: (
+                hosts.add(request.url.split("/")[2]) if request.url.startswith("http") else None
+            ),
+        )
+        page.goto(link := json.loads(demo.stdout.readline())["url"])
+        for scheme, width in [("light", 1280), ("dark", 768)]:
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 900})
+            for route, content in ROUTES.items():
+                page.evaluate(f"location.hash = '#{route}'")
+                expect(page).to_have_title(re.compile(route.partition("?")[0], re.IGNORECASE))
+                expect(page.locator(content).first).to_be_visible()
+                found = Axe().run(page)
+                assert found.violations_count == 0, found.generate_report()
+                assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert hosts == {link.split("/")[2]}
+    finally:
+        demo.terminate()
+        assert demo.wait(60) == 0
