@@ -1,17 +1,24 @@
 """The real programs that the watcher talks to, each on one port of loopback, and their clients."""
 
+import base64
 import contextlib
 import getpass
+import hashlib
 import http.server
+import io
 import json
 import socket
+import ssl
 import subprocess
 import threading
+import time
 
+import av
 from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from tests.programs import program
+from tools.testbed import clips
 from tools.testbed.service import eventually
 
 PASSWORD = "open#sesame/42"
@@ -83,6 +90,77 @@ class Mosquitto(Program):
         self.url = f"{'mqtts://door@' if tls else 'mqtt://'}127.0.0.1:{self.port}"
 
 
+class MediaMtx(Program):
+    """An RTSP server whose stream `door` can be read by the user `door` with PASSWORD.
+
+    By default it listens for five protocols on every address. Here it has RTSP over TCP alone.
+    """
+
+    def __init__(self, folder):
+        super().__init__(folder, "mediamtx")
+        others = ("rtmp", "hls", "webrtc", "srt", "api", "metrics", "pprof", "playback")
+        digest = base64.b64encode(hashlib.sha256(PASSWORD.encode()).digest()).decode()
+        settings = dict.fromkeys(others, False) | {
+            "rtspAddress": f"127.0.0.1:{self.port}",
+            "rtspTransports": ["tcp"],
+            "rtspEncryption": "no",
+            "authInternalUsers": [
+                {"user": "any", "permissions": [{"action": "publish"}]},
+                {"user": "door", "pass": f"sha256:{digest}", "permissions": [{"action": "read"}]},
+            ],
+            "paths": {"door": {}},
+        }
+        (folder / "mediamtx.yml").write_text(json.dumps(settings))
+        self.command += ["mediamtx.yml"]
+        self.url = f"rtsp://127.0.0.1:{self.port}/door"
+
+
+class Scene:
+    """What a camera sees: the test sets `picture`."""
+
+    def __init__(self, picture):
+        self.picture = picture
+        self.is_over = threading.Event()
+
+    def pictures(self):
+        """In real time, each with its time in frames."""
+        began = time.monotonic()
+        while not self.is_over.wait(1 / clips.RATE):
+            yield round((time.monotonic() - began) * clips.RATE), self.picture
+
+    def publish(self, url):
+        """Sends H.264 to an RTSP server, again whenever that is back, until the scene is over."""
+        while not self.is_over.wait(0.1):
+            with (
+                contextlib.suppress(av.FFmpegError),
+                av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"}, timeout=5) as container,
+            ):
+                stream = clips.add_video_stream(container, self.picture.size, preset="ultrafast")
+                for stamp, picture in self.pictures():
+                    frame = av.VideoFrame.from_image(picture)
+                    frame.pts = stamp
+                    container.mux(stream.encode(frame))
+
+    def mjpeg_handler(scene):
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response(200)
+                self.send_header("content-type", "multipart/x-mixed-replace; boundary=frame")
+                self.end_headers()
+                with contextlib.suppress(OSError):
+                    for _, picture in scene.pictures():
+                        picture.save(file := io.BytesIO(), "JPEG", quality=90)
+                        head = f"Content-Type: image/jpeg\r\nContent-Length: {file.tell()}\r\n"
+                        self.wfile.write(
+                            b"--frame\r\n%b\r\n%b\r\n" % (head.encode(), file.getvalue())
+                        )
+
+            def log_message(self, *_):
+                pass
+
+        return Handler
+
+
 class Subscriber:
     """Collects every message of a broker, with the flags that it was published with."""
 
@@ -117,9 +195,13 @@ class Subscriber:
 
 
 @contextlib.contextmanager
-def http_server(handler):
+def http_server(handler, tls=None):
     """Yields its HOST:PORT."""
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*tls)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield f"127.0.0.1:{server.server_port}"

@@ -23,7 +23,7 @@ def parse_url(text: str, what: str, schemes: Collection[str]) -> SplitResult:
     try:
         url = urlsplit(text.strip())
         # An unescaped / ? or # in a password ends the host early, and leaves the @ behind it.
-        is_cut = "@" not in url.netloc and url.port and "@" in url.path + url.query + url.fragment
+        is_cut = "@" in url.path + url.query + url.fragment
         if url.scheme in schemes and url.hostname and url.port != 0 and not is_cut:
             url.hostname.encode("idna")
             return url
@@ -33,7 +33,7 @@ def parse_url(text: str, what: str, schemes: Collection[str]) -> SplitResult:
     raise FacewardError(
         Reason.INVALID_SETTING,
         f"{what} must be {forms}, followed by [USER[:PASSWORD]@]HOST[:PORT][/PATH]. "
-        "In a password, write / as %2F, ? as %3F, # as %23 and @ as %40.",
+        "In a password or path, write / as %2F, ? as %3F, # as %23 and @ as %40.",
     )
 
 

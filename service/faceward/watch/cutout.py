@@ -1,0 +1,62 @@
+"""The part of a frame that the server gets."""
+
+import io
+from dataclasses import dataclass
+
+from PIL import Image, ImageDraw
+
+from faceward.v1.common_pb2 import Box
+from faceward.vision.align import Similarity, scaling
+from faceward.vision.yunet import Detection
+from faceward.watch.faces import Face
+
+_CONTEXT = 4.2  # in sizes of the face: what the liveness check looks at, and a little to spare
+_ENOUGH_WIDTH = 120  # of the face; a cut-out with twice this is sent at half the size
+_JPEG_QUALITY = 95  # Compression wipes out the fine texture that the liveness check reads.
+_COVER = 1.3  # in sizes of the covered face
+
+
+@dataclass(frozen=True, slots=True)
+class CutOut:
+    photo: bytes
+    face: Detection  # in the photo's pixels
+
+    def shows(self, box: Box) -> bool:
+        """Whether the box that the server judged is this face's."""
+        centre = complex(box.x + box.width / 2, box.y + box.height / 2)
+        return abs(centre - self.face.centre) < self.face.width / 2
+
+
+def cut_out(face: Face) -> CutOut:
+    """The face in its surroundings. Other faces are painted over, so that this one is judged."""
+    box = face.close_up.box if face.close_up else face.box
+    rectangle = face.frame.around(box.centre, _CONTEXT * box.width, _CONTEXT * box.height)
+    image, factor = face.frame.cut(rectangle), max(1, int(box.width / _ENOUGH_WIDTH))
+    if factor > 1:
+        image = image.reduce(factor)
+    placement = Similarity(-complex(*rectangle[:2]), 1).then(scaling(1 / factor))
+    own = box.placed(placement)
+    _cover(image, [other.placed(placement) for other in face.others], own)
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=_JPEG_QUALITY)
+    return CutOut(file.getvalue(), own)
+
+
+def _cover(image: Image.Image, others: list[Detection], own: Detection) -> None:
+    """Paints an oval in its own mean colour on each of the other faces, but not on this one."""
+    for other in others:
+        corners = left, top, right, bottom = _corners(other, _COVER)
+        if right < 0 or bottom < 0 or left > image.width or top > image.height:
+            continue
+        mask = Image.new("L", (right - left, bottom - top))
+        draw = ImageDraw.Draw(mask)
+        draw.ellipse((0, 0, *mask.size), fill=255)
+        draw.rectangle(_corners(own.placed(Similarity(-complex(left, top), 1)), 1), fill=0)
+        colour = image.crop(_corners(other, 1)).resize((1, 1), Image.Resampling.BOX)
+        image.paste(colour.resize(mask.size), corners, mask)
+
+
+def _corners(face: Detection, scale: float) -> tuple[int, int, int, int]:
+    half = complex(face.width, face.height) * scale / 2
+    start, end = face.centre - half, face.centre + half
+    return int(start.real), int(start.imag), int(end.real) + 1, int(end.imag) + 1

@@ -1,0 +1,67 @@
+"""One picture of a video, converted only as far as it is looked at."""
+
+from functools import cached_property
+
+import numpy as np
+from av import VideoFrame
+from av.video.reformatter import VideoReformatter
+from PIL import Image
+
+from faceward.arrays import Pixels
+
+Rectangle = tuple[int, int, int, int]
+"""Left, top, right and bottom, in pixels."""
+
+# A scaler takes long to set up, so there is one for each use. Only one thread may use them.
+_SHRINKER, _CONVERTER = VideoReformatter(), VideoReformatter()
+_BRIGHTNESS_FIRST = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuvj444p", "nv12", "gray")
+
+
+class Frame:
+    """All sizes and positions are those of the upright picture."""
+
+    def __init__(self, picture: VideoFrame, time: float, rotation: int = 0) -> None:
+        """`time` is in seconds of the source's clock, and `rotation` in degrees clockwise."""
+        self.time = time
+        self._picture = picture
+        self._turns = round((picture.rotation - rotation) / 90) % 4
+        self.size = self._turned(picture.width, picture.height)
+
+    def sample(self, step: int) -> Pixels:
+        """The brightness of every `step`th pixel of every `step`th row."""
+        picture = self._picture
+        if picture.format.name not in _BRIGHTNESS_FIRST:
+            return self._pixels[::step, ::step, 1].copy()
+        plane = picture.planes[0]
+        rows = np.asarray(plane, np.uint8).reshape(-1, plane.line_size)
+        return np.rot90(rows[: picture.height : step, : picture.width : step], self._turns).copy()
+
+    def shrunk(self, width: int, height: int) -> Pixels:
+        return self._convert(_SHRINKER, (width, height), "rgb24", "FAST_BILINEAR")
+
+    def cut(self, rectangle: Rectangle) -> Image.Image:
+        left, top, right, bottom = rectangle
+        return Image.fromarray(np.ascontiguousarray(self._pixels[top:bottom, left:right]))
+
+    def around(self, centre: complex, width: float, height: float) -> Rectangle:
+        """A rectangle of that size, shifted and if need be trimmed to lie inside the frame."""
+        width, height = min(round(width), self.size[0]), min(round(height), self.size[1])
+        left = min(max(round(centre.real - width / 2), 0), self.size[0] - width)
+        top = min(max(round(centre.imag - height / 2), 0), self.size[1] - height)
+        return left, top, left + width, top + height
+
+    @cached_property
+    def _pixels(self) -> Pixels:
+        return self._convert(_CONVERTER, self.size, "rgb24", "BILINEAR")
+
+    def _convert(
+        self, scaler: VideoReformatter, size: tuple[int, int], layout: str, method: str
+    ) -> Pixels:
+        width, height = self._turned(*size)
+        scaled = scaler.reformat(
+            self._picture, width, height, layout, interpolation=method, threads=1
+        )
+        return np.rot90(np.asarray(scaled.to_ndarray(), np.uint8), self._turns)
+
+    def _turned(self, width: int, height: int) -> tuple[int, int]:
+        return (height, width) if self._turns % 2 else (width, height)

@@ -1,0 +1,87 @@
+"""Turns the outcome of each visit into a row for the lock, unless it is late or a repeat."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from faceward.errors import FacewardError, Reason
+from faceward.watch import metrics
+from faceward.watch.passage import AWAY_SECONDS
+from faceward.watch.visit import Answer
+
+log = logging.getLogger(__name__)
+
+Emit = Callable[[dict[str, Any], float], None]
+"""Takes a row, and how many seconds ago the camera saw what it is about."""
+
+
+class Reporter:
+    """With no `max_delay` the source is a file: nothing is late, and a failed visit is fatal."""
+
+    def __init__(self, door: str, emit: Emit, max_delay: float | None) -> None:
+        self._door = door
+        self._emit = emit
+        self._max_delay = max_delay
+        self._start = datetime.now(UTC)
+        self._matched: dict[str, float] = {}  # when each person last was
+        self._problem: Reason | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self, outcome: Answer | FacewardError) -> bool:
+        """Whether the visit counts as a try. Visits call this from their own threads."""
+        with self._lock:
+            metrics.SERVER_UP.set(isinstance(outcome, Answer))
+            if isinstance(outcome, FacewardError):
+                return self._fail(outcome)
+            age = 0 if self._max_delay is None else time.monotonic() - outcome.time
+            if outcome.result and age > (self._max_delay or 0):
+                message = f"A MATCH came {age:.1f} s after its frame, which is over --max-delay."
+                return self._fail(FacewardError(Reason.DEADLINE_EXCEEDED, message))
+            self._problem = None
+            if not self._is_repeat(outcome):
+                self._emit(self._row(outcome, age), age)
+                metrics.DECISIONS.labels(outcome.result.decision).inc()
+            return True
+
+    def _fail(self, error: FacewardError) -> bool:
+        if self._max_delay is None:
+            raise error
+        metrics.FAILED_VISITS.inc()
+        if error.reason != self._problem:
+            log.error("visit failed: %s", error, extra={"reason": error.reason})
+        self._problem = error.reason
+        return False
+
+    def _is_repeat(self, answer: Answer) -> bool:
+        """The tracker may take one person for two, and the server then names them twice."""
+        if (person_id := answer.result.person_id) is None:
+            return False
+        before, self._matched[person_id] = self._matched.get(person_id, -math.inf), answer.time
+        return abs(answer.time - before) < AWAY_SECONDS
+
+    def _row(self, answer: Answer, age: float) -> dict[str, Any]:
+        result, box, is_file = answer.result, answer.box, self._max_delay is None
+        if is_file:
+            moment = self._start + timedelta(seconds=answer.time)
+        else:
+            moment = datetime.now(UTC) - timedelta(seconds=age)
+        return {
+            "time": moment.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+            "decision": result.decision.value,
+            "person_id": result.person_id,
+            "reason": result.reason or None,
+            "liveness": result.liveness.value,
+            "door": self._door,
+            "visit": answer.visit_id,
+            "box": {
+                "x": round(box.centre.real - box.width / 2),
+                "y": round(box.centre.imag - box.height / 2),
+                "width": round(box.width),
+                "height": round(box.height),
+            },
+            **({"video_seconds": round(answer.time, 3)} if is_file else {}),
+        }

@@ -1,0 +1,104 @@
+"""One try at the door: a stream of cut-outs to the server, and its one answer."""
+
+import queue
+import threading
+import uuid
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+
+from faceward.client import Client, Decision, Identification
+from faceward.errors import FacewardError, Reason
+from faceward.v1.recognition_pb2 import IdentifyStreamRequest
+from faceward.vision.yunet import Detection
+from faceward.watch.cutout import CutOut, cut_out
+from faceward.watch.faces import Face
+
+_ANSWER_SECONDS = 0.04
+
+
+class DoorClient(Client):
+    def visit(self, visit_id: str, photos: Iterable[bytes]) -> tuple[Identification, int]:
+        """The answer, and how many of the photos the server looked at."""
+        requests = (
+            IdentifyStreamRequest(collection=self.collection, photo=photo, visit_id=visit_id)
+            for photo in photos
+        )
+        connection = self._connection
+        for response in connection.stream(self._stub.IdentifyStream, requests, connection.timeout):
+            return Identification.of(response.result), response.frames
+        raise FacewardError(Reason.UNAVAILABLE, "The server ended a visit without an answer.")
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    visit_id: str
+    result: Identification
+    time: float  # by the source's clock: when the camera saw what brought the answer about
+    box: Detection  # in the frame's pixels
+
+
+class Visit:
+    """It waits for the server on a thread of its own, and hands the outcome to `conclude` there.
+
+    `conclude` says whether the outcome counts as a try. With `is_paced`, as for a file, the
+    visit holds its caller back until the server has caught up.
+    """
+
+    def __init__(
+        self,
+        client: DoorClient,
+        conclude: Callable[[Answer | FacewardError], bool],
+        *,
+        is_paced: bool,
+    ) -> None:
+        self._is_paced = is_paced
+        self._photos: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._sent: list[CutOut] = []
+        self._sightings: list[tuple[float, Detection]] = []  # one for each cut-out
+        self._result: Future[Identification | None] = Future()
+        threading.Thread(target=self._run, args=(client, conclude), daemon=True).start()
+
+    @property
+    def is_over(self) -> bool:
+        return self._result.done()
+
+    def result(self) -> Identification | None:
+        """None if there was no answer that counts. Raises what `conclude` raised."""
+        return self._result.result()
+
+    def add(self, face: Face) -> None:
+        self._sent.append(cut_out(face))
+        self._sightings.append((face.frame.time, face.box))
+        self._photos.put(self._sent[-1].photo)
+        if self._is_paced:  # An early answer saves making the next cut-outs.
+            wait([self._result], _ANSWER_SECONDS)
+
+    def end(self, seen: float, box: Detection) -> None:
+        """Asks for a decision on the frames so far, about the face that was last seen there."""
+        self._sightings[-1] = seen, box
+        self._photos.put(None)
+        if self._is_paced:
+            self.result()
+
+    def _run(self, client: DoorClient, conclude: Callable[[Answer | FacewardError], bool]) -> None:
+        try:
+            outcome = self._ask(client)
+            counts = conclude(outcome)
+            self._result.set_result(
+                outcome.result if counts and isinstance(outcome, Answer) else None
+            )
+        except Exception as error:
+            self._result.set_exception(error)
+
+    def _ask(self, client: DoorClient) -> Answer | FacewardError:
+        visit_id = uuid.uuid4().hex
+        try:
+            result, frames = client.visit(visit_id, iter(self._photos.get, None))
+        except FacewardError as error:
+            return error
+        finally:
+            self._photos.put(None)  # frees the thread on which gRPC waits for the next one
+        if result and not (result.box and any(each.shows(result.box) for each in self._sent)):
+            result = Identification(Decision.UNUSABLE, reason=Reason.SEVERAL_FACES)
+        return Answer(visit_id, result, *self._sightings[frames - 1])

@@ -1,0 +1,61 @@
+"""Which faces are at the door, and whether anything moves there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from faceward.arrays import Pixels
+from faceward.vision.yunet import Detection
+from faceward.watch import metrics
+from faceward.watch.frame import Frame
+
+_SAMPLE_SIDE = 160
+_CELL_SIDE = 3  # in samples, whose mean evens out the sensor's noise
+_CHANGE = 8  # of a cell's brightness, from 255
+
+
+@dataclass(frozen=True, slots=True)
+class Zone:
+    """A least face width in pixels, and a rectangle in shares of the picture's size."""
+
+    min_face: int
+    left: float = 0
+    top: float = 0
+    right: float = 1
+    bottom: float = 1
+
+    def holds(self, face: Detection, frame: Frame, slack: float = 0) -> bool:
+        """Whether it is large enough and its centre is inside, give or take `slack` faces."""
+        (width, height), margin = frame.size, slack * face.width
+        return (
+            face.width + margin >= self.min_face
+            and self.left * width - margin <= face.centre.real <= self.right * width + margin
+            and self.top * height - margin <= face.centre.imag <= self.bottom * height + margin
+        )
+
+
+class MotionDetector:
+    """Costs a small share of decoding a frame, so that an empty scene costs little more."""
+
+    def __init__(self, zone: Zone) -> None:
+        self._zone = zone
+        self._sample: Pixels = np.zeros((0, 0), np.uint8)
+        self._cells = self._reference = np.zeros((0, 0), np.int16)
+
+    def has_moved(self, frame: Frame) -> bool:
+        """Whether the zone differs from how it was at the last call of `settle`."""
+        sample = frame.sample(max(frame.size) // _SAMPLE_SIDE or 1)
+        if not np.array_equal(sample, self._sample):  # A working sensor always has some noise.
+            metrics.LAST_CHANGE.set_to_current_time()
+            self._sample = sample
+            cells = np.asarray(Image.fromarray(sample).reduce(_CELL_SIDE), np.int16)
+            zone, (height, width) = self._zone, cells.shape
+            rows = slice(int(zone.top * height), int(zone.bottom * height) + 1)
+            self._cells = cells[rows, int(zone.left * width) : int(zone.right * width) + 1]
+        if self._cells.shape != self._reference.shape:
+            return True
+        return bool(abs(self._cells - self._reference).max() > _CHANGE)
+
+    def settle(self) -> None:
+        self._reference = self._cells

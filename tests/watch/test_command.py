@@ -1,0 +1,227 @@
+"""`faceward watch` as a user runs it, with real programs that fail in mid-stream."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from datetime import datetime
+from urllib.parse import quote
+
+import pytest
+from PIL import Image
+
+from faceward.cli import main
+from tests.watch.parts import (
+    PASSWORD,
+    MediaMtx,
+    Mosquitto,
+    Scene,
+    Subscriber,
+    free_port,
+    http_server,
+    webhook_receiver,
+)
+from tools.testbed import clips
+from tools.testbed.data import MODELS
+from tools.testbed.service import Run, eventually, metric
+
+SIZE = (480, 320)
+DECISIONS, STATUS = "faceward/doors/front/decision", "faceward/doors/front/status"
+PATIENCE = 60
+
+
+class Watching:
+    """A running `faceward watch`."""
+
+    def __init__(self, site, folder, *arguments, **variables):
+        self._out, self._err = folder / "watch.out", folder / "watch.err"
+        self.metrics = f"127.0.0.1:{free_port()}"
+        settings = {"home": folder, "target": site.target, "api_key": site.key, "models": MODELS}
+        own = {f"FACEWARD_{k.upper()}": str(v) for k, v in (settings | variables).items()}
+        command = [sys.executable, "-m", "faceward", "watch", "--metrics", self.metrics, *arguments]
+        with self._out.open("wb") as out, self._err.open("wb") as err:
+            self.process = subprocess.Popen(command, env=os.environ | own, stdout=out, stderr=err)
+
+    @property
+    def log(self):
+        return self._err.read_text()
+
+    @property
+    def people(self):
+        lines = self._out.read_text().split("\n")[:-1]
+        return [json.loads(line)["person_id"] for line in lines]
+
+    def until(self, condition):
+        def holds():
+            assert self.process.poll() is None, self.log
+            return condition()
+
+        return eventually(holds, PATIENCE)
+
+    def until_logged(self, words, times=1):
+        self.until(lambda: self.log.count(words) >= times)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+
+def showing(site, person):
+    walk = clips.Walk(site.figure(person), [(0, 240, 140, 100), (1, 240, 140, 100)])
+    return next(clips.pictures([walk], 1, SIZE))
+
+
+@pytest.fixture
+def scene():
+    made = Scene(clips.wall(SIZE))
+    yield made
+    made.is_over.set()
+
+
+@pytest.fixture
+def rtsp(tmp_path, scene):
+    with MediaMtx(tmp_path) as server:
+        threading.Thread(target=scene.publish, args=[server.url], daemon=True).start()
+        yield server
+
+
+def run(site, *arguments, **settings):
+    given = {"target": site.target, "api_key": site.key, "models": MODELS} | settings
+    return Run("watch", *arguments, **given)
+
+
+def test_a_file_is_timed_by_its_own_clock_and_published_to_its_end(site, tmp_path):
+    person, stranger = site.people[0], site.strangers[0]
+    walks = [
+        clips.Walk(site.figure(each), [(start, 100, 140, 90), (start + 2, 380, 140, 110)])
+        for start, each in ((1, person), (6, stranger))
+    ]
+    on_its_side = (p.transpose(Image.Transpose.ROTATE_90) for p in clips.pictures(walks, 7, SIZE))
+    clip = clips.write_clip(tmp_path / "a door: 1.mkv", on_its_side, SIZE[::-1])
+    with (
+        Mosquitto(tmp_path) as broker,
+        Subscriber(broker) as lock,
+        webhook_receiver() as (url, requests),
+    ):
+        flags = ("--rotate", 90, "--mqtt", broker.url, "--webhook", url, "--max-delay", 60)
+        done = run(site, clip, *flags, home=tmp_path)
+        eventually(lambda: lock.last(STATUS) == "offline")
+    assert done.status == 0, done.err
+    first, second = done.rows
+    assert (first["decision"], first["person_id"], first["reason"]) == ("MATCH", person, None)
+    assert (second["decision"], second["person_id"]) == ("NO_MATCH", None)
+    between = datetime.fromisoformat(second["time"]) - datetime.fromisoformat(first["time"])
+    assert 5 < between.total_seconds() < 6
+    assert lock.rows(DECISIONS) == [json.loads(each.body)["data"] for each in requests] == done.rows
+
+
+def test_it_outlives_the_camera_and_the_broker_and_leaves_a_will(site, tmp_path, rtsp, scene):
+    first, second, third = site.people[:3]
+    url = rtsp.url.replace("//", "//door@")
+    with Mosquitto(tmp_path) as broker, contextlib.ExitStack() as stack:
+        flags = ("--mqtt", broker.url, "--max-delay", "30")
+        watcher = Watching(site, tmp_path, url, *flags, camera_password=PASSWORD)
+        stack.enter_context(watcher)
+        scene.picture = showing(site, first)
+        watcher.until(lambda: watcher.people == [first])
+        assert metric(watcher, "faceward_watch_decisions_total", decision="MATCH") == 1
+        assert rtsp.log.read_text().count("listener opened") == 1
+
+        rtsp.kill()
+        broker.kill()
+        watcher.until(lambda: metric(watcher, "faceward_watch_camera_up") == 0)
+        scene.picture = showing(site, second)
+        rtsp.start()
+        watcher.until_logged("message dropped")
+        lock = stack.enter_context(Subscriber(broker.start()))
+        watcher.until(lambda: lock.last(STATUS) == "online")
+        scene.picture = showing(site, third)
+        watcher.until(lambda: lock.rows(DECISIONS))
+        assert [row["person_id"] for row in lock.rows(DECISIONS)] == [third]
+        assert watcher.people == [first, second, third]
+
+        watcher.process.kill()
+        eventually(lambda: lock.last(STATUS) == "offline")
+    assert "sesame" not in watcher.log
+
+
+def test_it_never_acts_on_frames_that_waited_while_it_was_held_up(site, tmp_path, rtsp, scene):
+    missed, present = site.people[:2]
+    url = rtsp.url.replace("//", f"//door:{quote(PASSWORD, safe='')}@")
+    with Watching(site, tmp_path, url, "--max-delay", "30") as watcher:
+        watcher.until_logged("camera connected")
+        watcher.process.send_signal(signal.SIGSTOP)
+        for picture, seconds in ((showing(site, missed), 1.5), (clips.wall(SIZE), 2)):
+            scene.picture = picture
+            scene.is_over.wait(seconds)
+        watcher.process.send_signal(signal.SIGCONT)
+        scene.picture = showing(site, present)
+        assert watcher.until(lambda: watcher.people) == [present]
+        assert metric(watcher, "faceward_watch_dropped_frames_total") > 0
+        watcher.process.terminate()
+        assert watcher.process.wait(PATIENCE) == 0
+
+
+def test_a_late_match_is_dropped_and_a_lost_server_is_called_again(site, tmp_path, scene):
+    late, waiting = site.people[:2]
+    with (
+        http_server(scene.mjpeg_handler()) as camera,
+        Watching(site, tmp_path, f"http://{camera}/video") as watcher,
+    ):
+        watcher.until_logged("camera connected")
+        site.process.send_signal(signal.SIGSTOP)
+        try:
+            for picture, seconds in ((showing(site, late), 0.7), (clips.wall(SIZE), 2.3)):
+                scene.picture = picture
+                scene.is_over.wait(seconds)
+        finally:
+            site.process.send_signal(signal.SIGCONT)
+        watcher.until_logged("visit failed")
+
+        site.kill()
+        try:
+            scene.picture = showing(site, waiting)
+            watcher.until(lambda: metric(watcher, "faceward_watch_server_up") == 0)
+        finally:
+            site.start()
+        assert watcher.until(lambda: watcher.people) == [waiting]
+
+
+def test_a_wrong_password_is_named_but_not_shown(site, tmp_path, rtsp):
+    url = rtsp.url.replace("//", "//door:wrong-sesame@") + "?token=sesame"
+    with Watching(site, tmp_path, url) as watcher:
+        watcher.until_logged("401")
+    assert "sesame" not in watcher.log
+
+
+def test_an_admin_key_is_refused_since_it_skips_liveness(site):
+    done = run(site, "/dev/video99", api_key=None, home=site.home)
+    assert done.status == 1
+    assert "not a door key" in done.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "saying"),
+    [
+        (["--zone", "0,0,640,480"], "shares of the picture"),
+        (["--zone", "0.5,0,0.2,1"], "LEFT,TOP,RIGHT,BOTTOM"),
+        (["--min-face", "5"], "at least 24"),
+        (["--max-delay", "nan"], "seconds above 0"),
+    ],
+)
+def test_a_wrong_flag_says_what_to_write(capsys, flags, saying):
+    with pytest.raises(SystemExit):
+        main(["watch", "clip.mp4", *flags])
+    assert saying in capsys.readouterr().err
+
+
+def test_without_the_extra_it_says_what_to_install(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "av", None)
+    assert main(["watch", "clip.mp4"]) == 1
+    assert "pip install 'faceward[watch]'" in capsys.readouterr().err
