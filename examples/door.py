@@ -3,7 +3,8 @@
     export FACEWARD_API_KEY=$(faceward key create front-door)
     python examples/door.py VISIT...
 
-Each VISIT is a folder of frames, and stands in for a camera that someone has stepped up to.
+Each VISIT is a folder of frames, and stands in for a camera that someone has stepped up to. Send
+the camera's whole frames: the liveness check needs to see around the face.
 """
 
 import sys

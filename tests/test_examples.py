@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from faceward.demo.scratch_server import ScratchServer
+from tests.doors.pictures import LIVE, PRINT, needs_liveness
 from tests.programs import program
 from tools.testbed.data import MODELS, ROOT
 from tools.testbed.service import orl
@@ -17,17 +18,21 @@ OWN, STRANGER = list(orl().values())[:2]
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    """Runs a command with a door's key to a server that knows s1."""
+    """Runs a command with a door's key to a server that knows s1.
+
+    ORL's photos are not live frames, so the key has that check off. `run.checked_key` has it on.
+    """
     home = tmp_path_factory.mktemp("home")
     with ScratchServer(home, models=MODELS) as server, server.client() as admin:
         admin.enroll("s1", OWN[:4])
-        secret = admin.create_key("front-door", "door").secret
+        secret = admin.create_key("front-door", "door", liveness=False).secret
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("FACEWARD_")}
 
         def run(*command, key=secret):
             own = {"FACEWARD_TARGET": server.target, "FACEWARD_API_KEY": key}
             return subprocess.run(command, env=inherited | own, capture_output=True, text=True)
 
+        run.admin, run.checked_key = admin, admin.create_key("checked", "door").secret
         yield run
 
 
@@ -39,6 +44,19 @@ def test_the_door_opens_for_its_person_and_stays_shut_otherwise(run, tmp_path):
     door = (sys.executable, EXAMPLES / "door.py", tmp_path / "own", tmp_path / "stranger")
     assert run(*door).stdout.splitlines() == ["open for s1", "shut: NO_MATCH"]
     assert run(*door, key="wrong").stdout.splitlines() == ["shut: UNAUTHENTICATED"] * 2
+
+
+@needs_liveness
+def test_with_a_default_key_the_door_opens_for_a_live_person_and_not_for_a_print(run, tmp_path):
+    run.admin.enroll("live", LIVE)
+    for visit, frame in (("live", LIVE), ("print", PRINT)):
+        (tmp_path / visit).mkdir()
+        shutil.copy(frame, tmp_path / visit)
+    door = (sys.executable, EXAMPLES / "door.py", tmp_path / "live", tmp_path / "print")
+    assert run(*door, key=run.checked_key).stdout.splitlines() == [
+        "open for live",
+        "shut: NOT_LIVE",
+    ]
 
 
 def test_grpcurl_identifies_through_reflection(run):

@@ -36,7 +36,7 @@ client.identify(request, metadata, { deadline: Date.now() + 10_000 }, (error, re
     process.exitCode = 1;
     return;
   }
-  const { decision, personId, reason } = response.result;
-  console.log(JSON.stringify({ decision, personId, reason }));
+  const { decision, personId, reason, liveness } = response.result;
+  console.log(JSON.stringify({ decision, personId, reason, liveness }));
   process.exitCode = decision === "DECISION_MATCH" ? 0 : 3;
 });

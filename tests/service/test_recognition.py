@@ -1,3 +1,4 @@
+import base64
 import io
 
 import numpy as np
@@ -9,7 +10,15 @@ from faceward.batch.folders import people_in
 from faceward.v1 import common_pb2, recognition_pb2
 from tests.support import refused
 from tools.testbed.data import MODELS, SHARED
-from tools.testbed.service import enroll_crowd, metric, metrics_text, orl, raw_stub, vector
+from tools.testbed.service import (
+    enroll_crowd,
+    eventually,
+    metric,
+    metrics_text,
+    orl,
+    raw_stub,
+    vector,
+)
 
 
 def png(pixels):
@@ -106,6 +115,40 @@ def test_a_stream_gets_one_decision_a_visit(site, server):
     assert client.identify_visit(unseen["s12"]).person_id == "s12"
 
 
+def test_a_cut_off_frame_is_one_unusable_frame_of_its_visit(site):
+    client, unseen, _ = site
+    whole = png(Image.open(unseen["s10"][0]))
+    cut_off = whole[: len(whole) // 2]
+    assert client.identify_visit([cut_off, b"", b"\xff", whole]).person_id == "s10"
+    alone = client.identify_visit([cut_off])
+    assert (alone.decision, alone.reason) == (Decision.UNUSABLE, "DAMAGED_PICTURE")
+
+
+def test_a_visits_box_is_that_of_the_frame_that_matched(collection, server):
+    client, photos = collection("sface"), orl()["s10"]
+    client.enroll("s10", photos[0])
+    client.update_person("s10", status="suspended")  # keeps the visit open past the best frame
+    moved = png(np.pad(Image.open(photos[1]), ((0, 0), (60, 0)), "edge"))
+    before = metric(server, "faceward_stage_seconds_count", stage="decide")
+
+    def frames():
+        yield photos[0]
+        eventually(lambda: metric(server, "faceward_stage_seconds_count", stage="decide") > before)
+        client.update_person("s10", status="active")
+        yield moved
+
+    result = client.identify_visit(frames())
+    assert result.person_id == "s10"
+    assert result.box == client.identify(photos[0]).box != client.identify(moved).box
+
+
+def test_a_photo_given_as_text_is_not_repeated_in_the_error(collection):
+    client, encoded = collection(), base64.b64encode(orl()["s10"][0].read_bytes()).decode()
+    for text in (f"data:image/png;base64,{encoded}", encoded, f"{encoded[:99]}\0"):
+        with refused(Reason.UNREADABLE_FILE, saying="pass the bytes"):
+            client.identify(text)
+
+
 def test_a_visit_that_ends_as_undecidable_holds_no_person(collection):
     client = collection()
     assert client.identify_visit(vectors=[vector("a")]).decision is Decision.NO_MATCH
@@ -113,7 +156,7 @@ def test_a_visit_that_ends_as_undecidable_holds_no_person(collection):
         client.identify_visit()
 
 
-def test_a_vector_collection_with_too_little_evidence_matches_nobody_and_says_why(collection):
+def test_a_vector_collection_with_too_few_people_matches_nobody_and_says_why(collection):
     client = collection()
     assert client.identify(vector=vector("p0")).decision is Decision.NO_MATCH
     enroll_crowd(client, 3)

@@ -1,0 +1,41 @@
+"""Pictures of live people and of attacks. Like the liveness models, not every machine has them."""
+
+import io
+import os
+
+import pytest
+from PIL import Image, ImageOps
+
+from faceward.inference.store import MINIFASNET_V2
+from tools.testbed.data import MODELS, SHARED
+
+SAMPLES = SHARED / "images/minivision"
+LIVE, PRINT, SCREEN = (SAMPLES / f"image_{name}.jpg" for name in ("T1", "F1", "F2"))
+LFW = SHARED / "faces/lfw_dev"
+
+needs_liveness = pytest.mark.skipif(
+    not (os.environ.get("CI") and SHARED.exists())
+    and not all(path.exists() for path in (LIVE, LFW, MODELS / MINIFASNET_V2.name)),
+    reason="the liveness models and their sample pictures are not here",
+)
+
+
+def jpeg(image):
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=95)
+    return file.getvalue()
+
+
+def upright(file):
+    return ImageOps.exif_transpose(Image.open(file))
+
+
+def press_photos(people, each):
+    """So many photos of so many people. The liveness networks take most of them for live."""
+    found = {}
+    for folder in sorted(LFW.iterdir()):
+        if len(files := sorted(folder.glob("*.jpg"))) >= each:
+            found[f"p{len(found)}"] = files[:each]
+        if len(found) == people:
+            break
+    return found
