@@ -53,7 +53,8 @@ def test_with_a_default_key_the_door_opens_for_a_live_person_and_not_for_a_print
         (tmp_path / visit).mkdir()
         shutil.copy(frame, tmp_path / visit)
     door = (sys.executable, EXAMPLES / "door.py", tmp_path / "live", tmp_path / "print")
-    assert run(*door, key=run.checked_key).stdout.splitlines() == [
+    answers = run(*door, key=run.checked_key).stdout.splitlines()
+    assert answers == [
         "open for live",
         "shut: NOT_LIVE",
     ]

@@ -24,7 +24,7 @@ _USUAL_SPREAD, _USUAL_SPREAD_PEOPLE = 1.5, 40
 
 _TRIES_KEPT = 30
 _TRIES_AFTER_AN_ATTACK = 15
-_MOST_REFUSED, _FEW_BELOW_FLOOR = 20, 4
+_FEW_BELOW_FLOOR = 1 / 8  # of the refused tries
 
 
 class Try(NamedTuple):
@@ -42,7 +42,7 @@ class DoorCalibration:
     The threshold lies a normal quantile below the median of the live scores, and each person has
     one score in that. Unlike a low percentile, the median and the quartiles hardly notice that
     the refused scores are missing, so the threshold does not ratchet upward. Refused scores may
-    be attacks, and are believed only when the door refuses nearly everyone.
+    be attacks, and are believed only when the door refuses half of its people.
     """
 
     live: tuple[Try, ...] = ()  # oldest first
@@ -87,13 +87,12 @@ def _under_attack(latest: tuple[Try, ...]) -> bool:
 
 
 def _light_has_changed(latest: tuple[Try, ...]) -> bool:
-    """Whether most of the latest tries were refused, and few of those were clear attacks."""
+    """Whether half of the latest tries were refused, and few of those were clear attacks."""
     refused = [each for each in latest if not each.passed]
     return (
-        len(latest) == _TRIES_KEPT
-        and len(refused) >= _MOST_REFUSED
+        2 * len(refused) >= _TRIES_KEPT
         and len({each.person for each in refused}) >= FEWEST_PEOPLE
-        and sum(each.score < FLOOR for each in refused) <= _FEW_BELOW_FLOOR
+        and sum(each.score < FLOOR for each in refused) <= _FEW_BELOW_FLOOR * len(refused)
     )
 
 
