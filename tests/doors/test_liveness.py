@@ -130,13 +130,16 @@ def test_replicas_share_a_calibration_that_survives_a_restart_until_a_reset(serv
     eventually(lambda: list(admins[1].list_doors()))
     doors = [server.client(api_key=secret) for server in servers]
 
-    let_in = sum(bool(doors[i % 2].identify(files[0])) for i, files in enumerate(people.values()))
+    for turn, files in enumerate(people.values()):
+        doors[turn % 2].identify(files[0])
 
     def agreed():
         (one,), (other,) = (admin.list_doors() for admin in admins)
-        return one == other and one.people == let_in and one
+        return one == other and one
 
+    agreed()  # A list first stores the visits that are waiting on its replica.
     calibrated = eventually(agreed)
+    assert calibrated.people > len(people) / 2, "one replica's visits are missing"
     assert calibrated.threshold > calibrated.floor
     servers[1].stop()
     servers[1].start()

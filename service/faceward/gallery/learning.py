@@ -9,8 +9,8 @@ from faceward.gallery.gallery import Gallery
 from faceward.scoring.templates import make_template
 from faceward.scoring.values import Probe, Template
 
-LEARNT_PHOTOS = 8
-"""The most that a person keeps."""
+MOST_LEARNT = 8
+"""The most learnt photos that a person keeps."""
 
 _FAR_INSIDE = 0.08  # as a share of the acceptance interval's width
 _CLEAR_OF_OTHERS = 0.15  # by which the person's output must exceed the runner-up's
@@ -43,7 +43,7 @@ def change_for(gallery: Gallery, person_id: str, probe: Probe) -> Change | None:
     vectors = np.concatenate([template.vectors, probe.vector[None]])
     is_learnt = [row in template.learnt for row in range(len(template.vectors))] + [True]
     dropped = None
-    if len(template.learnt) >= LEARNT_PHOTOS:
+    if len(template.learnt) >= MOST_LEARNT:
         if (dropped := _least_useful(vectors, template.learnt)) is None:
             return None
         vectors = np.delete(vectors, dropped, axis=0)

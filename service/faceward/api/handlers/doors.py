@@ -35,3 +35,12 @@ def reset_door(request: pb.ResetDoorRequest, call: Call) -> pb.ResetDoorResponse
     service = call.service
     door = doors.reset(service.replica, service.recognition.calibrations, call.caller, request.name)
     return pb.ResetDoorResponse(door=_door(door))
+
+
+@rpc("DeleteLearntPhotos", Permission.ERASE)
+def delete_learnt_photos(
+    request: pb.DeleteLearntPhotosRequest, call: Call
+) -> pb.DeleteLearntPhotosResponse:
+    learning = call.service.recognition.learning
+    erased = learning.unlearn(call.caller, request.collection, request.person_id)
+    return pb.DeleteLearntPhotosResponse(photos=erased.photos, people=erased.people)

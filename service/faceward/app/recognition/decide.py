@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Callable
 from typing import NamedTuple
 
-from faceward import checks
-from faceward.access import Caller, Role
+from faceward.access import Caller, Permission, Role
 from faceward.app.audit import AuditTrail
 from faceward.app.events.event import Event
+from faceward.app.people.records import resolve_id
 from faceward.app.recognition.calibrations import DoorCalibrations
 from faceward.app.recognition.frames import Frame, read_frame, sees_scenes
 from faceward.app.recognition.learning import Learning
@@ -52,7 +52,9 @@ class Recognition:
     def verify(
         self, caller: Caller, collection: str, person_id: str, face: PhotoOrVector
     ) -> Answer:
-        question = Question("verify", checks.person_id(person_id))
+        caller.require(Permission.DECIDE)
+        claimed = resolve_id(self.replica.collection(caller, collection), person_id)
+        question = Question("verify", claimed)
         return self._decide(caller, collection, face, question)
 
     def warm_up(self) -> None:

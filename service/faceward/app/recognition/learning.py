@@ -1,15 +1,19 @@
 """Learning from visits: storing the frames that join people's photos, and erasing them again."""
 
-from collections import deque
+import threading
+from collections import defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 from prometheus_client import Counter
 
-from faceward.access import Caller
+from faceward.access import Caller, Permission
 from faceward.app import audit
 from faceward.app.admin import collections
-from faceward.app.admin.people import find_whole
+from faceward.app.people.erasure import keep_photos
+from faceward.app.people.records import find, find_whole, same_collection
 from faceward.app.recognition.frames import Frame
 from faceward.errors import FacewardError
 from faceward.gallery.learning import Change, change_for
@@ -29,6 +33,7 @@ LEARNT_PHOTOS = Counter(
 )
 
 _WAITING_FRAMES = 256  # beyond these the oldest are dropped; people will come again
+_UNLEARNT_AT_ONCE = 200  # people in one write
 
 
 class _Offer(NamedTuple):
@@ -38,36 +43,64 @@ class _Offer(NamedTuple):
     frame: Frame
 
 
+class Unlearnt(NamedTuple):
+    photos: int
+    people: int
+
+
 class Learning:
     """A door's call only queues its frame. `learn` does the rest, in the background."""
 
     def __init__(self, replica: Replica) -> None:
         self._replica = replica
         self._waiting: deque[_Offer] = deque(maxlen=_WAITING_FRAMES)
+        self._learning = threading.Lock()
 
     def offer(self, door: Caller, loaded: LoadedCollection, person_id: str, frame: Frame) -> None:
         """Takes the frame of a match that was found live."""
         self._waiting.append(_Offer(door, loaded, person_id, frame))
 
     def learn(self) -> None:
-        while self._waiting:
-            # One frame for each person in a write, since each is judged against the one before.
-            chosen: dict[tuple[str, str], _Offer] = {}
-            while self._waiting and _whose(self._waiting[0]) not in chosen:
+        """Judges the frames that are waiting, and stores those that are worth keeping."""
+        with self._learning:
+            # A write takes one frame of each person, since each is judged against the one before.
+            by_person = defaultdict(list)
+            for _ in range(len(self._waiting)):
                 offer = self._waiting.popleft()
-                if _is_good_picture(offer.frame) and self._change(offer):
-                    chosen[_whose(offer)] = offer
-            if chosen:
-                with self._replica.write() as write:
-                    stored = [offer for offer in chosen.values() if self._store(write, offer)]
-                for offer in stored:
-                    LEARNT_PHOTOS.labels(offer.loaded.record.name).inc()
+                by_person[offer.loaded.record.id, offer.person_id].append(offer)
+            for offers in zip_longest(*by_person.values()):
+                if worthwhile := [offer for offer in offers if offer and self._change(offer)]:
+                    with self._replica.write() as write:
+                        stored = [offer for offer in worthwhile if self._store(write, offer)]
+                    for offer in stored:
+                        LEARNT_PHOTOS.labels(offer.loaded.record.name).inc()
+
+    def unlearn(self, caller: Caller, collection: str, person_id: str) -> Unlearnt:
+        """Erases one person's learnt photos, or with no ID everyone's."""
+        caller.require(Permission.ERASE)
+        begun_in = self._replica.collection(caller, collection)
+        self.learn()  # so that no frame of an earlier visit is stored afterwards
+        erased, after = list[int](), ""
+        while True:
+            with self._replica.write() as write:
+                loaded = same_collection(self._replica, caller, begun_in)
+                owners = (
+                    [find(write, loaded, person_id).person_id]
+                    if person_id
+                    else photos.learnt_owners(write, loaded.record.id, after, _UNLEARNT_AT_ONCE)
+                )
+                erased += _erase_learnt(write, caller, loaded, owners)
+            if len(owners) < _UNLEARNT_AT_ONCE:
+                return Unlearnt(sum(erased), len(erased))
+            after = owners[-1]
 
     def _change(self, offer: _Offer) -> Change | None:
         loaded, probe = offer.loaded, offer.frame.probe
         if self._replica.find(loaded.record.name) is not loaded or not loaded.record.learn:
             return None
         if probe is None or loaded.directory.refusal(offer.person_id, offer.door):
+            return None
+        if not _is_good_picture(offer.frame):
             return None
         return change_for(loaded.searchable(), offer.person_id, probe)
 
@@ -95,8 +128,24 @@ class Learning:
         return True
 
 
-def _whose(offer: _Offer) -> tuple[str, str]:
-    return offer.loaded.record.id, offer.person_id
+def _erase_learnt(
+    write: Write, caller: Caller, loaded: LoadedCollection, person_ids: Sequence[str]
+) -> list[int]:
+    """How many photos were erased, for each of these people who had any."""
+    counts, stored = [], photos.of(write, loaded.record.id, person_ids)
+    for person_id, person in people.get(write, loaded.record.id, person_ids).items():
+        if not (learnt := [photo for photo in stored[person_id] if photo.learnt]):
+            continue
+        if person.damaged:  # Their template cannot be made again, and matches nobody.
+            for photo in learnt:
+                photos.erase(write, loaded.record.id, photo)
+        else:
+            enrolled = {photo.photo_id for photo in stored[person_id] if not photo.learnt}
+            keep_photos(write, loaded, person, stored[person_id], enrolled)
+        outcome = f"{len(learnt)} erased"
+        audit.record(write, caller, "delete_learnt_photos", loaded.record.name, person_id, outcome)
+        counts.append(len(learnt))
+    return counts
 
 
 def _is_good_picture(frame: Frame) -> bool:
