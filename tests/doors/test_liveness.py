@@ -130,8 +130,9 @@ def test_replicas_share_a_calibration_that_survives_a_restart_until_a_reset(serv
     eventually(lambda: list(admins[1].list_doors()))
     doors = [server.client(api_key=secret) for server in servers]
 
+    let_in = [0, 0]
     for turn, files in enumerate(people.values()):
-        doors[turn % 2].identify(files[0])
+        let_in[turn % 2] += bool(doors[turn % 2].identify(files[0]))
 
     def agreed():
         (one,), (other,) = (admin.list_doors() for admin in admins)
@@ -139,7 +140,7 @@ def test_replicas_share_a_calibration_that_survives_a_restart_until_a_reset(serv
 
     agreed()  # A list first stores the visits that are waiting on its replica.
     calibrated = eventually(agreed)
-    assert calibrated.people > len(people) / 2, "one replica's visits are missing"
+    assert calibrated.people > max(let_in), "one replica's visits are missing"
     assert calibrated.threshold > calibrated.floor
     servers[1].stop()
     servers[1].start()

@@ -13,7 +13,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from faceward import limits
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.v1 import common_pb2, enrollment_pb2, recognition_pb2
+from faceward.v1 import common_pb2, recognition_pb2
 
 Photo: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str]
 """A picture file's content, or its path."""
@@ -95,34 +95,6 @@ def _fields(kind: Any, message: Any) -> dict[str, Any]:
 
 _DECISIONS = {recognition_pb2.Decision.Value(f"DECISION_{each}"): each for each in Decision}
 _LIVENESS = {recognition_pb2.Liveness.Value(f"LIVENESS_{each}"): each for each in Liveness}
-
-
-@dataclass(frozen=True, slots=True)
-class Applicant:
-    """One person of a batch. A detail that is None leaves a stored one as it is."""
-
-    person_id: str
-    photos: Photo | Iterable[Photo] = ()
-    vectors: Iterable[Embedding] = ()
-    name: str | None = None
-    consent: str | None = None
-    expire_time: datetime | None = None
-    override_guards: bool = False
-
-    def request(self, collection: str, *, dry_run: bool) -> enrollment_pb2.EnrollRequest:
-        alone = isinstance(self.photos, bytes | bytearray | memoryview | str | os.PathLike)
-        photos: Any = [self.photos] if alone else self.photos
-        return enrollment_pb2.EnrollRequest(
-            collection=collection,
-            person_id=self.person_id,
-            photos=[read_photo(photo) for photo in photos],
-            vectors=[vector_message(vector) for vector in self.vectors],
-            name=self.name,
-            consent=self.consent,
-            expire_time=timestamp(self.expire_time),
-            override_guards=self.override_guards,
-            dry_run=dry_run,
-        )
 
 
 def read_photo(photo: Photo) -> bytes:

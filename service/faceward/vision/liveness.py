@@ -3,15 +3,14 @@
 import math
 
 import numpy as np
-from PIL import Image
 
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, Reason
 from faceward.inference.onnx_runner import Preprocessing, open_network
 from faceward.inference.runtime import READY_COPIES, Network
 from faceward.inference.store import MINIFASNET_V1SE, MINIFASNET_V2, ModelStore
-from faceward.vision.align import rgb
 from faceward.vision.capture import Capture, Scene
+from faceward.vision.sampling import rgbx, sample
 
 SMALLEST_FACE = 36
 """In pixels of width. Below this, the networks take many live faces for pictures."""
@@ -29,16 +28,17 @@ class LivenessNetworks:
     def __init__(self, models: ModelStore) -> None:
         files = models.path(MINIFASNET_V2), models.path(MINIFASNET_V1SE)
         self._near, self._wide = (
-            open_network(file, _SIDE, Preprocessing(bgr=True), READY_COPIES) for file in files
+            open_network(file, _SIDE, Preprocessing(bgr=True), READY_COPIES, bfloat16=True)
+            for file in files
         )
 
     def score(self, scene: Scene) -> float:
         """The log-odds that the face is live. What counts as high depends on the camera."""
-        face = scene.face
+        pixels, face = rgbx(scene.image), scene.face
         # Each network errs on some shapes of box, so one gets a square and one the detector's box.
         side = math.sqrt(face.area)
-        near = _view(scene, side * _NEAR_VIEW, side * _NEAR_VIEW)
-        wide = _view(scene, face.width * _WIDE_VIEW, face.height * _WIDE_VIEW)
+        near = _view(pixels, face.centre, side * _NEAR_VIEW, side * _NEAR_VIEW)
+        wide = _view(pixels, face.centre, face.width * _WIDE_VIEW, face.height * _WIDE_VIEW)
         return (_log_odds(self._near, near) + _log_odds(self._wide, wide)) / 2
 
 
@@ -60,18 +60,17 @@ def framing_refusal(capture: Capture) -> FacewardError | None:
     return None
 
 
-def _view(scene: Scene, width: float, height: float) -> Pixels:
+def _view(pixels: Pixels, centre: complex, width: float, height: float) -> Pixels:
     """A rectangle around the face, shrunk and shifted to stay inside the frame."""
-    image, centre = scene.image, scene.face.centre
-    shrink = min(1, (image.width - 1) / width, (image.height - 1) / height)
+    rows, columns = pixels.shape[:2]
+    shrink = min(1, (columns - 1) / width, (rows - 1) / height)
     width, height = width * shrink, height * shrink
-    left = min(max(centre.real - width / 2, 0), image.width - width)
-    top = min(max(centre.imag - height / 2, 0), image.height - height)
-    # Unlike `resize`, this does not smooth. The networks were trained so, and read fine texture.
-    extent = (left, top, left + width, top + height)
-    return rgb(
-        image.transform((_SIDE, _SIDE), Image.Transform.EXTENT, extent, Image.Resampling.BILINEAR)
-    )
+    left = min(max(centre.real - width / 2, 0), columns - width)
+    top = min(max(centre.imag - height / 2, 0), rows - height)
+    across, down = width / _SIDE, height / _SIDE
+    origin = complex(left + (across - 1) / 2, top + (down - 1) / 2)
+    # Without smoothing: the networks were trained so, and read fine texture.
+    return sample(pixels, origin, complex(across), down * 1j, _SIDE)
 
 
 def _log_odds(network: Network, view: Pixels) -> float:

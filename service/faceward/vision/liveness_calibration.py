@@ -19,11 +19,9 @@ _VISITS_KEPT = 40
 _NORMAL = statistics.NormalDist()
 _SPREADS_BELOW = -_NORMAL.inv_cdf(REFUSED_SHARE)
 _QUARTILES_APART = 2 * _NORMAL.inv_cdf(0.75)
-# The standard deviation of one camera's live scores, and how many people that guess is worth.
-_USUAL_SPREAD, _USUAL_SPREAD_PEOPLE = 1.5, 40
+_USUAL_SPREAD = 1.5  # the standard deviation of a camera's live scores, until its own is known
 
 _TRIES_KEPT = 30
-_TRIES_AFTER_AN_ATTACK = 15
 _FEW_BELOW_FLOOR = 1 / 8  # of the refused tries
 
 
@@ -47,11 +45,11 @@ class DoorCalibration:
 
     live: tuple[Try, ...] = ()  # oldest first
     latest: tuple[Try, ...] = ()  # refused ones too
+    spread: float = _USUAL_SPREAD
 
     @cached_property
-    def _scores(self) -> dict[str, float]:
-        """Each person's last live score."""
-        return {each.person: each.score for each in self.live}
+    def _scores(self) -> list[float]:
+        return _last_of_each_person(self.live)
 
     @property
     def people(self) -> int:
@@ -59,31 +57,43 @@ class DoorCalibration:
 
     @cached_property
     def threshold(self) -> float:
-        if (people := self.people) < FEWEST_PEOPLE:
+        if self.people < FEWEST_PEOPLE:
             return FLOOR
-        low, median, high = statistics.quantiles(self._scores.values(), method="inclusive")
-        seen = (high - low) / _QUARTILES_APART
-        variance = (people * seen**2 + _USUAL_SPREAD_PEOPLE * _USUAL_SPREAD**2) / (
-            people + _USUAL_SPREAD_PEOPLE
-        )
-        variance *= 1 + math.pi / 2 / people  # the median is itself uncertain
-        return max(FLOOR, median - _SPREADS_BELOW * math.sqrt(variance))
+        doubt = math.sqrt(1 + math.pi / 2 / self.people)  # the median is itself uncertain
+        return max(FLOOR, statistics.median(self._scores) - _SPREADS_BELOW * self.spread * doubt)
 
     def after(self, new: Try) -> "DoorCalibration":
         latest = _with(self.latest, new, _TRIES_KEPT, _TRIES_KEPT // FEWEST_PEOPLE, _TRIES_KEPT)
         if new.passed:
-            live = _with(self.live, new, _VISITS_KEPT, 1, FEWEST_PEOPLE - 1)
-            following = DoorCalibration(live, latest)
+            following = self._with_live(new, latest)
             # Among attacks, a low score that passed may well be one of them.
             if following.threshold >= self.threshold or not _under_attack(latest):
                 return following
         elif _light_has_changed(latest):
-            return DoorCalibration(tuple(each for each in latest if each.score >= FLOOR))
-        return DoorCalibration(self.live, latest)
+            believed = tuple(each for each in latest if each.score >= FLOOR)
+            return DoorCalibration(believed, (), self.spread)
+        return DoorCalibration(self.live, latest, self.spread)
+
+    def _with_live(self, new: Try, latest: tuple[Try, ...]) -> "DoorCalibration":
+        others = FEWEST_PEOPLE - 1
+        live, spread = _with(self.live, new, _VISITS_KEPT, 1, others), self.spread
+        scores = _last_of_each_person(live)
+        is_repeat = any(each.person == new.person for each in self.live[-others:])
+        if len(scores) >= FEWEST_PEOPLE and not is_repeat:
+            # A few people's quartiles jump about, so the spread follows them slowly.
+            low, _, high = statistics.quantiles(scores, method="inclusive")
+            spread += ((high - low) / _QUARTILES_APART - spread) / _VISITS_KEPT
+        return DoorCalibration(live, latest, spread)
+
+
+def _last_of_each_person(tries: tuple[Try, ...]) -> list[float]:
+    return list({each.person: each.score for each in tries}.values())
 
 
 def _under_attack(latest: tuple[Try, ...]) -> bool:
-    return any(each.score < FLOOR for each in latest[-_TRIES_AFTER_AN_ATTACK:])
+    """Whether half of the last six tries were refused, and a recent one was a clear attack."""
+    refused = sum(not each.passed for each in latest[-6:])
+    return refused >= 3 and any(each.score < FLOOR for each in latest[-_TRIES_KEPT // 2 :])
 
 
 def _light_has_changed(latest: tuple[Try, ...]) -> bool:

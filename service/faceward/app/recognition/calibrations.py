@@ -118,7 +118,8 @@ class DoorCalibrations:
 
 
 def _packed(calibration: DoorCalibration) -> bytes:
-    return json.dumps({"live": calibration.live, "latest": calibration.latest}).encode()
+    state = {"live": calibration.live, "latest": calibration.latest, "spread": calibration.spread}
+    return json.dumps(state).encode()
 
 
 def _unpacked(door: str, record: CalibrationRecord | None) -> DoorCalibration:
@@ -128,4 +129,5 @@ def _unpacked(door: str, record: CalibrationRecord | None) -> DoorCalibration:
         log.error("a door's calibration is damaged, and starts again", extra={"key": door})
         return DoorCalibration()
     stored = json.loads(record.state)
-    return DoorCalibration(**{name: tuple(Try(*each) for each in stored[name]) for name in stored})
+    live, latest = (tuple(Try(*each) for each in stored[name]) for name in ("live", "latest"))
+    return DoorCalibration(live, latest, stored["spread"])
