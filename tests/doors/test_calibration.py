@@ -41,11 +41,11 @@ def by_day():
 
 @pytest.mark.parametrize("spread", [1, 3])
 def test_a_door_refuses_about_the_stated_share_of_live_frames_and_does_not_ratchet_upward(spread):
-    tries = visits(DAY, 6_000, spread=spread)
+    tries = visits(DAY, 16_000, spread=spread)
     thresholds = after(tries)[1]
-    assert refused(tries, thresholds) == pytest.approx(REFUSED_SHARE, abs=0.015)
-    early, late = statistics.mean(thresholds[200:1_200]), statistics.mean(thresholds[-1_000:])
-    assert late == pytest.approx(early, abs=0.2 * spread)
+    assert refused(tries, thresholds) == pytest.approx(REFUSED_SHARE, abs=0.01)
+    early, late = statistics.mean(thresholds[200:8_000]), statistics.mean(thresholds[8_000:])
+    assert late == pytest.approx(early, abs=0.1 * spread)
 
 
 def test_a_camera_with_low_scores_stays_at_the_floor():

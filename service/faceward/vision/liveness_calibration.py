@@ -19,7 +19,7 @@ _VISITS_KEPT = 40
 _NORMAL = statistics.NormalDist()
 _SPREADS_BELOW = -_NORMAL.inv_cdf(REFUSED_SHARE)
 _QUARTILES_APART = 2 * _NORMAL.inv_cdf(0.75)
-_USUAL_SPREAD = 1.5  # the standard deviation of a camera's live scores, until its own is known
+_USUAL_SPREAD = 1.35  # the standard deviation of a camera's live scores, until its own is known
 
 _TRIES_KEPT = 30
 _FEW_BELOW_FLOOR = 1 / 8  # of the refused tries
@@ -81,7 +81,7 @@ class DoorCalibration:
         is_repeat = any(each.person == new.person for each in self.live[-others:])
         if len(scores) >= FEWEST_PEOPLE and not is_repeat:
             # A few people's quartiles jump about, so the spread follows them slowly.
-            low, _, high = statistics.quantiles(scores, method="inclusive")
+            low, _, high = statistics.quantiles(scores)
             spread += ((high - low) / _QUARTILES_APART - spread) / _VISITS_KEPT
         return DoorCalibration(live, latest, spread)
 

@@ -13,18 +13,22 @@ from faceward.app.enrollment import quality
 from faceward.app.recognition.outcome import Answer
 from faceward.app.recognition.visits import DoorVisit
 from faceward.errors import FacewardError
+from faceward.gallery.values import Decision, Liveness
 from faceward.v1 import recognition_pb2 as pb
+
+_DECISIONS = {each: pb.Decision.Value(f"DECISION_{each.name}") for each in Decision}
+_LIVENESS = {each: pb.Liveness.Value(f"LIVENESS_{each.name}") for each in Liveness}
 
 
 def _result(answer: Answer) -> pb.Result:
     verdict = answer.verdict
     result = pb.Result(
-        decision=f"DECISION_{verdict.decision.name}",
+        decision=_DECISIONS[verdict.decision],
         person_id=answer.person_id or "",
         reason=verdict.reason or "",
         detail=verdict.detail,
         box=wire.box_out(answer.box),
-        liveness=f"LIVENESS_{answer.liveness.name}",
+        liveness=_LIVENESS[answer.liveness],
     )
     if scores := verdict.scores:
         result.scores.CopyFrom(
