@@ -1,73 +1,17 @@
-"""Copies, on a service without a transport, so that a test decides when the next commit comes."""
+"""Copying a collection while it changes."""
 
-import contextlib
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-import pytest
-
 from faceward.access import SERVICE, Caller, Role
 from faceward.app.admin import collections
-from faceward.app.admin.store import open_database
-from faceward.app.enrollment.preparer import Submission
-from faceward.app.people import details, erasure, records
-from faceward.app.people.details import Details
-from faceward.app.service import Service
-from faceward.settings import Settings
-from faceward.spaces.base import Options
+from faceward.app.people import erasure, records
 from faceward_storage import people, photos
 from faceward_storage.people_access import Access, Status
 from tests.support import refused
-from tools.testbed.service import DIMENSION, vector
+from tools.testbed.service import vector
 
 NEXT_YEAR = datetime.now(UTC) + timedelta(days=365)
-
-
-class Site:
-    """The `vector` collections a and b."""
-
-    def __init__(self, service):
-        self.service, self.replica = service, service.replica
-        for name in "ab":
-            collections.create(
-                self.replica, SERVICE, name, "vector", Options(DIMENSION), None, None
-            )
-
-    def enroll(self, collection, faces_by_id):
-        submissions = (Submission(i, faces) for i, faces in faces_by_id.items())
-        for commit in self.service.enrollment.batch(
-            lambda: SERVICE, collection, submissions, dry_run=False
-        ):
-            assert not any(outcome.refusal for outcome in commit)
-
-    def enroll_crowd(self, collection, count):
-        ids = [f"p{n:03}" for n in range(count)]
-        self.enroll(collection, {i: [vector(i), vector(i, 1)] for i in ids})
-        return ids
-
-    def update(self, collection, person_id, caller=SERVICE, **changes):
-        details.update(self.replica, caller, collection, person_id, Details(**changes))
-
-    def delete(self, collection, person_id):
-        erasure.erase(self.replica, SERVICE, collection, person_id, everywhere=False)
-
-    def copy(self):
-        return self.service.enrollment.copy(lambda: SERVICE, "a", "b")
-
-    def people(self, collection):
-        with self.replica.read(SERVICE, collection) as (session, loaded):
-            return {person.person_id: person for person in people.page(session, loaded.record.id)}
-
-    def photo_ids(self, collection, person_id):
-        with self.replica.read(SERVICE, collection) as (session, loaded):
-            return [photo.photo_id for photo in records.find_whole(session, loaded, person_id)[1]]
-
-
-@pytest.fixture
-def site(new_store):
-    settings = Settings.load(**new_store())
-    with contextlib.closing(open_database(settings, create=True)) as database:
-        yield Site(Service(settings, database, lambda *_: None))
 
 
 def refusals(commits):

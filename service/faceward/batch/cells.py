@@ -37,7 +37,7 @@ _FARTHEST_START = timedelta(days=20 * 365)
 
 @functools.lru_cache(maxsize=1024)  # A column of statuses has a few values.
 def _words(cell: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", cell.casefold()))
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", cell).casefold()))
 
 
 def _line(cell: str) -> str:
