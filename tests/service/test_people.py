@@ -8,8 +8,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from faceward import Client
-from faceward.client.applicant import Applicant
+from faceward import Applicant, Client
 from faceward.v1.people_pb2 import PERSON_STATUS_BANNED, PERSON_STATUS_SUSPENDED
 from tests.support import refused
 from tools.testbed.service import enroll_crowd, eventually, orl, vector

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from faceward import limits
 from faceward.batch.plan import Item, PlannedPerson
-from faceward.client import Client
-from faceward.client.applicant import Applicant
+from faceward.client import Applicant, Client
 from faceward.client.values import read_photo
 from faceward.errors import FacewardError, Reason
 from faceward.v1 import enrollment_pb2

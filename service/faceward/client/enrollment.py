@@ -1,6 +1,7 @@
 """The client's calls about enrollment."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
@@ -12,7 +13,8 @@ from faceward.client.values import Embedding, Photo
 from faceward.errors import FacewardError
 from faceward.v1 import enrollment_pb2
 
-_VECTOR_BATCH_BYTES = 2**17
+# Vectors are gathered into messages, though not for so long that the stream would seem idle.
+_VECTOR_BATCH_BYTES, _VECTOR_BATCH_SECONDS = 2**17, 1.0
 
 
 class EnrollmentCalls(Calls):
@@ -59,7 +61,7 @@ class EnrollmentCalls(Calls):
         unsent: dict[int, FacewardError] = {}
 
         def messages() -> Iterator[enrollment_pb2.BatchEnrollRequest]:
-            batch, size = enrollment_pb2.BatchEnrollRequest(), 0
+            batch, size, begun = enrollment_pb2.BatchEnrollRequest(), 0, time.monotonic()
             for number, person in enumerate(people):
                 try:
                     request = person.request(self.collection, dry_run=dry_run)
@@ -69,9 +71,10 @@ class EnrollmentCalls(Calls):
                     unsent[number] = refusal
                     request = Applicant(person.person_id).request(self.collection, dry_run=dry_run)
                 batch.people.append(request)
-                if not request.vectors or size >= _VECTOR_BATCH_BYTES:
+                is_due = time.monotonic() - begun >= _VECTOR_BATCH_SECONDS
+                if not request.vectors or size >= _VECTOR_BATCH_BYTES or is_due:
                     yield batch
-                    batch, size = enrollment_pb2.BatchEnrollRequest(), 0
+                    batch, size, begun = enrollment_pb2.BatchEnrollRequest(), 0, time.monotonic()
             yield batch
 
         responses = self._connection.stream(self._stub.BatchEnroll, messages(), timeout)

@@ -105,6 +105,3 @@ def copy_collection(
     commits = call.service.enrollment.copy(lambda: call.caller, request.source, request.destination)
     for enrollments in _reported(commits, call):
         yield pb.CopyCollectionResponse(enrollments=enrollments)
-
-
-_enrollment = enrollment_out  # until handlers/events.py has moved

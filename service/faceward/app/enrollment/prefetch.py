@@ -21,7 +21,7 @@ class PrefetchQueue(Generic[T]):
         self._ended = False
         self._error: BaseException | None = None
         self._changed = threading.Condition()
-        threading.Thread(target=self._produce, args=(items,), name="conveyor", daemon=True).start()
+        threading.Thread(target=self._produce, args=(items,), name="prefetch", daemon=True).start()
 
     @property
     def has_more_now(self) -> bool:

@@ -58,14 +58,8 @@ class BannedFaces:
 
 def apply_guards(gallery: Gallery, enrollments: Sequence[PendingEnrollment]) -> None:
     """Refuses photos that show someone under another ID, or not the person of this one."""
-    enrolled = {}  # Learnt photos vouch for no other.
-    for pending in enrollments:
-        if any(photo.learnt for photo in pending.stored) and (
-            template := gallery.template(pending.person_id)
-        ):
-            enrolled[pending.person_id] = template.vectors[[not p.learnt for p in pending.stored]]
     candidates = [(pending.person_id, pending.vectors) for pending in enrollments]
-    for pending, answers in zip(enrollments, gallery.screen(candidates, enrolled), strict=True):
+    for pending, answers in zip(enrollments, gallery.screen(candidates), strict=True):
         for photo_id, refusal in zip(list(pending.new), answers, strict=True):
             if refusal:
                 pending.refuse_photo(photo_id, refusal)
