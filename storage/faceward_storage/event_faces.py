@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, exists, func, insert, select, update
 
 from faceward_storage import tables
 from faceward_storage.database import Session, Write
@@ -46,10 +46,13 @@ def crop(session: Session, event_id: int) -> bytes | None:
 def unmatched(
     session: Session, collection_id: str, limit: int, *, reviewed_too: bool
 ) -> list[tuple[int, bytes | None]]:
-    """Event IDs and vectors, newest first."""
+    """Event IDs and vectors of strangers and near misses, newest first."""
     statement = select(_table.c.event_id, _table.c.sealed_vector).filter_by(
         collection_id=collection_id, matched=False
     )
+    event = tables.audit.c
+    unknown = event.decision == "NO_MATCH", func.coalesce(event.reason, "NEAR_MISS") == "NEAR_MISS"
+    statement = statement.where(exists().where(event.id == _table.c.event_id, *unknown))
     if not reviewed_too:
         statement = statement.filter_by(review=None)
     rows = session.connection.execute(statement.order_by(_table.c.time.desc()).limit(limit))

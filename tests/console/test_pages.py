@@ -91,7 +91,7 @@ def test_reception_adds_someone_from_the_webcam_with_their_consent(site, photos)
 
 
 def test_the_webcam_advises_a_far_face_to_move_closer(site):
-    page = site.open("add", face_height=42)
+    page = site.open("add", face_height=50)
     press(page, "Use the camera")
     expect(page.get_by_text("Move closer")).to_be_visible()
     expect(page.get_by_role("button", name="Take photo")).to_be_disabled()
@@ -181,7 +181,7 @@ def test_a_doors_key_is_created_changed_rotated_and_revoked(site, photos):
     def door_with_the_shown_secret():
         secret = page.locator(".secret").inner_text()
         press(page, "Done")
-        return site.server.client(api_key=secret)
+        return site.server.client(site.admin.collection, api_key=secret)
 
     press(page, "Add a door")
     page.get_by_label("Name").fill(name)

@@ -31,6 +31,7 @@ _NEAR_MISS_RATE = 0.05
 _ANCHOR_RATE = 1e-3
 # People written in one hold of the lock, which is a millisecond or so.
 _BATCH_PEOPLE = 1024
+_MOST_UNCALIBRATED = 10_000  # who are told apart from the rest
 _UNKNOWN_ID = Verdict(
     Decision.NO_MATCH, None, Reason.PERSON_NOT_FOUND, "Nobody is enrolled under that ID."
 )
@@ -50,7 +51,8 @@ class Gallery:
         self._sample = Sample()
         self._impostors = rule.calibrate([])
         self._settled = True
-        self._uncalibrated: set[str] = set()  # people written since the calibration went stale
+        # People written since the calibration went stale. None stands for everyone.
+        self._uncalibrated: set[str] | None = set()
         self._lock = ReadWriteLock()
         # Doors take this when someone expires, so nothing holds it through a search.
         self._one_writer = threading.Lock()
@@ -134,8 +136,10 @@ class Gallery:
             self._indexed.put(batch)
             if self._sample.add(batch.person_ids):
                 self._settled = False
-            if not self._settled:
+            if not self._settled and self._uncalibrated is not None:
                 self._uncalibrated.update(batch.person_ids)
+                if len(self._uncalibrated) > _MOST_UNCALIBRATED:
+                    self._uncalibrated = None
 
     def remove(self, person_ids: Iterable[str]) -> None:
         """Unknown IDs are ignored."""
@@ -170,7 +174,7 @@ class Gallery:
                 nearest = self._indexed.nearest_two(probe.vector, _AMBIGUOUS_RATIO, _COPY_WITHIN)
                 if not nearest:
                     return Verdict(Decision.NO_MATCH, detail="Nobody is enrolled.")
-                if nearest[0].person_id not in self._uncalibrated:
+                if self._is_calibrated_for(nearest[0].person_id):
                     return self._identify(probe, nearest, self._threshold(rate, len(self)))
             # A stale calibration knows nothing of newcomers, who may look alike to a new camera.
             self.recalibrate()
@@ -184,7 +188,7 @@ class Gallery:
                 judged = person_id if known else self._sample.stand_in(person_id)
                 if judged is None:
                     return _UNKNOWN_ID
-                if judged not in self._uncalibrated:
+                if self._is_calibrated_for(judged):
                     claimed = Neighbour(self._indexed.distance(probe.vector, judged), judged)
                     verdict = self._judge(probe, claimed, self._threshold(self.rates.verify, 1))
                     return verdict if known else _UNKNOWN_ID
@@ -247,6 +251,9 @@ class Gallery:
                 else:
                     rows.append(row)
         return neighbours
+
+    def _is_calibrated_for(self, person_id: str) -> bool:
+        return self._uncalibrated is not None and person_id not in self._uncalibrated
 
     def _threshold(self, rate: float, people: int) -> float:
         threshold = self._impostors.threshold(rate, max(people, 1))

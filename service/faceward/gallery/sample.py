@@ -4,6 +4,8 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable
 from zlib import crc32
 
+import numpy as np
+
 SAMPLE_PEOPLE = 512
 _NO_CUTOFF = 2**32
 
@@ -31,10 +33,11 @@ class Sample:
     def add(self, person_ids: Iterable[str]) -> bool:
         """Notes people who are new or changed, and tells whether the sample is affected."""
         affected = False
-        for person_id in person_ids:
-            if (rank := crc32(person_id.encode())) > self._cutoff:
+        ranks = np.fromiter(map(crc32, map(str.encode, ids := list(person_ids))), np.int64)
+        for row in np.flatnonzero(ranks <= self._cutoff).tolist():
+            key = (int(ranks[row]), ids[row])
+            if key[0] > self._cutoff:  # which may have fallen meanwhile
                 continue
-            key = (rank, person_id)
             place = bisect_left(self._queue, key)
             affected |= place < self._size
             if self._queue[place : place + 1] != [key]:

@@ -364,7 +364,7 @@ Global___Tries: _TypeAlias = Tries  # noqa: Y015
 
 @_typing.final
 class ListTriesRequest(_message.Message):
-    """Asks for the kept faces that were not matched and await review."""
+    """Asks for the kept faces of strangers and near misses that await review."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

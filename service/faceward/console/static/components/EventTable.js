@@ -19,8 +19,8 @@ export function EventTable({ label, events, withPerson = true }) {
     const { label, tone, why } = describe(event);
     return html`
       <tr key=${event.eventId} class=${tone === "bad" ? "alarm" : ""}>
-        <td class="time"><time datetime=${event.time}>${when(event.time)}</time></td>
-        <td>${event.door}</td>
+        <td class="short"><time datetime=${event.time}>${when(event.time)}</time></td>
+        <td class="short">${event.door}</td>
         <td><${Badge} label=${label} tone=${tone} /></td>
         ${withPerson && html`<td><${Who} event=${event} /></td>`}
         <td>${why}</td>

@@ -22,7 +22,7 @@ export function PersonPhotos({ person, onChange }) {
   };
   const tile = ({ photoId, crop, learnt, createTime }, index) => html`
     <${Face} key=${photoId} png=${crop} alt="Photo ${index + 1}, of ${dateAndTime(createTime)}">
-      <${Badge} label=${learnt ? "Learnt" : "Enrolled"} tone=${learnt ? "info" : "plain"} />
+      ${learnt && html`<${Badge} label="Learnt" tone="info" />`}
       <${Ask}
         class="link"
         label="Erase"

@@ -70,7 +70,7 @@ export function Shell({ ownKey }) {
               onChange=${choose}
             />`
           }
-          <p class="faint">${ownKey.name} (${ownKey.role.slice("ROLE_".length).toLowerCase()})</p>
+          <p class="faint">Signed in as ${ownKey.name}</p>
           <button onClick=${() => signOut().catch(() => {})}>Sign out</button>
         </div>
       </header>

@@ -20,7 +20,7 @@ function StrangerRate({ found, update }) {
       : "None, since nobody can be matched yet",
     "With a claimed ID": `At most ${oneIn(found.verifyRate)}`,
     Enrolled: `${count(people, "person", "people")}, in the ${found.space} space`,
-    "What it rests on": calibration.explanation,
+    "The estimate": calibration.explanation,
   };
   return html`
     <section class="card stack">

@@ -58,13 +58,29 @@ export function AddPerson({ visitor }) {
       onCancel=${() => goTo("people")}
     >
       <div class="columns">
-        <section class="card stack">
-          <h2>Photos</h2>
-          <p class="faint">
-            One clear photo is enough. With three, doors miss them far less often.
-          </p>
-          <${PhotoPicker} photos=${photos} setPhotos=${setPhotos} />
-        </section>
+        <div class="stack">
+          <section class="card stack">
+            <h2>Photos</h2>
+            <p class="faint">
+              One clear photo is enough. With three, doors miss them far less often.
+            </p>
+            <${PhotoPicker} photos=${photos} setPhotos=${setPhotos} />
+          </section>
+          <section class="card stack">
+            <h2>Consent</h2>
+            <${Checkbox}
+              label="They agree that their face is stored, and used to open doors"
+              required
+              checked=${values.agreed}
+              onChange=${(agreed) => set({ agreed })}
+            />
+            <${Input}
+              label="Reference"
+              hint="Optional: the number of a signed form. The time and your key's name are recorded."
+              ...${field("reference")}
+            />
+          </section>
+        </div>
         <section class="card stack">
           <h2>Details</h2>
           <${Input} label="Name" required=${Boolean(visitor)} ...${field("name")} />
@@ -84,18 +100,6 @@ export function AddPerson({ visitor }) {
               The pass ends at ${dateAndTime(endOfToday())}. Their photos are then erased.
             </p>`
           }
-          <h2>Consent</h2>
-          <${Checkbox}
-            label="They agree that their face is stored, and used to open doors"
-            required
-            checked=${values.agreed}
-            onChange=${(agreed) => set({ agreed })}
-          />
-          <${Input}
-            label="Reference"
-            hint="Optional: the number of a signed form. The time and your key's name are recorded."
-            ...${field("reference")}
-          />
         </section>
       </div>
     <//>

@@ -27,10 +27,10 @@ export function People() {
       <td><${PersonLink} id=${person.personId} name=${person.name} /></td>
       <td><${PersonStatus} person=${person} /></td>
       <td>${person.groups?.join(", ")}</td>
-      <td class="time">${person.expireTime && dateAndTime(person.expireTime)}</td>
+      <td class="short">${person.expireTime && dateAndTime(person.expireTime)}</td>
       ${
         may.readEvents &&
-        html`<td class="time">${person.lastSeenTime ? when(person.lastSeenTime) : "Never"}</td>
+        html`<td class="short">${person.lastSeenTime ? when(person.lastSeenTime) : "Never"}</td>
           <td>${person.recentMisses || ""}</td>`
       }
     </tr>

@@ -1,12 +1,11 @@
 import { EventFace, Face } from "../components/Face.js";
-import { ActionButton, Badge, Empty, Loaded, More } from "../components/Feedback.js";
+import { ActionButton, Empty, Loaded, More } from "../components/Feedback.js";
 import { PersonLink } from "../components/PersonLink.js";
 import { call } from "../lib/api.js";
 import { count, when } from "../lib/format.js";
 import { useCall, usePages } from "../lib/hooks.js";
 import { linkTo } from "../lib/routes.js";
 import { html, useSession } from "../lib/ui.js";
-import { describe } from "../lib/words.js";
 
 const FACES_A_PAGE = 8;
 const TRIES_SHOWN = 4;
@@ -39,14 +38,13 @@ function Tries({ events, onDone }) {
     onDone();
   };
   const confirm = () => review(miss, "CONFIRMED").then(() => dismiss(others));
-  const { label, tone, why } = describe(main);
   const tile = (event) => html`
     <${EventFace} key=${event.eventId} event=${event}>${when(event.time)}<br />${event.door}<//>
   `;
   return html`
     <article class="card stack">
       <div class="heading">
-        <h2>${miss ? "Is this the same person?" : why} <${Badge} label=${label} tone=${tone} /></h2>
+        <h2>${main.candidate ? "Is this the same person?" : "A stranger"}</h2>
         ${miss && html`<${ActionButton} kind="primary" work=${confirm}>Yes, add this photo<//>`}
         <${ActionButton} work=${() => dismiss(events)}>Dismiss<//>
       </div>
@@ -67,7 +65,7 @@ export function Review() {
   const list = usePages("ListTries", "tries", { collection, pageSize: FACES_A_PAGE });
   const empty = days
     ? html`<${Empty} title="Nothing to review">
-        Faces that the doors refuse appear here, and are kept for ${count(days, "day")}.
+        Faces that the doors do not recognise appear here, and are kept for ${count(days, "day")}.
       <//>`
     : html`<${Empty} title="Faces at the door are not kept">
         To compare misses with the enrolled photos, turn that on under${" "}
@@ -78,8 +76,8 @@ export function Review() {
   return html`
     <div class="heading"><h1>Review</h1></div>
     <p class="faint">
-      Faces that were not let in, with each face's tries together. Confirm a miss only if you are
-      sure: that face will then open doors.
+      Faces that were not recognised, with each face's tries together. Confirm a miss only if you
+      are sure: that face will then open doors.
     </p>
     <${Loaded} state=${list}>${() => (list.items.length ? list.items.map(card) : empty)}<//>
     <${More} list=${list} />
