@@ -8,11 +8,14 @@ import hashlib
 import os
 import shutil
 import tempfile
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, MetaData, Table, delete, func, insert, select, update
+from sqlalchemy import Connection, MetaData, Row, Table, delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError, StatementError
 
 from faceward_storage import audit, collections, master_key, people, photos, schema, tables
@@ -45,24 +48,37 @@ def _tables_of(source: Connection) -> list[Table]:
     return [table for table in found.sorted_tables if table.name != tables.sessions.name]
 
 
-def _copy(source: Connection, destination: Connection, backup_time: datetime) -> Summary:
-    """The copy has the source's format, so that a backup before an upgrade allows going back."""
+def copy_rows(source: Connection, destination: Connection) -> Counter[str]:
+    """Into an empty database. Returns how many rows each table has.
+
+    The copy has the source's format, so that a backup before an upgrade allows going back.
+    """
     schema.upgrade(destination, str(schema.version(source)))
-    copied = dict.fromkeys(tables.metadata.tables, 0)
+    copied: Counter[str] = Counter()
     for table in _tables_of(source):
         destination.execute(delete(table))  # a migration puts first rows into some
         result = source.execute(select(table), execution_options={"yield_per": ROWS_PER_COPY})
         for rows in result.partitions():
-            try:
-                destination.execute(insert(table), [row._asdict() for row in rows])
-            except StatementError as error:
-                if not isinstance(error, IntegrityError) and not isinstance(
-                    error.orig, TypeError | ValueError
-                ):
-                    raise
-                message = f"A row of the table `{table.name}` is malformed, so nothing was copied."
-                raise RefusedError(message) from None
+            _insert(destination, table, rows)
             copied[table.name] += len(rows)
+    if destination.dialect.name == "postgresql":
+        sequence = func.pg_get_serial_sequence("audit", "id")
+        destination.execute(select(func.setval(sequence, func.max(tables.audit.c.id))))
+    return copied
+
+
+def _insert(destination: Connection, table: Table, rows: Sequence[Row[Any]]) -> None:
+    try:
+        destination.execute(insert(table), [row._asdict() for row in rows])
+    except StatementError as error:
+        if isinstance(error, IntegrityError) or isinstance(error.orig, TypeError | ValueError):
+            message = f"A row of the table `{table.name}` is malformed, so nothing was copied."
+            raise RefusedError(message) from None
+        raise
+
+
+def _copy(source: Connection, destination: Connection, backup_time: datetime) -> Summary:
+    copied = copy_rows(source, destination)
     return Summary(backup_time, copied["collections"], copied["people"], copied["photos"])
 
 
@@ -193,8 +209,5 @@ def _start_afresh(connection: Connection, backup_time: datetime) -> None:
     # A history of its own, so that any replica still running loads everything again.
     connection.execute(delete(tables.revisions))
     connection.execute(update(tables.head).values(token=now.isoformat(), backup_time=None))
-    if connection.dialect.name == "postgresql":
-        sequence = func.pg_get_serial_sequence("audit", "id")
-        connection.execute(select(func.setval(sequence, func.max(tables.audit.c.id))))
     outcome = f"backup of {backup_time.isoformat(timespec='seconds')}"
     audit.add(connection, [audit.AuditRecord(now, "", "restore", outcome=outcome)])

@@ -18,7 +18,8 @@ _RECORDED = select(tables.clock.c.time)
 
 def recorded_time(session: Session) -> datetime:
     """About when the site last ran with a clock that was trusted."""
-    return session.connection.execute(_RECORDED).scalar_one()
+    time: datetime = session.connection.execute(_RECORDED).scalar_one()
+    return time
 
 
 def has_leapt(session: Session) -> bool:

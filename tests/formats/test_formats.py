@@ -1,24 +1,69 @@
-from datetime import UTC
+from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sqlalchemy import insert, update
 
+from faceward.access import digest
 from faceward.app.admin.store import database_url
 from faceward.settings import Settings
 from faceward.vision.decode import decode
-from faceward_storage.backup import restore
+from faceward_storage import schema, tables
+from faceward_storage.backup import back_up, copy_rows, restore
+from faceward_storage.engine import Engine, sqlite_url
 from tests.formats.sample import DRAWN_PEOPLE, EXPIRY, picture, write_master_key
+from tests.storage.rows import everything
 from tools.testbed.service import vector
+
+ADMIN_SECRET = "fw_sample"
 
 
 @pytest.mark.parametrize("number", [1])
 def test_what_a_released_format_stored_opens_whole(serve, new_store, tmp_path, number):
     settings = new_store() | {"master_key_file": write_master_key(tmp_path / "master.key")}
     backup = Path(__file__).with_name(f"format-{number}.sqlite")
-    restore(backup, database_url(Settings.load(**settings)))
+    restore(backup, database_url(Settings.load(**settings)), settings["master_key_file"])
+    check_the_sample(serve(**settings))
+
+
+def test_a_format_1_database_is_migrated_in_place(serve, new_store, tmp_path):
+    settings = new_store() | {"master_key_file": write_master_key(tmp_path / "master.key")}
+    stored = Settings.load(**settings)
+    set_up_format_1(stored)
+    before = tmp_path / "before-the-upgrade"
+    back_up(database_url(stored), before)
+
     server = serve(**settings)
 
+    (server.home / "admin.key").write_text(ADMIN_SECRET)
+    check_the_sample(server)
+    with server.client("vectors") as client:
+        [event] = client.events(person_id="p1")
+        assert (event.door, event.person_id) == ("door", "p1")
+    assert {row.purge_time for row in everything(stored)["people"]} == {None, EXPIRY}
+    with closing(Engine(sqlite_url(before))) as engine, engine.snapshot() as connection:
+        assert schema.version(connection) == "1"  # so that the release before can restore it
+
+
+def set_up_format_1(settings):
+    """The sample's rows in format 1's own tables, with a known admin key and one decision."""
+    with (
+        closing(Engine(sqlite_url(Path(__file__).with_name("format-1.sqlite")))) as sample,
+        closing(Engine(database_url(settings))) as engine,
+        sample.snapshot() as source,
+    ):
+        engine.create_file()
+        with engine.transaction() as connection:
+            copy_rows(source, connection)
+            connection.execute(update(tables.api_keys).values(digest=digest(ADMIN_SECRET)))
+            names = {"key": "door", "collection": "vectors", "person_id": "p1"}
+            decision = {"time": datetime.now(UTC), "action": "identify", "outcome": "MATCH"}
+            connection.execute(insert(tables.audit).values(**names, **decision))
+
+
+def check_the_sample(server):
     with server.client("vectors") as client:
         collection, person = client.get_collection(), client.get_person("p0")
         assert (collection.people, collection.points, collection.stranger_rate) == (20, 23, 0.01)

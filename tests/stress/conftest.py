@@ -1,10 +1,3 @@
-import pytest
+from tests.replica.conftest import site
 
-from tools.stress.rig import Site
-
-
-@pytest.fixture
-def site(request, backend, tmp_path):
-    cluster = request.getfixturevalue("cluster") if backend == "postgresql" else None
-    with Site(tmp_path, cluster) as made:
-        yield made
+__all__ = ["site"]

@@ -15,7 +15,6 @@ import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from logging.handlers import QueueHandler
 from typing import IO, Any
 
 from faceward.settings import Settings
@@ -64,13 +63,17 @@ def _received(process: subprocess.Popen[bytes], stream: IO[bytes]) -> Iterator[A
         process.wait()
 
 
-class _Outbox:
-    """Pickled messages, of which a bounded amount waits for the server."""
+class _Outbox(logging.Handler):
+    """Pickled messages and log entries, of which a bounded amount waits for the server."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.pieces: queue.Queue[bytes] = queue.Queue(_PIECES_AHEAD)
 
-    def put_nowait(self, message: object) -> None:
+    def emit(self, record: logging.LogRecord) -> None:
+        self.send(record)
+
+    def send(self, message: object) -> None:
         pickled = pickle.dumps(message)
         for start in range(0, len(pickled), _PIECE_BYTES):
             self.pieces.put(pickled[start : start + _PIECE_BYTES])
@@ -91,10 +94,10 @@ def _read(settings: Settings, outbox: _Outbox) -> None:
             keyring = Keyring(**master_key.unwrap(connection, master_key_file(settings)))
             session = Session(connection, keyring, datetime.now(UTC))
             changes = read_changes(session, 0, {})
-            outbox.put_nowait((history.latest(session), replace(changes, people=())))
+            outbox.send((history.latest(session), replace(changes, people=())))
             for chunk in changes.people:
-                outbox.put_nowait(chunk)
-        outbox.put_nowait(None)
+                outbox.send(chunk)
+        outbox.send(None)
     finally:
         outbox.pieces.put(b"")
 
@@ -102,7 +105,7 @@ def _read(settings: Settings, outbox: _Outbox) -> None:
 def _main() -> None:
     gc.disable()
     outbox = _Outbox()
-    logging.getLogger().addHandler(QueueHandler(outbox))
+    logging.getLogger().addHandler(outbox)
     threading.Thread(
         target=_read, args=(pickle.load(sys.stdin.buffer), outbox), daemon=True
     ).start()

@@ -49,7 +49,7 @@ def _add_clock() -> None:
         sa.Column("time", Instant, nullable=False),
     )
     # The latest entry tells when the site last ran. Only a new database has to trust the clock.
-    last_ran = sa.select(sa.func.max(sa.column("time"))).select_from(sa.table("audit"))
+    last_ran = sa.select(sa.func.max(sa.column("time", Instant))).select_from(sa.table("audit"))
     now = sa.literal(datetime.now(UTC), Instant)
     op.execute(clock.insert().values(id=1, time=sa.func.coalesce(last_ran.scalar_subquery(), now)))
 

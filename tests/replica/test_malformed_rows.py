@@ -1,0 +1,73 @@
+from faceward import Reason
+from faceward.settings import Settings
+from tests.storage.rows import everything, execute
+from tests.support import refused
+from tools.testbed.service import Run, metric, vector
+
+ON_BOTH = [
+    "expire_time = 'infinity', purge_time = 'infinity'",
+    "expire_time = '-infinity', purge_time = '-infinity'",
+    "expire_time = '12000-01-01'",
+    """access = '{"status": "promoted", "start_time": null, "groups": []}'""",
+    """access = '{"status": "active", "start_time": "soon", "groups": []}'""",
+    "access = '[]'",
+    """lambdas = '["half"]'""",
+    "sealed_template = 'text'",
+]
+ON_SQLITE = [
+    "expire_time = '2020-13-45 00:00:00', purge_time = '2020-13-45 00:00:00'",
+    "expire_time = '', purge_time = ''",
+    "expire_time = 5, purge_time = 5",
+    "expire_time = CAST(x'ff' AS TEXT)",
+    "access = ''",
+    "access = '{'",
+    "lambdas = '{'",
+    "radius = 'wide'",
+]
+
+
+def test_a_malformed_row_shuts_out_only_its_person_who_is_kept_and_can_be_deleted(site):
+    server = site.start()
+    client, settings = site.crowd(server, count=60), Settings(site.home, **site.settings)
+    server.stop()
+    faults = {f"p{n}": each for n, each in enumerate(ON_BOTH + ([] if site.cluster else ON_SQLITE))}
+    execute(settings, *(f"UPDATE people SET {f} WHERE person_id = '{i}'" for i, f in faults.items()))
+
+    client = site.client(server.start())
+
+    assert client.identify(vector=vector("p59")).person_id == "p59"
+    assert metric(server, "faceward_damaged_people") == len(faults)
+    assert len(list(client.list_people())) == len(everything(settings)["people"]) == 60
+    for person_id, fault in faults.items():
+        assert not client.identify(vector=vector(person_id)), fault
+        with refused(Reason.DATA_DAMAGED):
+            client.get_person(person_id)
+        if person_id == "p7":  # Only a value of the wrong type is in the way of a backup.
+            client.delete_person(person_id)
+    backup = Run("backup", site.home / "backup", home=site.home, **site.settings)
+    assert backup.status == 0 or "`people` is malformed" in backup.err
+    for person_id in faults.keys() - {"p7"}:
+        client.delete_person(person_id)
+    assert metric(server, "faceward_damaged_people") == 0
+
+
+def test_a_malformed_key_does_not_work_and_stops_no_other(site):
+    server = site.start()
+    client = site.crowd(server)
+    faults = ["role = 'janitor'", "collections = '\"\"'", "groups = '7'", "revoke_time = '-infinity'"]
+    secrets = [client.create_key(f"k{n}", "door").secret for n in range(len(faults) + 1)]
+    server.stop()
+    execute(
+        Settings(site.home, **site.settings),
+        *(f"UPDATE api_keys SET {each} WHERE name = 'k{n}'" for n, each in enumerate(faults)),
+    )
+    server.start()
+
+    for secret in secrets[:-1]:
+        with refused(Reason.UNAUTHENTICATED):
+            site.client(server, api_key=secret).identify(vector=vector("p0"))
+    assert site.client(server, api_key=secrets[-1]).identify(vector=vector("p0"))
+    admin = site.client(server)
+    assert len(list(admin.list_keys())) == len(secrets) + 1
+    for name in ("k0", "k1", "k2"):
+        admin.revoke_key(name)
