@@ -23,16 +23,19 @@ SCENARIOS = {
         (replicas.deletions_and_revocations, {"count": 50}),
         (replicas.outages, {"rounds": 3}),
         (replicas.frozen_replica, {}),
+        (replicas.frozen_writer, {"count": 3}),
         (replicas.generations, {"count": 20}),
         (replicas.restore, {}),
         (disk.full_disk, {"decisions": 11_000}),
         (load.overload, {"queue": 64, "rounds": 3}),
+        (load.large_frames, {"streams": 20}),
         (load.deadlines, {"queue": 64}),
         (load.silent_callers, {"count": 1_000}),
         (load.endurance, {"calls": 50_000}),
         (load.doors_in_a_batch, {"calls": 400}),
         (leaks.plaintext, {"count": 300}),
         (leaks.erasure, {"count": 5_000}),
+        (leaks.large_erasure, {"megabytes": 2_200}),
         (leaks.fitted_erasure, {"count": 300}),
     )
 }
@@ -42,7 +45,7 @@ DATABASES = ("SQLite", "PostgreSQL")
 def run(name, database):
     """The scenario's rows, and whether it held."""
     scenario, size = SCENARIOS[name]
-    if database == "PostgreSQL" and scenario is leaks.erasure:
+    if database == "PostgreSQL" and scenario in (leaks.erasure, leaks.large_erasure):
         return {}, True
     if database == "PostgreSQL" and find_programs() is None:
         return {name: "skipped: not installed"}, True

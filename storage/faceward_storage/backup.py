@@ -15,8 +15,20 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, MetaData, Row, Table, delete, func, insert, select, update
-from sqlalchemy.exc import IntegrityError, StatementError
+from sqlalchemy import (
+    Connection,
+    Double,
+    LargeBinary,
+    MetaData,
+    Row,
+    Table,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
+from sqlalchemy.exc import IntegrityError
 
 from faceward_storage import audit, collections, master_key, people, photos, schema, tables
 from faceward_storage.database import Session
@@ -26,6 +38,7 @@ from faceward_storage.files import drafted
 from faceward_storage.sealing import Keyring
 
 ROWS_PER_COPY = 500
+_DAMAGED_VALUES: dict[type, object] = {LargeBinary: b"damaged", Double: 0.0}
 _CHECKSUM_LABEL = b"faceward sha256\0"
 _CHECKSUM_BYTES = len(_CHECKSUM_LABEL) + 32
 
@@ -68,13 +81,18 @@ def copy_rows(source: Connection, destination: Connection) -> Counter[str]:
 
 
 def _insert(destination: Connection, table: Table, rows: Sequence[Row[Any]]) -> None:
+    values = [row._asdict() for row in rows]
+    for column in table.columns:
+        # SQLite lets text into any column. In its place goes a value that can be stored.
+        if (damaged := _DAMAGED_VALUES.get(type(column.type))) is not None:
+            for row in values:
+                if not isinstance(row[column.name], type(damaged) | None):
+                    row[column.name] = damaged
     try:
-        destination.execute(insert(table), [row._asdict() for row in rows])
-    except StatementError as error:
-        if isinstance(error, IntegrityError) or isinstance(error.orig, TypeError | ValueError):
-            message = f"A row of the table `{table.name}` is malformed, so nothing was copied."
-            raise RefusedError(message) from None
-        raise
+        destination.execute(insert(table), values)
+    except IntegrityError:
+        message = f"A row of the table `{table.name}` is malformed, so nothing was copied."
+        raise RefusedError(message) from None
 
 
 def _copy(source: Connection, destination: Connection, backup_time: datetime) -> Summary:

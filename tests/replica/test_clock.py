@@ -31,7 +31,10 @@ def stop_for(site, gap):
     expiring = update(tables.people).where(tables.people.c.expire_time.is_not(None))
     execute(
         settings_of(site),
-        *(update(t).values(time=last_ran - gap) for t in (tables.clock, tables.audit, tables.replies)),
+        *(
+            update(t).values(time=last_ran - gap)
+            for t in (tables.clock, tables.audit, tables.replies)
+        ),
         expiring.values(expire_time=soon - gap, purge_time=soon - gap),
     )
     return server

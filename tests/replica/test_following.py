@@ -95,7 +95,9 @@ def is_confirmed_again(replica):
 
 
 @pytest.mark.parametrize(
-    "step", [(people, "add"), (LoadedCollection, "put"), (Gallery, "recalibrate")], ids=lambda s: s[1]
+    "step",
+    [(people, "add"), (LoadedCollection, "put"), (Gallery, "recalibrate")],
+    ids=lambda s: s[1],
 )
 def test_a_long_write_does_not_make_its_replica_stale(replica, step):
     def write():
@@ -125,7 +127,8 @@ def test_following_goes_on_while_calls_hold_every_connection(replica):
 
 def test_people_who_expired_by_a_wrong_clock_return_when_it_is_corrected(replica, monkeypatch):
     with replica.write() as write:
-        add(replica, write, "visitor", expire_time=datetime.now(UTC) + timedelta(days=1))
+        tomorrow = datetime.now(UTC) + timedelta(days=1)
+        add(replica, write, "visitor", expire_time=tomorrow, purge_time=tomorrow)
     with monkeypatch.context() as patch:
         ahead = time.time() + 365 * 86_400
         patch.setattr(time, "time", lambda: ahead)

@@ -1,8 +1,9 @@
 from faceward import Reason
 from faceward.settings import Settings
+from faceward_storage.backup import back_up
 from tests.storage.rows import everything, execute
 from tests.support import refused
-from tools.testbed.service import Run, metric, vector
+from tools.testbed.service import metric, vector
 
 ON_BOTH = [
     "expire_time = 'infinity', purge_time = 'infinity'",
@@ -31,7 +32,9 @@ def test_a_malformed_row_shuts_out_only_its_person_who_is_kept_and_can_be_delete
     client, settings = site.crowd(server, count=60), Settings(site.home, **site.settings)
     server.stop()
     faults = {f"p{n}": each for n, each in enumerate(ON_BOTH + ([] if site.cluster else ON_SQLITE))}
-    execute(settings, *(f"UPDATE people SET {f} WHERE person_id = '{i}'" for i, f in faults.items()))
+    execute(
+        settings, *(f"UPDATE people SET {f} WHERE person_id = '{i}'" for i, f in faults.items())
+    )
 
     client = site.client(server.start())
 
@@ -42,11 +45,8 @@ def test_a_malformed_row_shuts_out_only_its_person_who_is_kept_and_can_be_delete
         assert not client.identify(vector=vector(person_id)), fault
         with refused(Reason.DATA_DAMAGED):
             client.get_person(person_id)
-        if person_id == "p7":  # Only a value of the wrong type is in the way of a backup.
-            client.delete_person(person_id)
-    backup = Run("backup", site.home / "backup", home=site.home, **site.settings)
-    assert backup.status == 0 or "`people` is malformed" in backup.err
-    for person_id in faults.keys() - {"p7"}:
+    assert back_up(site.url, site.home / "backup").people == 60
+    for person_id in faults:
         client.delete_person(person_id)
     assert metric(server, "faceward_damaged_people") == 0
 
@@ -54,7 +54,12 @@ def test_a_malformed_row_shuts_out_only_its_person_who_is_kept_and_can_be_delete
 def test_a_malformed_key_does_not_work_and_stops_no_other(site):
     server = site.start()
     client = site.crowd(server)
-    faults = ["role = 'janitor'", "collections = '\"\"'", "groups = '7'", "revoke_time = '-infinity'"]
+    faults = [
+        "role = 'janitor'",
+        "collections = '\"\"'",
+        "groups = '7'",
+        "revoke_time = '-infinity'",
+    ]
     secrets = [client.create_key(f"k{n}", "door").secret for n in range(len(faults) + 1)]
     server.stop()
     execute(
@@ -67,7 +72,5 @@ def test_a_malformed_key_does_not_work_and_stops_no_other(site):
         with refused(Reason.UNAUTHENTICATED):
             site.client(server, api_key=secret).identify(vector=vector("p0"))
     assert site.client(server, api_key=secrets[-1]).identify(vector=vector("p0"))
-    admin = site.client(server)
-    assert len(list(admin.list_keys())) == len(secrets) + 1
-    for name in ("k0", "k1", "k2"):
-        admin.revoke_key(name)
+    listed = {key.name: key.HasField("revoke_time") for key in site.client(server).list_keys()}
+    assert {name for name, is_revoked in listed.items() if not is_revoked} == {"admin", "k4"}

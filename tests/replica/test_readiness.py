@@ -5,7 +5,7 @@ import pytest
 from faceward import Reason
 from faceward.app.audit import BUFFER_ENTRIES
 from faceward.client.values import vector_message
-from faceward.inference.store import SFACE, YUNET
+from faceward.inference.files import SFACE, YUNET
 from faceward.settings import Settings
 from faceward.v1.recognition_pb2 import IdentifyRequest
 from faceward_storage.engine import Engine
@@ -40,13 +40,13 @@ def test_readiness_follows_the_models_that_people_and_doors_need(on_sqlite, tmp_
     eventually(lambda: is_ready(lacking))  # only the annex is shut
     admin.enroll("s10", photo)
     eventually(lambda: not is_ready(lacking))
-    assert not site.client(lacking).is_ready()
+    eventually(lambda: not site.client(lacking).is_ready())
     with refused(Reason.MODELS_UNAVAILABLE):
         site.client(lacking, "default").identify(photo)
 
     models.mkdir()
     for model in (YUNET, SFACE):
-        (models / model.file).symlink_to(MODELS / model.file)
+        (models / model.name).symlink_to(MODELS / model.name)
     eventually(lambda: is_ready(lacking))
     admin.create_key("front", "door")
     eventually(lambda: not is_ready(lacking))  # it lacks the liveness models

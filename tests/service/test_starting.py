@@ -1,4 +1,3 @@
-import ipaddress
 import json
 import sqlite3
 import subprocess
@@ -7,35 +6,14 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from faceward import Reason
 from faceward_storage import master_key
 from tests.support import refused
+from tools.testbed.certificates import certificate
 from tools.testbed.service import Run, enroll_crowd, eventually, orl, vector
 
 PORTS = {"listen": "127.0.0.1:0", "metrics": "127.0.0.1:0"}
-
-
-def certificate(folder, name):
-    """A self-signed certificate for loopback, and its key."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
-    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    signed = (
-        x509.CertificateBuilder(subject, subject, key.public_key(), x509.random_serial_number())
-        .not_valid_before(now - timedelta(days=1))
-        .not_valid_after(now + timedelta(days=1))
-        .add_extension(address, critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem, files = serialization.Encoding.PEM, (folder / f"{name}.pem", folder / f"{name}.key")
-    files[0].write_bytes(signed.public_bytes(pem))
-    plain = serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    files[1].write_bytes(key.private_bytes(pem, *plain))
-    return files
 
 
 def test_without_the_models_the_other_spaces_work_and_sface_gives_the_ways_out(serve):
@@ -151,13 +129,14 @@ def test_a_backup_of_a_running_server_restores_on_either_database(
     assert "master key is not in it" in backup.out
     other = {"home": tmp_path / "other", "master_key_file": rotated["master_key_file"]}
     other["database"] = cluster.new_database() if backend == "sqlite" else None
+    old_key = other | {"master_key_file": rotated["old_master_key_file"]}
+    wrong = Run("restore", tmp_path / "backup", **old_key)
+    assert wrong.status == 1 and "is not this database's" in wrong.err
     (restored,) = Run("restore", tmp_path / "backup", "--json", **other).rows
 
     assert restored["people"] == 40
     assert datetime.now(UTC) - datetime.fromisoformat(restored["backup_time"]) < timedelta(hours=1)
     assert "not empty" in Run("restore", tmp_path / "backup", **other).err
-    old_key = other | {"master_key_file": rotated["old_master_key_file"]}
-    assert "is not this database's" in Run("serve", **old_key, **PORTS).err
     twin = serve(**other)
     assert twin.client("v").identify(vector=vector("p1", 1)) == answer
     assert "restore" in {entry.action for entry in twin.client().audit()}

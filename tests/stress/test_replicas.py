@@ -17,6 +17,10 @@ def test_a_replica_that_wakes_past_the_bound_matches_nobody_deleted(site):
     replicas.frozen_replica(site)
 
 
+def test_a_replica_frozen_in_a_write_is_overruled_or_named(site):
+    replicas.frozen_writer(site, count=1)
+
+
 def test_one_replica_builds_each_generation_and_the_other_takes_over_if_it_dies(site):
     replicas.generations(site, count=2)
 

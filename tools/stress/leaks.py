@@ -7,6 +7,7 @@ import random
 import sqlite3
 import subprocess
 import sys
+import time
 from collections import defaultdict
 
 import numpy as np
@@ -171,19 +172,46 @@ def erasure(site, count):
 
     assert client.is_ready(PATIENCE)
     watched = next(person_id for person_id in person_ids if person_id not in hard)
-    with contextlib.closing(sqlite3.connect(site.file, isolation_level=None)) as encoder:
-        encoder.execute("BEGIN")
-        encoder.execute("SELECT count(*) FROM people").fetchall()
+    with contextlib.closing(sqlite3.connect(site.file, isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM people").fetchall()
         client.delete_person(watched)
         assert not client.identify(vector=vector(watched))
         assert _left(site, ever[watched])
-        encoder.execute("ROLLBACK")
+        reader.execute("ROLLBACK")
         released = seconds_until(lambda: not _left(site, ever[watched]))
     return {
         "People whose rows had left stray copies in the file": f"{len(hard)} of {len(current):,}",
         "These are gone too, after their deletion and a SIGKILL": f"{took:.1f} s from the start, "
         f"in a file of {megabytes:.0f} MB",
         "With a reader open, bytes go after it closes": f"{released:.1f} s",
+    }
+
+
+def large_erasure(site, megabytes):
+    """On SQLite. Keys are revoked one after another for as long as a deletion's sweep runs."""
+    server = site.start()
+    client, waits = site.crowd(server), []
+    with contextlib.closing(sqlite3.connect(site.file, isolation_level=None, timeout=60)) as filler:
+        filler.execute("CREATE TABLE filler (content)")
+        for _ in range(megabytes):
+            filler.execute(
+                "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 750) "
+                "INSERT INTO filler SELECT randomblob(1300) FROM n"
+            )
+        theirs, started = _sealed(site)["p0"], time.monotonic()
+        client.delete_person("p0")
+        while not waits or filler.execute("PRAGMA user_version").fetchone()[0]:
+            assert time.monotonic() - started < 10 * PATIENCE
+            client.create_key("door", "door")
+            waits.append(seconds_for(client.revoke_key, "door"))
+        took = time.monotonic() - started
+        assert filler.execute("PRAGMA quick_check").fetchone() == ("ok",)
+    assert not _left(site, theirs)
+    size = f"{site.file.stat().st_size / 1e9:.1f} GB"
+    return {
+        f"The sweep after a deletion from a file of {size} takes": f"{took:.1f} s",
+        "The slowest revocation during it": f"{max(waits):.2f} s, of {len(waits):,}",
     }
 
 

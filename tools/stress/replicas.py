@@ -1,6 +1,8 @@
 """Two servers on one database: first starts, writes, outages, generations and a restore."""
 
 import contextlib
+import random
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -191,6 +193,50 @@ def frozen_replica(site):
     return {"A frozen replica wakes, and matches a deleted person": "no"}
 
 
+def frozen_writer(site, count):
+    """On PostgreSQL the other replica takes the lock. On SQLite it cannot, and says why."""
+    awake, asleep = start_together(site)
+    here, there = site.crowd(awake), site.client(asleep)
+    ledger, took = Ledger("vectors"), []
+    _caught_up(site, [asleep])
+    with repeating(lambda: ledger.batch(there, 200), tolerated=OUTAGE):
+        while len(took) < count:
+            time.sleep(random.uniform(0, 0.1))
+            with frozen([asleep.process.pid]):
+                time.sleep(0.1)  # for a commit that was on its way
+                if _is_locked(site):
+                    took.append(_delete_past_the_lock(site, awake, here, f"p{len(took)}"))
+            if site.cluster is None:
+                eventually(lambda: not metric(awake, "faceward_database_locked"), PATIENCE)
+    ledger.deleted = ledger.maybe_deleted = {f"p{n}" for n in range(count) if site.cluster}
+    ledger.check(site)
+    outcome = "succeeds" if site.cluster else "fails, naming the lock,"
+    return {"A deletion beside a frozen write": f"{outcome} within {max(took):.0f} s"}
+
+
+def _is_locked(site):
+    if site.cluster:
+        with psycopg.connect(site.url) as connection:
+            return not connection.execute("SELECT 1 FROM head FOR UPDATE SKIP LOCKED").fetchall()
+    with contextlib.closing(sqlite3.connect(site.file, timeout=0)) as connection:
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError:
+            return True
+    return False
+
+
+def _delete_past_the_lock(site, server, client, person_id):
+    started = time.monotonic()
+    refusal = refusal_of(client.delete_person, person_id)
+    if site.cluster:
+        assert refusal is None and not client.identify(vector=vector(person_id))
+    else:
+        assert "locked by another process" in str(refusal)
+        assert metric(server, "faceward_database_locked")
+    return time.monotonic() - started
+
+
 def generations(site, count):
     servers = start_together(site)
     clients = [site.client(server, "fitted") for server in servers]
@@ -275,7 +321,7 @@ def restore(site):
     client.enroll("late", vectors=[vector("late")])
     assert client.identify(vector=vector("late"))
     _empty(site)
-    backup.restore(site.home / "backup", site.url)
+    backup.restore(site.home / "backup", site.url, site.key_file)
     _seconds_until_shut(_key_works(client))
     new = site.start()
     site.client(new).enroll("new", vectors=[vector("new")])

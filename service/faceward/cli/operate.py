@@ -1,5 +1,6 @@
 """serve, status, backup, restore, purges and master-key."""
 
+import gc
 from dataclasses import asdict
 from pathlib import Path
 
@@ -33,10 +34,14 @@ def register(commands: Commands) -> None:
 
 def serve(args: Args) -> None:
     """Run the service."""
-    settings = settings_of(args)
-    from faceward.api.server import serve
+    from faceward.app.preload import preloading
 
-    serve(settings)
+    settings = settings_of(args)
+    gc.disable()  # until the server has loaded its galleries
+    with preloading(settings) as preloaded:
+        from faceward.api.server import serve
+
+        serve(settings, preloaded)
 
 
 def status(args: Args) -> int:
