@@ -91,8 +91,8 @@ COSTLY = {
     "many JPEG comments": (lambda: jpeg_with(0xFE, b"", 5_000), "JPEG segments"),
     "much JPEG EXIF": (lambda: jpeg_with(0xE1, b"Exif" + bytes(60_000), 10), "metadata"),
     "arithmetic JPEG": (lambda: jpeg_claiming(0xCA, 5_000), "arithmetic"),
-    "much AVIF EXIF": (
-        lambda: heic(GREY, exif=large_exif()).replace(b"heic", b"avif", 1),
+    "much HEIC EXIF": (
+        lambda: heic(GREY, exif=large_exif()),
         "metadata",
     ),
     "a GIF comment": (lambda: GIF.replace(b",", b"!\xfe" + b"\x01x" * 10**4 + b"\0,", 1), "header"),
@@ -104,11 +104,15 @@ COSTLY = {
         lambda: tiff_with((259, 3, 1, 8), (322, 4, 1, 2**15), (323, 4, 1, 2**15), (324, 4, 1, 200)),
         "megapixels for TIFF",
     ),
+    "a TIFF tile far larger than its picture": (
+        lambda: tiff_with((259, 3, 1, 8), (322, 4, 1, 7168), (323, 4, 1, 7168), (324, 4, 1, 200)),
+        "in tiles",
+    ),
     "a large run-length BMP": (lambda: run_length_bmp(10_000, b"\0\1"), "run-length"),
     "a long run-length BMP": (lambda: run_length_bmp(64, bytes(3 * 2**20)), "run-length"),
     "huge HEIC tiles": (
         lambda: with_item_sizes(heic(portrait(), tile_size=64), 64, 8_000),
-        "tiles and layers",
+        "in tiles",
     ),
     "a large AVIF": (lambda: with_item_sizes(saved(GREY, "AVIF"), 64, 8_000), "AVIF"),
     "an AVIF larger than it says": (avif_of_a_larger_frame, "megapixels for AVIF"),
@@ -137,9 +141,7 @@ def test_a_picture_at_the_pixel_limit_reaches_its_decoder():
 
 def test_hevc_data_larger_than_its_item_says_is_refused():
     photo = with_item_sizes(heic(GREY.resize((1_024, 1_024))), 1_024, 64)
-    with pytest.raises(Exception, match="cut off or damaged") as caught:
-        decode(photo)
-    assert "limit" in str(caught.value.__cause__)  # libheif's own, before it decodes
+    assert "limit" in str(refusal(photo).__cause__)  # libheif's own, before it decodes
 
 
 def test_tiff_strips_may_not_read_the_file_many_times_over():

@@ -8,7 +8,7 @@ from PIL import ExifTags, Image, ImageFilter
 from faceward.errors import Reason
 from faceward.inference.store import SFACE, YUNET
 from faceward.inference.weights import read_steps
-from faceward.vision import align, quality
+from faceward.vision import align, quality, sampling
 from faceward.vision.capture import Box
 from faceward.vision.detector import Detector
 from faceward.vision.extractor import WholePictureExtractor
@@ -268,6 +268,8 @@ def test_enrollment_has_the_higher_bar(see):
     dim = lit(portrait(), 0.15)
     assert see(dim).refusal is None
     assert see(dim, enrolling=True).refusal.reason is Reason.TOO_DARK
+    assert not quality.fit_to_enroll(see(dim).measures)
+    assert quality.fit_to_enroll(see(portrait()).measures)
 
 
 @pytest.mark.parametrize("degrees", [-45, -20, 20, 45])
@@ -285,6 +287,13 @@ def test_yaw_is_read_from_a_turned_head():
     across[2] += 0.55 * 35.2 * np.sin(yaw)
     face = Detection(0j, 80, 100, across + 1j * align.LANDMARKS.imag, 0.9)
     assert quality.pose(face)["yaw"] == pytest.approx(40, abs=1)
+
+
+def test_no_kind_of_frame_has_to_wait_for_numba(see):
+    for image in (portrait().convert("L"), portrait(scale=6).rotate(90), scene((1920, 1080))):
+        see(image)
+    kernels = (sampling.shrink, sampling.sample, sampling.paste, sampling.with_mirror_image)
+    assert [len(kernel.signatures) for kernel in kernels] == [1] * 4
 
 
 def test_parallel_captures_equal_serial_ones(extractor):

@@ -5,7 +5,6 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from faceward.arrays import Pixels
 from faceward.vision.sampling import Picture, rgbx, sample, shrink
@@ -68,7 +67,3 @@ def warp(image: Picture, frame: Similarity, side: int) -> Pixels:
         pixels = shrink(pixels, factor, (left, top, right, bottom))
         frame = frame.then(Similarity(-complex(left, top), 1)).then(scaling(1 / factor))
     return sample(pixels, complex(frame.origin), complex(frame.step), frame.step * 1j, side)
-
-
-def rgb(image: Image.Image) -> Pixels:
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -75,7 +75,7 @@ class Detector:
         steps = read_steps(path)
         self._glances = [YuNet(steps, 1, size, READY_COPIES) for size in GLANCES]
         self._searches = [YuNet(steps, 1, size, copies=1) for size in SEARCHES]
-        tall = [YuNet(steps, 1, size, copies=1) for size in TALL]
+        tall = [YuNet(steps, 1, size, copies=0) for size in TALL]  # compiled on first use
         self._any_shape = sorted(
             self._glances + self._searches + tall, key=lambda network: math.prod(network.size)
         )

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,6 +105,11 @@ def judge(
     return tuple(measures), refusal
 
 
+def fit_to_enroll(measures: Iterable[Measure]) -> bool:
+    """Whether a door's frame also clears enrollment's higher bars."""
+    return judge({each.name: each.value for each in measures}, enrolling=True)[1] is None
+
+
 def dominant(faces: Sequence[Detection], size: tuple[int, int]) -> tuple[Detection, float]:
     """The largest and most central face, and how near the next comes to it, from 0 upwards."""
     middle, reach = complex(*size) / 2, max(size) / 2
@@ -131,12 +136,12 @@ def _light(crop: Pixels) -> tuple[float, float, float]:
     counts, burnt_out = np.zeros(256, np.int64), 0
     for level in inner.flat:
         counts[int(level + 0.5)] += 1
-        burnt_out += level > _BURNT_OUT
+        burnt_out += int(level > _BURNT_OUT)
     # The highlights rather than the mean, which says more about the skin than about the light.
-    exposure, brighter = 255, counts[255]
+    exposure, brighter = 255, int(counts[255])
     while 20 * brighter < inner.size:
         exposure -= 1
-        brighter += counts[exposure]
+        brighter += int(counts[exposure])
     return float(exposure), burnt_out / inner.size, _sharpness(luma)
 
 

@@ -46,6 +46,12 @@ def check_metadata(length: int) -> None:
         raise too_large(f"{METADATA_BYTES >> 10} KiB of metadata")
 
 
+def check_tiles(decoded: int, width: int, height: int) -> None:
+    """A picture's size decides whether it waits its turn, so its tiles may not far exceed that."""
+    if decoded > 4 * width * height + SLOW_PIXELS:
+        raise too_large(f"four times its size, plus {SLOW_PIXELS // 10**6} megapixels, in tiles")
+
+
 def check_size(width: int, height: int, most: int = limits.PHOTO_PIXELS, kind: str = "") -> None:
     """`kind` names the files to which a lower limit applies."""
     check_count(max(width, height), SIDE, "pixels a side")

@@ -8,11 +8,7 @@ import io
 from collections import defaultdict
 from collections.abc import Iterator
 
-from faceward import limits
 from faceward.vision.formats import av1, bounds
-
-ITEM_PIXELS = 3 * limits.PHOTO_PIXELS
-"""A grid counts once as a whole and once in tiles, and may have a layer of transparency."""
 
 
 def is_container(photo: bytes) -> bool:
@@ -21,21 +17,21 @@ def is_container(photo: bytes) -> bool:
 
 def prepare(photo: bytes) -> bytes:
     """The file, with an animated AVIF marked so that the decoder takes its still picture."""
-    meta = dict(_boxes(photo)).get(b"meta")
-    if meta is None:
-        raise EOFError("the file lists no items")
-    items = _Items(dict(_boxes(meta[4:])), photo)
-    pending, pixels = [items.primary], 0
-    for count, item in enumerate(pending, 1):
-        pending += items.parts[item]
-        bounds.check_count(max(count, len(pending)), bounds.HEADER_PARTS, "tiles")
-        pixels += items.pixels(item)
-        if pixels > (3 * bounds.BUFFERED_PIXELS if items.is_avif else ITEM_PIXELS):
-            raise bounds.too_large("three times the largest picture in its tiles and layers")
+    items = _Items(photo)
     for item, kind in items.kinds.items():
         if kind == b"Exif":
             bounds.check_metadata(sum(map(len, items.extents[item])))
     return photo[:8] + b"avif" + photo[12:] if items.is_avif else photo
+
+
+def check_layout(photo: bytes, size: tuple[int, int]) -> None:
+    """A grid counts once as a whole and once in tiles, and so does its layer of transparency."""
+    items = _Items(photo)
+    pending, pixels = [items.primary], 0
+    for item in pending:
+        pending += items.parts[item]
+        bounds.check_count(len(pending), bounds.HEADER_PARTS, "tiles")
+        bounds.check_tiles(pixels := pixels + items.pixels(item), *size)
 
 
 class _Fields(io.BytesIO):
@@ -72,7 +68,8 @@ def _boxes(content: bytes) -> Iterator[tuple[bytes, bytes]]:
 class _Items:
     """What the `meta` box says of each item, by its ID."""
 
-    def __init__(self, meta: dict[bytes, bytes], photo: bytes) -> None:
+    def __init__(self, photo: bytes) -> None:
+        meta = dict(_boxes(dict(_boxes(photo))[b"meta"][4:]))
         bounds.check_metadata(sum(len(meta.get(box, b"")) for box in (b"iinf", b"iloc", b"iref")))
         primary = _Fields(meta[b"pitm"])
         self.primary = primary.number(4 if primary.version else 2)

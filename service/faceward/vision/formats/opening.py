@@ -59,6 +59,8 @@ def open_file(file: bytes) -> ImageFile.ImageFile:
         stream.in_header = False
 
     bounds.check_size(*image.size)
+    if heif.is_container(file):
+        heif.check_layout(file, image.size)
     if isinstance(image, TiffImagePlugin.TiffImageFile):
         tiff.check_layout(image, len(file))
     elif image.format in ("WEBP", "AVIF"):

@@ -37,6 +37,7 @@ def check_layout(image: TiffImagePlugin.TiffImageFile, file_length: int) -> None
     width += -width % tags.get(Tag.TileWidth, 1)
     height += -height % tags.get(Tag.TileLength, 1)
     bounds.check_size(width, height, bounds.BUFFERED_PIXELS, "TIFF")
+    bounds.check_tiles(width * height, *image.size)
     # Strips that shared their bytes could have the whole file decompressed once for each.
     if sum(sum(tags.get(tag, ())) for tag in _LENGTHS) > 2 * file_length:
         raise EOFError("the strips are longer than the file")
