@@ -1,209 +1,188 @@
-"""Times every call in every space, at two sizes of gallery, then commands and large inputs.
+"""Times Identify over HTTP against gRPC, and every RPC through each interface at two sizes.
 
-    python -m benchmarks.calls [FACES]
+    python -m benchmarks.calls [FACES] [--people N] [--commands]
 
-The people are lfw_dev's, with three photos each. In `vector` they are random embeddings.
+The command line starts a process for each call, so it is timed only with --commands.
 """
 
 import argparse
-import io
-import subprocess
-import sys
+import contextlib
+import http.client
+import json
 import tempfile
-from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import count
 from pathlib import Path
 
+import grpc
 import numpy as np
-import pillow_heif
-from PIL import Image
+from google.protobuf.json_format import MessageToJson
+from google.protobuf.message_factory import GetMessageClass
 
 from benchmarks import scenes
-from benchmarks.tables import bounded, bounds_header, duration, header, in_turns, row, timed
+from benchmarks.call_cases import UNTIMED, Setting, cases
+from benchmarks.tables import bounded, bounds_header, header, in_turns, row, timed
+from faceward import Client, FacewardError
+from faceward.api.methods import SERVICE
 from faceward.batch.folders import people_in
 from faceward.cli.output import NOT_ALL
-from faceward.client import Applicant
 from faceward.demo.scratch_server import ScratchServer
-from faceward.spaces.registry import SPACES
+from faceward.v1.recognition_pb2 import IdentifyRequest
 from tools.testbed.data import MODELS, SHARED
-from tools.testbed.service import DIMENSION, Run, vector
+from tools.testbed.service import Run, raw_stub
+from tools.testbed.web import RPC
 
-SIZES = (25, 250)
-PHOTOS = 3
-TRIES = 5
-FILES = {
-    "JPEG": ("JPEG", {"quality": 90}),
-    "Progressive JPEG": ("JPEG", {"quality": 90, "progressive": True}),
-    "PNG": ("PNG", {}),
-    "WebP": ("WEBP", {}),
-    "HEIC": ("HEIF", {}),
-}
+FEW_PEOPLE = 100
+TRIES = 3
+ROUNDS, CALLS_A_ROUND = 9, 20
+FRAMES = (scenes.LFW_SIZE, (640, 480), (1920, 1080))
 
 
-def create(client, name, space):
-    client.create_collection(
-        name, space.name, dimension=DIMENSION if not space.takes_photos else 0, accept_license=True
-    )
+class Http(contextlib.closing):
+    """One kept-alive connection of the standard library's client, which adds little of its own."""
+
+    def __init__(self, server, secret):
+        self._connection = http.client.HTTPConnection(server.http)
+        self._headers = {"authorization": f"Bearer {secret}"}
+        super().__init__(self._connection)
+
+    def __enter__(self):
+        return self
+
+    def post(self, path, body):
+        self._connection.request("POST", path, body, self._headers)
+        reply = self._connection.getresponse()
+        fields = json.load(reply)
+        assert reply.status == 200, fields
+        return fields
 
 
-def calls(client, people, space):
-    """Yields each call's name and its seconds. `people` have a photo more than they enroll."""
+class Recorder(grpc.GenericRpcHandler, contextlib.AbstractContextManager):
+    """A stand-in server that learns which messages a call of the client sends."""
 
-    def faces(person_id, *shots):
-        if not space.takes_photos:
-            return {"vectors": [vector(person_id, shot) for shot in shots]}
-        return {"photos": [people[person_id][shot] for shot in shots]}
-
-    def probe(person_id):
-        [(kind, [face])] = faces(person_id, PHOTOS).items()
-        return {kind.removesuffix("s"): face}
-
-    def each(call):
-        """The median over a few people. Fitting, which a write may start, is not left running."""
-        times = []
-        for person_id in list(people)[:TRIES]:
-            times.append(timed(call, person_id))
-            client.wait_until_settled()
-        return np.median(times)
-
-    def settling(outcomes):
-        return timed(lambda: (list(outcomes), client.wait_until_settled()))
-
-    everyone = [Applicant(i, **faces(i, *range(PHOTOS)), override_guards=True) for i in people]
-    yield "BatchEnroll, until settled", settling(client.enroll_many(everyone))
-    reads = {
-        "Identify": lambda i: client.identify(**probe(i)),
-        "Verify": lambda i: client.verify(i, **probe(i)),
-        "IdentifyStream, 4 frames": lambda i: client.identify_visit(**faces(i, *[PHOTOS] * 4)),
-        "Augment, Algorithm 1": client.augment,
-        "Augment, Algorithm 2": lambda i: client.augment(i, 2),
-        "Augment, a path": lambda i: client.path_to_probe(i, **probe(i)),
-        "GetPerson with crops": lambda i: client.get_person(i, crops=True),
-        "ListPeople": lambda _: list(client.list_people()),
-        "GetCollection": lambda _: client.get_collection(),
-        "ListAuditEntries": lambda i: list(client.audit(person_id=i)),
-    }
-    if space.is_fitted or not space.takes_photos:  # `sface` has no decoder
-        reads["Augment, a point"] = client.point_on_sphere
-    if space.takes_photos:
-        reads["Augment, a rotation"] = lambda i: client.rotate(i, yaw=[20])
-        reads["Quality"] = lambda i: client.quality(**probe(i))
-    added = {}
-
-    def add_photo(person_id):
-        outcome = client.enroll(person_id, **faces(person_id, PHOTOS), override_guards=True)
-        added[person_id] = outcome.photos[0].photo_id
-
-    writes = {
-        "Augment, stored": lambda i: client.augment(i, store=True),
-        "Enroll": add_photo,
-        "UpdatePerson": lambda i: client.update_person(i, consent="form-1"),
-        "DeletePhoto": lambda i: client.delete_photo(i, added[i]),
-        "DeletePerson": client.delete_person,
-    }
-    for name, call in (reads | writes).items():
-        yield name, each(call)
-    yield "CreateCollection", timed(create, client, "copy", space)
-    yield "CopyCollection", timed(list, client.copy_collection(client.collection, "copy"))
-    client.wait_until_settled("copy")
-    yield "DeleteCollection", timed(client.delete_collection, "copy", force=True)
-
-
-def every_call(server, people):
-    cells = defaultdict(lambda: defaultdict(list))
-    for name, space in SPACES.items():
-        for size in SIZES:
-            with server.client(f"{name}-{size}") as client:
-                create(client, client.collection, space)
-                chosen = dict(list(people.items())[:size])
-                for call, seconds in calls(client, chosen, space):
-                    cells[call][name].append(f"{seconds * 1e3:,.{int(seconds < 0.01)}f}")
-    header(f"ms, with {SIZES[0]} → {SIZES[1]} people", *(f"`{name}`" for name in SPACES))
-    for call, by_space in cells.items():
-        row(call, *(" → ".join(by_space[name]) for name in SPACES))
-
-
-def run(server, *words):
-    done = Run(*words, home=server.home, target=server.target, models=MODELS, cwd=server.home)
-    assert done.status in (0, NOT_ALL), done.err
-
-
-def every_command(server, people, scratch):
-    person_id, photos = list(people.items())[TRIES]
-    where = ("--collection", f"sface-{SIZES[-1]}")
-    commands = {
-        "status": [],
-        "identify": [photos[PHOTOS], *where],
-        "verify": [person_id, photos[PHOTOS], *where],
-        "quality": [photos[PHOTOS], *where],
-        "enroll": [scratch / "one.csv", *where],
-        "augment": [person_id, *where],
-        "person list": where,
-        "person show": [person_id, *where],
-        "collection list": [],
-        "key list": [],
-        "audit": ["--limit", 20],
-    }
-    (scratch / "one.csv").write_text(f"id,photo\n{person_id},{photos[0]}\n")
-    # Naming the package `faceward.v1` would load the client as well.
-    imports = (
-        "import grpc, importlib.util as u, sys;"
-        "sys.modules['faceward'] = u.module_from_spec(u.find_spec('faceward'));"
-        "import faceward.v1.service_pb2_grpc"
-    )
-
-    bounds_header()
-    for name, arguments in commands.items():
-        ours, least = in_turns(
-            TRIES,
-            partial(timed, run, server, *name.split(), *arguments),
-            partial(timed, subprocess.check_call, [sys.executable, "-c", imports]),
+    def __init__(self):
+        self._server = grpc.server(
+            ThreadPoolExecutor(1), [self], options=[("grpc.max_receive_message_length", -1)]
         )
-        bounded(f"`faceward {name}`", ours, "importing grpc and the stubs", least, "2×")
+        self._target = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
+        self._server.start()
+
+    def __exit__(self, *_):
+        self._server.stop(0)
+
+    def service(self, _):
+        def record(messages, context):
+            self._sent = list(messages)
+            context.abort(grpc.StatusCode.ABORTED, "recorded")
+
+        return grpc.stream_unary_rpc_method_handler(record)
+
+    def requests(self, method, collection, call):
+        client = Client(self._target, collection, api_key="none")
+        with client, contextlib.suppress(FacewardError):
+            call(client)
+        return [GetMessageClass(method.input_type).FromString(raw) for raw in self._sent]
 
 
-def large_jobs(server, folder):
-    count = sum(map(len, people_in(folder).values()))
-    jobs = {
-        f"`enroll`, a folder of {count:,} photos": ("enroll", folder),
-        "The same again": ("enroll", folder),
-        "`identify`, that folder": ("identify", folder),
-        "`person list`": ("person", "list"),
-        "`collection copy`": ("collection", "copy", "default", "copied"),
-        "`backup`, of all the above": ("backup", "backup"),
-        "`restore`": ("restore", "backup", "--home", "restored"),
-        "`evaluate`, that folder": ("evaluate", folder),
-    }
-    header("Command", "Time")
-    for job, words in jobs.items():
-        row(job, duration(timed(run, server, *words)))
+def http_against_grpc(server, photo):
+    secret = server.client().create_key("front", "door").secret
+    bounds_header()
+    with Http(server, secret) as web, raw_stub(server, secret) as (stub, metadata):
+
+        def over_grpc(frame):
+            stub.Identify(IdentifyRequest(photo=frame), metadata=metadata)
+
+        def median(call, frame):
+            return np.median([timed(call, frame) for _ in range(CALLS_A_ROUND)])
+
+        for size in FRAMES:
+            frame = scenes.door_frame(photo, size)
+            calls = partial(web.post, "/v1/identify"), over_grpc
+            ours, base = in_turns(ROUNDS, *(partial(median, call, frame) for call in calls))
+            bounded(f"Identify over HTTP, {size[0]}×{size[1]}", ours, "gRPC", base, "1.15×")
 
 
-def large_files(client, photo):
-    pillow_heif.register_heif_opener()
-    header("Identify, 12 megapixels", "File", "Time")
-    picture = Image.open(io.BytesIO(scenes.scene(photo.read_bytes(), (4000, 3000))))
-    for name, (kind, options) in FILES.items():
-        picture.save(file := io.BytesIO(), kind, **options)
-        times = [timed(client.identify, file.getvalue()) for _ in range(TRIES)]
-        row(name, f"{file.tell() / 1e6:.1f} MB", duration(times))
+class Interfaces(contextlib.ExitStack):
+    """Each method makes one call in its own way, and returns the seconds, or None if it cannot."""
+
+    def __init__(self, server):
+        super().__init__()
+        self._server = server
+        self._recorder = self.enter_context(Recorder())
+        self._stub, self._metadata = self.enter_context(raw_stub(server))
+
+    def grpc(self, method, client, case):
+        sent = self._recorder.requests(method, client.collection, case.call)
+
+        def call():
+            argument = iter(sent) if method.client_streaming else sent[0]
+            reply = getattr(self._stub, method.name)(argument, metadata=self._metadata)
+            return list(reply) if method.server_streaming else reply
+
+        return timed(call)
+
+    def http(self, method, client, case):
+        if method.server_streaming:
+            return None
+        (request,) = self._recorder.requests(method, client.collection, case.call)
+        with Http(self._server, self._server.admin_key) as web:
+            web.post(RPC + "GetOwnKey", b"")  # connects
+            return timed(web.post, RPC + method.name, MessageToJson(request, indent=None))
+
+    def client(self, _, client, case):
+        return timed(case.call, client)
+
+    def command(self, _, __, case):
+        def run():
+            server = self._server
+            done = Run(*case.words, home=server.home, target=server.target, cwd=server.home)
+            assert done.status in (0, NOT_ALL), done.err
+
+        return timed(run) if case.words else None
+
+
+def every_call(server, people, crowd, commands):
+    small = Setting(server, "small", people, FEW_PEOPLE, scenes.LFW_SIZE)
+    large = Setting(server, "large", people, crowd, (4000, 3000))
+    numbers, columns = count(), {}
+    with Interfaces(server) as interfaces:
+        ways = {"gRPC": interfaces.grpc, "HTTP": interfaces.http, "Client": interfaces.client}
+        ways |= {"Command": interfaces.command} if commands else {}
+        for setting in (small, large):
+            setting.fill()
+            for name, (client, make) in cases(setting).items():
+                method = SERVICE.methods_by_name[name.partition(",")[0]]
+                for label, way in ways.items():
+                    tries = 1 if label == "Command" else TRIES
+                    times = [way(method, client, make(next(numbers))) for _ in range(tries)]
+                    cell = "-" if None in times else f"{np.median(times) * 1e3:,.1f}"
+                    columns.setdefault(name, {}).setdefault(label, []).append(cell)
+    header(f"ms, with {FEW_PEOPLE} → {crowd:,} people and photos of 0.06 → 12 megapixels", *ways)
+    for name, cells in columns.items():
+        row(name, *(" → ".join(cell) for cell in cells.values()))
+    timed_methods = {name.partition(",")[0] for name in columns}
+    assert timed_methods | UNTIMED.keys() == set(SERVICE.methods_by_name), "an RPC has no case"
+    print("\nNot timed here:", "; ".join(f"{name} ({why})" for name, why in UNTIMED.items()))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("faces", nargs="?", type=Path, default=SHARED / "faces")
-    folder = parser.parse_args().faces.absolute() / "lfw_dev"
-    everyone = people_in(folder)
-    people = {i: photos for i, photos in everyone.items() if len(photos) > PHOTOS}
+    parser.add_argument("--people", type=int, default=10_000, help="in the large collection")
+    parser.add_argument("--commands", action="store_true", help="also time the command line")
+    args = parser.parse_args()
+    everyone = people_in(args.faces.absolute() / "lfw_dev")
+    people = dict([each for each in everyone.items() if len(each[1]) > 3][:20])
     with (
         tempfile.TemporaryDirectory() as scratch,
-        ScratchServer(Path(scratch, "home"), models=MODELS) as server,
+        ScratchServer(Path(scratch), models=MODELS, http="127.0.0.1:0") as server,
     ):
-        every_call(server, people)
-        every_command(server, people, Path(scratch))
-        large_jobs(server, folder)
         with server.client() as client:
-            large_files(client, next(iter(people.values()))[0])
+            for person_id, photos in people.items():
+                client.enroll(person_id, photos[:3])
+        http_against_grpc(server, next(iter(people.values()))[3].read_bytes())
+        every_call(server, people, args.people, args.commands)
 
 
 if __name__ == "__main__":

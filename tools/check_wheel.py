@@ -1,9 +1,10 @@
 """Installs Faceward from a wheel and from a git URL, and runs the main job outside the checkout.
 
-    python -m tools.testbed.data && python -m tools.check_wheel [wheel] [git]
+    python -m tools.testbed.data && python -m tools.check_wheel [wheel] [git] [lowest]
 
 The wheel is built from the working tree, by way of an sdist. The git URL gives the last commit.
-One new environment serves both, so the dependencies are installed once.
+One new environment serves both, so the dependencies are installed once. `lowest` installs the
+wheel in another, with the lowest version that pyproject.toml allows of each dependency.
 """
 
 import json
@@ -11,8 +12,11 @@ import os
 import subprocess
 import sys
 import tempfile
+import tomllib
 import venv
 from pathlib import Path
+
+import httpx
 
 from faceward.batch.folders import people_in
 from tools.testbed.data import MODELS, ORL, ROOT
@@ -30,12 +34,22 @@ def expect(what, found, wanted):
         sys.exit(f"{what}: expected {wanted}, found {found}")
 
 
+def check_http(address, home, person_id, photo):
+    key = {"authorization": f"Bearer {(home / 'admin.key').read_text().strip()}"}
+    with httpx.Client(base_url=f"http://{address}", timeout=120, trust_env=False) as web:
+        reply = web.post("/v1/identify", files={"file": photo.read_bytes()}, headers=key)
+        expect("identified over HTTP", reply.json().get("person_id"), person_id)
+        expect("the console", web.get("/").status_code, 200)
+        described = web.get("/openapi.json").json()["components"]["schemas"]["Result"]
+        expect("the protos' comments", bool(described["description"]), True)
+
+
 def run_main_job(programs, folder):
     *staff, stranger = [p for p in people_in(ORL).items() if len(p[1]) >= 8][: _ENROLLED + 1]
     rows = [f"{person},{file}\n" for person, files in staff for file in files[:_PHOTOS_EACH]]
     (folder / "staff.csv").write_text("id,photo\n" + "".join(rows))
-    address = f"127.0.0.1:{free_port()}"
-    own = {"HOME": folder, "MODELS": MODELS, "LISTEN": address, "TARGET": address}
+    address, http = (f"127.0.0.1:{free_port()}" for _ in range(2))
+    own = {"HOME": folder, "MODELS": MODELS, "LISTEN": address, "TARGET": address, "HTTP": http}
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("FACEWARD_", "PYTHON"))}
     environment |= {f"FACEWARD_{name}": str(value) for name, value in own.items()}
     place = {"cwd": folder, "env": environment}
@@ -47,6 +61,7 @@ def run_main_job(programs, folder):
             output(faceward, "enroll", "staff.csv", **place)
             probes = [files[-1] for _, files in (*staff, stranger)]
             lines = output(faceward, "identify", "--json", *probes, **place).splitlines()
+            check_http(http, folder, staff[0][0], probes[0])
         finally:
             server.terminate()
     expect("exit status", server.returncode, 0)
@@ -55,7 +70,7 @@ def run_main_job(programs, folder):
 
 
 def check_files(environment):
-    """Every tracked file of the packages and protos is installed, and nothing beside them."""
+    """Every tracked file is installed, the console, templates and constants too, and no other."""
     (site,) = environment.glob("lib/python*/site-packages")
     tracked = output("git", "ls-files", "service", "storage", "protos/faceward", cwd=ROOT).split()
     wanted = [name.partition("/")[2] for name in tracked]
@@ -65,26 +80,39 @@ def check_files(environment):
     expect("packages", roots - {"..", record.parent.name}, {"faceward", "faceward_storage"})
 
 
-def main(sources):
-    uv = (sys.executable, "-m", "uv", "--quiet")
+def uv(*arguments, **options):
+    return output(sys.executable, "-m", "uv", "--quiet", *arguments, **options)
+
+
+def requirements(source, scratch):
+    """The arguments with which uv installs Faceward from that source."""
     constraints = [f"--constraint={file}" for file in ROOT.glob("constraints.txt")]
+    if source == "git":
+        return [*constraints, f"faceward @ git+{ROOT.resolve().as_uri()}"]
+    if not (scratch / "dist").exists():
+        uv("build", f"--out-dir={scratch}/dist", ROOT)
+    (wheel,) = scratch.glob("dist/*.whl")
+    if source == "wheel":
+        return [*constraints, wheel]
+    # Only what is named here counts as direct.
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = [*project["dependencies"], *project["optional-dependencies"]["watch"]]
+    return ["--resolution=lowest-direct", wheel, *declared]
+
+
+def main(sources):
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        environment = scratch / "environment"
-        venv.create(environment, symlinks=True)
-        install = (*uv, "pip", "install", f"--python={environment}", "--reinstall-package=faceward")
         for source in sources:
-            if source == "wheel":
-                output(*uv, "build", f"--out-dir={scratch}/dist", ROOT)
-                (requirement,) = scratch.glob("dist/*.whl")
-            else:
-                requirement = f"faceward @ git+{ROOT.resolve().as_uri()}"
-            output(*install, *constraints, requirement, cwd=scratch)
+            environment = scratch / ("old-libraries" if source == "lowest" else "libraries")
+            venv.create(environment, symlinks=True)
+            install = ("pip", "install", f"--python={environment}", "--reinstall-package=faceward")
+            uv(*install, *requirements(source, scratch), cwd=scratch)
             check_files(environment)
             (scratch / source).mkdir()
             run_main_job(environment / "bin", scratch / source)
-            print(f"Installed from {source}, Faceward enrolls and identifies.")
+            print(f"{source}: Faceward installs, enrolls and identifies.")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["wheel", "git"])
+    main(sys.argv[1:] or ["wheel", "git", "lowest"])

@@ -22,11 +22,11 @@ def test_https_lets_in_only_clients_with_the_certificate(serve, tmp_path):
     with_certificate, without = (ssl.create_default_context(cafile=cert) for _ in range(2))
     with_certificate.load_cert_chain(*door)
 
-    with web_client(server, scheme="https", verify=with_certificate) as trusted:
+    with web_client(server, tls=with_certificate) as trusted:
         assert trusted.post(RPC + "GetOwnKey", headers={"host": "server.example"}).is_success
         assert trusted.post(RPC + "GetOwnKey", headers={"host": "door.example"}).status_code == 403
         assert "Secure" in trusted.post("/v1/session").headers["set-cookie"]
-    for other in (web_client(server, scheme="https", verify=without), web_client(server)):
+    for other in (web_client(server, tls=without), web_client(server)):
         with other, pytest.raises(httpx.TransportError):
             other.get("/healthz")
 

@@ -17,6 +17,7 @@ class Flaky(service_pb2_grpc.FacewardServiceServicer):
 
     def _fail_or(self, request, context, response):
         self.requests.append(request)
+        self.key = dict(context.invocation_metadata()).get("authorization")
         if self.failures:
             context.abort(self.failures.pop(), "on cue")
         return response
@@ -36,10 +37,12 @@ class Flaky(service_pb2_grpc.FacewardServiceServicer):
 
 
 @pytest.fixture
-def flaky():
+def flaky(tmp_path):
     servicer, server = Flaky(), grpc.server(ThreadPoolExecutor(2))
     service_pb2_grpc.add_FacewardServiceServicer_to_server(servicer, server)
     servicer.target = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    servicer.elsewhere = f"unix:{tmp_path}/s"  # stands for an address that is not on loopback
+    server.add_insecure_port(servicer.elsewhere)
     server.start()
     with Client(servicer.target, api_key="any") as client:
         yield servicer, client
@@ -62,6 +65,16 @@ def test_only_unavailable_is_retried_and_only_where_a_repeat_is_harmless(flaky):
     with refused(Reason.UNAVAILABLE):
         client.create_key("door", "door")
     assert len(server.requests) == 2
+
+
+def test_the_admin_key_file_is_sent_to_loopback_addresses_alone(flaky, tmp_path):
+    server, sent = flaky[0], []
+    (tmp_path / "admin.key").write_text("fw_local\n")
+    for target in (server.target, server.elsewhere):
+        with Client(target, home=tmp_path, plaintext=True) as client:
+            client.identify(b"photo")
+        sent.append(server.key)
+    assert sent == ["Bearer fw_local", None]
 
 
 def test_an_unset_decision_is_no_match(flaky):

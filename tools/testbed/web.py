@@ -5,11 +5,13 @@ import httpx
 RPC = "/faceward.v1.FacewardService/"
 
 
-def web_client(server, secret=None, *, scheme="http", **options):
-    """With the admin's key, unless another is given. An empty one sends none."""
+def web_client(server, secret=None, tls=None):
+    """Sends the admin's key, another, or with an empty one none. `tls` is an SSLContext."""
     secret = server.admin_key if secret is None else secret
     return httpx.Client(
-        base_url=f"{scheme}://{server.http}",
+        base_url=f"{'https' if tls else 'http'}://{server.http}",
         headers={"authorization": f"Bearer {secret}"} if secret else {},
-        **{"timeout": 120, "trust_env": False, **options},
+        timeout=120,
+        trust_env=False,
+        verify=tls or False,  # Loading the public authorities takes longer than most calls.
     )

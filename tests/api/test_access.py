@@ -1,95 +1,145 @@
+import json
 import stat
-import uuid
+from itertools import islice
 
 import grpc
 import pytest
+from google.protobuf.json_format import ParseDict
 from google.protobuf.message_factory import GetMessageClass
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
 from faceward import Applicant, Client, Decision, Reason
+from faceward.api.methods import SERVICE
 from faceward.spaces.fitted.generation import MINIMUM_PEOPLE
-from faceward.v1 import service_pb2
 from tests.support import refused
-from tools.testbed.service import Run, enroll_crowd, orl, raw_stub, vector
+from tools.testbed.service import Run, enroll_crowd, metrics_text, orl, raw_stub, vector
+from tools.testbed.web import RPC, web_client
 
-METHODS = service_pb2.DESCRIPTOR.services_by_name["FacewardService"].methods
-DOOR = {"Identify", "IdentifyStream", "Verify"}
-ENROLLER = {
-    *("Enroll", "BatchEnroll", "Quality", "GetPerson", "ListPeople", "UpdatePerson"),
-    *("GetCollection", "ListCollections"),
+EVERYONE = {"GetOwnKey"}
+STAFF = {
+    *("GetPerson", "ListPeople", "UpdatePerson", "GetCollection", "ListCollections"),
+    *("ListModels", "CreateSignInLink"),
+}
+ALLOWED = {
+    "door": EVERYONE | {"Identify", "IdentifyStream", "Verify"},
+    "enroller": EVERYONE | STAFF | {"Enroll", "BatchEnroll", "Quality", "SyncPeople"},
+    "officer": EVERYONE
+    | STAFF
+    | {"ListEvents", "FollowEvents", "CountEvents", "GetEvent", "ListTries"},
+    "admin": {method.name for method in SERVICE.methods},
 }
 
 
-@pytest.fixture
-def key(server):
-    def make(role, *collections):
-        return server.client().create_key(f"k-{uuid.uuid4().hex}", role, collections)
-
-    return make
-
-
-def status_of(server, method, secret, **fields):
-    """Of a request that is empty but for these fields, and so changes nothing."""
-    request = GetMessageClass(method.input_type)(**fields)
+def code_over_grpc(server, method, secret, fields):
+    request = ParseDict(fields, GetMessageClass(method.input_type)())
     with raw_stub(server, secret) as (stub, metadata):
         try:
             sent = iter([request]) if method.client_streaming else request
             reply = getattr(stub, method.name)(sent, metadata=metadata)
             if method.server_streaming:
-                list(reply)
+                next(reply, None)
         except grpc.RpcError as error:
             return error.code().name
     return "OK"
 
 
-@pytest.mark.parametrize(
-    ("role", "allowed"),
-    [("door", DOOR), ("enroller", ENROLLER), ("admin", {method.name for method in METHODS})],
-)
-def test_each_role_gets_its_calls_and_no_other(server, key, role, allowed):
-    secret = key(role).secret
-    statuses = {method.name: status_of(server, method, secret) for method in METHODS}
-    assert {name for name in statuses if statuses[name] != "PERMISSION_DENIED"} == allowed
-    assert not {"UNAUTHENTICATED", "INTERNAL", "UNKNOWN"} & set(statuses.values())
+def code_over_http(server, method, secret, fields):
+    with web_client(server, secret) as web:
+        if method.name == "FollowEvents":
+            opened = web.stream("GET", "/v1/events", params=fields.get("filter"))
+        else:
+            opened = web.stream("POST", RPC + method.name, json=fields)
+        with opened as reply:
+            return "OK" if reply.is_success else json.loads(reply.read())["code"]
+
+
+@pytest.fixture(params=["grpc", "http"])
+def walk(request, server):
+    """Gives the code of every call that the transport carries, by the method's name."""
+    over_grpc = request.param == "grpc"
+    code = code_over_grpc if over_grpc else code_over_http
+    methods = [
+        method
+        for method in SERVICE.methods
+        if over_grpc or not method.server_streaming or method.name == "FollowEvents"
+    ]
+    # An empty request changes nothing.
+    return lambda secret, fields=lambda _: {}: {
+        method.name: code(server, method, secret, fields(method)) for method in methods
+    }
+
+
+def not_denied(codes):
+    return {name for name, code in codes.items() if code != "PERMISSION_DENIED"}
+
+
+@pytest.mark.parametrize("role", ALLOWED)
+def test_each_role_gets_its_calls_and_no_other(walk, key, role):
+    codes = walk(key(role).secret)
+    assert not_denied(codes) == ALLOWED[role] & codes.keys()
+    assert not {"UNAUTHENTICATED", "INTERNAL", "UNKNOWN", "UNIMPLEMENTED"} & set(codes.values())
 
 
 @pytest.mark.parametrize("secret", ["", "fw_wrong"])
-def test_every_call_but_health_needs_a_key(server, secret):
-    assert {status_of(server, method, secret) for method in METHODS} == {"UNAUTHENTICATED"}
+def test_every_call_needs_a_key(walk, secret):
+    assert set(walk(secret).values()) == {"UNAUTHENTICATED"}
+
+
+def test_health_needs_no_key_and_reflection_does(server):
     assert Client(server.target, api_key="fw_wrong").is_ready()
     with grpc.insecure_channel(server.target) as channel, pytest.raises(grpc.RpcError) as caught:
         ProtoReflectionDescriptorDatabase(channel).get_services()
     assert caught.value.code().name == "UNAUTHENTICATED"
 
 
-def test_a_limited_admin_can_touch_no_other_collection_and_no_key(server, key, collection):
+def test_a_limited_admin_can_touch_no_other_collection_and_no_key(server, walk, key, collection):
     own, other = collection(), collection()
-    secret = key("admin", own.collection).secret
-    name, person = other.collection, {"person_id": "a"}
+    secret, name = key("admin", own.collection).secret, other.collection
     special = {
-        "IdentifyStream": {"collection": name, "photo": b"x"},
-        "Identify": {"collection": name, "photo": b"x"},
-        "Verify": {"collection": name, "photo": b"x", **person},
-        "Augment": {"collection": name, "algorithm1": {}},
+        "IdentifyStream": {"photo": "eA=="},
+        "Identify": {"photo": "eA=="},
+        "Verify": {"photo": "eA==", "person_id": "a"},
+        "Augment": {"algorithm1": {}},
         "BatchEnroll": {"people": [{"collection": name}]},
         "CreateCollection": {"name": "another"},
         "CopyCollection": {"source": name, "destination": own.collection},
         "CreateKey": {"name": "wider", "role": "ROLE_ADMIN"},
-        "ListKeys": {},
         "RevokeKey": {"name": "admin"},
     }
-    for method in METHODS:
-        if method.name != "ListCollections":
-            fields = special.get(method.name, {"collection": name})
-            assert status_of(server, method, secret, **fields) == "PERMISSION_DENIED", method.name
+    # These name no collection, and answer with what the key may use.
+    unnamed = {
+        *("GetOwnKey", "CreateSignInLink", "ListCollections", "ListModels", "ExportPerson"),
+        *("CountEvents", "GetEvent", "ReviewEvent"),
+    }
+
+    def fields(method):
+        naming = {"collection": name, "filter": {"collection": name}}
+        known = {k: v for k, v in naming.items() if k in method.input_type.fields_by_name}
+        return known | special.get(method.name, {})
+
+    assert not_denied(walk(secret, fields)) == unnamed
     limited = server.client(api_key=secret)
     assert [each.name for each in limited.list_collections()] == [own.collection]
     assert {entry.collection for entry in limited.audit()} == {own.collection}
 
 
-def test_a_door_gets_the_decision_and_nothing_to_climb_on(server, key, collection):
+def test_a_denied_call_is_in_the_trail_and_the_log_under_its_keys_name(server, key, collection):
+    other, made = collection(), key("enroller", collection().collection)
+    enroller = server.client(other.collection, api_key=made.secret)
+    for call in (enroller.get_person, enroller.delete_person):
+        with refused(Reason.PERMISSION_DENIED):
+            call("a")
+    entries = [entry for entry in islice(other.audit(), 100) if entry.key == made.key.name]
+    assert [(entry.action, entry.collection, entry.outcome) for entry in entries] == [
+        ("delete_person", "", "PERMISSION_DENIED"),  # refused before its request was read
+        ("get_person", other.collection, "PERMISSION_DENIED"),
+    ]
+    assert f'"key": "{made.key.name}"' in server.log.read_text()
+
+
+def test_a_door_gets_the_decision_and_no_scores(server, key, collection):
     admin = collection()
     enroll_crowd(admin)
     door = server.client(admin.collection, api_key=key("door").secret)
@@ -145,6 +195,8 @@ def test_a_revoked_key_stops_at_once_even_in_an_open_stream(server, key, collect
 def test_the_first_start_writes_private_keys_and_the_last_admin_stays(serve, new_store):
     settings = new_store()
     server = serve(**settings)
+    wrong_keys = 'faceward_calls_total{code="UNAUTHENTICATED",method="Identify"} 0.0'
+    assert wrong_keys in metrics_text(server)  # or the first burst would show no increase
     private = [f for f in server.home.iterdir() if f.suffix != ".log"]
     assert {stat.S_IMODE(file.stat().st_mode) for file in private} == {0o600}
     client = Client(server.target, home=server.home)
