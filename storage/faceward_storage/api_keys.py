@@ -9,6 +9,7 @@ from faceward_storage import tables
 from faceward_storage.database import Session, Write
 
 _table = tables.api_keys
+_ROLES = ("door", "enroller", "officer", "admin")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,19 @@ _CHANGED = select(*(_table.c[each.name] for each in fields(KeyRecord))).where(
 
 
 def changed(session: Session, since: int) -> list[KeyRecord]:
-    return [KeyRecord(*row) for row in session.connection.execute(_CHANGED, {"since": since})]
+    rows = session.connection.execute(_CHANGED, {"since": since})
+    return [_readable(KeyRecord(*row)) for row in rows]
+
+
+def _readable(key: KeyRecord) -> KeyRecord:
+    """A key whose role or limits cannot be read counts as a revoked door key."""
+    if key.role in _ROLES and _are_names(key.collections) and _are_names(key.groups):
+        return key
+    return KeyRecord(key.digest, key.name, "door", [], key.create_time, tables.UNREADABLE_TIME)
+
+
+def _are_names(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(name, str) for name in value)
 
 
 def last_restore_time(session: Session) -> datetime | None:

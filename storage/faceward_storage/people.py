@@ -28,7 +28,7 @@ _RECORDS = select(
     _ACCESS,
     *_table.c["staff_list", "sealed_details", "sealed_template"],
 )
-_MALFORMED = (DamagedError, ValueError, TypeError, LookupError)
+MALFORMED = (DamagedError, ValueError, TypeError, LookupError)
 _FIRST = itemgetter(0)
 ROWS_PER_FETCH = 1024
 IDS_PER_QUERY = 1000
@@ -106,7 +106,7 @@ def _record(sealer: Sealer, row: Sequence[Any]) -> PersonRecord:
             staff_list=staff_list or "",
             **open_details(sealer, person_id, details),
         )
-    except _MALFORMED:
+    except MALFORMED:
         return PersonRecord(person_id, create_time, damaged=True)
 
 
@@ -230,7 +230,7 @@ def _may_purge(expire_time: datetime | None, purge_time: datetime, access: str |
     try:
         _check_times(expire_time, purge_time)
         return access is None or not Access.from_json(access).is_banned
-    except _MALFORMED:
+    except MALFORMED:
         return False
 
 
@@ -267,7 +267,7 @@ def _templates(sealer: Sealer, rows: Iterable[Sequence[Any]]) -> Templates:
                 chunk.lambdas[person_id] = _lambdas(lambdas)
             if expire_time or purge_time or access is not None:
                 _add_limits(chunk, person_id, expire_time, purge_time, access)
-        except _MALFORMED:
+        except MALFORMED:
             chunk.packed[person_id] = None
             chunk.damaged.add(person_id)
     return chunk

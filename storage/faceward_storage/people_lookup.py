@@ -1,15 +1,15 @@
 """Questions about people that need neither their templates nor whole records."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import contextlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import bindparam, func, or_, select
+from sqlalchemy import Text, bindparam, cast, func, or_, select
 
 from faceward_storage import tables
 from faceward_storage.database import Session
-from faceward_storage.errors import DamagedError
-from faceward_storage.people import in_chunks, open_details
-from faceward_storage.people_access import Status
+from faceward_storage.people import MALFORMED, in_chunks, open_details
+from faceward_storage.people_access import Access, Status
 
 _table = tables.people
 _DETAILS = select(_table.c.person_id, _table.c.sealed_details).where(
@@ -35,7 +35,7 @@ def names(
         for person_id, sealed in rows:
             try:
                 name = open_details(sealer, person_id, sealed).get("name", "")
-            except (DamagedError, TypeError):
+            except MALFORMED:
                 name = ""
             yield person_id, name
 
@@ -56,15 +56,34 @@ def on_staff_list(session: Session, collection_id: str, staff_list: str) -> Sequ
 
 def count_active(session: Session, collection_id: str, staff_list: str | None = None) -> int:
     """Those who are not suspended, banned or expired: of the collection, or of one staff list."""
-    status = _table.c.access["status"].as_string()
-    statement = select(func.count()).where(
+    access = cast(_table.c.access, Text)  # read here, since the database fails on a damaged one
+    statement = select(access, func.count()).where(
         _table.c.collection_id == collection_id,
-        func.coalesce(status, Status.ACTIVE.value) == Status.ACTIVE.value,
         or_(_table.c.expire_time.is_(None), _table.c.expire_time > session.now),
     )
     if staff_list is not None:
         statement = statement.where(_table.c.staff_list == staff_list)
-    return session.connection.execute(statement).scalar_one()
+    active = 0
+    for text, count in session.connection.execute(statement.group_by(access)):
+        with contextlib.suppress(*MALFORMED):
+            if text is None or Access.from_json(text).status is Status.ACTIVE:
+                active += count
+    return active
+
+
+def holders(
+    session: Session, collection_ids: Iterable[str], person_ids: Collection[str]
+) -> set[tuple[str, str]]:
+    """Each pair of one of these collections and one of these IDs that is stored."""
+    statement = select(_table.c.collection_id, _table.c.person_id)
+    statement = statement.where(_table.c.person_id.in_(person_ids))
+    return {
+        (collection_id, person_id)
+        for chunk in in_chunks(collection_ids)
+        for collection_id, person_id in session.connection.execute(
+            statement.where(_table.c.collection_id.in_(chunk))
+        )
+    }
 
 
 def file_fingerprints(session: Session, collection_id: str, person_ids: Iterable[str]) -> set[str]:

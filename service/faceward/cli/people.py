@@ -33,8 +33,8 @@ _DETAILS = ("name", "consent", "groups", "start_time", "expire_time")
 def register(commands: Commands) -> None:
     person = group(commands, "person", "Add, list, show, update, export and delete people.")
 
-    def about_one(name: str, run: Any, *, collection: bool = True) -> argparse.ArgumentParser:
-        parser = command(person, name, run, collection=collection)
+    def about_one(name: str, run: Any) -> argparse.ArgumentParser:
+        parser = command(person, name, run, collection=True)
         parser.add_argument("person", type=text, metavar="ID")
         return parser
 
@@ -56,7 +56,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--status", type=str.lower, choices=("active", "suspended", "banned"))
     _add_details(parser, updating=True)
 
-    parser = about_one("export", export, collection=False)
+    parser = about_one("export", export)
     parser.add_argument("--out", type=Path, metavar="FILE.zip", required=True)
 
     parser = about_one("delete", delete)
@@ -153,11 +153,16 @@ def update(args: Args) -> None:
     if args.status and person.also_in:
         tell(f"The status has not changed in {', '.join(person.also_in)}, where the ID is too.")
     if args.expire_time and person.purge_time != person.expire_time:
-        tell("Their access ends at the expiry, but they are not erased then. An admin can do that.")
+        tell("They will not be erased at the expiry. An admin's `person delete` erases them.")
 
 
 def export(args: Args) -> None:
-    """Write everything that is held about an ID to a ZIP file that only you can read."""
+    """Write everything that is held about an ID to a ZIP file that only you can read.
+
+    It covers all collections that the key may use, whichever one is named.
+    """
+    if args.out.is_dir():
+        raise invalid(f"{args.out} is a folder. Name the ZIP file to write.")
     with client_of(args) as client:
         held = client.export_person(args.person)
     write_archive(held, args.out)
@@ -178,8 +183,6 @@ def export(args: Args) -> None:
 
 def delete(args: Args) -> None:
     """Erase a person from one collection, or from all."""
-    if args.everywhere and args.collection:
-        raise invalid("Give either --everywhere or --collection.")
     with client_of(args) as client:
         deleted = client.delete_person(args.person, everywhere=args.everywhere)
         scope = client.get_own_key().collections
@@ -211,6 +214,8 @@ def _row(args: Args, person: people_pb2.Person) -> dict[str, Any]:
         for name in row:
             if name.endswith("_time") and row[name]:
                 row[name] = _local(datetime.fromisoformat(row[name]))
+        for photo in row["photos"]:
+            photo["learnt"] = "learnt" if photo["learnt"] else "enrolled"
     return row
 
 

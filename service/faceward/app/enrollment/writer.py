@@ -9,12 +9,16 @@ from faceward.app.enrollment import repeats
 from faceward.app.enrollment.judge import EnrollmentJudge
 from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.app.people import details, erasure
+from faceward.errors import FAULTS_OF_THE_SETUP, Reason
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward_storage import audit, people, photos, refused_photos
 from faceward_storage.database import Write
 from faceward_storage.people_access import ORDINARY
 from faceward_storage.photos import PhotoRecord
+
+# These say nothing about the file, so the next sync has to send it again.
+_PASSING_FAULTS = (Reason.OVERLOADED, Reason.DEADLINE_EXCEEDED, *FAULTS_OF_THE_SETUP)
 
 
 def store(write: Write, caller: Caller, loaded: LoadedCollection, judged: EnrollmentJudge) -> None:
@@ -61,8 +65,8 @@ def _remember_files(write: Write, collection_id: str, enrollments: list[PendingE
                 photos.set_file_fingerprint(write, collection_id, photo, files[photo.photo_id])
         if pending.prepared.staff_list:
             for photo_id in pending.refused.keys() & files.keys():
-                refusal = pending.refused[photo_id]
-                refusals[files[photo_id]] = refusal.reason.value, refusal.message
+                if (refusal := pending.refused[photo_id]).reason not in _PASSING_FAULTS:
+                    refusals[files[photo_id]] = refusal.reason.value, refusal.message
     refused_photos.add(write, collection_id, refusals)
 
 

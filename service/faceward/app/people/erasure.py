@@ -31,9 +31,9 @@ def erase(
     erased_from, still_in = [], []
     with replica.write() as write:
         named = None if everywhere else replica.collection(caller, collection)
-        for loaded, person in records.find_everywhere(write, replica, caller, person_id):
+        for loaded, stored_id in records.find_everywhere(write, replica, caller, person_id):
             if everywhere or loaded is named:
-                erase_all(write, caller, loaded, [person.person_id], "delete_person")
+                erase_all(write, caller, loaded, [stored_id], "delete_person")
                 erased_from.append(loaded.record.name)
             else:
                 still_in.append(loaded.record.name)

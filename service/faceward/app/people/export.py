@@ -45,7 +45,7 @@ def export(
     with replica.database.read() as session:
         found = records.find_everywhere(session, replica, caller, person_id)
     entries, decisions = [], []
-    for spelling in {person.person_id for _, person in found} or {visible(person_id) or person_id}:
+    for spelling in {stored_id for _, stored_id in found} or {visible(person_id) or person_id}:
         more_entries, more_decisions = events.about_person(replica, trail, caller, spelling)
         entries += more_entries
         decisions += more_decisions
@@ -56,9 +56,9 @@ def export(
     if page.after:
         return Export([], [], decisions, token)
     holdings = []
-    for loaded, person in found:
-        holdings.append(_holding(replica, caller, loaded.record.name, person.person_id))
-        trail.note(caller, "export_person", loaded.record.name, person.person_id, "OK")
+    for loaded, stored_id in found:
+        holdings.append(_holding(replica, caller, loaded.record.name, stored_id))
+        trail.note(caller, "export_person", loaded.record.name, stored_id, "OK")
     if not found:
         trail.note(caller, "export_person", "", visible(person_id), "OK")
     return Export(holdings, entries, decisions, token)

@@ -6,7 +6,7 @@ from faceward.errors import FacewardError, Reason, invalid
 from faceward.invisible import visible
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward_storage import people, photos
+from faceward_storage import people, people_lookup, photos
 from faceward_storage.database import Session
 from faceward_storage.people import PersonRecord
 from faceward_storage.photos import PhotoRecord
@@ -52,15 +52,19 @@ def find_whole(
 
 def find_everywhere(
     session: Session, replica: Replica, caller: Caller, person_id: str
-) -> list[tuple[LoadedCollection, PersonRecord]]:
-    """Each stored record that the caller may use, also one that only waits to be purged."""
+) -> list[tuple[LoadedCollection, str]]:
+    """The caller's collections that hold the ID, by name, each with the ID as it is stored there.
+
+    Someone who only waits to be purged is found too.
+    """
     exact = checks.person_id(person_id)
+    spellings = exact, visible(exact)
+    usable = [loaded for loaded in replica.collections if caller.may_use(loaded.record.name)]
+    held = people_lookup.holders(session, (loaded.record.id for loaded in usable), spellings)
     found = []
-    for loaded in sorted(replica.collections, key=lambda each: each.record.name):
-        if caller.may_use(loaded.record.name):
-            stored = people.get(session, loaded.record.id, {exact, visible(exact)})
-            if person := stored.get(exact) or stored.get(visible(exact)):
-                found.append((loaded, person))
+    for loaded in sorted(usable, key=lambda each: each.record.name):
+        if stored := [each for each in spellings if (loaded.record.id, each) in held]:
+            found.append((loaded, stored[0]))
     return found
 
 

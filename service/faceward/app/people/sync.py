@@ -164,7 +164,7 @@ def _recognise_photos(
 def _known(file: str, held: set[str], refused: dict[str, tuple[str, str]]) -> PhotoOutcome | None:
     if file in held:
         return PhotoOutcome(PhotoStatus.DUPLICATE)
-    if file in refused:
-        reason, detail = refused[file]
+    reason, detail = refused.get(file, ("", ""))
+    if reason in Reason.__members__:
         return PhotoOutcome(PhotoStatus.REFUSED, refusal=FacewardError(Reason(reason), detail))
     return None
