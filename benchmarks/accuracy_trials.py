@@ -11,9 +11,9 @@ from faceward.evaluation.report import share
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.values import Rates
 from faceward.gallery.visit import Visit
-from faceward.scoring.neural_rule import SFaceRule
 from faceward.scoring.templates import make_template
 from faceward.scoring.values import Probe
+from tools.testbed.made_up import SFACE_RULE
 
 VISITOR_PICTURES = 4
 
@@ -68,7 +68,7 @@ def draws(faces, photos, people=None, count=1, *, in_order=True, most_strangers=
 
 def enrolled(faces, draw, refused=None, rule=None, rates=None):
     """One person after another through the guards, whose refusals `refused` counts."""
-    gallery = Gallery(128, rule or SFaceRule(), rates or Rates())
+    gallery = Gallery(128, rule or SFACE_RULE, rates or Rates())
     for person_id, photos in draw.enrolled.items():
         if not (usable := [photo for photo in photos if photo in faces.enroll]):
             continue

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from faceward.scoring.neural_rule import SFaceRule
 from faceward.scoring.templates import make_template, synthetic_points
-from tools.testbed.made_up import Population
+from tools.testbed.made_up import SFACE_RULE, Population
 
-RULE = SFaceRule()
+RULE = SFACE_RULE
 
 
 def test_two_orthogonal_photos_give_their_bisector_and_their_distance():

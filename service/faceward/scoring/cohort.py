@@ -5,12 +5,13 @@ probe are therefore centred on the gallery's mean. Some faces still resemble man
 gap 1 − output is then divided by the room that the two have among their nearest neighbours.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from faceward.arrays import Vector, Vectors
+from faceward.arrays import Vectors
 from faceward.scoring.templates import unit
 from faceward.scoring.values import Template
 
@@ -47,15 +48,18 @@ class Cohort:
         """About the cosine that two strangers have before centring."""
         return float(self._centre @ self._centre)
 
-    def output(self, probe: Vector, person_id: str, sdf: Vector) -> float:
-        """At most 1, which it is when the probe is the filter."""
-        pair = unit(_soften(np.array([probe, sdf])) - self._centre)
+    def compare(self, pair: Vectors, person_id: str) -> tuple[float, NDArray[np.float32]]:
+        """The gap between a probe and a person's filter, and their cosines to everyone else.
+
+        The gap is 1 − the output, and is 0 when the probe is the filter.
+        """
+        pair = unit(_soften(pair) - self._centre)
         cosines = np.matvec(self._filters, pair)  # twice as fast as a matrix product this thin
         if (row := self._row_of.get(person_id)) is not None:
             cosines[:, row] = 0
         probe_room, filter_room = _room(cosines).tolist()
         gap = max(1 - float(pair[0] @ pair[1]), 0.0)
-        return float(1 - gap * self._usual_room / (probe_room * filter_room) ** 0.5)
+        return gap * self._usual_room / math.sqrt(probe_room * filter_room), cosines
 
 
 def one_photo_each(sample: Sequence[tuple[str, Template]]) -> Vectors:

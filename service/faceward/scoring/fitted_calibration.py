@@ -27,7 +27,7 @@ _LEAST_SPREAD = 0.03
 # This many standard deviations out, a stranger's best output is taken for a wrong label.
 _WRONG_LABEL = 5
 # How much wider strangers' outputs are on a newcomer's filter, at the worst seen, and how many
-# pairs of newcomers the gallery must show to outweigh that.
+# pairs of newcomers the gallery must show to overrule that.
 _NEWCOMER_PRIOR, _NEWCOMER_PAIRS = 2.0, 20
 # Two photos show one person at this share of the distance at which near strangers pass.
 _SAME_PERSON = 0.5

@@ -19,7 +19,7 @@ _FAMILIAR_COSINE = 0.9
 
 @dataclass(frozen=True, eq=False)
 class FittedRule:
-    """Both the rule and its evidence, since strangers can be tried only while fitting."""
+    """Both the rule and its impostor model, since strangers can be tried only while fitting."""
 
     scatter: Scatter
     known_filters: Vectors  # whitened, of the people whom the basis was fitted on

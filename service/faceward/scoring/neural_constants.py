@@ -1,59 +1,69 @@
-"""All that a scoring rule knows about one embedder, and its form as JSON."""
+"""All that a scoring rule knows about one network, and its form as JSON."""
 
 import functools
 import json
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from importlib import resources
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from faceward import limits
-from faceward.arrays import Vectors
 from faceward.errors import invalid
+from faceward.scoring.flaws import FlawDetector, LikenessModel
+from faceward.scoring.tail import Tail
 
-_RANGES = {
-    "tail_scale": (0.01, 2.0),
-    "tail_slope": (0.001, 1.0),
-    "usual_spread": (0.001, 1.0),
-    "same_person": (0.0, 1.0),
-    "other_person": (-1.0, 1.0),
-}
+_FORMAT = 1  # Added models keep their constants for good, so a change of meaning needs a new one.
+_MOST_DIRECTIONS = 1_024
 
 
 @dataclass(frozen=True, eq=False)
 class NeuralConstants:
-    """Fitted for one network. They say nothing about any other."""
+    """Fitted for one network by `scoring.fitting`. They say nothing about any other."""
 
-    tail_scale: float  # of the strangers' `Tail`
-    tail_slope: float
+    tail: Tail  # of the gaps between strangers
     usual_spread: float  # the output that one stranger in twenty reaches
+    usual_agreement: float  # the median cosine between two photos of one person
     same_person: float  # the enrollment guards' bars, as cosines between photos
     other_person: float
-    flaw_directions: Vectors
+    least_likeness: float  # that a photo needs to be enrolled
+    likeness: LikenessModel
+    flaws: FlawDetector
 
     @property
     def dimension(self) -> int:
-        return int(self.flaw_directions.shape[1])
+        return len(self.flaws.clean_mean)
 
     def to_json(self) -> str:
-        directions = self.flaw_directions.astype(np.float64).round(4).tolist()
-        return json.dumps({**vars(self), "flaw_directions": directions}) + "\n"
+        values = {"format": _FORMAT, **asdict(self)}
+        return json.dumps(values, separators=(",", ":"), default=_rounded) + "\n"
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        """Refuses, as an invalid argument, whatever a fit could not have given."""
+        """Refuses, as an invalid argument, what is malformed or out of range."""
         try:
             values = json.loads(text)
         except (ValueError, RecursionError) as error:
             raise invalid("The model's constants are not valid JSON.") from error
-        names = [field.name for field in fields(cls)]
-        if not isinstance(values, dict) or set(values) != set(names):
-            raise invalid(f"The model's constants must have exactly: {', '.join(names)}.")
-        for name, (low, high) in _RANGES.items():
-            if type(values[name]) not in (int, float) or not low <= values[name] <= high:
-                raise invalid(f"The constant `{name}` must be a number from {low} to {high}.")
-        return cls(**{**values, "flaw_directions": _directions(values["flaw_directions"])})
+        number = functools.partial(_number, values)
+        if _find(values, "format") != _FORMAT:
+            raise invalid("The model's constants were written by another version of Faceward.")
+        return cls(
+            Tail(number("tail.scale", 0.01, 2), number("tail.slope", 0.001, 2)),
+            number("usual_spread", 0.001, 1),
+            number("usual_agreement", 0, 1),
+            number("same_person", 0, 1),
+            number("other_person", -1, 1),
+            number("least_likeness", -1, 1),
+            LikenessModel(
+                number("likeness.usual_length", 1e-9, 1e9),
+                number("likeness.intercept", -100, 100),
+                number("likeness.per_length", 0, 100),
+                number("likeness.per_severity", -100, 0),
+            ),
+            _detector(values),
+        )
 
 
 @functools.cache
@@ -63,13 +73,48 @@ def shipped_constants(space: str) -> NeuralConstants:
     return NeuralConstants.from_json(file.read_text(encoding="utf-8"))
 
 
-def _directions(rows: Any) -> Vectors:
-    message = f"`flaw_directions` must be rows of 2 to {limits.DIMENSION} numbers from -1 to 1."
+def _rounded(array: NDArray[np.float32]) -> Any:
+    return array.astype(np.float64).round(4).tolist()
+
+
+def _find(values: Any, path: str) -> Any:
+    for key in path.split("."):
+        if not isinstance(values, dict) or key not in values:
+            raise invalid(f"The model's constants lack `{path}`.")
+        values = values[key]
+    return values
+
+
+def _number(values: Any, path: str, low: float, high: float) -> float:
+    value = _find(values, path)
+    if type(value) not in (int, float) or not low <= value <= high:
+        raise invalid(f"The constant `{path}` must be a number from {low:g} to {high:g}.")
+    return float(value)
+
+
+def _array(values: Any, path: str, largest: float) -> NDArray[np.float32]:
+    found = _find(values, path)
+    refusal = invalid(f"The constant `{path}` must hold numbers from {-largest} to {largest}.")
     try:
-        directions = np.array(rows, np.float64)
+        array = np.array(found, np.float64)
     except (ValueError, TypeError, OverflowError) as error:
-        raise invalid(message) from error
-    shaped = directions.ndim == 2 and 2 <= directions.shape[1] <= limits.DIMENSION
-    if not shaped or not (np.abs(directions) <= 1).all():
-        raise invalid(message)
-    return directions.astype(np.float32)
+        raise refusal from error
+    if not (np.abs(array) <= largest).all():
+        raise refusal
+    return array.astype(np.float32)
+
+
+def _detector(values: Any) -> FlawDetector:
+    mean = _array(values, "flaws.clean_mean", 1)
+    directions, offsets = (_array(values, f"flaws.{key}", 100) for key in ("directions", "offsets"))
+    if (
+        (mean.ndim, offsets.ndim) != (1, 1)
+        or directions.shape != (len(offsets), len(mean))
+        or not 2 <= len(mean) <= limits.DIMENSION
+        or len(offsets) > _MOST_DIRECTIONS
+    ):
+        raise invalid(
+            f"The constant `flaws` must have a mean of 2 to {limits.DIMENSION} numbers, and 1 to "
+            f"{_MOST_DIRECTIONS} directions of that length with one offset each."
+        )
+    return FlawDetector(mean, directions, offsets)

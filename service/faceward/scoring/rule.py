@@ -25,7 +25,7 @@ class ImpostorModel(Protocol):
     def threshold(self, rate: float, people: int) -> float:
         """The output that this share of strangers reach against their nearest of `people`.
 
-        Verify asks with `people` = 1. Infinite when the evidence is too little to accept anyone.
+        Verify asks with `people` = 1. Infinite when too little is known to accept anyone.
         """
 
     def estimate(self, threshold: float, people: int) -> float:

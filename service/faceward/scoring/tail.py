@@ -40,7 +40,7 @@ class TailObservation:
         return Tail(self.gap / math.pow(self.share, slope), slope)
 
 
-def sight(gaps: NDArray[np.float32], people: int) -> TailObservation:
+def observe_tail(gaps: NDArray[np.float32], people: int) -> TailObservation:
     """Hill's estimator over the gaps between all pairs of ten people or more, made robust.
 
     The very closest pairs are passed over, since they may be one person enrolled twice. The median

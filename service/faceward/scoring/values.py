@@ -1,11 +1,14 @@
 """The values that a scoring rule takes and gives."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from faceward.arrays import Vector, Vectors
+
+DEFAULT_STRANGER_RATE = 1e-3
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,3 +41,5 @@ class Guards:
 
     same_within: float = 1e-3  # this near, two photos show one person
     other_beyond: float = math.inf  # this far, they show two
+    # By what to multiply the distance between two photos: over 1 if a shared flaw shortens it.
+    stretch: Callable[[Vector, Vector], float] = field(default=lambda *_: 1.0, compare=False)

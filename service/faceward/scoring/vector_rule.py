@@ -8,14 +8,14 @@ import numpy as np
 from faceward.arrays import Vector, Vectors
 from faceward.scoring.cohort import Cohort, each_pair, one_photo_each
 from faceward.scoring.rule import ImpostorModel
-from faceward.scoring.tail import Tail, TailObservation, sight
+from faceward.scoring.tail import Tail, TailObservation, observe_tail
 from faceward.scoring.templates import ridge_filter
 from faceward.scoring.values import Guards, Probe, Template
 
 MINIMUM_PEOPLE = 10
 _RATE_MARGIN = 1.5  # aims this far below the stated rate, as the tail rests on a dozen pairs
 # The share of rightful newcomers that the duplicate guard may refuse. It is this small because
-# look-alikes whom the guard keeps out would be missing from the evidence.
+# look-alikes whom the guard keeps out would be missing from the calibration.
 _WRONGLY_REFUSED = 1e-5
 
 
@@ -57,7 +57,7 @@ class _Observed:
     def __init__(self, sample: Sequence[tuple[str, Template]]) -> None:
         self.people = len(sample)
         self._cohort = Cohort(sample)
-        seen = sight(self._cohort.stranger_gaps, self.people)
+        seen = observe_tail(self._cohort.stranger_gaps, self.people)
         self._likely = seen.extended(seen.slope)
         self._cautious = self._with_caution(seen)
         # In a small gallery, the closest pair may be the only sign of a cluster of look-alikes.
@@ -73,13 +73,14 @@ class _Observed:
 
         photos = one_photo_each(sample)
         photo_gaps = 1 - each_pair(photos @ photos.T)
-        self._photos = self._with_caution(sight(photo_gaps, self.people))
+        self._photos = self._with_caution(observe_tail(photo_gaps, self.people))
         # Two photos of one person are nearer than most strangers, however poor the embedding.
         close, usual = np.quantile(photo_gaps, [0.01, 0.5]).tolist()
         self._other_beyond = math.sqrt(2 * max(close, 0.75 * usual, Guards().same_within))
 
     def output(self, probe: Probe, person_id: str, template: Template) -> float:
-        return self._cohort.output(probe.vector, person_id, template.filter)
+        gap, _ = self._cohort.compare(np.array([probe.vector, template.filter]), person_id)
+        return 1 - gap
 
     def threshold(self, rate: float, people: int) -> float:
         share = rate / _RATE_MARGIN / people
