@@ -1,18 +1,24 @@
-"""The embeddings of a benchmark set, by Faceward's pipeline and by OpenCV's."""
+"""The embeddings of a benchmark set, by one of Faceward's spaces or by a peer's pipeline."""
 
+import functools
+import pickle
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
+from benchmarks.accuracy_peers import PEERS
+from faceward.batch.folders import people_in
+from faceward.evaluation.copies import without_copies
 from faceward.evaluation.protocol import Photo
-from faceward.inference.store import SFACE, YUNET, ModelStore
-from faceward.scoring.templates import unit
-from faceward.spaces.neural.sface import SFace
-from faceward.vision.extractor import DetectingExtractor
+from faceward.inference.store import ModelStore
+from faceward.scoring.rule import Rule
+from faceward.spaces.base import Options
+from faceward.spaces.registry import SPACES
 from tools.testbed.data import MODELS, SHARED
+
+NEURAL_SPACES = ("sface", "arcface")
 
 # In lfw_dev, these look like other people of the set under another spelling (model-labelled).
 DOUBTFUL = {"Sung_Hong_Choi", "Yingfan_Wang", "Wang_Nan", "Mireya_Elisa_Moscoso_Rodriguez"}
@@ -25,6 +31,14 @@ class Faces:
     people: dict[str, list[Photo]]
     door: dict[Photo, np.ndarray]
     enroll: dict[Photo, np.ndarray]
+    rule: Rule | None  # a peer has none
+
+    @property
+    def dimension(self):
+        return len(next(iter(self.door.values())))
+
+    def without_doubtful(self):
+        return replace(self, people={i: own for i, own in self.people.items() if i not in DOUBTFUL})
 
 
 def add_arguments(parser):
@@ -36,74 +50,54 @@ def add_arguments(parser):
     )
 
 
-def load(arguments, name, *, peer=False):
-    folder = arguments.faces / name
-    # Files that are byte for byte the same count once.
-    paths = sorted({p.read_bytes(): p for p in sorted(folder.glob("*/*"), reverse=True)}.values())
-    kept = arguments.embeddings and arguments.embeddings / f"{name}{'-opencv' * peer}.npz"
-    if kept and kept.exists():
-        arrays = dict(np.load(kept))
-    else:
-        print(f"Embedding {name}{' with OpenCV' * peer}...", file=sys.stderr)
-        arrays = (by_opencv if peer else by_faceward)(paths)
-        arrays["paths"] = np.array([path.relative_to(folder).as_posix() for path in paths])
-        if kept:
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            np.savez(kept, **arrays)
-    row_of = {folder / path: row for row, path in enumerate(arrays["paths"])}
-    photos = {Photo(path.parent.name, path): row_of[path] for path in paths}
-    people = {}
-    for photo in photos:
-        people.setdefault(photo.person_id, []).append(photo)
-
-    def usable(stage):
-        refusals = arrays[f"{stage}_refusal"]
-        return {photo: arrays[stage][row] for photo, row in photos.items() if not refusals[row]}
-
-    return Faces(people, usable("door"), usable("enroll"))
+def cached(arguments, name, make):
+    """What `make` returns, kept under this name if there is a folder for embeddings."""
+    file = arguments.embeddings and arguments.embeddings / f"{name}.pickle"
+    if file and file.exists():
+        return pickle.loads(file.read_bytes())
+    print(f"Embedding {name}...", file=sys.stderr)
+    made = make()
+    if file:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(pickle.dumps(made))
+    return made
 
 
-def by_faceward(paths):
-    models = ModelStore(MODELS)
-    extractor, space = DetectingExtractor(models.path(YUNET)), SFace(models)
-
-    def embed(path, enrolling):
-        capture = extractor.capture(path.read_bytes(), enrolling=enrolling)
-        if capture.refusal:
-            return str(capture.refusal.reason)
-        return space.project([capture.crop]).vectors[0]
-
-    door = [embed(path, enrolling=False) for path in paths]
-    enroll = [embed(path, enrolling=True) for path in paths]
-    return as_arrays("door", door) | as_arrays("enroll", enroll)
+@functools.cache
+def encoder_of(space):
+    options = SPACES[space].complete(Options())
+    return SPACES[space].encoder(options, ModelStore(MODELS))
 
 
-def by_opencv(paths):
-    """OpenCV's own steps, on their best footing: a low detection bar and the central face."""
-    models = ModelStore(MODELS)
-    cv2.setNumThreads(1)
-    detector = cv2.FaceDetectorYN.create(str(models.path(YUNET)), "", (0, 0), score_threshold=0.6)
-    recognizer = cv2.FaceRecognizerSF.create(str(models.path(SFACE)), "")
-
-    def embed(path):
-        picture = cv2.imread(str(path))
-        size = np.array(picture.shape[1::-1])
-        detector.setInputSize(size.tolist())
-        _, found = detector.detect(picture)
-        if found is None:
-            return "NO_FACE"
-        off_centre = (found[:, :2] + found[:, 2:4] / 2) / (size / 2) - 1
-        weights = found[:, 2] * found[:, 3] * np.exp(-2 * (off_centre**2).sum(axis=1))
-        return unit(recognizer.feature(recognizer.alignCrop(picture, found[weights.argmax()]))[0])
-
-    embeddings = [embed(path) for path in paths]
-    return as_arrays("door", embeddings) | as_arrays("enroll", embeddings)
+def embed(space, picture):
+    """The picture's vector, or None if a door refuses it, and whether enrollment takes it."""
+    if probe := encoder_of(space).for_enrollment(picture).probe:
+        return probe.vector, True
+    probe = encoder_of(space).read(picture).probe
+    return probe and probe.vector, False
 
 
-def as_arrays(stage, results):
-    """Each result is an embedding, or the reason why there is none."""
-    blank = np.zeros(128, np.float32)
-    return {
-        stage: np.array([blank if isinstance(result, str) else result for result in results]),
-        f"{stage}_refusal": np.array([r if isinstance(r, str) else "" for r in results]),
-    }
+@functools.cache
+def photos_in(folder):
+    files = without_copies(people_in(folder))
+    return {i: [Photo(i, path) for path in sorted(files[i])] for i in sorted(files)}
+
+
+def load(arguments, name, pipeline="sface"):
+    """`pipeline` is a space's name, "opencv" or "insightface"."""
+    people = photos_in(arguments.faces / name)
+    photos = [photo for own in people.values() for photo in own]
+
+    def embed_all():
+        if pipeline not in PEERS:
+            return [embed(pipeline, photo.path.read_bytes()) for photo in photos]
+        vectors = map(PEERS[pipeline](), (photo.path for photo in photos))
+        return [(vector, vector is not None) for vector in vectors]
+
+    results = dict(zip(photos, cached(arguments, f"{name}-{pipeline}", embed_all), strict=True))
+    return Faces(
+        people,
+        door={photo: vector for photo, (vector, _) in results.items() if vector is not None},
+        enroll={photo: vector for photo, (vector, taken) in results.items() if taken},
+        rule=None if pipeline in PEERS else encoder_of(pipeline).rule,
+    )

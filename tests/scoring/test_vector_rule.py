@@ -6,7 +6,7 @@ import pytest
 from faceward.errors import Reason
 from faceward.gallery.values import Decision
 from faceward.scoring.cohort import Cohort
-from faceward.scoring.tail import sight
+from faceward.scoring.tail import observe_tail
 from faceward.scoring.values import Probe
 from faceward.scoring.vector_rule import MINIMUM_PEOPLE, VectorRule
 from tools.testbed.made_up import SHAPES, Population, admitted, gallery_of, missed, templates
@@ -60,17 +60,18 @@ def test_a_gallery_of_copies_of_one_vector_admits_nobody():
 
 
 def test_enrolled_pairs_score_as_real_strangers_do():
-    """Centring on ten people makes them unlike each other, which must not flatter the evidence."""
+    """Centring on ten people makes them unlike each other, which must not flatter the sample."""
     photos = Population("common mean", 2048).photos(110)
     sample = templates(RULE, photos[:10])
     cohort = Cohort(sample)
-    outputs = [cohort.output(probe, i, t.filter) for probe in photos[10:, 0] for i, t in sample]
+    pairs = [(np.array([probe, t.filter]), i) for probe in photos[10:, 0] for i, t in sample]
+    outputs = [1 - cohort.compare(*pair)[0] for pair in pairs]
     assert 1 - cohort.stranger_gaps.mean() == pytest.approx(np.mean(outputs), abs=0.01)
 
 
 def test_the_tail_of_a_known_power_law_is_recovered():
     gaps = np.random.default_rng(0).random(130_000, np.float32) ** 0.1
-    seen = sight(gaps, people=512)
+    seen = observe_tail(gaps, people=512)
     tail = seen.extended(seen.slope)
     assert tail.slope == pytest.approx(0.1, rel=0.2)
     assert tail.gap(1e-5) == pytest.approx(1e-5**0.1, rel=0.1)

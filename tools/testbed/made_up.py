@@ -1,15 +1,17 @@
 """Made-up embeddings: a person is a point, and each of their photos is that point plus noise."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.values import Rates
+from faceward.scoring.flaws import FlawDetector
 from faceward.scoring.neural_constants import shipped_constants
 from faceward.scoring.neural_rule import NeuralRule
 from faceward.scoring.templates import make_template, unit
 from faceward.scoring.values import Probe
 
-SFACE_RULE = NeuralRule(shipped_constants("sface"))
 SHAPES = ("isotropic", "low-rank", "common mean", "clustered", "heavy-tailed", "uneven spread")
 
 
@@ -42,13 +44,23 @@ class Population:
         return self._dice.standard_normal((*shape, self.dimension), np.float32)
 
 
+def neural_rule(dimension=128):
+    """SFace's, without its flaw detector, to which made-up vectors look like spoilt photos."""
+    zeros = np.zeros((1, dimension), np.float32)
+    flaws = FlawDetector(zeros[0], zeros, zeros[:, 0])
+    return NeuralRule(replace(shipped_constants("sface"), flaws=flaws))
+
+
+SFACE_RULE = neural_rule()
+
+
 def templates(rule, photos, prefix="s"):
     return [(f"{prefix}{i}", make_template(rule, vectors)) for i, vectors in enumerate(photos)]
 
 
 def gallery_of(photos, rule=None, **rates):
     """A settled gallery of s0, s1 and so on."""
-    gallery = Gallery(photos.shape[-1], rule or SFACE_RULE, Rates(**rates))
+    gallery = Gallery(photos.shape[-1], rule or neural_rule(photos.shape[-1]), Rates(**rates))
     gallery.put(templates(gallery.rule, photos))
     gallery.recalibrate()
     return gallery

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from faceward.arrays import Vector, Vectors
 from faceward.errors import FacewardError, Reason
 from faceward.scoring.cohort import Cohort
-from faceward.scoring.neural_constants import NeuralConstants
+from faceward.scoring.neural_constants import NeuralConstants, shipped_constants
 from faceward.scoring.tail import Tail
 from faceward.scoring.templates import ridge_filter
 from faceward.scoring.values import Guards, Probe, Template
@@ -65,6 +65,10 @@ class NeuralRule:
 
     def calibrate(self, sample: Sequence[tuple[str, Template]]) -> "NeuralImpostorModel":
         return NeuralImpostorModel(self.constants, sample)
+
+
+def SFaceRule() -> NeuralRule:
+    return NeuralRule(shipped_constants("sface"))
 
 
 class NeuralImpostorModel:

@@ -1,6 +1,6 @@
 """Checks a network, fits its constants on half of the people, and tries them on the rest."""
 
-import hashlib
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -48,6 +48,7 @@ class Observations:
 
     fitted: People
     tested: People
+    tested_names: list[str]
     equal_error_rate: float
     usual_length: float
     bank: FlawBank
@@ -71,16 +72,15 @@ def observe(embed: Embedder, people: Mapping[str, Sequence[Pixels]]) -> Observat
             f"and {several}. Give each person a subfolder."
         )
     # Taken in turns from this order, both halves get people with several photos.
-    names.sort(
-        key=lambda name: (len(people[name]) == 1, hashlib.sha256(ascii(name).encode()).digest())
-    )
+    names.sort(key=lambda name: (len(people[name]) == 1, zlib.crc32(ascii(name).encode()), name))
     vectors, lengths = zip(*(embed(people[name]) for name in names), strict=True)
     error_rate = _checked_error_rate(vectors)
     fitted, tested = vectors[::2], vectors[1::2]
     per_kind = int(np.clip(len(fitted) // _PEOPLE_PER_FLAW, *_FLAWS_PER_KIND))
     first_crops = [people[name][0] for name in names[::2]]
     bank = FlawBank.of(embed, first_crops, np.array([own[0] for own in fitted]), per_kind)
-    return Observations(fitted, tested, error_rate, float(np.median(np.concatenate(lengths))), bank)
+    usual_length = float(np.median(np.concatenate(lengths)))
+    return Observations(fitted, tested, names[1::2], error_rate, usual_length, bank)
 
 
 def fit_observed(seen: Observations) -> Fit:
