@@ -123,14 +123,20 @@ def test_a_small_face_in_a_large_frame_is_found_wherever_it_is(see, likeness, si
         assert likeness(far.crop, near.crop) > 0.85
 
 
+def test_a_face_too_small_to_use_gets_the_advice_to_move_closer(see):
+    for index in range(4):
+        frame = scene((640, 480), (portrait(index, 0.27), (300, 200)))
+        assert see(frame, enrolling=True).refusal.reason is Reason.FACE_TOO_SMALL
+
+
 def test_two_small_faces_in_4k_are_two(see):
     faces = (portrait(0, 0.8), (1700, 1000)), (portrait(1, 0.8), (2050, 1000))
     assert see(scene((3840, 2160), *faces)).refusal.reason is Reason.SEVERAL_FACES
 
 
-def test_a_lone_small_face_is_never_several(see):
+def test_a_lone_small_face_is_found_and_is_never_several(see):
     for index in range(len(PORTRAITS)):
-        for width in range(40, 62, 3):
+        for width in range(31, 62, 3):
             frame = scene((640, 480), (portrait(index, width / 75), (290 + index, 200 + width)))
             assert see(frame).refusal is None, (index, width)
 

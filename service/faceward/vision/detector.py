@@ -84,7 +84,7 @@ class Detector:
     def find(self, picture: Picture, *, tiled: bool = False) -> list[Detection]:
         """All faces, faint ones too, with rough landmarks.
 
-        With `tiled`, a large picture that shows no face is searched again for small ones, which
+        With `tiled`, a picture that shows no face is searched again for small ones, which
         takes several times as long.
         """
         pixels = rgbx(picture)
@@ -93,8 +93,8 @@ class Detector:
         if glance.factor > 1 and not glance.shows(faces, CLEAR_SIDE):
             search = _Copy.fitting(pixels, SEARCHES[-1])
             faces = _merge(_scan(search, self._searches), faces)
-            if tiled and search.factor > 2 and not search.shows(faces, SMALLEST_SIDE):
-                faces = _merge(self._scan_tiles(pixels), faces)
+            if tiled and search.factor > 1 and not search.shows(faces, SMALLEST_SIDE):
+                faces = _merge(self._scan_tiles(pixels, search.factor), faces)
         if not any(_in_front(face, pixels) for face in faces):
             # These may be bystanders, behind somebody whose face is hard to see.
             for hidden in self._look_harder(glance):
@@ -111,8 +111,9 @@ class Detector:
                 break
         return best if copy.shows(found[best], 0) else 0
 
-    def _scan_tiles(self, pixels: Pixels) -> list[Detection]:
-        copy = _Copy.fitting(pixels, (TILED_SIDE, TILED_SIDE), least_factor=2)
+    def _scan_tiles(self, pixels: Pixels, searched_factor: int) -> list[Detection]:
+        """Searches a copy that is larger than the one that was searched whole."""
+        copy = _Copy.fitting(pixels, (TILED_SIDE, TILED_SIDE), 1 if searched_factor == 2 else 2)
         height, width, _ = copy.pixels.shape
         found = []
         for rows in _spans(height, SEARCHES[1][1]):
