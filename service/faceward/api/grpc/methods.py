@@ -150,7 +150,7 @@ class _GrpcMethod:
 
     def handler(self) -> Any:
         if self._described.server_streaming:
-            return grpc.stream_stream_rpc_method_handler(self._stream)  # type: ignore[arg-type]
+            return grpc.stream_stream_rpc_method_handler(self._stream)
         return grpc.stream_unary_rpc_method_handler(self._unary)
 
     def _parse(self, raw: bytes) -> Message:

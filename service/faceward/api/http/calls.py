@@ -90,7 +90,7 @@ def _json_answer(method: MethodDescriptor) -> Answer:
 
 
 def _picture_answer(name: str, parameters: tuple[str, ...]) -> Answer:
-    request_type = GetMessageClass(SERVICE.methods_by_name[name].input_type)
+    request_type: Any = GetMessageClass(SERVICE.methods_by_name[name].input_type)
 
     def answer(call: Call, request: Request, body: bytes) -> Response:
         upload = read_upload(request.headers.get("content-type", ""), body)
