@@ -24,19 +24,19 @@ def photos():
 
 @pytest.fixture(scope="package")
 def open_browser(tmp_path_factory, photos):
-    """Gives a browser whose webcam shows that person's face, so many pixels tall."""
+    """Gives a browser whose webcam shows that person's face, at that share of its brightness."""
     chromium, browsers = program("chromium"), {}
     with sync_playwright() as playwright:
 
-        def launch(height=336):
-            if height not in browsers:
-                frame = Image.new("RGB", (640, 480), "gray")
-                face = Image.open(photos[-1][0]).resize((height * 92 // 112, height))
-                frame.paste(face, (320 - face.width // 2, 240 - height // 2))
+        def launch(light=1.0):
+            if light not in browsers:
+                frame = Image.new("L", (640, 480), int(128 * light))
+                face = Image.open(photos[-1][0]).resize((276, 336)).point(lambda v: v * light)
+                frame.paste(face, (182, 72))
                 video = tmp_path_factory.mktemp("webcam") / "face.mjpeg"
-                frame.save(video, "JPEG", quality=92)
-                browsers[height] = launch_chromium(playwright, chromium, webcam=video)
-            return browsers[height]
+                frame.convert("RGB").save(video, "JPEG", quality=92)
+                browsers[light] = launch_chromium(playwright, chromium, webcam=video)
+            return browsers[light]
 
         yield launch
 
@@ -62,8 +62,8 @@ class Site:
         secret = self.admin.create_key(name, "door", liveness=False, **options).secret
         return self._stack.enter_context(self.server.client(self.admin.collection, api_key=secret))
 
-    def signed_out(self, face_height=336, **options):
-        context = self._open_browser(face_height).new_context(locale="en-US", **options)
+    def signed_out(self, light=1.0, **options):
+        context = self._open_browser(light).new_context(locale="en-US", **options)
         self._stack.callback(context.close)
         context.add_init_script(f"sessionStorage.collection = '{self.admin.collection}'")
         page = context.new_page()

@@ -90,10 +90,10 @@ def test_reception_adds_someone_from_the_webcam_with_their_consent(site, photos)
     assert site.door().identify(photos[-1][0]).person_id == "007"
 
 
-def test_the_webcam_advises_a_far_face_to_move_closer(site):
-    page = site.open("add", face_height=50)
+def test_the_webcam_gives_advice_and_takes_no_poor_photo(site):
+    page = site.open("add", light=0.15)
     press(page, "Use the camera")
-    expect(page.get_by_text("Move closer")).to_be_visible()
+    expect(page.get_by_text("Add light")).to_be_visible()
     expect(page.get_by_role("button", name="Take photo")).to_be_disabled()
 
 

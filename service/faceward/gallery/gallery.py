@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 import numpy as np
@@ -211,16 +211,11 @@ class Gallery:
                     best = min(best or found, found)
         return best.person_id if best else None
 
-    def screen(
-        self,
-        candidates: Sequence[tuple[str, Vectors]],
-        anchors: Mapping[str, Vectors] | None = None,
-    ) -> list[list[FacewardError | None]]:
+    def screen(self, candidates: Sequence[tuple[str, Vectors]]) -> list[list[FacewardError | None]]:
         """The enrollment guards' answer for each new photo of each candidate.
 
-        A photo is held against the gallery, the person's stored photos, and what passed earlier
-        in the list. Where only some of a person's stored photos may vouch for a new one, `anchors`
-        has those. The caller keeps other enrollments out meanwhile; people may be removed.
+        A photo is held against the gallery, the person's enrolled photos, and what passed earlier
+        in the list. The caller keeps other enrollments out meanwhile; people may be removed.
         """
         if not candidates:
             return []
@@ -231,7 +226,7 @@ class Gallery:
         with self._lock:
             enrolled = [i for i, _ in candidates if i in self._indexed.people]
             own_photos = [template.enrolled for template in self._indexed.templates(enrolled)]
-        own = dict(zip(enrolled, own_photos, strict=True)) | dict(anchors or {})
+        own = dict(zip(enrolled, own_photos, strict=True))
         return screen(guards, candidates, stored, own)
 
     def _neighbours(self, photos: Vectors, within: float) -> dict[int, Neighbour]:
