@@ -1,126 +1,82 @@
-"""Times a default server on SQLite as its `vector` gallery grows to a million people.
+"""Times a default server as its `vector` gallery grows to a million vectors.
 
-    python -m benchmarks.scale [FACES] [--people N]
+    python -m benchmarks.scale [FACES] [--postgresql] [--only small bulk ten million] [--bulk N]
 
 Each figure stands beside the least work that could do the job, timed in the same run. It needs
 Linux, and 3 GB of disk.
 """
 
 import argparse
-import contextlib
-import multiprocessing
 import re
-import sqlite3
-import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import grpc
+import faiss
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.embeddings import chunks, embed, make_gallery
-from benchmarks.tables import bounded, bounds_header, in_turns, row, timed
-from faceward.app.admin.store import open_database
+from benchmarks.sites import bare_connection, empty_call, median_time, site, stored
+from benchmarks.tables import bounded, bounds_header, duration, in_turns, ratio, row, timed
 from faceward.client import Applicant
 from faceward.client.values import vector_message
-from faceward.demo.scratch_server import ScratchServer
 from faceward.replica import codec
-from faceward.scoring.values import Template
-from faceward.settings import Settings
+from faceward.scoring.templates import make_template, unit
+from faceward.scoring.vector_rule import VectorRule
 from faceward.v1.recognition_pb2 import IdentifyRequest
-from faceward_storage import collections, people, photos
-from tools.testbed.data import MODELS, SHARED
-from tools.testbed.postgresql import free_port
+from faceward_storage import people, photos
+from tools.testbed.data import SHARED
 from tools.testbed.service import raw_stub
 
 ROUNDS = 5
-DOOR_PEOPLE, BULK_PEOPLE = 10_000, 100_000
 NEWCOMERS = 200
 BLOCK = 1_000
 COLLECTION = "vectors"
+VIEW_NOISE = 0.05  # in each coordinate, which gives two views of one person a cosine of 0.76
 
 
-def serve_nothing(address):
-    server = grpc.server(ThreadPoolExecutor(8))
-    methods = {"Nothing": grpc.unary_unary_rpc_method_handler(lambda *_: b"")}
-    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("Empty", methods)])
-    server.add_insecure_port(address)
-    server.start()
-    server.wait_for_termination(600)
+def vector_client(server):
+    client = server.client(COLLECTION)
+    client.create_collection(space="vector", dimension=128)
+    return client
 
 
-@contextlib.contextmanager
-def empty_call():
-    address = f"127.0.0.1:{free_port()}"
-    process = multiprocessing.get_context("spawn").Process(target=serve_nothing, args=[address])
-    process.start()
-    try:
-        with grpc.insecure_channel(address) as channel:
-            call = channel.unary_unary("/Empty/Nothing")
-            call(b"", timeout=60, wait_for_ready=True)
-            yield call
-    finally:
-        process.kill()
+def applicants(vectors, first=0):
+    return (Applicant(f"p{n}", vectors=[v]) for n, v in enumerate(vectors, first))
 
 
-def median_time(call, inputs):
-    return np.median([timed(call, each) for each in inputs])
+def requests(probes):
+    return [IdentifyRequest(collection=COLLECTION, vector=vector_message(p)) for p in probes]
 
 
-def applicants(vectors):
-    return (Applicant(f"p{n}", vectors=[v]) for n, v in enumerate(vectors))
-
-
-def identify(server, client, vectors, kinds):
-    list(client.enroll_many(applicants(vectors)))
-    secret = client.create_key("door", "door").secret
-    with (
-        empty_call() as nothing,
-        raw_stub(server, secret) as (stub, key),
-        server.client(client.collection, api_key=secret) as door,
-    ):
-        for kind, probes in kinds.items():
-            sent = [
-                IdentifyRequest(collection=door.collection, vector=vector_message(probe))
-                for probe in probes
-            ]
-            empty, bare, wrapped = in_turns(
-                ROUNDS,
-                partial(median_time, nothing, [b""] * len(sent)),
-                partial(median_time, partial(stub.Identify, metadata=key), sent),
-                partial(median_time, lambda probe: door.identify(vector=probe), probes),
-            )
-            work = f"Identify among {len(vectors):,}, {kind}"
-            bounded(work, bare, "an empty call", empty, "3×")
-            bounded(f"{work}, through `Client`", wrapped, "an empty call", empty)
-
-
-@contextlib.contextmanager
-def stored(home):
-    """The database, and the ID of the large collection in it."""
-    with contextlib.closing(open_database(Settings.load(home=home), create=False)) as database:
-        with database.read() as session:
-            [record] = [r for r in collections.changed(session, 0) if r.name == COLLECTION]
-        yield database, record.id
-
-
-def insert(home, vectors, first):
-    """Writes people's rows past the server, in large transactions, with no check of any kind."""
-    with stored(home) as (database, collection_id):
-        for chunk in chunks(vectors):
+def insert(server, gallery, first=0):
+    """Stores people past the server, with no check of any kind. Each is an array of vectors."""
+    with stored(server, COLLECTION) as (database, collection_id):
+        for chunk in chunks(gallery):
+            ids = [f"p{first + n}" for n in range(len(chunk))]
+            first += len(chunk)
+            templates = [make_template(VectorRule(), vectors) for vectors in chunk]
             with database.write() as write:
-                ids = [f"p{first + n}" for n in range(len(chunk))]
-                first += len(chunk)
-                packed = (codec.pack_template(Template(v[None], v, 0.0)) for v in chunk)
-                records = [
-                    people.PersonRecord(i, write.now, photo_count=1, radius=0.0, template=template)
-                    for i, template in zip(ids, packed, strict=True)
-                ]
-                people.add(write, collection_id, records)
-                pictures = (photos.PhotoRecord(i, f"{i:>32}", 0, write.now) for i in ids)
-                photos.add(write, collection_id, pictures)
+                each = range(chunk.shape[1])
+                blank = (people.PersonRecord(i, write.now, photo_count=len(each)) for i in ids)
+                people.add(write, collection_id, list(map(codec.with_template, blank, templates)))
+                rows = (photos.PhotoRecord(i, f"{n:>32}", n, write.now) for i in ids for n in each)
+                photos.add(write, collection_id, rows)
+
+
+def small(new_site, enrolled, kinds):
+    with new_site() as server, vector_client(server) as client:
+        list(client.enroll_many(applicants(make_gallery(enrolled, 10_000, 128))))
+        secret = client.create_key("door", "door").secret
+        with empty_call() as nothing, raw_stub(server, secret) as (stub, key):
+            for kind, probes in kinds.items():
+                empty, ours = in_turns(
+                    ROUNDS,
+                    partial(median_time, nothing, [b""] * len(probes)),
+                    partial(median_time, partial(stub.Identify, metadata=key), requests(probes)),
+                )
+                bounded(f"Identify among 10,000, {kind}", ours, "an empty call", empty, "3×")
 
 
 def all_pairs(vectors):
@@ -131,41 +87,84 @@ def all_pairs(vectors):
             np.matmul(left, right.T, out=product).max()
 
 
-def bulk(client, spare_home, vectors):
-    ours = timed(lambda: list(client.enroll_many(applicants(vectors))))
-    least = timed(all_pairs, vectors) + timed(insert, spare_home, vectors, 0)
-    bounded(f"Enroll {len(vectors):,} in bulk", ours, "all pairs and the inserts", least, "2×")
+def bulk(new_site, vectors):
+    """In tenths, since the guards compare each newcomer with everyone who came before."""
+    tenths = np.split(vectors, 10)
+    size = len(tenths[0])
+    with new_site() as server, vector_client(server) as client:
+        times = [
+            timed(list, client.enroll_many(applicants(tenth, n * size)))
+            for n, tenth in enumerate(tenths)
+        ]
+    work = f"Enroll {len(vectors):,} in bulk"
+    if len(vectors) <= 100_000:
+        with new_site() as server, vector_client(server):
+            server.stop()
+            least = timed(all_pairs, vectors) + timed(insert, server, vectors[:, None])
+        bounded(work, sum(times), "all pairs and the inserts", least, "2×")
+    else:
+        row(work, duration(sum(times)), *[""] * 4)
+    bounded(f"{work}: the last tenth", times[-1], "the first", times[0])
+    slope, fixed = np.polyfit((np.arange(10) + 0.5) * size, times, 1)
+    row(f"{work}: the guards take half the time from", f"{fixed / slope:,.0f} people", *[""] * 4)
 
 
-def bare_commit(connection):
-    with connection:
-        connection.execute("INSERT INTO rows VALUES (randomblob(512))")
-
-
-def writes(server, client, newcomers):
+def writes(server, client, newcomers, work):
     """A search is a stranger's Identify over gRPC, and a commit one row's, with the bare driver."""
     enrolls, deletes, least = [], [], []
-    with contextlib.closing(sqlite3.connect(server.home / "commits.db")) as connection:
-        connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-            "CREATE TABLE IF NOT EXISTS rows (content)"
-        )
+    with bare_connection(server, "commits.db") as connection:
+
+        def commit():
+            connection.execute(f"INSERT INTO commits VALUES ('{'x' * 512}')")
+            connection.commit()
+
+        connection.execute("CREATE TABLE IF NOT EXISTS commits (content TEXT)")
         for part in np.array_split(newcomers, ROUNDS):
-            new = {f"new-{n}": vector for n, vector in enumerate(part)}
-            search = np.median([timed(client.identify, vector=vector) for vector in part])
-            least.append(2 * search + np.median([timed(bare_commit, connection) for _ in part]))
-            enrolls.append(np.median([timed(client.enroll, i, vectors=[new[i]]) for i in new]))
+            new = {f"new-{n}": vectors for n, vectors in enumerate(part)}
+            search = np.median([timed(client.identify, vector=vectors[0]) for vectors in part])
+            least.append(2 * search + np.median([timed(commit) for _ in part]))
+            enrolls.append(np.median([timed(client.enroll, i, vectors=new[i]) for i in new]))
             deletes.append(np.median([timed(client.delete_person, i) for i in new]))
-    size = round(client.get_collection().people, -4)
-    for work, times in {"Enroll": enrolls, "Delete": deletes}.items():
-        bounded(f"{work} one among {size:,}", times, "two searches and a commit", least, "1×")
+    for verb, times in {"Enroll": enrolls, "Delete": deletes}.items():
+        bounded(f"{verb} {work}", times, "two searches and a commit", least, "1×")
 
 
-def read_and_decrypt(home):
+def views(centres, each, seed):
+    noise = np.random.default_rng(seed).standard_normal((len(centres), each, 128), np.float32)
+    return unit(centres[:, None] + VIEW_NOISE * noise)
+
+
+def ten_each(new_site, centres, newcomers):
+    gallery, among = views(centres, 10, seed=0), f"among {len(centres):,} people with ten vectors"
+    probes = views(centres[:: len(centres) // 100], 1, seed=1)[:, 0]
+    flat = faiss.IndexFlatIP(128)
+    flat.add(gallery.reshape(-1, 128))
+    with new_site() as server, vector_client(server) as client:
+        secret = client.create_key("door", "door").secret
+        server.stop()
+        insert(server, gallery)
+        server.start()
+        client.is_ready(wait=60)
+        with raw_stub(server, secret) as (stub, key), threadpool_limits(1):
+            identify = partial(stub.Identify, metadata=key)
+            matched = sum(bool(identify(each).result.person_id) for each in requests(probes))
+            ours, theirs = in_turns(
+                ROUNDS,
+                partial(median_time, identify, requests(probes)),
+                partial(median_time, lambda probe: flat.search(probe[None], 1), probes),
+            )
+        work = f"Identify {among} ({matched} of {len(probes)} matched)"
+        row(
+            work, duration(ours), "FAISS flat", duration(theirs), f"1/{ratio(theirs, ours)}", "1/6×"
+        )
+        writes(server, client, views(newcomers, 10, seed=2), f"ten vectors {among}")
+
+
+def read_and_decrypt(server):
     """With the bare driver and cipher."""
-    with stored(home) as (database, collection_id):
+    with stored(server, COLLECTION) as (database, collection_id):
         unseal = database.keyring.sealer(collection_id).open
-    with contextlib.closing(sqlite3.connect(home / "faceward.db")) as connection:
+    with bare_connection(server) as connection:
         began = time.perf_counter()
         for person_id, sealed in connection.execute(
             "SELECT person_id, sealed_template FROM people"
@@ -174,66 +173,49 @@ def read_and_decrypt(home):
         return time.perf_counter() - began
 
 
-def restart(server, size):
-    starts, empty_starts, reads = [], [], []
-    empty = ScratchServer(server.home / "empty", models=MODELS)
-    for _ in range(3):
-        server.stop()
-        empty_starts.append(timed(empty.start))
-        empty.stop()
-        reads.append(read_and_decrypt(server.home))
-        starts.append(timed(server.start))
-    against = "reading and decrypting the rows"
-    bounded(f"Restart with {size:,}", starts, against, reads, "3×")
-    bounded(
-        "The same, less an empty server's start", np.subtract(starts, empty_starts), against, reads
-    )
-
-
 def peak_memory(server):
     status = Path(f"/proc/{server.process.pid}/status").read_text()
     return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024
 
 
+def one_each(new_site, gallery, newcomers):
+    with new_site() as server, vector_client(server) as client:
+        server.stop()
+        insert(server, gallery[:, None])
+        starts, reads = [], []
+        for _ in range(3):
+            server.stop()
+            reads.append(read_and_decrypt(server))
+            starts.append(timed(server.start))
+        size = f"{len(gallery):,}"
+        bounded(f"Restart with {size}", starts, "reading and decrypting the rows", reads, "3×")
+        client.is_ready(wait=60)
+        writes(server, client, newcomers[:, None], f"one among {size}")
+        row(f"Peak memory with {size}", f"{peak_memory(server) / 1e9:.2f} GB", *[""] * 3, "2 GB")
+
+
 def main():
+    parts = ["small", "bulk", "ten", "million"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("faces", nargs="?", type=Path, default=SHARED / "faces")
-    parser.add_argument("--people", type=int, default=1_000_000)
+    parser.add_argument("--vectors", type=int, default=1_000_000)
+    parser.add_argument("--bulk", type=int, default=100_000, help="people to enroll in one batch")
+    parser.add_argument("--postgresql", action="store_true")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
     enrolled, again, strangers = embed(arguments.faces)
-    drawn = make_gallery(enrolled, arguments.people + NEWCOMERS, 128)
-    gallery, newcomers = np.split(drawn, [arguments.people])
+    drawn = make_gallery(enrolled, arguments.vectors + NEWCOMERS, 128)
+    gallery, newcomers = np.split(drawn, [arguments.vectors])
+    new_site = partial(site, arguments.postgresql)
     bounds_header()
-    with (
-        tempfile.TemporaryDirectory() as home,
-        tempfile.TemporaryDirectory() as spare_home,
-    ):
-        with (
-            ScratchServer(Path(spare_home), models=MODELS) as server,
-            server.client("door") as small,
-        ):
-            for name in ("door", COLLECTION):
-                small.create_collection(name, "vector", dimension=128)
-            kinds = {"enrolled people": again, "strangers": strangers}
-            identify(server, small, make_gallery(enrolled, DOOR_PEOPLE, 128), kinds)
-        with (
-            ScratchServer(Path(home), models=MODELS) as server,
-            server.client(COLLECTION) as client,
-        ):
-            client.create_collection(space="vector", dimension=128)
-            bulk(client, Path(spare_home), gallery[:BULK_PEOPLE])
-            writes(server, client, newcomers)
-            server.stop()
-            insert(server.home, gallery[BULK_PEOPLE:], BULK_PEOPLE)
-            restart(server, len(gallery))
-            client.is_ready(wait=60)
-            writes(server, client, newcomers)
-            row(
-                f"Peak memory with {len(gallery):,}",
-                f"{peak_memory(server) / 1e9:.2f} GB",
-                *[""] * 3,
-                "2 GB",
-            )
+    if "small" in arguments.only:
+        small(new_site, enrolled, {"enrolled people": again, "strangers": strangers})
+    if "bulk" in arguments.only:
+        bulk(new_site, gallery[: arguments.bulk])
+    if "ten" in arguments.only:
+        ten_each(new_site, gallery[: len(gallery) // 10], newcomers)
+    if "million" in arguments.only:
+        one_each(new_site, gallery, newcomers)
 
 
 if __name__ == "__main__":
