@@ -100,7 +100,7 @@ class Learning:
             return None
         if probe is None or loaded.directory.refusal(offer.person_id, offer.door):
             return None
-        if not _is_good_picture(offer.frame):
+        if not quality.fit_to_enroll(offer.frame.measures):
             return None
         return change_for(loaded.searchable(), offer.person_id, probe)
 
@@ -146,8 +146,3 @@ def _erase_learnt(
         audit.record(write, caller, "delete_learnt_photos", loaded.record.name, person_id, outcome)
         counts.append(len(learnt))
     return counts
-
-
-def _is_good_picture(frame: Frame) -> bool:
-    values = {measure.name: measure.value for measure in frame.measures}
-    return quality.judge(values, enrolling=True)[1] is None
