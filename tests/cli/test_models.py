@@ -21,6 +21,8 @@ from tools.testbed.service import Run, eventually, orl
 
 PEOPLE = dict(list(orl().items())[:16])
 AS_ARCFACE = {"bgr": False, "mean": 127.5, "scale": 127.5}
+# A fit is slow, and does not depend on the database.
+one_database = pytest.mark.parametrize("backend", ["sqlite"], indirect=True, scope="session")
 
 
 def altered(folder, change):
@@ -53,6 +55,7 @@ def command(server):
     return run
 
 
+@one_database
 def test_an_added_model_takes_over_a_collection_by_a_copy(
     server, command, collection, faces, tmp_path
 ):
@@ -78,6 +81,7 @@ def test_an_added_model_takes_over_a_collection_by_a_copy(
     new.delete_collection("moved", force=True)
 
 
+@one_database
 def test_a_model_that_tells_nobody_apart_is_not_added(server, command, faces, tmp_path):
     blind = altered(tmp_path, np.zeros_like)
     run = command("model", "add", "blind", blind, "--faces", faces)

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from faceward.methods.mst import Tree
 
+_BEND = 0.2  # Edges lean left and right in turn by this share of their range, so a chain zigzags.
+
 
 def lay_out(tree: Tree, root: int, direction: float) -> NDArray[np.complex128]:
     """Each row's place x + iy, with the root at 0 and the rest in the half-plane of `direction`.
@@ -28,11 +30,12 @@ def lay_out(tree: Tree, root: int, direction: float) -> NDArray[np.complex128]:
 
     places = np.zeros(len(order), np.complex128)
     angle_per_leaf, first_angle = math.pi / leaves[root], {root: direction - math.pi / 2}
+    bends = {root: _BEND}
     for row in order:
         angle = first_angle[row]
         for child, length in links[row].items():
             width = angle_per_leaf * leaves[child]
-            first_angle[child] = angle
-            places[child] = places[row] + cmath.rect(length, angle + width / 2)
+            first_angle[child], bends[child] = angle, -bends[row]
+            places[child] = places[row] + cmath.rect(length, angle + width * (0.5 + bends[row]))
             angle += width
     return places

@@ -1,7 +1,7 @@
 """The contract of a face space. Each kind implements it: neural/, fitted/ and vector."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from faceward import limits
 from faceward.errors import FacewardError, Reason, invalid
@@ -56,10 +56,3 @@ class Space(ABC):
                 f"{self.restriction} To use the `{self.name}` space on those terms, add "
                 "--accept-license (accept_license in the API).",
             )
-
-    # The old forms, until their last callers have moved.
-    fitter: Any = None
-
-    @property
-    def takes_vectors(self) -> bool:
-        return not self.takes_photos
