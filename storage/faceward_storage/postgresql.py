@@ -6,6 +6,7 @@ each transaction to another one.
 
 import contextlib
 import math
+import secrets
 import threading
 import time
 from collections.abc import Iterator
@@ -39,12 +40,16 @@ _SETTINGS = (
 # PostgreSQL's own idle timeout misses a client that froze in the middle of a statement.
 _END_FROZEN_WRITERS = f"""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-    WHERE application_name = '{_WRITER}' AND usename = current_user
+    WHERE starts_with(application_name, '{_WRITER}') AND usename = current_user
       AND datname = current_database() AND wait_event_type = 'Client'
       AND state_change < clock_timestamp() - make_interval(secs => %s)
       AND pid IN (
         SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity WHERE wait_event_type = 'Lock'
       )
+"""
+_IS_BUSY = """
+    SELECT pid FROM pg_stat_activity
+    WHERE application_name = %s AND state = 'active' AND wait_event_type IS DISTINCT FROM 'Client'
 """
 
 
@@ -53,6 +58,7 @@ class _Connection(psycopg.Connection[Any]):
 
     longest_silence: float = 10
     last_heard = 0.0
+    give_up_unless_heard_after = -math.inf
 
     def wait(self, gen: PQGen[Any], *args: Any, **kwargs: Any) -> Any:
         return super().wait(self._watched(gen), *args, **kwargs)
@@ -64,12 +70,16 @@ class _Connection(psycopg.Connection[Any]):
             while True:
                 if ready := (yield awaited):
                     self.last_heard = time.monotonic()
-                elif time.monotonic() - self.last_heard > self.longest_silence:
+                elif self._is_hung():
                     self.close()
                     raise psycopg.OperationalError("the server stopped answering")
                 awaited = steps.send(ready)
         except StopIteration as finished:
             return finished.value
+
+    def _is_hung(self) -> bool:
+        too_long_ago = time.monotonic() - self.longest_silence
+        return self.last_heard <= max(too_long_ago, self.give_up_unless_heard_after)
 
     def ping(self) -> bool:
         """Shows the server that this open transaction is alive. False while a statement runs."""
@@ -77,8 +87,10 @@ class _Connection(psycopg.Connection[Any]):
             return False
         try:
             if self.pgconn.transaction_status == pq.TransactionStatus.INTRANS:
+                usual, self.longest_silence = self.longest_silence, 2 * FROZEN_SECONDS
                 self.pgconn.send_query(b"")
                 self.wait(generators.execute(self.pgconn))
+                self.longest_silence = usual
             return True
         finally:
             self.lock.release()
@@ -140,7 +152,7 @@ class Postgresql:
         url = url.set(drivername="postgresql+psycopg", query=query)
         self._pool, self._urgent_pool = _pool(url, POOL), _pool(url, URGENT_POOL)
         self._read_access = "READ ONLY" if allow_standby else "READ WRITE"
-        self._writes: set[_Connection] = set()
+        self._writes: dict[str, _Connection] = {}
         self._closed = threading.Event()
         threading.Thread(target=self._watch_writes, name="writes", daemon=True).start()
 
@@ -151,31 +163,40 @@ class Postgresql:
 
     @contextlib.contextmanager
     def transaction(self, *, slow: bool = False) -> Iterator[Connection]:
+        name = f"{_WRITER} {secrets.token_hex(8)}"  # by which its session is found
         opening = (
             f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED, READ WRITE; {_SETTINGS}; "
             f"SET LOCAL lock_timeout = '{0 if slow else LOCK_WAIT_SECONDS}s'; "
-            f"SET LOCAL application_name = '{_WRITER}'"
+            f"SET LOCAL application_name = '{name}'"
         )
         with _begin(self._pool, opening, math.inf if slow else _SILENCE) as connection:
-            self._writes.add(driver := _driver(connection))
+            self._writes[name] = _driver(connection)
             try:
                 yield connection
+                connection.commit()
             finally:
-                self._writes.discard(driver)
-            connection.commit()
+                del self._writes[name]
 
     def _watch_writes(self) -> None:
-        """Keeps our slow writes from looking frozen, and frees those that wait for a frozen one."""
         while not self._closed.wait(_PING_SECONDS):
-            quiet_since = time.monotonic() - _PING_SECONDS
-            # A failure here is the write's too, which reports it.
-            with contextlib.suppress(psycopg.Error, SQLAlchemyError, StorageError):
-                pinged = [
-                    each.ping() for each in self._writes.copy() if each.last_heard < quiet_since
-                ]
-                if not all(pinged):
-                    with self.snapshot(urgent=True) as connection:
-                        connection.exec_driver_sql(_END_FROZEN_WRITERS, (FROZEN_SECONDS,))
+            for name, driver in self._writes.copy().items():
+                # A failure here is the write's too, which reports it.
+                with contextlib.suppress(psycopg.Error, SQLAlchemyError, StorageError):
+                    self._attend_to(name, driver)
+
+    def _attend_to(self, name: str, driver: _Connection) -> None:
+        """Keeps a slow write from looking frozen, and finds out why one gets no answer."""
+        heard = driver.last_heard
+        silence = time.monotonic() - heard
+        if silence < _PING_SECONDS or driver.ping():
+            return
+        with self.snapshot(urgent=True) as connection:
+            connection.exec_driver_sql(_END_FROZEN_WRITERS, (FROZEN_SECONDS,))
+            if (
+                silence > _URGENT_SILENCE
+                and not connection.exec_driver_sql(_IS_BUSY, (name,)).all()
+            ):
+                driver.give_up_unless_heard_after = heard
 
     def close(self) -> None:
         self._closed.set()

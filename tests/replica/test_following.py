@@ -155,11 +155,7 @@ def full_loads(monkeypatch):
 def test_a_start_takes_another_process_s_load_and_then_catches_up(
     replica, settings, full_loads, caplog
 ):
-    execute(
-        settings,
-        "INSERT INTO api_keys (digest, name, role, collections, create_time, revision) "
-        "VALUES ('', 'odd', 'no role', '[]', '2030-01-01', 1)",
-    )
+    execute(settings, "INSERT INTO generations SELECT id, 'not a basis' FROM collections")
     starting = another(replica.database)
     with preload.preloading(settings) as preloaded:
         messages = list(preloaded)
@@ -169,7 +165,7 @@ def test_a_start_takes_another_process_s_load_and_then_catches_up(
     starting.refresh()
     assert (len(starting.find("v")), starting.revision) == (39, replica.revision)
     assert full_loads == []
-    assert [entry.key for entry in caplog.records] == ["odd"]
+    assert [entry.collection for entry in caplog.records] == ["v"]  # that process's log
 
 
 def test_a_start_reads_for_itself_if_that_process_fails(replica, settings, full_loads, tmp_path):

@@ -108,6 +108,16 @@ def test_a_hung_session_is_replaced_while_new_connections_work(connect, cluster)
         assert revision(database, urgent=True) == 1
 
 
+def test_a_write_whose_session_hangs_gives_way_to_the_next(connect, cluster, monkeypatch):
+    monkeypatch.setattr(postgresql, "_SILENCE", 3600)
+    database = connect(cluster.new_database())
+    with contextlib.ExitStack() as hung:
+        with pytest.raises(UnreachableError, match="stopped answering"), database.note() as session:
+            hung.enter_context(frozen([session.connection.scalar(select(func.pg_backend_pid()))]))
+            history.latest(session)
+        assert write(database) == 1
+
+
 FREEZES_IN_A_WRITE = """
 import os, signal, sys
 from pathlib import Path

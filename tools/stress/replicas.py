@@ -196,8 +196,9 @@ def frozen_replica(site):
 def frozen_writer(site, count):
     """On PostgreSQL the other replica takes the lock. On SQLite it cannot, and says why."""
     awake, asleep = start_together(site)
-    here, there = site.crowd(awake), site.client(asleep)
+    here, there = site.crowd(awake, count=0), site.client(asleep)
     ledger, took = Ledger("vectors"), []
+    leaving = ledger.batch(here, 40)
     _caught_up(site, [asleep])
     with repeating(lambda: ledger.batch(there, 200), tolerated=OUTAGE):
         while len(took) < count:
@@ -205,10 +206,9 @@ def frozen_writer(site, count):
             with frozen([asleep.process.pid]):
                 time.sleep(0.1)  # for a commit that was on its way
                 if _is_locked(site):
-                    took.append(_delete_past_the_lock(site, awake, here, f"p{len(took)}"))
+                    took.append(_delete_past_the_lock(site, awake, here, ledger, leaving.pop()))
             if site.cluster is None:
                 eventually(lambda: not metric(awake, "faceward_database_locked"), PATIENCE)
-    ledger.deleted = ledger.maybe_deleted = {f"p{n}" for n in range(count) if site.cluster}
     ledger.check(site)
     outcome = "succeeds" if site.cluster else "fails, naming the lock,"
     return {"A deletion beside a frozen write": f"{outcome} within {max(took):.0f} s"}
@@ -226,9 +226,9 @@ def _is_locked(site):
     return False
 
 
-def _delete_past_the_lock(site, server, client, person_id):
+def _delete_past_the_lock(site, server, client, ledger, person_id):
     started = time.monotonic()
-    refusal = refusal_of(client.delete_person, person_id)
+    refusal = refusal_of(ledger.delete, client, person_id)
     if site.cluster:
         assert refusal is None and not client.identify(vector=vector(person_id))
     else:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from faceward.access import Role
 from faceward_storage import api_keys, collections, history, people
 from faceward_storage.collections import CollectionRecord
 from faceward_storage.database import Session
@@ -40,24 +39,9 @@ def read_changes(session: Session, since: int, generations: Mapping[str, int]) -
         for record in changed
         if generations.get(record.id) != record.generation
     }
-    keys = _sound_keys(session) if not since or api_keys.changed(session, since) else None
+    keys = api_keys.changed(session, 0) if not since or api_keys.changed(session, since) else None
     chunks = people.changed(session, since)
     return Changes(keys, erased_collections, erased_people, changed, fresh, chunks)
-
-
-def _sound_keys(session: Session) -> list[api_keys.KeyRecord]:
-    """A key whose limits cannot be read does not work."""
-    sound = []
-    for key in api_keys.changed(session, 0):
-        if key.role in tuple(Role) and _are_names(key.collections) and _are_names(key.groups):
-            sound.append(key)
-        elif key.revoke_time is None:
-            log.error("a stored API key is malformed and does not work", extra={"key": key.name})
-    return sound
-
-
-def _are_names(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(each, str) for each in value)
 
 
 def _generation(session: Session, record: CollectionRecord) -> bytes | None:

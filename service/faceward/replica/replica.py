@@ -156,12 +156,12 @@ class Replica:
         elif latest in (self._own_write, self.revision):
             self._confirm(started)
         else:
-            self._catch_up_now(urgent=True)
+            self._catch_up_now()
 
-    def _catch_up_now(self, *, urgent: bool = False) -> None:
+    def _catch_up_now(self) -> None:
         with self._applying:
             started = time.monotonic()
-            with self.database.read(urgent=urgent) as session:
+            with self.database.read(urgent=self.revision.number > 0) as session:
                 self._catch_up(session, history.latest(session))
         self._confirm(started)
 
