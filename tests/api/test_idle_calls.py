@@ -9,6 +9,7 @@ import pytest
 
 from faceward import Applicant
 from faceward.api.http.connections import HEADER_BYTES, IDLE_CONNECTIONS
+from faceward.v1.recognition_pb2 import IdentifyStreamRequest
 from tests.api.replies import refusal
 from tools.stress.load import Wire
 from tools.stress.rig import Site, logged
@@ -119,6 +120,7 @@ def test_the_same_holds_over_http(patient, stack):
 def test_idle_calls_and_connections_are_ended(impatient, stack):
     server, _ = impatient
     wire = Wire(stack, server)
+    before = metric(server, "faceward_calls_total", code="DEADLINE_EXCEEDED")
     calls = {
         method: stack.enter_context(wire.left_open(RPC + method))
         for method in ("Identify", "IdentifyStream", "BatchEnroll", "FollowEvents")
@@ -133,7 +135,23 @@ def test_idle_calls_and_connections_are_ended(impatient, stack):
     assert until_closed(keyless).startswith("HTTP/1.1 401")
     assert [until_closed(each) for each in unfinished] == ["", ""]
     eventually(lambda: metric(server, "faceward_lane_calls") == 0)
-    assert metric(server, "faceward_calls_total", code="DEADLINE_EXCEEDED") == 5
+    assert metric(server, "faceward_calls_total", code="DEADLINE_EXCEEDED") == before + 5
+
+
+def test_a_stream_whose_answers_are_never_read_is_ended(impatient, stack):
+    server, _ = impatient
+    small_window = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1024)]
+    frames = (
+        IdentifyStreamRequest(
+            collection="vectors", vector={"values": vector("p1")}, visit_id=f"{number:0200}"
+        ).SerializeToString()
+        for number in range(1_000)
+    )
+    wire = Wire(stack, server, options=small_window)
+    with wire.left_open(RPC + "IdentifyStream", frames):
+        eventually(lambda: taken(server, "visit"))
+        eventually(lambda: not taken(server, "visit"))
+    assert metric(server, "faceward_decisions_total") < 1_000
 
 
 def test_a_stream_that_keeps_sending_outlives_the_idle_limit(impatient):
@@ -152,8 +170,9 @@ def test_connections_without_a_key_are_bounded_in_number_and_in_bytes(patient, s
     assert until_closed(silent[0]) == ""
     with web_client(server) as web:
         assert web.get("/healthz").is_success
-    endless = send(stack, server, "GET / HTTP/1.1\r\nX: " + "x" * HEADER_BYTES)
-    assert until_closed(endless).startswith("HTTP/1.1 400")
+    long_header = "GET / HTTP/1.1\r\nX: " + "x" * HEADER_BYTES
+    for text in (long_header, long_header + "\r\n\r\n", "GET /healthz HTTP/1.1\r\n\r\n" * 100):
+        assert until_closed(send(stack, server, text)).startswith("HTTP/1.1 400")
 
 
 def test_a_client_may_ping_while_its_stream_is_quiet(patient, stack):

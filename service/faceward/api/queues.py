@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple, TypeVar
@@ -13,7 +13,7 @@ from faceward.errors import FacewardError, Reason
 T = TypeVar("T")
 
 HELD_BYTES = 6 * limits.MESSAGE_BYTES
-_RECHECK_SECONDS = 0.1
+_RECHECK_SECONDS = 0.05
 _OPEN_VISIT_STREAMS = 256
 _OPEN_BATCHES = 4
 _OPEN_EVENT_STREAMS = 32
@@ -66,9 +66,11 @@ class RequestQueue:
         self._places = Shares(2 * self.places)
         self._bytes = Shares(HELD_BYTES)
         self._reservations: dict[object, _Reservation] = {}
+        self._first_in_line: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._waiting: dict[str, dict[Future[Any], Callable[[], Any]]] = {}  # next key first
         self._unfinished = 0
-        self._workers = ThreadPoolExecutor(turns, name)
+        # Where calls do not queue, as for streams, each place has its own thread.
+        self._workers = ThreadPoolExecutor(turns if queue else self.capacity, name)
         self._run_inline = run_inline
         self._lock = threading.Lock()
         self._room = threading.Condition(self._lock)
@@ -114,12 +116,19 @@ class RequestQueue:
         The reservation lapses, so that a message that never comes cannot keep others out.
         """
         token, deadline = object(), time.monotonic() + seconds
-        with self._lock:
-            while not self._has_room(key, size, now := time.monotonic()):
-                if now >= deadline:
-                    raise late()
-                self._room.wait(min(deadline - now, _RECHECK_SECONDS))
-            self._reservations[token] = _Reservation(key, size, now + lapse_seconds)
+        # One call of a key watches for room, or a flood would wake all its threads at each change.
+        first_in_line = self._first_in_line[key]
+        if not first_in_line.acquire(timeout=seconds):
+            raise late()
+        try:
+            with self._lock:
+                while not self._has_room(key, size, now := time.monotonic()):
+                    if now >= deadline:
+                        raise late()
+                    self._room.wait(min(deadline - now, _RECHECK_SECONDS))
+                self._reservations[token] = _Reservation(key, size, now + lapse_seconds)
+        finally:
+            first_in_line.release()
         return token
 
     def unreserve(self, token: object) -> None:

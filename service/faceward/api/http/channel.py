@@ -29,7 +29,7 @@ async def in_turn(call: Call, work: Callable[[], T]) -> T:
 class HttpChannel:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.transport: asyncio.Transport = request.scope[TRANSPORT]
+        self._transport: asyncio.Transport = request.scope[TRANSPORT]
         self._loop = asyncio.get_running_loop()
         self._deadline = time.monotonic() + _DEADLINE_SECONDS
         self._wait: asyncio.Timeout | None = None
@@ -48,7 +48,7 @@ class HttpChannel:
 
     @property
     def is_active(self) -> bool:
-        return not self.transport.is_closing()
+        return not self._transport.is_closing()
 
     @property
     def session(self) -> str | None:

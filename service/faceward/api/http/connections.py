@@ -1,4 +1,4 @@
-"""Limits on connections that have no call in progress, and so no key to be held to."""
+"""Limits on connections, which hold before any key has been checked."""
 
 import asyncio
 from typing import Any, ClassVar
@@ -11,13 +11,15 @@ TRANSPORT = "faceward.transport"
 FIRST_HEADERS_SECONDS = 10
 HEADER_BYTES = 64 * 2**10
 IDLE_CONNECTIONS = 512
+_PIPELINED_REQUESTS = 16
 
 
 class BoundedProtocol(HttpToolsProtocol):
-    """Uvicorn by itself waits for a request's headers for ever, and takes any amount of them."""
+    """Uvicorn by itself takes any amount of headers, and waits for ever for a slow caller."""
 
     _idle: ClassVar[dict["BoundedProtocol", asyncio.TimerHandle]] = {}  # the oldest first
-    _header_bytes: int | None = None  # None outside of headers
+    _unread: asyncio.TimerHandle | None = None
+    _header_bytes = 0  # received since the last piece of a body, which also bounds trailers
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -28,28 +30,38 @@ class BoundedProtocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
+        self._header_bytes += len(data)
         super().data_received(data)
-        if self._header_bytes is not None and not self.transport.is_closing():
-            self._header_bytes += len(data)
-            if self._header_bytes > HEADER_BYTES:
-                self.send_400_response(f"The headers have more than {HEADER_BYTES:,} bytes.")
-
-    def on_message_begin(self) -> None:
-        super().on_message_begin()
-        self._header_bytes = 0
+        if self._header_bytes > HEADER_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"The headers have more than {HEADER_BYTES:,} bytes.")
 
     def on_headers_complete(self) -> None:
-        self._header_bytes = None
+        size = len(self.url) + sum(len(name) + len(value) for name, value in self.headers)
+        if size > HEADER_BYTES or len(self.pipeline) >= _PIPELINED_REQUESTS:
+            raise ValueError  # Uvicorn answers 400, and closes the connection.
+        self._header_bytes = 0
         self._stop_waiting()
         scope: Any = self.scope
         scope[TRANSPORT] = self.transport
         super().on_headers_complete()
 
+    def on_body(self, body: bytes) -> None:
+        self._header_bytes = 0
+        super().on_body(body)
+
     def on_response_complete(self) -> None:
-        # This also bounds a reply that is never read, and a refused body that keeps coming.
-        if not self.pipeline:
+        if not self.pipeline:  # This also bounds a refused body that keeps coming.
             self._await_request(self.timeout_keep_alive + 1)
         super().on_response_complete()
+
+    def pause_writing(self) -> None:
+        self._unread = self.loop.call_later(self.timeout_keep_alive + 1, self._drop)
+        super().pause_writing()
+
+    def resume_writing(self) -> None:
+        if self._unread:
+            self._unread.cancel()
+        super().resume_writing()
 
     def _await_request(self, seconds: float) -> None:
         self._stop_waiting()

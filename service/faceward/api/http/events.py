@@ -1,6 +1,5 @@
 """FollowEvents as server-sent events."""
 
-import asyncio
 import contextlib
 import json
 from collections.abc import Iterator
@@ -88,7 +87,4 @@ class EventStream:
         except CallerGoneError:
             if not started:
                 raise
-        if channel.transport.get_write_buffer_size():  # The caller does not read.
-            channel.transport.abort()
-            await asyncio.sleep(0)
         await send(_body(last, more=False))
