@@ -11,7 +11,6 @@ from grpc_health.v1 import health
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 _READ_AT_ONCE = 4
-_WATCHERS = 256  # Each counts as one of the server's calls, so they must not use those up.
 
 
 class Health:
@@ -21,7 +20,6 @@ class Health:
         self._serving: bool | None = None
         self._servicer: Any = health.HealthServicer()
         self._reading = threading.Semaphore(_READ_AT_ONCE)
-        self._watching = threading.Semaphore(_WATCHERS)
         self.update()
 
     def update(self) -> None:
@@ -41,10 +39,6 @@ class Health:
             return self._servicer.Check(self._request(messages), context)
 
         def watch(messages: Iterator[bytes], context: grpc.ServicerContext, send: Any) -> None:
-            if not self._watching.acquire(blocking=False):
-                context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "Watch is full. Use Check.")
-            if not context.add_callback(self._watching.release):
-                self._watching.release()
             self._servicer.Watch(self._request(messages), context, send)
 
         watch.experimental_non_blocking = True  # type: ignore[attr-defined]  # holds no thread
