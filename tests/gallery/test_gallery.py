@@ -10,7 +10,6 @@ from faceward.errors import Reason
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.sample import SAMPLE_PEOPLE
 from faceward.gallery.values import Decision, Rates
-from faceward.scoring.neural_constants import shipped_constants
 from faceward.scoring.neural_rule import NeuralRule
 from faceward.scoring.templates import make_template, synthetic_points, unit
 from faceward.scoring.values import Probe
@@ -23,10 +22,11 @@ from tools.testbed.made_up import (
     gallery_of,
     missed,
     names,
+    neural_rule,
     templates,
 )
 
-RULE = NeuralRule(shipped_constants("sface"))
+RULE = neural_rule()
 
 
 class WatchedRule(NeuralRule):

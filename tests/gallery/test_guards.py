@@ -2,17 +2,16 @@ import numpy as np
 import pytest
 
 from faceward.errors import Reason
-from faceward.scoring.neural_rule import SFaceRule
 from faceward.scoring.templates import make_template
 from faceward.scoring.vector_rule import VectorRule
-from tools.testbed.made_up import SHAPES, Population, at_cosine, gallery_of
+from tools.testbed.made_up import SHAPES, Population, at_cosine, gallery_of, neural_rule
 
 TWICE, FOREIGN = Reason.ALREADY_ENROLLED, Reason.NOT_THIS_PERSON
 PHOTOS = Population().photos(210, 5)
 A, B, C = PHOTOS[-3:]
 
 
-@pytest.fixture(params=[SFaceRule, VectorRule])
+@pytest.fixture(params=[neural_rule, VectorRule])
 def gallery(request):
     return gallery_of(PHOTOS[:200, :2], request.param())
 

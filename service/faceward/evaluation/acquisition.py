@@ -77,8 +77,7 @@ class Acquired:
             assert capture
         else:
             capture = self._extractor.capture(file, enrolling=False)
-            values = {measure.name: measure.value for measure in capture.measures}
-            if quality.judge(values, enrolling=True)[1] is None:
+            if quality.fit_to_enroll(capture.measures):
                 self._learnable.add(photo)
         if capture.refusal:
             raise capture.refusal

@@ -222,29 +222,29 @@ class Gallery:
         self.recalibrate()
         guards = self._impostors.guards(len(self) + len(candidates))
         photos = np.concatenate([vectors for _, vectors in candidates])
-        stored = self._neighbours(photos, guards.same_within)
+        stored = self._neighbours(photos, guards)
         with self._lock:
             enrolled = [i for i, _ in candidates if i in self._indexed.people]
             own_photos = [template.enrolled for template in self._indexed.templates(enrolled)]
-        own = dict(zip(enrolled, own_photos, strict=True))
-        return screen(guards, candidates, stored, own)
+        return screen(guards, candidates, stored, dict(zip(enrolled, own_photos, strict=True)))
 
-    def _neighbours(self, photos: Vectors, within: float) -> dict[int, Neighbour]:
-        """The nearest person of each row that has one that near.
+    def _neighbours(self, photos: Vectors, guards: Guards) -> dict[int, Neighbour]:
+        """The nearest person of each row that is near enough to be a photo of them.
 
         The search can take seconds, so it holds no lock, and what it finds is checked afterwards.
         """
-        neighbours, rows = {}, list(range(len(photos)))
+        neighbours, rows, within = {}, list(range(len(photos))), guards.same_within
         while rows:
             slots = self._indexed.search_unlocked(photos[rows], within)
             hits, rows = [(rows[place], slot) for place, slot in slots.items()], []
             for row, slot in hits:
                 with self._lock:
                     neighbour = self._indexed.confirm(photos[row], slot, within)
-                if neighbour:
-                    neighbours[row] = neighbour
-                else:
+                    template = self._indexed.template(neighbour.person_id) if neighbour else None
+                if not (neighbour and template):
                     rows.append(row)
+                elif neighbour.distance * guards.stretch(photos[row], template.filter) <= within:
+                    neighbours[row] = neighbour
         return neighbours
 
     def _is_calibrated_for(self, person_id: str) -> bool:

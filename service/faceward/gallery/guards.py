@@ -35,7 +35,11 @@ def screen(
         start = rows.stop
         owners: dict[int, str] = {}
         for row in rows:
-            near = [Neighbour(d, passed[r]) for r, d in earlier.get(row, ()) if r in passed]
+            near = [
+                Neighbour(d, passed[r])
+                for r, d in earlier.get(row, ())
+                if r in passed and d * guards.stretch(photos[row], photos[r]) <= guards.same_within
+            ]
             near += [stored[row]] if row in stored else []
             # A photo that is nearest to its own person passes, or twins could never add one.
             if near and (owner := min(near).person_id) != person_id:

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from faceward.errors import Reason
+from faceward.scoring.values import DEFAULT_STRANGER_RATE
 
 
 @dataclass(frozen=True, slots=True)
 class Rates:
     """The shares of strangers that the operator accepts: at Identify, and at Verify."""
 
-    stranger: float = 1e-3
+    stranger: float = DEFAULT_STRANGER_RATE
     verify: float = 1e-4
 
 
