@@ -1,6 +1,6 @@
-"""Measures misses and strangers admitted in the sface and vector spaces, with default settings.
+"""Measures misses and strangers admitted in a neural space and in vector, with default settings.
 
-    python -m benchmarks.accuracy [FACES] [--embeddings FOLDER] [--only TABLE...]
+    python -m benchmarks.accuracy [FACES] [--embeddings FOLDER] [--space NAME] [--only TABLE...]
 
 Brackets hold 95% Clopper–Pearson intervals over the distinct pictures.
 """
@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import accuracy_faces
 from benchmarks import accuracy_trials as trials
-from benchmarks.accuracy_trials import Outcome, draws
+from benchmarks.accuracy_trials import Errors, draws, verdict_for
 from benchmarks.tables import header, row
 from faceward.client import Applicant
 from faceward.demo.scratch_server import ScratchServer
@@ -30,7 +30,7 @@ from tools.testbed.data import MODELS
 
 SMALL_SET_DRAWS = 150
 EQUAL_RATE = 0.003
-PEER_THRESHOLDS = {"OpenCV's 0.363": 0.363, "deepface's 0.407": 0.407}
+PEER_THRESHOLDS = (("opencv", "OpenCV's", 0.363), ("opencv", "deepface's", 0.407))
 
 
 def small_set(faces, people, photos=5, most_strangers=None):
@@ -40,7 +40,7 @@ def small_set(faces, people, photos=5, most_strangers=None):
 
 
 def service(load):
-    """Through gRPC"""
+    """Through gRPC, in the default space"""
     faces = load("lfw_dev")
     yield "Set", "Photos", "People", "Strangers admitted", "Misses", "After Augment"
     for photos in (3, 1):
@@ -63,11 +63,35 @@ def service(load):
 
 def at_the_door(client, draw):
     client.wait_until_settled()
-    photos, outcome = [*draw.probes, *draw.strangers], Outcome()
+    photos = [*draw.probes, *draw.strangers]
     with ThreadPoolExecutor(2) as doors:
         names = doors.map(lambda photo: client.identify(photo.path).person_id, photos)
-        outcome.note(draw, dict(zip(photos, names, strict=True)).get)
-    return outcome
+        return Errors().note(draw, dict(zip(photos, map(verdict_for, names), strict=True)))
+
+
+def protocol(load):
+    """All of lfw_dev, without the doubtful names"""
+    faces = load("lfw_dev").without_doubtful()
+    yield "Photos", "People", "Strangers admitted", "Misses", "After Augment"
+    for photos in (1, 3):
+        [draw] = draws(faces, photos)
+        plain, augmented, _ = trials.identify(faces, [draw])
+        yield photos, len(draw.enrolled), plain.admitted, plain.missed, brief(augmented)
+
+
+def growth(load):
+    """As templates gain photos: the same 100 people of lfw_dev, at a stated 1%"""
+    faces = load("lfw_dev").without_doubtful()
+    dealt = draws(faces, 6, 100, 6, in_order=False)
+    yield "People with six photos, not one", "Strangers admitted", "Misses"
+    for many in (0, 20, 100):
+        errors = Errors()
+        for draw in dealt:
+            people = enumerate(draw.enrolled.items())
+            kept = {i: own if place < many else own[:1] for place, (i, own) in people}
+            gallery = trials.enrolled(faces, replace(draw, enrolled=kept), rates=Rates(0.01))
+            errors.note(draw, trials.door(faces, draw, gallery))
+        yield many, errors.admitted, errors.missed
 
 
 def galleries(load):
@@ -112,62 +136,50 @@ def galleries(load):
         )
 
 
-def brief(outcome):
-    return f"{outcome.admitted.rate:.2%}, {outcome.missed.rate:.1%}" if outcome else "the same"
+def brief(errors):
+    return f"{errors.admitted.rate:.2%}, {errors.missed.rate:.1%}" if errors else "the same"
 
 
-def dial(load):
-    """The dial, on lfw_dev"""
-    faces = load("lfw_dev")
+def rates(load):
+    """Other stated rates, on lfw_dev without the doubtful names"""
+    faces = load("lfw_dev").without_doubtful()
     yield "Photos", "Stated rate", "Strangers admitted", "Misses", "Threshold"
     for photos in (3, 1):
         [draw] = draws(faces, photos)
         gallery = trials.enrolled(faces, draw)
         for rate in (0.001, 0.01, 0.05):
-            gallery.rates, outcome = Rates(stranger=rate), Outcome()
-            outcome.note(draw, trials.door(faces, gallery))
+            gallery.rates, errors = Rates(stranger=rate), Errors()
+            errors.note(draw, trials.door(faces, draw, gallery))
             threshold = f"{gallery.calibration.threshold:.3f}"
-            yield photos, f"{rate:.1%}", outcome.admitted, outcome.missed, threshold
+            yield photos, f"{rate:.1%}", errors.admitted, errors.missed, threshold
 
 
 def peers(load):
-    """Beside OpenCV's pipeline with the best cosine, on lfw_dev"""
-    ours, theirs = load("lfw_dev"), load("lfw_dev", peer=True)
-    yield "Photos", "Pipeline", "Threshold", "Strangers admitted", "Misses", "Misses ÷ OpenCV's"
-    for photos in (3, 1):
-        [draw] = draws(ours, photos)
-        cosine = trials.best_cosine(theirs, draw)
-        for label, threshold in PEER_THRESHOLDS.items():
-            found = trials.at_threshold(theirs, draw, cosine, threshold)
-            yield photos, "OpenCV", label, found.admitted, found.missed, ""
-        output = trials.scored(ours, trials.enrolled(ours, draw))
-        peer = trials.at_rate(theirs, draw, cosine, EQUAL_RATE)
-        own = trials.at_rate(ours, draw, output, EQUAL_RATE)
-        label, ratio = f"set afterwards for {EQUAL_RATE:.1%}", own.missed.rate / peer.missed.rate
-        yield photos, "OpenCV", label, peer.admitted, peer.missed, ""
-        yield photos, "Faceward", label, own.admitted, own.missed, f"{ratio:.2f}"
+    """The peers' pipelines at their fixed thresholds, on lfw_dev without the doubtful names"""
+    yield "Pipeline", "Threshold", "Photos", "Strangers admitted", "Misses"
+    for peer, label, threshold in PEER_THRESHOLDS:
+        faces = load("lfw_dev", peer).without_doubtful()
+        for photos in (1, 3):
+            [draw] = draws(faces, photos)
+            errors = trials.at_threshold(faces, draw, trials.best_cosine(faces, draw), threshold)
+            yield peer, f"{threshold} ({label})", photos, errors.admitted, errors.missed
 
 
-def pooled(load):
-    """The same over 20 random draws of 250 people, without the doubtful names: misses at 0.3%"""
-    ours, theirs = load("lfw_dev"), load("lfw_dev", peer=True)
-    sure = {i: own for i, own in ours.people.items() if i not in accuracy_faces.DOUBTFUL}
-    yield "Photos", "OpenCV", "Faceward", "Ratio", "Lowest and highest of a draw"
-    for photos in (3, 1):
-        misses = []
-        for draw in draws(replace(ours, people=sure), photos, 250, 20, in_order=False):
-            output = trials.scored(ours, trials.enrolled(ours, draw))
-            sides = (theirs, trials.best_cosine(theirs, draw)), (ours, output)
-            misses.append([trials.at_rate(f, draw, s, EQUAL_RATE).missed.rate for f, s in sides])
-        peer, own = np.transpose(misses)
-        spread = f"{min(own / peer):.2f}–{max(own / peer):.2f}"
-        yield (
-            photos,
-            f"{peer.mean():.2%}",
-            f"{own.mean():.2%}",
-            f"{own.sum() / peer.sum():.2f}",
-            spread,
-        )
+def equal_rate(load):
+    """Misses at a threshold set afterwards for 0.3%: 20 draws of 250 people, no doubtful names"""
+    yield "Pipeline", "1 photo", "3 photos"
+    for pipeline in ("opencv", "sface", "insightface", "arcface"):
+        faces, cells = load("lfw_dev", pipeline).without_doubtful(), []
+        for photos in (1, 3):
+            misses = []
+            for draw in draws(faces, photos, 250, 20, in_order=False):
+                if faces.rule:
+                    score = trials.scored(faces, trials.enrolled(faces, draw))
+                else:
+                    score = trials.best_cosine(faces, draw)
+                misses.append(trials.at_rate(faces, draw, score, EQUAL_RATE).missed.rate)
+            cells.append(f"{np.mean(misses):.2%}")
+        yield pipeline, *cells
 
 
 def crowd(load):
@@ -181,12 +193,12 @@ def crowd(load):
         drawn = dice.multivariate_normal(real.mean(0), np.cov(real.T), (people - len(gallery), 1))
         gallery.put(made_up.templates(gallery.rule, unit(drawn), f"distractor-{people}-"))
         gallery.recalibrate()
-        outcome = Outcome()
-        outcome.note(draw, trials.door(faces, gallery))
+        errors = Errors()
+        errors.note(draw, trials.door(faces, draw, gallery))
         yield (
             f"{people:,}",
-            outcome.admitted,
-            outcome.missed,
+            errors.admitted,
+            errors.missed,
             f"{gallery.calibration.threshold:.3f}",
         )
 
@@ -202,8 +214,8 @@ def verify(load):
     )
     yield "Set", "Photos", "False claims passed", "True claims refused"
     for name, photos, dealt, claims in rows:
-        outcome = trials.verify(load(name), dealt, claims)
-        yield name, photos, outcome.admitted, outcome.missed
+        errors = trials.verify(load(name), dealt, claims)
+        yield name, photos, errors.admitted, errors.missed
 
 
 def visits(load):
@@ -215,8 +227,8 @@ def visits(load):
         for _, gallery in dealt:
             gallery.rates = Rates(stranger=rate)
         for label, frames, repeats in (("1", 1, 1), ("1, 16 times", 1, 16), ("4 to 10", 10, 1)):
-            outcome = trials.visits(faces, dealt, frames, repeats)
-            yield label, f"{rate:.1%}", outcome.admitted, outcome.missed
+            errors = trials.visits(faces, dealt, frames, repeats)
+            yield label, f"{rate:.1%}", errors.admitted, errors.missed
 
 
 def guards(load):
@@ -255,17 +267,20 @@ def vectors(load):
         yield shape, dimension, *cells
     faces, cells = load("lfw_dev"), []
     for people, count in sizes[:2]:
-        outcome = Outcome()
+        errors = Errors()
         for draw in draws(faces, 1, people, count, most_strangers=4000 // count):
             gallery = trials.enrolled(faces, draw, rule=VectorRule(), rates=Rates(stranger=0.01))
-            outcome.note(draw, trials.door(faces, gallery))
-        cells.append(f"{outcome.admitted.rate:.2%}, {outcome.missed.rate:.0%}")
-    yield "SFace's, of lfw_dev", 128, *cells, "", ""
+            errors.note(draw, trials.door(faces, draw, gallery))
+        cells.append(f"{errors.admitted.rate:.2%}, {errors.missed.rate:.0%}")
+    yield "The network's, of lfw_dev", faces.dimension, *cells, "", ""
 
 
 TABLES = {
     table.__name__: table
-    for table in (service, galleries, dial, peers, pooled, crowd, verify, visits, guards, vectors)
+    for table in (
+        *(protocol, service, galleries, growth, rates, peers, equal_rate),
+        *(crowd, verify, visits, guards, vectors),
+    )
 }
 
 
@@ -273,8 +288,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     accuracy_faces.add_arguments(parser)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--space", choices=accuracy_faces.NEURAL_SPACES, default="sface")
     arguments = parser.parse_args()
-    load = functools.cache(functools.partial(accuracy_faces.load, arguments))
+
+    @functools.cache
+    def load(name, pipeline=arguments.space):
+        return accuracy_faces.load(arguments, name, pipeline)
+
     for name in arguments.only:
         print(f"\n### {TABLES[name].__doc__}")
         rows = TABLES[name](load)

@@ -1,5 +1,7 @@
 """Draws of the open-set protocol, decided in process by the gallery that the server uses."""
 
+import functools
+import math
 import random
 from dataclasses import dataclass, field, replace
 
@@ -7,13 +9,13 @@ import numpy as np
 
 from faceward.app.synthesis.synthesiser import DEFAULT_LAMBDA
 from faceward.evaluation.protocol import Protocol, deal
-from faceward.evaluation.report import share
+from faceward.evaluation.share import share
+from faceward.evaluation.trial import count
+from faceward.gallery.enrolling import enroll
 from faceward.gallery.gallery import Gallery
-from faceward.gallery.values import Rates
+from faceward.gallery.values import Decision, Rates, Scores, Verdict
 from faceward.gallery.visit import Visit
-from faceward.scoring.templates import make_template
 from faceward.scoring.values import Probe
-from tools.testbed.made_up import SFACE_RULE
 
 VISITOR_PICTURES = 4
 
@@ -25,9 +27,12 @@ class Count:
     events: int = 0
     tries: list = field(default_factory=list)
 
+    def add(self, tries, events):
+        self.events += events
+        self.tries += tries
+
     def note(self, photo, happened):
-        self.events += bool(happened)
-        self.tries.append(photo)
+        self.add([photo], bool(happened))
 
     @property
     def rate(self):
@@ -41,22 +46,28 @@ class Count:
 
 
 @dataclass
-class Outcome:
+class Errors:
     admitted: Count = field(default_factory=Count)
     missed: Count = field(default_factory=Count)
 
-    def note(self, draw, who):
-        """`who` gives the person that a picture is matched as, or None."""
-        for photo in draw.probes:
-            self.missed.note(photo, who(photo) != photo.person_id)
-        for photo in draw.strangers:
-            self.admitted.note(photo, who(photo) is not None)
+    def note(self, draw, verdicts):
+        """A picture without a verdict was refused."""
+        tally = count(draw, verdicts)
+        self.missed.add(draw.probes, len(draw.probes) - tally.matched)
+        self.admitted.add(draw.strangers, tally.admitted)
+        return self
 
 
-def draws(faces, photos, people=None, count=1, *, in_order=True, most_strangers=None):
+def verdict_for(person_id):
+    """For a decision that was not a gallery's, and of which only the person is known."""
+    decision = Decision.MATCH if person_id else Decision.NO_MATCH
+    return Verdict(decision, Scores(person_id, *[math.nan] * 4))
+
+
+def draws(faces, photos, people=None, times=1, *, in_order=True, most_strangers=None):
     """Without `people`, everyone who has a picture to spare is enrolled."""
     people = people or sum(len(pictures) > photos for pictures in faces.people.values())
-    protocol = Protocol(photos, people, len(faces.people) - people, count, 0, in_order)
+    protocol = Protocol(photos, people, len(faces.people) - people, times, 0, in_order)
     dice = random.Random(0)
     return [
         replace(draw, strangers=dice.sample(draw.strangers, most_strangers))
@@ -67,18 +78,13 @@ def draws(faces, photos, people=None, count=1, *, in_order=True, most_strangers=
 
 
 def enrolled(faces, draw, refused=None, rule=None, rates=None):
-    """One person after another through the guards, whose refusals `refused` counts."""
-    gallery = Gallery(128, rule or SFACE_RULE, rates or Rates())
-    for person_id, photos in draw.enrolled.items():
-        if not (usable := [photo for photo in photos if photo in faces.enroll]):
-            continue
-        vectors = np.array([faces.enroll[photo] for photo in usable])
-        passed = [refusal is None for refusal in gallery.screen([(person_id, vectors)])[0]]
-        for photo, accepted in zip(usable, passed, strict=True) if refused else ():
-            refused.note(photo, not accepted)
-        if any(passed):
-            gallery.put([(person_id, make_template(gallery.rule, vectors[passed]))])
-    gallery.recalibrate()
+    """A gallery of the draw's people. `refused` counts the photos that the guards refuse."""
+    gallery = Gallery(faces.dimension, rule or faces.rule, rates or Rates())
+    taken = {i: [p for p in own if p in faces.enroll] for i, own in draw.enrolled.items()}
+    offered = {i: np.array([faces.enroll[p] for p in own]) for i, own in taken.items() if own}
+    for person_id, refusals in enroll(gallery, offered).items():
+        if refused:
+            refused.add(taken[person_id], sum(map(bool, refusals)))
     return gallery
 
 
@@ -89,28 +95,30 @@ def augment(gallery, draw):
     gallery.recalibrate()
 
 
-def door(faces, gallery):
-    return lambda photo: (
-        gallery.identify(Probe(faces.door[photo])).person_id if photo in faces.door else None
-    )
+def usable(faces, draw):
+    return [photo for photo in (*draw.probes, *draw.strangers) if photo in faces.door]
+
+
+def door(faces, draw, gallery):
+    return {photo: gallery.identify(Probe(faces.door[photo])) for photo in usable(faces, draw)}
 
 
 def identify(faces, dealt):
-    """The outcome, the outcome after Augment, and the rightful photos that the guards refused."""
-    plain, augmented, refused = Outcome(), Outcome(), Count()
+    """The errors, those after Augment, and the rightful photos that the guards refused."""
+    plain, augmented, refused = Errors(), Errors(), Count()
     for draw in dealt:
         gallery = enrolled(faces, draw, refused)
-        plain.note(draw, door(faces, gallery))
+        plain.note(draw, door(faces, draw, gallery))
         points = gallery.points
         augment(gallery, draw)
         if gallery.points > points:
-            augmented.note(draw, door(faces, gallery))
+            augmented.note(draw, door(faces, draw, gallery))
     return plain, augmented if augmented.missed.tries else None, refused
 
 
 def verify(faces, dealt, claims):
     """Each stranger claims to be `claims` of the enrolled people."""
-    outcome, dice = Outcome(), random.Random(0)
+    errors, dice = Errors(), random.Random(0)
     for draw in dealt:
         gallery = enrolled(faces, draw)
 
@@ -118,16 +126,16 @@ def verify(faces, dealt, claims):
             return photo in faces.door and gallery.verify(claim, Probe(faces.door[photo])).person_id
 
         for photo in draw.probes:
-            outcome.missed.note(photo, not passes(photo, photo.person_id))
+            errors.missed.note(photo, not passes(photo, photo.person_id))
         for photo in draw.strangers:
             for claim in dice.sample(list(draw.enrolled), claims):
-                outcome.admitted.note((photo, claim), passes(photo, claim))
-    return outcome
+                errors.admitted.note((photo, claim), passes(photo, claim))
+    return errors
 
 
 def visits(faces, dealt, frames, repeats=1):
     """A visit shows `frames` different pictures of one person, each `repeats` times running."""
-    outcome = Outcome()
+    errors = Errors()
     for draw, gallery in dealt:
         shown = {}
         for photo in [*draw.probes, *draw.strangers]:
@@ -141,10 +149,10 @@ def visits(faces, dealt, frames, repeats=1):
                     visit.add(Probe(faces.door[photo]))
             matched = visit.close().person_id
             if person_id in draw.enrolled:
-                outcome.missed.note(person_id, matched != person_id)
+                errors.missed.note(person_id, matched != person_id)
             else:
-                outcome.admitted.note(person_id, matched)
-    return outcome
+                errors.admitted.note(person_id, matched)
+    return errors
 
 
 def guards(faces, dealt):
@@ -152,17 +160,18 @@ def guards(faces, dealt):
     twice, foreign, dice = Count(), Count(), random.Random(0)
     for draw in dealt:
         gallery = enrolled(faces, draw)
-        for photos, count in ((draw.probes, twice), (draw.strangers, foreign)):
+        for photos, caught in ((draw.probes, twice), (draw.strangers, foreign)):
             for photo in (photo for photo in photos if photo in faces.enroll):
-                person_id = "newcomer" if count is twice else dice.choice(list(draw.enrolled))
+                person_id = "newcomer" if caught is twice else dice.choice(list(draw.enrolled))
                 [[refusal]] = gallery.screen([(person_id, faces.enroll[photo][None])])
-                count.note(photo, refusal)
+                caught.note(photo, refusal)
     return twice, foreign
 
 
 def scored(faces, gallery):
     """Faceward's nearest person and output for a picture, whatever the interval."""
 
+    @functools.cache
     def score(photo):
         scores = gallery.identify(Probe(faces.door[photo])).scores
         return scores.candidate, scores.output
@@ -175,6 +184,7 @@ def best_cosine(faces, draw):
     photos = [p for pictures in draw.enrolled.values() for p in pictures if p in faces.enroll]
     rows = np.array([faces.enroll[photo] for photo in photos])
 
+    @functools.cache
     def score(photo):
         cosines = rows @ faces.door[photo]
         return photos[cosines.argmax()].person_id, cosines.max()
@@ -183,13 +193,9 @@ def best_cosine(faces, draw):
 
 
 def at_threshold(faces, draw, score, threshold):
-    def who(photo):
-        person_id, value = score(photo) if photo in faces.door else (None, -1)
-        return person_id if value > threshold else None
-
-    outcome = Outcome()
-    outcome.note(draw, who)
-    return outcome
+    scores = {photo: score(photo) for photo in usable(faces, draw)}
+    matched = {photo: verdict_for(i) for photo, (i, value) in scores.items() if value > threshold}
+    return Errors().note(draw, matched)
 
 
 def at_rate(faces, draw, score, rate):

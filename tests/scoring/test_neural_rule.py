@@ -2,30 +2,27 @@ import numpy as np
 import pytest
 
 from faceward.gallery.values import Rates
-from faceward.inference.store import YUNET, ModelStore
 from faceward.scoring.templates import make_template
-from faceward.scoring.values import Probe
-from faceward.spaces.neural.sface import SFace
-from faceward.vision.extractor import DetectingExtractor
-from tools.testbed.data import MODELS, ORL
-from tools.testbed.made_up import Population, admitted, gallery_of, missed, names
+from faceward.scoring.values import Probe, Template
+from tools.testbed.made_up import (
+    Population,
+    admitted,
+    at_cosine,
+    gallery_of,
+    missed,
+    names,
+    neural_rule,
+)
 
 
 def threshold(photos, **rates):
     return gallery_of(photos, **rates).calibration.threshold
 
 
-def test_real_faces_pass_the_guards_and_match_while_strangers_stay_out():
-    models = ModelStore(MODELS)
-    extractor, space = DetectingExtractor(models.path(YUNET)), SFace(models)
-    folders = [folder for folder in sorted(ORL.iterdir()) if len(list(folder.iterdir())) >= 4][:24]
-    crops = [
-        extractor.capture(path.read_bytes(), enrolling=False).crop
-        for folder in folders
-        for path in sorted(folder.iterdir())[:4]
-    ]
-    photos = space.project(crops).vectors.reshape(24, 4, -1)
-    gallery = gallery_of(photos[:0])
+@pytest.mark.parametrize("space", ["sface", "arcface"])
+def test_real_faces_pass_the_guards_and_match_while_strangers_stay_out(encoders, crops, space):
+    photos = np.array([encoders[space].basis.project(own).vectors for own in crops.values()])
+    gallery = gallery_of(photos[:0], encoders[space].rule)
     for i, vectors in enumerate(photos[:16, :3]):
         assert gallery.screen([(f"s{i}", vectors)]) == [[None] * 3]
         gallery.put([(f"s{i}", make_template(gallery.rule, vectors))])
@@ -67,12 +64,19 @@ def test_people_who_differ_in_fewer_ways_than_usual_narrow_the_interval():
     assert missed(gallery, photos[:200, 1]) == 0
 
 
-@pytest.mark.parametrize(("people", "spoilt"), [(2, 1), (10, 1), (100, 10)])
-def test_duplicates_and_wrong_labels_leave_the_interval_nearly_alone(people, spoilt):
+@pytest.mark.parametrize(("people", "wrong"), [(2, 1), (10, 1), (100, 10)])
+def test_duplicates_and_wrong_labels_leave_the_interval_nearly_alone(people, wrong):
     photos = Population().photos(people, 6)
     twice, mislabelled = photos[:, :3].copy(), photos[:, :3].copy()
-    twice[-spoilt:] = photos[:spoilt, 3:]
-    mislabelled[-spoilt:, 0] = photos[:spoilt, 3]
+    twice[-wrong:] = photos[:wrong, 3:]
+    mislabelled[-wrong:, 0] = photos[:wrong, 3]
     clean = threshold(photos[:, :3])
     assert threshold(twice) == pytest.approx(clean, abs=0.03)
     assert threshold(mislabelled) == pytest.approx(clean, abs=0.1 if people == 2 else 0.03)
+
+
+def test_a_template_of_many_photos_needs_a_closer_probe_than_one_of_a_single_photo():
+    (photo,) = Population().photos(1)[0]
+    model, probe = neural_rule().calibrate([]), Probe(at_cosine(photo, 0.5))
+    one, many = (Template(np.array([photo] * count), photo, 0.0) for count in (1, 9))
+    assert model.output(probe, "s0", many) < model.output(probe, "s0", one) == pytest.approx(0.5)

@@ -21,22 +21,26 @@ from faceward.scoring.values import Guards, Probe, Template
 PRIOR_PEOPLE = 10  # how many of the gallery's own people the fitted constants count for
 
 # Rarer pairs than these are thinly measured, and relatives are among them. The rule aims lower
-# there: at 0.7 of the stated share by one pair in a million, and at half by one in 10⁹.
-_WELL_MEASURED, _FAR_TAIL_MARGIN = 1e-3, 0.05
+# there: at 0.9 of the stated share by one pair in 10,000, and at 0.7 by one in 10⁹.
+_WELL_MEASURED, _FAR_TAIL_MARGIN = 1e-2, 0.02
 
 # People of one age, sex and origin, or seen by one poor camera, look more alike than the constants
 # expect, and a few people cannot show it. So an empty gallery gives up a share of the interval,
 # which fades as it grows. The share rises from the first of these to the second where rightful
 # people can spare it, since their own photos agree closely, and where the photos are flawed.
-_CAUTION = (0.17, 0.305)
-_AGREEMENT_ABOVE_USUAL, _MEAN_SEVERITY = (-0.06, 0.12), (0.08, 0.3)
-_CAUTION_HALVED_AT = 23  # people
-_CAUTION_IF_ALL_FLAWED = 0.04  # does not fade: such strangers have a heavier tail
+_CAUTION = (0.165, 0.32)
+_AGREEMENT_ABOVE_USUAL, _MEAN_SEVERITY = (-0.06, 0.12), (0.07, 0.25)
+_CAUTION_HALVED_AT, _CAMERA_SHOWN_BY = 23, 7  # people
+_CAUTION_IF_ALL_FLAWED = 0.06  # does not fade: such strangers have a heavier tail
 
 # A flaw that the detector does not know still shows once several people have it: both faces then
 # resemble the same third people. The two cosines are in units of the usual spread. The second
 # limits what one person counts for, so that a twin is not taken for a flaw.
-_THIRD_PEOPLE, _USUAL_LIKENESS, _MOST_LIKENESS, _THIRD_PEOPLE_GAIN = 4, 1.45, 3.0, 4.0
+_THIRD_PEOPLE, _USUAL_LIKENESS, _MOST_LIKENESS, _THIRD_PEOPLE_GAIN = 4, 1.55, 3.0, 4.0
+
+# A weak match is the easiest to owe to a flaw, so there the flaw counts twice. These are the shares
+# of strangers' pairs at which a match starts to be weak, and is wholly so.
+_WEAK_MATCH = (3e-6, 3e-5)
 
 _MANY_PHOTOS = 0.015  # a filter of many photos lies this much nearer to its look-alikes
 _ENROLLED_TWICE = 0.6  # a pair with a higher output says nothing about strangers
@@ -75,17 +79,19 @@ class NeuralImpostorModel:
     def __init__(self, constants: NeuralConstants, sample: Sequence[tuple[str, Template]]) -> None:
         self._constants = constants
         self.people = len(sample)
+        self._weak_gaps = [constants.tail.gap(share) for share in _WEAK_MATCH]
         self._cohort = Cohort(sample, PRIOR_PEOPLE) if sample else None
         filters = np.array([template.filter for _, template in sample], np.float32)
         filters = filters.reshape(self.people, constants.dimension)
         # A flaw that the whole gallery has is the site's camera, which the cohort takes out.
         self._flaw_centre = (filters.sum(axis=0) + constants.flaws.clean_mean) / (self.people + 1)
 
-        severity = float(constants.flaws.severity(filters).mean()) if sample else 0.0
+        severity = round(float(constants.flaws.severity(filters).mean()), 5) if sample else 0.0
         flawed = _progress(severity, _MEAN_SEVERITY)
         agreeing = _progress(_agreement(sample) - constants.usual_agreement, _AGREEMENT_ABOVE_USUAL)
         unknown = 1 / (1 + (self.people / _CAUTION_HALVED_AT) ** 2)
-        caution = unknown * float(np.interp(max(flawed, agreeing), (0, 1), _CAUTION))
+        camera_unknown = flawed / (1 + (self.people / _CAMERA_SHOWN_BY) ** 4)
+        caution = unknown * float(np.interp(max(camera_unknown, agreeing), (0, 1), _CAUTION))
         self._caution = max(caution, flawed * _CAUTION_IF_ALL_FLAWED)
 
         # Strangers who spread wider at one in twenty do so all along the tail. On a sphere of
@@ -106,12 +112,13 @@ class NeuralImpostorModel:
 
     def output(self, probe: Probe, person_id: str, template: Template) -> float:
         pair = np.array([probe.vector, template.filter])
+        factor = self._constants.flaws.gap_factor(pair, self._flaw_centre)
         if self._cohort is None:
             gap = max(1 - float(pair[0] @ pair[1]), 0.0)
         else:
             gap, cosines = self._cohort.compare(pair, person_id)
-            gap *= self._third_people_factor(cosines)
-        gap *= self._constants.flaws.gap_factor(pair, self._flaw_centre)
+            factor *= self._third_people_factor(cosines)
+        gap *= factor ** (1 + _progress(gap * factor, self._weak_gaps))
         gap *= 1 + _MANY_PHOTOS * (1 - 1 / len(template.vectors))
         return max(1 - gap, -1.0)
 
@@ -153,16 +160,17 @@ def spread_of(cohort: Cohort) -> float:
 
 
 def _agreement(sample: Sequence[tuple[str, Template]]) -> float:
-    """The typical person's mean cosine between their own photos. One photo counts as 0."""
+    """The typical person's mean cosine between their enrolled photos. One photo counts as 0."""
     means = [0.0] * len(sample)
     for row, (_, template) in enumerate(sample):
-        if (photos := len(template.vectors)) > 1:
-            total = template.vectors.sum(axis=0, dtype=np.float64)
+        if (photos := len(enrolled := template.enrolled)) > 1:
+            total = enrolled.sum(axis=0, dtype=np.float64)
             means[row] = float(total @ total - photos) / (photos * (photos - 1))
-    return statistics.median(means or [0.0])
-
-
-def _progress(value: float, ends: tuple[float, float]) -> float:
-    """0 up to the first end, and 1 from the second on."""
     # Rounded, so that the order in which photos are summed cannot show in the threshold.
-    return float(np.interp(round(value, 5), ends, (0, 1)))
+    return round(statistics.median(means or [0.0]), 6)
+
+
+def _progress(value: float, ends: Sequence[float]) -> float:
+    """0 up to the first end, and 1 from the second on."""
+    low, high = ends
+    return min(max((value - low) / (high - low), 0.0), 1.0)

@@ -96,5 +96,5 @@ def _likeness_model(bank: FlawBank, detector: FlawDetector, usual_length: float)
     flawed = bank.flawed.reshape(-1, bank.flawed.shape[-1])
     terms = LikenessModel.terms(bank.lengths.ravel() / usual_length, detector.severity(flawed))
     likeness = np.vecdot(bank.flawed, bank.clean).ravel()
-    weights = lsq_linear(terms, likeness, ([-3, 0, -3], [3, 3, 0])).x
+    weights = lsq_linear(terms.astype(float), likeness.astype(float), ([-3, 0, -3], [3, 3, 0])).x
     return LikenessModel(usual_length, *weights.tolist())

@@ -20,9 +20,11 @@ _LEARNING_RATE = 0.11  # over the root of the dimension
 _DISTURBANCE = 0.5  # of a flaw's shift, as a share of its length
 # Flawed strangers should stay below this many standard deviations of clean strangers' cosine, and
 # the loss sets in over about this many.
-_ALLOWED_COSINE, _SOFTNESS = 1.5, 1 / 3
+_ALLOWED_COSINE, _SOFTNESS = 1.1, 1 / 3
 # What strengths cost: on clean faces, and on flawed ones, whose owners should still match them.
-_CLEAN_COST, _FLAWED_COST = 0.17, 0.0005
+_CLEAN_COST, _FLAWED_COST = 0.4, 0.0005
+# The flaws that doors see most count so many times.
+_COMMON_KINDS = {"mask_and_sunglasses": 6, "mask": 2, "motion": 2}
 _PRIOR_PEOPLE = 100  # so few people show only half of the ways in which faces differ
 
 
@@ -39,12 +41,13 @@ def train_detector(bank: FlawBank, clean: Vectors, people: int) -> FlawDetector:
     made_up = _made_up_faces(real, changes - shifts, people, random)
     deviation = float(np.vecdot(made_up[1:], made_up[:-1]).std())
     trust = people / (people + _PRIOR_PEOPLE)
+    weights = np.array([_COMMON_KINDS.get(flaw.kinds[0], 1) for flaw in bank.flaws])
 
     # The last column holds the offsets.
     start = unit(random.choice(shifts[:, 0], _DIRECTIONS))
     descent = _Adam(np.hstack([start, np.full((_DIRECTIONS, 1), deviation, np.float32)]))
     for step in range(_STEPS):
-        rows = random.integers(flaws, size=_FLAWS_A_STEP)
+        rows = random.choice(flaws, _FLAWS_A_STEP, p=weights / weights.sum())
         identities = made_up[random.integers(_MADE_UP, size=(_FLAWS_A_STEP, faces + 1))]
         sizes = np.linalg.norm(shifts[rows], axis=2, keepdims=True)
         disturbance = _DISTURBANCE * sizes * identities[:, :1]
