@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from faceward.arrays import Vector, Vectors
 from faceward.errors import FacewardError, Reason
 from faceward.scoring.cohort import Cohort
-from faceward.scoring.neural_constants import NeuralConstants, shipped_constants
+from faceward.scoring.neural_constants import NeuralConstants
 from faceward.scoring.tail import Tail
 from faceward.scoring.templates import ridge_filter
 from faceward.scoring.values import Guards, Probe, Template
@@ -58,7 +58,7 @@ class NeuralRule:
 
     def quality_refusal(self, probe: Probe) -> FacewardError | None:
         severity = self.constants.flaws.severity(probe.vector[None])
-        (likeness,) = self.constants.likeness.predict(np.float32([probe.length]), severity)
+        (likeness,) = self.constants.likeness.predict(np.array([probe.length]), severity)
         if likeness >= self.constants.least_likeness:
             return None
         return FacewardError(
@@ -69,10 +69,6 @@ class NeuralRule:
 
     def calibrate(self, sample: Sequence[tuple[str, Template]]) -> "NeuralImpostorModel":
         return NeuralImpostorModel(self.constants, sample)
-
-
-def SFaceRule() -> NeuralRule:
-    return NeuralRule(shipped_constants("sface"))
 
 
 class NeuralImpostorModel:

@@ -46,7 +46,9 @@ class Flaw:
 def _misaligned(image: Image.Image, angle: float, x: float, y: float, zoom: float) -> Pixels:
     # Padded, since black corners would be a flaw of their own, and in every picture.
     turned = Image.fromarray(padded(image)).rotate(
-        angle, Image.Resampling.BILINEAR, translate=(x, y)
+        angle,
+        Image.Resampling.BILINEAR,
+        translate=(x, y),  # type: ignore[arg-type]  # Pillow takes fractions too
     )
     near = max(PAD + zoom * image.width / 2, 0)
     box = (near, near, turned.width - near, turned.width - near)

@@ -61,7 +61,7 @@ def _along(dice: Random) -> NDArray[Any]:
 
 
 def _covered(image: Image.Image, where: NDArray[Any], dice: Random) -> Image.Image:
-    return picture(np.where(np.atleast_3d(where), _colour(dice), image))
+    return picture(np.where(np.atleast_3d(where), _colour(dice), np.asarray(image)))
 
 
 def _own_random(image: Image.Image) -> np.random.Generator:
@@ -86,7 +86,7 @@ def _motion(image: Image.Image, dice: Random) -> Image.Image:
     wide = padded(image)
     corners = np.round(path * _direction(dice) + complex(PAD, PAD))
     views = [wide[int(c.imag) :, int(c.real) :][:_SIDE, :_SIDE] for c in corners]
-    return picture(np.mean(views, axis=0, dtype=np.float32))
+    return picture(np.asarray(np.mean(views, axis=0, dtype=np.float32)))
 
 
 def _pixelation(image: Image.Image, dice: Random) -> Image.Image:
