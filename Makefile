@@ -13,7 +13,7 @@ $(READY): pyproject.toml constraints.txt
 	touch $@
 
 serve: setup
-	$(BIN)/faceward serve
+	$(BIN)/faceward serve --http 127.0.0.1:8080
 
 demo: setup
 	$(BIN)/faceward demo

@@ -1,7 +1,7 @@
 """The command line. Each module registers its commands, and imports what is heavy only on use."""
 
 import argparse
-import importlib.util
+import importlib
 import io
 import os
 import sys
@@ -34,8 +34,7 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     for name in _MODULES:
-        if importlib.util.find_spec(f"{__name__}.{name}"):
-            importlib.import_module(f"{__name__}.{name}").register(commands)
+        importlib.import_module(f"{__name__}.{name}").register(commands)
     return parser
 
 

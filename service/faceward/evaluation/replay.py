@@ -80,7 +80,7 @@ def pool(visits: Sequence[Visits]) -> Replay:
     )
 
 
-def _later_visits(draw: Draw) -> Draw:
+def later_visits(draw: Draw) -> Draw:
     numbers = _visit_numbers(draw)
     return replace(draw, probes=[p for p in draw.probes if numbers[p] >= FIRST_LATER_VISIT])
 
@@ -93,7 +93,7 @@ def _rates(draws: Sequence[Draw], verdicts: Sequence[dict[Photo, Verdict]]) -> R
     tallies = list(map(count, draws, verdicts))
     return ReplayRates(
         misses(draws),
-        misses(list(map(_later_visits, draws))),
+        misses(list(map(later_visits, draws))),
         share(sum(t.mistaken for t in tallies), [p for draw in draws for p in draw.probes]),
         share(sum(t.admitted for t in tallies), [p for draw in draws for p in draw.strangers]),
     )
