@@ -4,34 +4,38 @@ It replays pictures through the gallery that the server uses, without the livene
 """
 
 import argparse
-import pickle
 import random
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.accuracy_faces import DOUBTFUL
+from benchmarks import accuracy_trials
+from benchmarks.accuracy_faces import (
+    NEURAL_SPACES,
+    Faces,
+    add_arguments,
+    cached,
+    embed,
+    encoder_of,
+    load,
+)
 from benchmarks.nuaa import frames_by_sitting
 from benchmarks.tables import header, row
-from faceward.batch.folders import people_in
-from faceward.evaluation.acquisition import Acquired, uses
+from faceward.evaluation.acquisition import Placed
 from faceward.evaluation.protocol import Draw, Photo
-from faceward.evaluation.replay import pool, replay
+from faceward.evaluation.replay import later_visits, pool, replay
 from faceward.evaluation.trial import enroll_draw
 from faceward.gallery.enrolling import with_photos
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.learning import change_for, learn
 from faceward.gallery.values import Rates
-from faceward.inference.store import ModelStore
 from faceward.scoring.templates import unit
 from faceward.scoring.values import Probe
-from faceward.spaces.base import Options
-from faceward.spaces.registry import SPACES
-from tools.testbed.data import MODELS, SHARED
 
 RATE = Rates().stranger
 NUAA_EVERY = 20  # Neighbouring frames of a video are nearly the same picture.
+NUAA_DRAWS = 20
+AMPLE_LENGTH = 100.0
 MORPHS, MORPH_STEPS = 200, 20
 
 
@@ -52,63 +56,54 @@ def learn_every_match(gallery, person_id, probe):
 RULES = {"Learning": learn, "Learning with the ball rule": learn_unless_balls_meet}
 
 
-def lfw_draws(faces):
+def lfw(arguments, pipeline):
     """Everyone with a picture to spare enrolls their first."""
-    people = {
-        person: [Photo(person, file) for file in files]
-        for person, files in people_in(faces / "lfw_dev").items()
-        if person not in DOUBTFUL
-    }
-    known = {person: photos for person, photos in people.items() if len(photos) > 1}
-    enrolled = {person: photos[:1] for person, photos in known.items()}
-    probes = [photo for photos in known.values() for photo in photos[1:]]
-    return [Draw(enrolled, probes, [photos[0] for photos in people.values() if len(photos) == 1])]
+    faces = load(arguments, "lfw_dev", pipeline).without_doubtful()
+    return faces, accuracy_trials.draws(faces, photos=1)
 
 
-def nuaa_draws(folder, count=30):
+def nuaa(arguments, space):
     """Whoever sat more than once enrolls one frame, and visits with those of the other sittings."""
     people = {
         person: [[Photo(person, file) for file in frames[::NUAA_EVERY]] for frames in sittings]
-        for person, sittings in frames_by_sitting(folder / "ClientRaw").items()
+        for person, sittings in frames_by_sitting(arguments.nuaa / "ClientRaw").items()
     }
-    strangers = [
-        photo for sittings in people.values() if len(sittings) == 1 for photo in sittings[0]
-    ]
-    dice = random.Random(0)
-    for _ in range(count):
+    photos = [photo for sittings in people.values() for sitting in sittings for photo in sitting]
+    embedded = cached(
+        arguments,
+        f"nuaa-{space}",
+        lambda: {photo: embed(space, photo.path.read_bytes()) for photo in photos},
+    )
+    door = {photo: vector for photo, (vector, _) in embedded.items() if vector is not None}
+    enroll = {photo: vector for photo, (vector, taken) in embedded.items() if taken}
+    strangers = [photo for photo in photos if len(people[photo.person_id]) == 1]
+    dice, draws = random.Random(0), []
+    for _ in range(NUAA_DRAWS):
         enrolled, probes = {}, []
         for person, sittings in people.items():
             first, *later = dice.sample(sittings, len(sittings))
-            if later:
-                enrolled[person] = [dice.choice(first)]
+            if later and (accepted := [photo for photo in first if photo in enroll]):
+                enrolled[person] = [dice.choice(accepted)]
                 probes += [photo for sitting in later for photo in sitting]
-        yield Draw(enrolled, probes, strangers)
+        draws.append(Draw(enrolled, probes, strangers))
+    return Faces({}, door, enroll, encoder_of(space).rule), draws
 
 
-def place(space, draws, kept):
-    """Each draw's embeddings, from the file `kept` if an earlier run has left one."""
-    if kept and kept.exists():
-        embedded = pickle.loads(kept.read_bytes())
-    else:
-        options = SPACES[space].complete(Options())
-        acquired = Acquired(SPACES[space].encoder(options, ModelStore(MODELS)))
-        for use in {use for draw in draws for use in uses(draw)}:
-            acquired.look(use)
-        embedded = [replace(acquired.place(draw), rule=None) for draw in draws]
-        if kept:
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            kept.write_bytes(pickle.dumps(embedded))
-    rule = SPACES[space].encoder(SPACES[space].complete(Options()), ModelStore(MODELS)).rule
-    return [replace(each, rule=rule) for each in embedded]
+def place(faces, draw):
+    """`faces.enroll` says which frames are good enough, so their length must not refuse them."""
+    shown = [photo for photo in (*draw.probes, *draw.strangers) if photo in faces.door]
+    probes = {photo: Probe(faces.door[photo], AMPLE_LENGTH) for photo in shown}
+    return Placed(faces.dimension, faces.rule, faces.enroll, probes, faces.enroll.keys())
 
 
 def percent(share):
     return f"{share.rate:.2%} of {share.tries:,}"
 
 
-def gains(name, space, draws, placed):
+def gains(name, space, faces, draws):
+    """Prints its rows, and returns the share of strangers admitted with learning."""
     results = {
-        title: pool([replay(*pair, RATE, rule) for pair in zip(placed, draws, strict=True)])
+        title: pool([replay(place(faces, draw), draw, RATE, rule) for draw in draws])
         for title, rule in RULES.items()
     }
     lines = [("No learning", results["Learning"].without_learning, 0)]
@@ -116,6 +111,7 @@ def gains(name, space, draws, placed):
     for title, rates, photos in lines:
         shares = rates.misses, rates.later_misses, rates.strangers_admitted
         row(name, f"`{space}`", title, *map(percent, shares), rates.wrong_person.count, photos)
+    return results["Learning"].with_learning.strangers_admitted.rate
 
 
 def morphs(space, draw, placed):
@@ -141,30 +137,37 @@ def morphs(space, draw, placed):
         row(f"`{space}`", title, f"{sum(admitted)} of {len(admitted)}")
 
 
+def insightface(arguments, rate):
+    """Its own pipeline and the best cosine, with a threshold set afterwards to this rate."""
+    faces, (draw,) = lfw(arguments, "insightface")
+    score = accuracy_trials.best_cosine(faces, draw)
+    all_visits, later = (
+        accuracy_trials.at_rate(faces, each, score, rate) for each in (draw, later_visits(draw))
+    )
+    counts = all_visits.missed, later.missed, all_visits.admitted
+    cells = [f"{count.rate:.2%} of {len(count.tries):,}" for count in counts]
+    row("lfw_dev", "InsightFace", "No learning", *cells, "", "")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("faces", nargs="?", type=Path, default=SHARED / "faces")
+    add_arguments(parser)
     parser.add_argument("--nuaa", type=Path, help="the folder that holds ClientRaw")
-    parser.add_argument("--embeddings", type=Path, help="a folder that keeps them between runs")
     arguments = parser.parse_args()
-    sets = {"lfw_dev": lfw_draws(arguments.faces)}
-    if arguments.nuaa:
-        sets["NUAA"] = list(nuaa_draws(arguments.nuaa))
 
     header(
         *("Set", "Space", "Rule", "Misses", "Misses from the fourth visit on"),
         *("Strangers admitted", "Wrong person", "Photos learnt"),
     )
-    placed = {}
-    for name, draws in sets.items():
-        for space in ("sface", "arcface"):
-            kept = arguments.embeddings and arguments.embeddings / f"visits-{name}-{space}.pickle"
-            placed[name, space] = place(space, draws, kept)
-            gains(name, space, draws, placed[name, space])
+    admitted = {space: gains("lfw_dev", space, *lfw(arguments, space)) for space in NEURAL_SPACES}
+    insightface(arguments, admitted["arcface"] + 1e-9)  # so that rounding costs it no stranger
+    for space in NEURAL_SPACES if arguments.nuaa else ():
+        gains("NUAA", space, *nuaa(arguments, space))
 
     header("Space", "Rule", "Strangers admitted after a morph towards them")
-    for space in ("sface", "arcface"):
-        morphs(space, sets["lfw_dev"][0], placed["lfw_dev", space][0])
+    for space in NEURAL_SPACES:
+        faces, (draw,) = lfw(arguments, space)
+        morphs(space, draw, place(faces, draw))
 
 
 if __name__ == "__main__":

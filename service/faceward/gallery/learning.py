@@ -12,7 +12,7 @@ from faceward.scoring.values import Probe, Template
 MOST_LEARNT = 8
 """The most learnt photos that a person keeps."""
 
-_FAR_INSIDE = 0.08  # as a share of the acceptance interval's width
+_FAR_INSIDE = 0.05  # as a share of the acceptance interval's width
 _CLEAR_OF_OTHERS = 0.15  # by which the person's output must exceed the runner-up's
 _SAME_VIEW = 0.9  # a frame with this cosine to one of the person's photos adds nothing
 _ADDS_MORE = 0.05  # than the photo that it replaces, so that the photos settle
