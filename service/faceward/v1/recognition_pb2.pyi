@@ -31,7 +31,7 @@ class _DecisionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Decision.Val
     DECISION_MATCH: _Decision.ValueType  # 1
     """The face is the person's in `person_id`."""
     DECISION_NO_MATCH: _Decision.ValueType  # 2
-    """The face is nobody's that is enrolled, or not the claimed person's."""
+    """The face is a stranger's, or not the claimed person's, or that of someone who may not enter."""
     DECISION_AMBIGUOUS: _Decision.ValueType  # 3
     """Two enrolled people are too close to call."""
     DECISION_UNUSABLE: _Decision.ValueType  # 4
@@ -45,7 +45,7 @@ DECISION_UNSPECIFIED: Decision.ValueType  # 0
 DECISION_MATCH: Decision.ValueType  # 1
 """The face is the person's in `person_id`."""
 DECISION_NO_MATCH: Decision.ValueType  # 2
-"""The face is nobody's that is enrolled, or not the claimed person's."""
+"""The face is a stranger's, or not the claimed person's, or that of someone who may not enter."""
 DECISION_AMBIGUOUS: Decision.ValueType  # 3
 """Two enrolled people are too close to call."""
 DECISION_UNUSABLE: Decision.ValueType  # 4
@@ -65,7 +65,7 @@ class _LivenessEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Liveness.Val
     LIVENESS_NOT_LIVE: _Liveness.ValueType  # 2
     """The face failed the check. The decision is UNUSABLE."""
     LIVENESS_NOT_CHECKED: _Liveness.ValueType  # 3
-    """No check was made: the key has it off, or there was no frame to judge."""
+    """No check was made: the key is an admin's or has it off, or there was no frame to judge."""
 
 class Liveness(_Liveness, metaclass=_LivenessEnumTypeWrapper):
     """Whether the face was in front of the camera, and not on paper or a screen."""
@@ -77,7 +77,7 @@ LIVENESS_LIVE: Liveness.ValueType  # 1
 LIVENESS_NOT_LIVE: Liveness.ValueType  # 2
 """The face failed the check. The decision is UNUSABLE."""
 LIVENESS_NOT_CHECKED: Liveness.ValueType  # 3
-"""No check was made: the key has it off, or there was no frame to judge."""
+"""No check was made: the key is an admin's or has it off, or there was no frame to judge."""
 Global___Liveness: _TypeAlias = Liveness  # noqa: Y015
 
 @_typing.final
@@ -142,14 +142,16 @@ class Result(_message.Message):
     person_id: _builtins.str
     """Who it is. Set on MATCH only."""
     reason: _builtins.str
-    """A stable reason such as NO_FACE. Set on UNUSABLE, and on a NO_MATCH that has a special cause."""
+    """A stable reason such as NO_FACE or NOT_LIVE. Set on UNUSABLE. An admin also gets one for a
+    NO_MATCH that has a special cause.
+    """
     detail: _builtins.str
     """The reason as a sentence."""
     liveness: Global___Liveness.ValueType
     """The outcome of the liveness check."""
     @_builtins.property
     def box(self) -> _common_pb2.Box:
-        """Where the face is."""
+        """Where the face is. For a visit's match, in the frame that matched."""
 
     @_builtins.property
     def scores(self) -> Global___Scores:
@@ -234,7 +236,7 @@ Global___IdentifyResponse: _TypeAlias = IdentifyResponse  # noqa: Y015
 
 @_typing.final
 class IdentifyStreamRequest(_message.Message):
-    """One frame from a door."""
+    """One frame from a door. A visit is one face, and its frames can match for 10 seconds."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
