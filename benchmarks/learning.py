@@ -36,7 +36,7 @@ RATE = Rates().stranger
 NUAA_EVERY = 20  # Neighbouring frames of a video are nearly the same picture.
 NUAA_DRAWS = 20
 AMPLE_LENGTH = 100.0
-MORPHS, MORPH_STEPS = 200, 20
+MORPHS, MORPH_STEPS = 100, 20
 
 
 def learn_unless_balls_meet(gallery, person_id, probe):
@@ -119,13 +119,14 @@ def morphs(space, draw, placed):
 
     That is an attacker's best case: every step is a flawless picture, and passes as live.
     """
-    known = [photos[0] for photos in draw.enrolled.values() if photos[0] in placed.enrolling]
+    known = [own[0] for own in draw.enrolled.values() if own[0] in placed.enrolling][:MORPHS]
+    draw = Draw({photo.person_id: [photo] for photo in known}, [], draw.strangers)
     strangers = [photo for photo in draw.strangers if photo in placed.probes]
     for title, rule in ({"Learning every match": learn_every_match} | RULES).items():
         gallery = Gallery(placed.dimension, placed.rule, Rates())
         enroll_draw(gallery, draw, placed)
         admitted = []
-        for own, other in zip(known[:MORPHS], strangers, strict=False):
+        for own, other in zip(known, strangers, strict=False):
             start, end = placed.enrolling[own], placed.probes[other]
             enrolled = gallery.template(own.person_id)
             for share in np.linspace(0, 1, MORPH_STEPS, endpoint=False).tolist():
