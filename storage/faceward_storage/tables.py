@@ -62,6 +62,17 @@ Serial = BigInteger().with_variant(Integer(), "sqlite")
 
 metadata = MetaData()
 
+
+def _collection_id() -> Column[str]:
+    owner = ForeignKey("collections.id", ondelete="CASCADE")
+    return Column("collection_id", Name, owner, primary_key=True)
+
+
+def _person_reference() -> ForeignKeyConstraint:
+    owner = ["people.collection_id", "people.person_id"]
+    return ForeignKeyConstraint(["collection_id", "person_id"], owner, ondelete="CASCADE")
+
+
 # One row, which every write locks and bumps: revisions are thus in commit order.
 head = Table(
     "head",
@@ -178,18 +189,14 @@ collections = Table(
 generations = Table(
     "generations",
     metadata,
-    Column(
-        "collection_id", Name, ForeignKey("collections.id", ondelete="CASCADE"), primary_key=True
-    ),
+    _collection_id(),
     Column("sealed_arrays", LargeBinary, nullable=False),
 )
 
 people = Table(
     "people",
     metadata,
-    Column(
-        "collection_id", Name, ForeignKey("collections.id", ondelete="CASCADE"), primary_key=True
-    ),
+    _collection_id(),
     Column("person_id", Name, primary_key=True),
     Column("photo_count", Integer, nullable=False),
     Column("radius", Double),
@@ -226,20 +233,14 @@ photos = Table(
     Column("learnt", Boolean, nullable=False, server_default=false()),
     # A keyed hash of the file's SHA-256, so that a sync need not send the file again.
     Column("file_fingerprint", Text),
-    ForeignKeyConstraint(
-        ["collection_id", "person_id"],
-        ["people.collection_id", "people.person_id"],
-        ondelete="CASCADE",
-    ),
+    _person_reference(),
 )
 
 # Files that an import sent and that were refused, so that the next sync need not send them again.
 refused_photos = Table(
     "refused_photos",
     metadata,
-    Column(
-        "collection_id", Name, ForeignKey("collections.id", ondelete="CASCADE"), primary_key=True
-    ),
+    _collection_id(),
     Column("file_fingerprint", Name, primary_key=True),
     Column("reason", Text, nullable=False),
     Column("detail", Text, nullable=False),
@@ -251,9 +252,7 @@ refused_photos = Table(
 replies = Table(
     "replies",
     metadata,
-    Column(
-        "collection_id", Name, ForeignKey("collections.id", ondelete="CASCADE"), primary_key=True
-    ),
+    _collection_id(),
     Column("request_id", Name, primary_key=True),
     Column("reply", JSON, nullable=False),
     Column("time", Instant, nullable=False, index=True),
@@ -296,11 +295,6 @@ for _filter in (
 ):
     _event_index("_".join(("ix_events", *_filter)), *_filter, "time", "id")
 _event_index("ix_events_id", "id")
-
-
-def _person_reference() -> ForeignKeyConstraint:
-    owner = ["people.collection_id", "people.person_id"]
-    return ForeignKeyConstraint(["collection_id", "person_id"], owner, ondelete="CASCADE")
 
 
 # The faces that events keep. One with a person or candidate is erased with them.

@@ -19,6 +19,7 @@ from faceward_storage.backup import back_up
 from tools.testbed.service import DIMENSION, enroll_crowd, vector
 
 EXPIRY = datetime(2999, 1, 1, tzinfo=UTC)
+START = datetime(2020, 1, 1, tzinfo=UTC)
 DRAWN_PEOPLE = 5
 
 
@@ -32,6 +33,19 @@ def picture(person, shot):
     y, x = np.mgrid[:16, :16]
     pattern = np.sin(x * (person + 1) / 4) * np.cos(y * (5 - person) / 4) + 0.05 * np.sin(x + shot)
     return encode_png((128 + 100 * pattern).astype(np.uint8))
+
+
+def add_format_2(server):
+    with server.client("vectors") as client:
+        client.update_person("p4", status="banned")
+        client.update_person("p5", groups=["north"], start_time=START)
+        secret = client.create_key("north-door", "door", groups=["north"], liveness=False).secret
+        with server.client("vectors", api_key=secret) as door:
+            assert [bool(door.identify(vector=vector(i, 5))) for i in ("p4", "p5")] == [False, True]
+    with server.client("pictures") as client:
+        client.update_collection(keep_faces_days=3650)
+        with server.client("pictures", api_key=secret) as door:
+            door.identify(picture(0, 1))
 
 
 def write(backup):
@@ -50,6 +64,7 @@ def write(backup):
                 for n in range(DRAWN_PEOPLE):
                     client.enroll(f"d{n}", [picture(n, 0), picture(n, 1)])
                 client.wait_until_settled()
+            add_format_2(server)
         back_up(database_url(Settings.load(home=home)), backup)
 
 

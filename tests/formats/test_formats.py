@@ -9,23 +9,28 @@ from sqlalchemy import insert, update
 from faceward.access import digest
 from faceward.app.admin.store import database_url
 from faceward.settings import Settings
+from faceward.v1.people_pb2 import PERSON_STATUS_BANNED
 from faceward.vision.decode import decode
 from faceward_storage import schema, tables
 from faceward_storage.backup import back_up, copy_rows, restore
 from faceward_storage.engine import Engine, sqlite_url
-from tests.formats.sample import DRAWN_PEOPLE, EXPIRY, picture, write_master_key
+from tests.formats.sample import DRAWN_PEOPLE, EXPIRY, START, picture, write_master_key
 from tests.storage.rows import everything
 from tools.testbed.service import vector
 
 ADMIN_SECRET = "fw_sample"
+AUDIT_DAYS = 36_500  # so that a sample's entries never age out
 
 
-@pytest.mark.parametrize("number", [1])
+@pytest.mark.parametrize("number", schema.FORMATS)
 def test_what_a_released_format_stored_opens_whole(serve, new_store, tmp_path, number):
     settings = new_store() | {"master_key_file": write_master_key(tmp_path / "master.key")}
     backup = Path(__file__).with_name(f"format-{number}.sqlite")
     restore(backup, database_url(Settings.load(**settings)), settings["master_key_file"])
-    check_the_sample(serve(**settings))
+    server = serve(**settings, audit_days=AUDIT_DAYS)
+    if number != "1":
+        check_what_format_2_added(server)
+    check_the_sample(server)
 
 
 def test_a_format_1_database_is_migrated_in_place(serve, new_store, tmp_path):
@@ -35,7 +40,7 @@ def test_a_format_1_database_is_migrated_in_place(serve, new_store, tmp_path):
     before = tmp_path / "before-the-upgrade"
     back_up(database_url(stored), before)
 
-    server = serve(**settings)
+    server = serve(**settings, audit_days=AUDIT_DAYS)
 
     (server.home / "admin.key").write_text(ADMIN_SECRET)
     check_the_sample(server)
@@ -61,6 +66,20 @@ def set_up_format_1(settings):
             names = {"key": "door", "collection": "vectors", "person_id": "p1"}
             decision = {"time": datetime.now(UTC), "action": "identify", "outcome": "MATCH"}
             connection.execute(insert(tables.audit).values(**names, **decision))
+
+
+def check_what_format_2_added(server):
+    with server.client("vectors") as client:
+        [key] = client.reinstate_keys()
+        assert (key.name, key.groups, key.liveness) == ("north-door", ["north"], False)
+        person = client.get_person("p5")
+        assert (person.groups, person.start_time.ToDatetime(UTC)) == (["north"], START)
+        assert person.HasField("last_seen_time")
+        assert client.get_person("p4").status == PERSON_STATUS_BANNED
+        [refused] = client.events(person_id="p4")
+        assert (refused.door, refused.candidate, refused.reason) == ("north-door", "p4", "BANNED")
+        [kept] = client.events(collection="pictures")
+        assert np.array_equal(decode(client.get_event(kept.event_id).face), decode(picture(0, 1)))
 
 
 def check_the_sample(server):
