@@ -26,6 +26,8 @@ _OPTIONS = (
     ("grpc.http2.bdp_probe", 0),
     ("grpc.http2.lookahead_bytes", WINDOW_BYTES),
     ("grpc.keepalive_time_ms", 60_000),  # closes the connections of doors that have lost power
+    # Doors then connect anew, and so spread over added replicas. Calls in progress go on.
+    ("grpc.max_connection_age_ms", 300_000),
     # Doors may ping as often as they like, in order to notice a dead connection.
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.max_ping_strikes", 0),
