@@ -4,7 +4,7 @@ from faceward.evaluation.acquisition import Placed
 from faceward.evaluation.protocol import Draw, Photo
 from faceward.evaluation.replay import pool, replay
 from faceward.scoring.values import Probe
-from tools.testbed.made_up import SFACE_RULE, Population
+from tools.testbed.made_up import Population, neural_rule
 
 VECTORS = {
     Photo(f"p{person}", Path(str(shot))): vector
@@ -17,7 +17,7 @@ def replayed(learnable):
     first = {photo.person_id: [photo] for photo in VECTORS if photo.path.name == "0"}
     draw = Draw(first, [photo for photo in VECTORS if photo.path.name != "0"], [])
     probes = {photo: Probe(VECTORS[photo]) for photo in draw.probes}
-    return pool([replay(Placed(128, SFACE_RULE, VECTORS, probes, learnable), draw, 1e-3)])
+    return pool([replay(Placed(128, neural_rule(), VECTORS, probes, learnable), draw, 1e-3)])
 
 
 def test_learning_lowers_the_later_misses():

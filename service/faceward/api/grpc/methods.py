@@ -216,6 +216,5 @@ def service_handler(
     handlers = {
         each.name: _GrpcMethod(dispatcher, each, methods[each.name]).handler()
         for each in service.methods
-        if each.name in methods
     }
     return grpc.method_handlers_generic_handler(service.full_name, handlers)

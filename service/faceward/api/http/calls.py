@@ -43,7 +43,7 @@ def path_of(method: MethodDescriptor) -> str:
 
 
 def unary_methods() -> list[MethodDescriptor]:
-    return [each for each in SERVICE.methods if each.name in METHODS and not each.server_streaming]
+    return [each for each in SERVICE.methods if not each.server_streaming]
 
 
 def parse_fields(fields: Any, message: Message) -> Message:
