@@ -51,6 +51,7 @@ class Gallery:
         self._sample = Sample()
         self._impostors = rule.calibrate([])
         self._settled = True
+        self._has_learnt = False  # since the last calibration, which stays in force meanwhile
         # People written since the calibration went stale. None stands for everyone.
         self._uncalibrated: set[str] | None = set()
         self._lock = ReadWriteLock()
@@ -133,9 +134,21 @@ class Gallery:
 
     def _put(self, batch: Batch) -> None:
         with self._one_writer, self._lock.alone():
+            # The calibration knows these people already, so no door need wait for the next one.
+            only_learning = (
+                all(
+                    template.learnt and person_id in self._indexed.people
+                    for person_id, (template, _) in zip(
+                        batch.person_ids, batch.templates, strict=True
+                    )
+                )
+                if batch.templates
+                else False
+            )
             self._indexed.put(batch)
             if self._sample.add(batch.person_ids):
-                self._settled = False
+                self._has_learnt |= only_learning
+                self._settled &= only_learning
             if not self._settled and self._uncalibrated is not None:
                 self._uncalibrated.update(batch.person_ids)
                 if len(self._uncalibrated) > _MOST_UNCALIBRATED:
@@ -152,11 +165,12 @@ class Gallery:
 
     def recalibrate(self) -> None:
         """Calibrates again if a write has changed the sample."""
-        if self._settled:
+        if self._settled and not self._has_learnt:
             return
         with self._one_writer:
-            if self._settled:
+            if self._settled and not self._has_learnt:
                 return
+            self._has_learnt = False
             members = self._sample.members
             sample = list(zip(members, self._indexed.templates(members), strict=True))
             evidence = self.rule.calibrate(sample)
