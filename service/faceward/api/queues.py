@@ -69,6 +69,7 @@ class RequestQueue:
         self._first_in_line: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._waiting: dict[str, dict[Future[Any], Callable[[], Any]]] = {}  # next key first
         self._unfinished = 0
+        self._work_seconds = self._counted_until = 0.0
         # Where calls do not queue, as for streams, each place has its own thread.
         self._workers = ThreadPoolExecutor(turns if queue else self.capacity, name)
         self._run_inline = run_inline
@@ -83,6 +84,19 @@ class RequestQueue:
     def capacity(self) -> int:
         """The places of all keys together."""
         return self._places.capacity
+
+    @property
+    def work_seconds(self) -> float:
+        """The time that all work so far has run or waited for a turn. Uploads are not in it."""
+        with self._lock:
+            self._count_unfinished(0)
+            return self._work_seconds
+
+    def _count_unfinished(self, change: int) -> None:
+        now = time.monotonic()
+        self._work_seconds += self._unfinished * (now - self._counted_until)
+        self._counted_until = now
+        self._unfinished += change
 
     def enter(self, key: str) -> None:
         self._take(self._places, key, 1, "calls")
@@ -148,7 +162,7 @@ class RequestQueue:
         """Does the work in its turn, for which it waits at most `seconds`."""
         with self._lock:
             inline = self._run_inline and not self._unfinished
-            self._unfinished += inline
+            self._count_unfinished(inline)
         if inline:
             try:
                 return work()
@@ -168,7 +182,7 @@ class RequestQueue:
         """Under load a worker goes straight on to the next job, and so keeps its core busy."""
         job: Future[T] = Future()
         with self._lock:
-            self._unfinished += 1
+            self._count_unfinished(1)
             self._waiting.setdefault(key, {})[job] = work
         self._workers.submit(self._run_next)
         return job
@@ -176,7 +190,7 @@ class RequestQueue:
     def _withdraw(self, key: str, job: Future[Any]) -> None:
         """Lets go of a cancelled job's request, unless a worker has just done so."""
         if self._waiting.get(key, {}).pop(job, None):
-            self._unfinished -= 1
+            self._count_unfinished(-1)
             if not self._waiting[key]:
                 del self._waiting[key]
 
@@ -201,7 +215,7 @@ class RequestQueue:
 
     def _finished(self) -> None:
         with self._lock:
-            self._unfinished -= 1
+            self._count_unfinished(-1)
 
 
 def make_queues(cores: int, queue: int) -> dict[str, RequestQueue]:

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
+from functools import partial
 from importlib.metadata import version
 from typing import Any, Protocol
 
@@ -68,6 +69,8 @@ def serve(settings: Settings, preloaded: Iterator[Any] | None = None) -> None:
 
         stack.enter_context(service.running())
         stack.enter_context(Loop("overdue calls", dispatcher.end_overdue_calls, 0.25))
+        expect_doors = partial(metrics.decisions.expect_doors, service.replica)
+        stack.enter_context(Loop("door metrics", expect_doors, 1))
         stack.callback(_drain, dispatcher, transports)
         gc.freeze()  # a full collection need not walk the libraries and the gallery again
         gc.enable()

@@ -2,11 +2,12 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from faceward.access import Caller
+from faceward.access import Caller, Role
 from faceward.app.recognition.learning import LEARNT_PHOTOS
 from faceward.app.recognition.outcome import Outcome
 from faceward.errors import Reason
 from faceward.gallery.values import Decision, Liveness
+from faceward.replica.replica import DEFAULT_COLLECTION, Replica
 
 _OUTPUT_BUCKETS = [step / 10 for step in range(1, 11)]
 
@@ -51,12 +52,31 @@ class DecisionMetrics:
             registry=registry,
         )
         registry.register(LEARNT_PHOTOS)
+        self._expected: set[tuple[str, str]] = set()
+
+    def expect_doors(self, replica: Replica) -> None:
+        """Exports each door's counts at 0: Prometheus sees no increase in a series' first value."""
+        for key in replica.keys.records.values():
+            if key.role == Role.DOOR:
+                for collection in key.collections or [DEFAULT_COLLECTION]:
+                    self._expect(collection, key.name)
+                for liveness in (Liveness.LIVE, Liveness.NOT_LIVE) if key.liveness else ():
+                    self._checks.labels(key.name, liveness.name)
+        for loaded in replica.collections:
+            LEARNT_PHOTOS.labels(loaded.record.name)
+
+    def _expect(self, collection: str, key: str) -> None:
+        if (collection, key) not in self._expected:
+            self._expected.add((collection, key))
+            for decision in Decision:
+                self._decisions.labels(collection, key, decision.name)
 
     def count_decision(
         self, caller: Caller, collection: str, outcome: Outcome, liveness_threshold: float
     ) -> None:
         verdict = outcome.verdict
         labels = (collection, caller.name, verdict.decision.name)
+        self._expect(collection, caller.name)
         self._decisions.labels(*labels).inc()
         if verdict.decision is Decision.UNUSABLE:
             self._unusable.labels(collection, caller.name, verdict.reason).inc()
@@ -66,7 +86,6 @@ class DecisionMetrics:
                 # Clamped, since a histogram's sum must not fall.
                 outputs.observe(max(verdict.scores.output, 0))
         if outcome.liveness is not Liveness.NOT_CHECKED:
-            for each in (Liveness.LIVE, Liveness.NOT_LIVE):  # so that a first attack is an increase
-                self._checks.labels(caller.name, each.name).inc(each is outcome.liveness)
+            self._checks.labels(caller.name, outcome.liveness.name).inc()
             self._thresholds.labels(caller.name).set(liveness_threshold)
         self._banned.inc(outcome.barred is Reason.BANNED)

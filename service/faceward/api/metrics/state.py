@@ -1,9 +1,9 @@
-"""Gauges that are read off the service at each scrape."""
+"""Metrics that are read off the service at each scrape."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 
-from prometheus_client.metrics_core import GaugeMetricFamily, Metric
+from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from faceward.api.queues import RequestQueue
@@ -18,6 +18,10 @@ _OF_COLLECTIONS: dict[str, tuple[str, Callable[[LoadedCollection], float]]] = {
     "gallery_settled": (
         "1 once fitting and calibration have caught up.",
         lambda loaded: loaded.settled,
+    ),
+    "collection_shut": (
+        "1 while it holds people, but this server lacks its space, its model or sound settings.",
+        lambda loaded: len(loaded) > 0 and loaded.why_shut() is not None,
     ),
     "damaged_people": (
         "People whose template fails its check.",
@@ -65,6 +69,12 @@ class StateCollector(Collector):
         yield _gauge("lane_calls", "Calls running or waiting.", "lane", taken)
         places = ((queue.name, queue.places) for queue in self._queues)
         yield _gauge("lane_limit", "Calls that may run or wait.", "lane", places)
+        work = CounterMetricFamily(
+            "faceward_lane_work_seconds", "Time that work has run or waited.", labels=["lane"]
+        )
+        for queue in self._queues:
+            work.add_metric([queue.name], queue.work_seconds)
+        yield work
 
         collections = {loaded.record.name: loaded for loaded in replica.collections}
         for name, (about, of_collection) in _OF_COLLECTIONS.items():
