@@ -5,25 +5,26 @@ python -m benchmarks.watch [--passages 100]
 
 import argparse
 import itertools
+import multiprocessing
+import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import av
 import numpy as np
 
-from benchmarks import tables, watch_scenes
-from benchmarks.peer import Peer
-from benchmarks.scenes import jpeg
+from benchmarks import peer, tables, watch_scenes
 from faceward import Applicant
 from faceward.batch.folders import people_in
 from faceward.demo.scratch_server import ScratchServer
 from faceward.inference.store import ModelStore
+from faceward.watch.door_client import DoorClient
 from faceward.watch.faces import FaceFinder
 from faceward.watch.reporter import Reporter
-from faceward.watch.sources import VideoFile
-from faceward.watch.visit import DoorClient, Visit
+from faceward.watch.video_file import VideoFile
 from faceward.watch.watcher import Watcher
 from faceward.watch.zone import Zone
 from tools.testbed import clips
@@ -53,12 +54,21 @@ class Site:
 
     def watch(self, clip, door="plain"):
         """The decisions, and the CPU seconds of the watcher and the server."""
-        rows = []
-        reporter = Reporter(door, lambda row, _: rows.append(row), None)
+        rows, decoded = [], {}
+
+        def frames():
+            for frame in VideoFile(clip, 0).frames():
+                decoded[round(frame.time, 3)] = time.perf_counter()
+                yield frame
+
+        def emit(row, _):
+            rows.append(row | {"work": time.perf_counter() - decoded[row["video_seconds"]]})
+
+        reporter = Reporter(door, emit, None)
         with DoorClient(self.server.target, api_key=self.keys[door]) as client:
-            watcher = Watcher(self.finder, ZONE, lambda: Visit(client, reporter, is_paced=True))
+            watcher = Watcher(self.finder, ZONE, client, reporter)
             began = self.cpu()
-            watcher.run(VideoFile(clip, 0).frames())
+            watcher.run(frames())
             return rows, self.cpu() - began
 
 
@@ -70,12 +80,30 @@ def decoding_cpu(clip):
     return time.process_time() - began
 
 
-def peer_cpu(clip, seconds):
-    """Of OpenCV's loop over the whole clip, from a sample of its frames. It has one thread."""
-    with av.open(str(clip)) as container, Peer(1, ENROLLED) as peer:
-        sample = itertools.islice(container.decode(video=0), 0, 20 * clips.RATE, clips.RATE)
-        times = [peer.latency(jpeg(frame.to_image())) for frame in sample]
-    return np.mean(times[1:]) * seconds * clips.RATE
+def opencv_cpu_per_frame(clip):
+    """OpenCV 5's loop as its tutorial has it, on a sample of the frames and without decoding."""
+    sys.path.insert(0, str(peer.HOME))
+    import cv2
+
+    cv2.setNumThreads(1)
+    detector = cv2.FaceDetectorYN.create(str(peer.HOME / "yunet.onnx"), "", watch_scenes.SIZE)
+    recognizer = cv2.FaceRecognizerSF.create(str(peer.HOME / "sface.onnx"), "")
+    gallery, times = np.ones((ENROLLED, 128), np.float32), []
+    with av.open(str(clip)) as container:
+        for frame in itertools.islice(container.decode(video=0), 0, 450, 11):
+            began = time.process_time()
+            picture = frame.to_ndarray(format="bgr24")
+            faces = detector.detect(picture)[1]
+            for face in () if faces is None else faces:
+                (gallery @ recognizer.feature(recognizer.alignCrop(picture, face))[0]).argmax()
+            times.append(time.process_time() - began)
+    return np.mean(times[1:])
+
+
+def opencv_cpu(clip, seconds):
+    peer.install()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(opencv_cpu_per_frame, clip).result() * seconds * clips.RATE
 
 
 def first_usable(walk, others):
@@ -103,6 +131,8 @@ def report_decisions(rows, walks):
     tables.row(
         "From the first usable frame to the deciding one", f"{middle:.2f} s, 90% {high:.2f} s"
     )
+    work = [row["work"] for row, _ in matches]
+    tables.row("From there to the MATCH, median", tables.duration(work))
 
 
 def main():
@@ -139,10 +169,12 @@ def main():
         tables.bounded("CPU, empty scene", ours, "Decoding alone", base, "1.25×")
         rows, plain = site.watch(busy)
         base = decoding_cpu(busy)
+        # Press photos often fail the liveness check, so more visits run to their end.
         _, checked = site.watch(busy, "checked")
         tables.bounded("CPU, people passing, liveness off", plain, "Decoding alone", base, "2×")
         tables.bounded("CPU, people passing", checked, "Decoding alone", base, "2×")
-        tables.bounded("The same", checked, "OpenCV on each frame", peer_cpu(busy, seconds), "0.1×")
+        opencv = base + opencv_cpu(busy, seconds)
+        tables.bounded("The same", checked, "OpenCV on each frame", opencv, "0.1×")
         report_decisions(rows, walks)
 
 

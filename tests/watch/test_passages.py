@@ -1,6 +1,7 @@
 """Who gets how many decisions: composed scenes through the watcher to a real server."""
 
 import itertools
+from datetime import UTC, datetime
 
 import av
 import numpy as np
@@ -8,17 +9,18 @@ import pytest
 from PIL import Image, ImageOps
 
 from faceward.inference.store import MINIFASNET_V2, ModelStore
+from faceward.watch.door_client import DoorClient
 from faceward.watch.faces import FaceFinder
 from faceward.watch.frame import Frame
 from faceward.watch.passage import MOST_TRIES
 from faceward.watch.reporter import Reporter
-from faceward.watch.sources import VideoFile
-from faceward.watch.visit import DoorClient, Visit
+from faceward.watch.video_file import VideoFile
 from faceward.watch.watcher import Watcher
 from faceward.watch.zone import Zone
 from tools.testbed import clips
 from tools.testbed.clips import Walk
 from tools.testbed.data import MODELS, SHARED
+from tools.testbed.service import eventually
 
 SIZE = (640, 360)
 ANYWHERE = Zone(60)
@@ -35,7 +37,7 @@ def watch(site, finder):
         rows = []
         reporter = Reporter("front", lambda row, _: rows.append(row), None)
         with DoorClient(site.target, api_key=key) as client:
-            Watcher(finder, zone, lambda: Visit(client, reporter, is_paced=True)).run(frames)
+            Watcher(finder, zone, client, reporter).run(frames)
         return sorted(rows, key=lambda row: row["video_seconds"])
 
     return run
@@ -53,7 +55,11 @@ def walk(site):
 
 def scene(*walks):
     seconds = max(walk.path[-1][0] for walk in walks) + 0.5
-    for number, picture in enumerate(clips.pictures(walks, seconds, SIZE)):
+    return timed(clips.pictures(walks, seconds, SIZE))
+
+
+def timed(pictures):
+    for number, picture in enumerate(pictures):
         yield Frame(av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24"), number / clips.RATE)
 
 
@@ -67,6 +73,23 @@ def test_a_match_comes_on_the_first_frames_and_only_once(site, watch, walk):
     assert (row["decision"], row["person_id"]) == ("MATCH", person)
     assert 1 <= row["video_seconds"] <= 1.4
     assert row["box"]["x"] < 200 < row["box"]["x"] + row["box"]["width"]
+
+
+def test_a_passage_is_one_try_in_the_servers_events(site, watch, walk):
+    began = datetime.now(UTC)
+    [row] = watch(scene(walk(site.strangers[0], (0, 100, 65), (5, 500, 140))))
+    with site.client() as admin:
+        [event] = eventually(lambda: list(admin.events(since=began)))
+    assert (event.door, event.visit_id) == ("front", row["visit"])
+
+
+def test_a_face_that_is_never_clear_still_gets_its_decision(site, watch, walk):
+    dark = (
+        picture.point(lambda level: level // 16)
+        for picture in clips.pictures([walk(site.people[0], (0, 200, 110), (3, 400, 110))], 3, SIZE)
+    )
+    [row] = watch(timed(dark))
+    assert (row["decision"], row["reason"]) == ("UNUSABLE", "TOO_DARK")
 
 
 def test_people_who_cross_get_one_decision_each(site, watch, walk):

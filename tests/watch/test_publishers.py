@@ -203,7 +203,7 @@ def test_an_event_is_posted_again_under_one_id_and_another_type(publishers):
         (["--mqtt", "127.0.0.1:1883"], "mqtts:// or mqtt://"),
         (["--mqtt", "mqtt://door:open/sesame@127.0.0.1"], "%2F"),
         (["--mqtt", "mqtt://127.0.0.1/+"], "cannot hold + or #"),
-        (["--webhook", ""], "https:// or http://"),
+        (["--webhook", "127.0.0.1/hook"], "https:// or http://"),
         (["--webhook", "http://127.0.0.1", "--publish-ca", "missing.pem"], "missing.pem"),
     ],
 )

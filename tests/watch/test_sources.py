@@ -5,9 +5,11 @@ import contextlib
 import av
 import pytest
 
+from faceward import FacewardError
 from faceward.watch import metrics
+from faceward.watch.camera import CameraClock
 from faceward.watch.frame import Frame
-from faceward.watch.sources import CameraClock, open_source
+from faceward.watch.sources import open_source
 from faceward.watch.zone import MotionDetector, Zone
 from tests.support import refused
 from tests.watch.parts import Scene, http_server, self_signed_certificate
@@ -54,6 +56,7 @@ def test_a_file_that_is_no_video_is_named(tmp_path, content):
 @pytest.mark.parametrize(
     "source",
     [
+        "",
         "admin:sesame@127.0.0.1/door",
         "rtsp:/admin:sesame@127.0.0.1/door",
         "rtsp://admin:open/sesame@127.0.0.1/door",
@@ -65,7 +68,7 @@ def test_a_file_that_is_no_video_is_named(tmp_path, content):
     ],
 )
 def test_a_mistyped_url_is_refused_without_its_password(source):
-    with pytest.raises(Exception, match="rtsp://") as caught:
+    with pytest.raises(FacewardError, match="rtsp://") as caught:
         open_source(source)
     assert "sesame" not in str(caught.value)
 

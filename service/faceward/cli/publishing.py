@@ -68,13 +68,13 @@ def open_publishers(
             outbox.put(row, age)
 
     with contextlib.ExitStack() as stack:
-        if args.webhook is not None:
+        if args.webhook:
             require_extra("--webhook", "standardwebhooks")
             from faceward.watch.publish.webhook import WebhookSender
 
             webhook = WebhookSender(args.webhook, feed, _tls(args), settings_of(args).home)
             outboxes.append(stack.enter_context(Outbox(webhook, feed)))
-        if args.mqtt is not None:
+        if args.mqtt:
             require_extra("--mqtt", "paho")
             from faceward.watch.publish.mqtt import MqttSender
 

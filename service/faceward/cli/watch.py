@@ -2,13 +2,21 @@
 
 import argparse
 import contextlib
+import logging
+import signal
+import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from faceward.cli.options import Args, Commands, add_setting, command, settings_of, share
 from faceward.cli.output import print_json
 from faceward.cli.publishing import add_publisher_flags, open_publishers, require_extra
 from faceward.settings import address
+
+if TYPE_CHECKING:
+    from faceward.watch.door_client import DoorClient
+
+log = logging.getLogger(__name__)
 
 _LEAST_MIN_FACE = 24
 _VISIT_SECONDS = 15  # of which a passage's frames take up to 8
@@ -93,45 +101,44 @@ def watch(args: Args) -> None:
     It needs a door key. It prints JSON Lines, and runs until it is stopped or the file ends.
     """
     require_extra("faceward watch", "av")
-    import logging
-    import signal
-    import sys
-
     from faceward.api import logs
     from faceward.inference.store import ModelStore
     from faceward.watch import metrics
-    from faceward.watch.credentials import secret
     from faceward.watch.faces import FaceFinder
     from faceward.watch.reporter import Reporter
-    from faceward.watch.sources import VideoFile, open_source
-    from faceward.watch.visit import DoorClient, Visit
-    from faceward.watch.watcher import Watcher, door_name
+    from faceward.watch.sources import open_source
+    from faceward.watch.video_file import VideoFile
+    from faceward.watch.watcher import Watcher
     from faceward.watch.zone import Zone
 
     logs.configure()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     source = open_source(args.source, args.rotate, args.camera_ca)
-    is_file = isinstance(source, VideoFile)
+    max_delay = None if isinstance(source, VideoFile) else args.max_delay
     metrics_address = args.metrics and metrics.serve(args.metrics)
-    settings = vars(settings_of(args))
-    settings["api_key"] = args.api_key or secret("FACEWARD_API_KEY")
-    timeout = _FILE_VISIT_SECONDS if is_file else _VISIT_SECONDS + args.max_delay
+    zone = Zone(args.min_face, *args.zone)
 
-    with contextlib.ExitStack() as stack:
-        client = stack.enter_context(
-            DoorClient(collection=args.collection, timeout=timeout, **settings)
-        )
-        door = door_name(client, wait=not is_file)
-        publish = stack.enter_context(open_publishers(args, door, args.max_delay))
+    with _client(args, max_delay) as client:
+        door = client.door_name(wait=max_delay is not None)
+        finder = FaceFinder(ModelStore(settings_of(args).models), zone.min_face)
+        with (
+            open_publishers(args, door, args.max_delay) as publish,
+            contextlib.closing(source.frames()) as frames,
+        ):
 
-        def emit(row: dict[str, Any], age: float) -> None:
-            publish(row, age)
-            print_json(row)
+            def emit(row: dict[str, Any], age: float) -> None:
+                publish(row, age)
+                print_json(row)
 
-        reporter = Reporter(door, emit, None if is_file else args.max_delay)
-        zone = Zone(args.min_face, *args.zone)
-        finder = FaceFinder(ModelStore(settings["models"]), zone.min_face)
-        watcher = Watcher(finder, zone, lambda: Visit(client, reporter, is_paced=is_file))
-        about = {"door": door, "source": source.name, "metrics": metrics_address}
-        logging.getLogger(__name__).info("watching", extra=about)
-        watcher.run(stack.enter_context(contextlib.closing(source.frames())))
+            about = {"door": door, "source": source.name, "metrics": metrics_address}
+            log.info("watching", extra=about)
+            Watcher(finder, zone, client, Reporter(door, emit, max_delay)).run(frames)
+
+
+def _client(args: Args, max_delay: float | None) -> "DoorClient":
+    from faceward.watch.credentials import secret
+    from faceward.watch.door_client import DoorClient
+
+    settings = vars(settings_of(args)) | {"api_key": args.api_key or secret("FACEWARD_API_KEY")}
+    timeout = _VISIT_SECONDS + max_delay if max_delay else _FILE_VISIT_SECONDS
+    return DoorClient(collection=args.collection, timeout=timeout, **settings)

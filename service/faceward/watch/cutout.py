@@ -3,6 +3,7 @@
 import io
 from dataclasses import dataclass
 
+import numpy as np
 from PIL import Image, ImageDraw
 
 from faceward.v1.common_pb2 import Box
@@ -30,16 +31,25 @@ class CutOut:
 def cut_out(face: Face) -> CutOut:
     """The face in its surroundings. Other faces are painted over, so that this one is judged."""
     box = face.close_up.box if face.close_up else face.box
-    rectangle = face.frame.around(box.centre, _CONTEXT * box.width, _CONTEXT * box.height)
-    image, factor = face.frame.cut(rectangle), max(1, int(box.width / _ENOUGH_WIDTH))
-    if factor > 1:
+    columns = _span(box.centre.real, _CONTEXT * box.width, face.frame.size[0])
+    rows = _span(box.centre.imag, _CONTEXT * box.height, face.frame.size[1])
+    pixels = np.ascontiguousarray(face.frame.pixels[rows, columns])
+    image = Image.frombytes("RGB", pixels.shape[1::-1], pixels.data, "raw", "RGBX")
+    if (factor := max(1, int(box.width / _ENOUGH_WIDTH))) > 1:
         image = image.reduce(factor)
-    placement = Similarity(-complex(*rectangle[:2]), 1).then(scaling(1 / factor))
+    placement = Similarity(-complex(columns.start, rows.start), 1).then(scaling(1 / factor))
     own = box.placed(placement)
     _cover(image, [other.placed(placement) for other in face.others], own)
     file = io.BytesIO()
     image.save(file, "JPEG", quality=_JPEG_QUALITY)
     return CutOut(file.getvalue(), own)
+
+
+def _span(middle: float, length: float, limit: int) -> slice:
+    """Shifted, and if need be trimmed, to lie between 0 and the limit."""
+    length = min(round(length), limit)
+    start = min(max(round(middle - length / 2), 0), limit - length)
+    return slice(start, start + length)
 
 
 def _cover(image: Image.Image, others: list[Detection], own: Detection) -> None:

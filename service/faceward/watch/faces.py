@@ -13,14 +13,15 @@ from faceward.inference.weights import read_steps
 from faceward.spaces.neural.sface import SFace
 from faceward.vision import quality
 from faceward.vision.align import CROP_SIDE, Similarity, fit, scaling, warp
+from faceward.vision.detector import SURE_SCORE
 from faceward.vision.yunet import Detection, YuNet
 from faceward.watch.frame import Frame
 
-SURE_SCORE = 0.6
 _CLEAR_SCORE = 0.85
 _CLEAR_DEGREES = 45  # of yaw
 _SCANNED_WIDTH = 12  # of the smallest face wanted, in the small copy
 _LEAST_SCAN_SIDE = 128
+_STRIP_MARGIN = 12
 _WINDOW_SIDE = 96
 _WINDOW_FACES = 1.7  # the window's side in sizes of the face
 _THUMBNAIL_SIDE = 12
@@ -30,42 +31,54 @@ class FaceFinder:
     def __init__(self, models: ModelStore, min_face: int) -> None:
         self._steps = read_steps(models.path(YUNET))
         self._min_face = min_face
-        self._scanners: dict[tuple[int, int], YuNet] = {}
+        self._scanners: dict[tuple[int, int], list[YuNet]] = {}
         self._window = YuNet(self._steps, 1, (_WINDOW_SIDE, _WINDOW_SIDE), copies=1)
         self._embedder = SFace(models)
+        # Compiles every kernel now, so that the first person does not wait for that.
+        crop = warp(np.zeros((CROP_SIDE, CROP_SIDE, 4), np.uint8), scaling(2), CROP_SIDE)
+        self._window(crop[None, :_WINDOW_SIDE, :_WINDOW_SIDE])
+        quality.light(crop)
 
-    def find(self, frame: Frame) -> list["Face"]:
-        """All faces, faint ones too."""
+    def find(self, frame: Frame, left: float = 0, right: float = 1) -> list["Face"]:
+        """All faces, faint ones too, in a strip that reaches at least from `left` to `right`.
+
+        Those are shares of the frame's width.
+        """
         factor = max(1, min(self._min_face / _SCANNED_WIDTH, min(frame.size) / _LEAST_SCAN_SIDE))
         width, height = (round(side / factor) for side in frame.size)
-        size = -(-width // 32) * 32, -(-height // 32) * 32
-        if size not in self._scanners:
-            self._scanners[size] = YuNet(self._steps, 1, size, copies=1)
-        canvas = np.zeros((1, size[1], size[0], 3), np.uint8)
-        canvas[0, :height, :width] = frame.shrunk(width, height)
-        [found] = self._scanners[size](canvas)
-        boxes = [each.placed(scaling(factor)) for each in found]
+        needed = min(width, (right - left) * width + 2 * _STRIP_MARGIN)
+        scanner = next(each for each in self._scanners_for(width, height) if each.size[0] >= needed)
+        span = min(width, scanner.size[0])
+        start = min(max(round(((left + right) * width - span) / 2), 0), width - span)
+        canvas = np.zeros((1, *scanner.size[::-1], 3), np.uint8)
+        canvas[0, :height, :span] = frame.shrunk(width, height)[:, start : start + span]
+        [found] = scanner(canvas)
+        boxes = [each.placed(Similarity(start, 1).then(scaling(factor))) for each in found]
         return [
             Face(self, frame, box, [b for b in boxes if b is not box], _thumbnail(canvas[0], each))
             for box, each in zip(boxes, found, strict=True)
         ]
 
+    def _scanners_for(self, width: int, height: int) -> list[YuNet]:
+        """For strips of a third, two thirds and all of the width. YuNet takes multiples of 32."""
+        if (width, height) not in self._scanners:
+            rows = 32 * math.ceil(height / 32)
+            columns = sorted({32 * math.ceil(width * thirds / 96) for thirds in (1, 2, 3)})
+            self._scanners[width, height] = [YuNet(self._steps, 1, (c, rows), 1) for c in columns]
+        return self._scanners[width, height]
+
     def look_closely(self, frame: Frame, box: Detection) -> "CloseUp | None":
         """None if there is no face after all."""
-        side = _WINDOW_FACES * math.sqrt(box.area)
-        rectangle = frame.around(box.centre, side, side)
-        image, corner = frame.cut(rectangle), complex(*rectangle[:2])
-        step = side / _WINDOW_SIDE
+        step = _WINDOW_FACES * math.sqrt(box.area) / _WINDOW_SIDE
         middle = (_WINDOW_SIDE - 1) * (0.5 + 0.5j)
-        window = Similarity(box.centre - corner - step * middle, step)
-        [found] = self._window(warp(image, window, _WINDOW_SIDE)[None])
+        window = Similarity(box.centre - step * middle, step)
+        [found] = self._window(warp(frame.pixels, window, _WINDOW_SIDE)[None])
         # Off the middle, it is a neighbour's face.
         face = next((f for f in found if abs(f.centre - middle) < _WINDOW_SIDE / 4), None)
         if face is None or face.score < SURE_SCORE:
             return None
         face = face.placed(window)
-        crop = warp(image, fit(face.landmarks), CROP_SIDE)
-        return CloseUp(face.placed(Similarity(corner, 1)), crop)
+        return CloseUp(face, warp(frame.pixels, fit(face.landmarks), CROP_SIDE))
 
     def embed(self, crop: Pixels) -> Vector:
         vector: Vector = self._embedder.project([crop]).vectors[0]

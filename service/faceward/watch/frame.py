@@ -1,16 +1,15 @@
 """One picture of a video, converted only as far as it is looked at."""
 
+import contextlib
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from av import VideoFrame
+from av import CodecContext, FFmpegError, Packet, VideoCodecContext, VideoFrame
 from av.video.reformatter import VideoReformatter
-from PIL import Image
 
 from faceward.arrays import Pixels
-
-Rectangle = tuple[int, int, int, int]
-"""Left, top, right and bottom, in pixels."""
+from faceward.watch import metrics
 
 # A scaler takes long to set up, so there is one for each use. Only one thread may use them.
 _SHRINKER, _CONVERTER = VideoReformatter(), VideoReformatter()
@@ -31,7 +30,7 @@ class Frame:
         """The brightness of every `step`th pixel of every `step`th row."""
         picture = self._picture
         if picture.format.name not in _BRIGHTNESS_FIRST:
-            return self._pixels[::step, ::step, 1].copy()
+            return self.pixels[::step, ::step, 1].copy()
         plane = picture.planes[0]
         rows = np.asarray(plane, np.uint8).reshape(-1, plane.line_size)
         return np.rot90(rows[: picture.height : step, : picture.width : step], self._turns).copy()
@@ -39,20 +38,10 @@ class Frame:
     def shrunk(self, width: int, height: int) -> Pixels:
         return self._convert(_SHRINKER, (width, height), "rgb24", "FAST_BILINEAR")
 
-    def cut(self, rectangle: Rectangle) -> Image.Image:
-        left, top, right, bottom = rectangle
-        return Image.fromarray(np.ascontiguousarray(self._pixels[top:bottom, left:right]))
-
-    def around(self, centre: complex, width: float, height: float) -> Rectangle:
-        """A rectangle of that size, shifted and if need be trimmed to lie inside the frame."""
-        width, height = min(round(width), self.size[0]), min(round(height), self.size[1])
-        left = min(max(round(centre.real - width / 2), 0), self.size[0] - width)
-        top = min(max(round(centre.imag - height / 2), 0), self.size[1] - height)
-        return left, top, left + width, top + height
-
     @cached_property
-    def _pixels(self) -> Pixels:
-        return self._convert(_CONVERTER, self.size, "rgb24", "BILINEAR")
+    def pixels(self) -> Pixels:
+        """(height, width, 4): red, green, blue and an unused fourth."""
+        return np.ascontiguousarray(self._convert(_CONVERTER, self.size, "rgba", "BILINEAR"))
 
     def _convert(
         self, scaler: VideoReformatter, size: tuple[int, int], layout: str, method: str
@@ -65,3 +54,12 @@ class Frame:
 
     def _turned(self, width: int, height: int) -> tuple[int, int]:
         return (height, width) if self._turns % 2 else (width, height)
+
+
+def decode(decoder: CodecContext, packet: "Packet[Any]") -> list[VideoFrame]:
+    """A damaged packet gives no pictures."""
+    assert isinstance(decoder, VideoCodecContext)
+    with contextlib.suppress(FFmpegError):
+        return decoder.decode(packet)
+    metrics.DROPPED_FRAMES.inc()
+    return []

@@ -1,4 +1,4 @@
-"""The watcher's Prometheus metrics. docs/watch.md explains each."""
+"""The watcher's Prometheus metrics. docs/monitoring.md explains each."""
 
 from prometheus_client import (
     CollectorRegistry,

@@ -25,7 +25,8 @@ class Reporter:
     def __init__(self, door: str, emit: Emit, max_delay: float | None) -> None:
         self._door = door
         self._emit = emit
-        self._max_delay = max_delay
+        self.is_file = max_delay is None
+        self._max_delay = max_delay or math.inf
         self._start = datetime.now(UTC)
         self._matched: dict[str, float] = {}  # when each person last was
         self._problem: Reason | None = None
@@ -37,8 +38,8 @@ class Reporter:
             metrics.SERVER_UP.set(isinstance(outcome, Answer))
             if isinstance(outcome, FacewardError):
                 return self._fail(outcome)
-            age = 0 if self._max_delay is None else time.monotonic() - outcome.time
-            if outcome.result and age > (self._max_delay or 0):
+            age = 0 if self.is_file else time.monotonic() - outcome.time
+            if outcome.result and age > self._max_delay:
                 message = f"A MATCH came {age:.1f} s after its frame, which is over --max-delay."
                 return self._fail(FacewardError(Reason.DEADLINE_EXCEEDED, message))
             self._problem = None
@@ -48,7 +49,7 @@ class Reporter:
             return True
 
     def _fail(self, error: FacewardError) -> bool:
-        if self._max_delay is None:
+        if self.is_file:
             raise error
         metrics.FAILED_VISITS.inc()
         if error.reason != self._problem:
@@ -64,8 +65,8 @@ class Reporter:
         return abs(answer.time - before) < AWAY_SECONDS
 
     def _row(self, answer: Answer, age: float) -> dict[str, Any]:
-        result, box, is_file = answer.result, answer.box, self._max_delay is None
-        if is_file:
+        result, box = answer.result, answer.box
+        if self.is_file:
             moment = self._start + timedelta(seconds=answer.time)
         else:
             moment = datetime.now(UTC) - timedelta(seconds=age)
@@ -83,5 +84,5 @@ class Reporter:
                 "width": round(box.width),
                 "height": round(box.height),
             },
-            **({"video_seconds": round(answer.time, 3)} if is_file else {}),
+            **({"video_seconds": round(answer.time, 3)} if self.is_file else {}),
         }

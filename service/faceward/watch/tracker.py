@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from faceward.arrays import Vector
-from faceward.watch.faces import SURE_SCORE, Face
+from faceward.vision.detector import SURE_SCORE
+from faceward.watch.faces import Face
 from faceward.watch.zone import Zone
 
 LOST_SECONDS = 1.2
@@ -22,9 +23,10 @@ POSTER_SECONDS = 10.0
 _FORGET_POSTER_SECONDS = 24 * 3600.0
 _POSTER_SWAY = 0.2  # in widths of the face
 _MOST_TRACKS = 256
-_SAME_ANYWHERE, _SAME_IN_PLACE = 0.5, 0.36  # cosines of embeddings
+_SAME_ANYWHERE, _SAME_IN_PLACE = 0.5, 0.42  # cosines of embeddings
 _SAME_THUMBNAIL = 0.85
 _CHECK_SECONDS = 2.0  # for so long a thumbnail may stand in for the embedding
+_HIDDEN_SECONDS, _UNCLEAR_SECONDS = 0.7, 3.0
 _REACH = 1.5  # in widths of the face, from where it should be by now
 _SLACK = 0.25  # so that someone at the zone's edge does not keep leaving and coming back
 
@@ -32,7 +34,7 @@ _SLACK = 0.25  # so that someone at the zone's edge does not keep leaving and co
 class Track:
     def __init__(self, face: Face) -> None:
         self.box = self._place = face.box
-        self.seen = self.arrived = face.frame.time
+        self.seen = self.arrived = self.recognised = face.frame.time
         self.is_in_view = True
         self._velocity = 0j
         self._seconds_in_place = 0.0
@@ -72,6 +74,13 @@ class Track:
         cosine = max(face.embedding @ self._mean, face.embedding @ self._latest)
         return float(cosine) - (_SAME_IN_PLACE if is_near else _SAME_ANYWHERE)
 
+    def may_be(self, face: Face) -> bool:
+        """Turned or half hidden, a face is like nobody. For a while, its place speaks for it."""
+        if self.is_poster or (face.is_clear and not face.is_crowded):
+            return False
+        patience = _HIDDEN_SECONDS if face.is_clear else _UNCLEAR_SECONDS
+        return face.frame.time - self.recognised < patience
+
     def learn(self, face: Face) -> None:
         assert face.embedding is not None
         self._latest, self._sum = face.embedding, self._sum + face.embedding
@@ -104,14 +113,16 @@ class Tracker:
         faces = [face for face in faces if self._is_worth_following(face)]
         sure = dict(self._unchanged(faces))
         sure |= self._recognised([face for face in faces if face not in sure.values()], sure)
+        for track in sure:
+            track.recognised = now
         followed = dict(sure)
         for face in faces:
             if face in followed.values():
                 continue
             near = (each for each in self.tracks if each not in followed and each.is_near(face))
             before = min(near, key=lambda t: abs(t.box.centre - face.box.centre), default=None)
-            if before and not before.is_poster and (face.is_crowded or not face.is_clear):
-                followed[before] = face  # Turned or half hidden, a face is like nobody.
+            if before and before.may_be(face):
+                followed[before] = face
             elif self._can_begin_a_track(face):
                 self.tracks.append(track := Track(face))
                 sure[track] = followed[track] = face

@@ -3,31 +3,18 @@
 import queue
 import threading
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 
-from faceward.client import Client, Decision, Identification
+from faceward.client import Decision, Identification
 from faceward.errors import FacewardError, Reason
-from faceward.v1.recognition_pb2 import IdentifyStreamRequest
 from faceward.vision.yunet import Detection
 from faceward.watch.cutout import CutOut, cut_out
+from faceward.watch.door_client import DoorClient
 from faceward.watch.faces import Face
 
 _ANSWER_SECONDS = 0.04
-
-
-class DoorClient(Client):
-    def visit(self, visit_id: str, photos: Iterable[bytes]) -> tuple[Identification, int]:
-        """The answer, and how many of the photos the server looked at."""
-        requests = (
-            IdentifyStreamRequest(collection=self.collection, photo=photo, visit_id=visit_id)
-            for photo in photos
-        )
-        connection = self._connection
-        for response in connection.stream(self._stub.IdentifyStream, requests, connection.timeout):
-            return Identification.of(response.result), response.frames
-        raise FacewardError(Reason.UNAVAILABLE, "The server ended a visit without an answer.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,5 +87,6 @@ class Visit:
         finally:
             self._photos.put(None)  # frees the thread on which gRPC waits for the next one
         if result and not (result.box and any(each.shows(result.box) for each in self._sent)):
+            # The server found a face that was not painted over, and it may be outside the zone.
             result = Identification(Decision.UNUSABLE, reason=Reason.SEVERAL_FACES)
         return Answer(visit_id, result, *self._sightings[frames - 1])

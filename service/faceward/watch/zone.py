@@ -42,6 +42,7 @@ class MotionDetector:
         self._zone = zone
         self._sample: Pixels = np.zeros((0, 0), np.uint8)
         self._cells = self._reference = np.zeros((0, 0), np.int16)
+        self._changed = np.ones((1, 1), bool)
 
     def has_moved(self, frame: Frame) -> bool:
         """Whether the zone differs from how it was at the last call of `settle`."""
@@ -49,13 +50,19 @@ class MotionDetector:
         if not np.array_equal(sample, self._sample):  # A working sensor always has some noise.
             metrics.LAST_CHANGE.set_to_current_time()
             self._sample = sample
-            cells = np.asarray(Image.fromarray(sample).reduce(_CELL_SIDE), np.int16)
-            zone, (height, width) = self._zone, cells.shape
-            rows = slice(int(zone.top * height), int(zone.bottom * height) + 1)
-            self._cells = cells[rows, int(zone.left * width) : int(zone.right * width) + 1]
-        if self._cells.shape != self._reference.shape:
-            return True
-        return bool(abs(self._cells - self._reference).max() > _CHANGE)
+            self._cells = np.asarray(Image.fromarray(sample).reduce(_CELL_SIDE), np.int16)
+        if self._cells.shape == self._reference.shape:
+            self._changed = abs(self._cells - self._reference) > _CHANGE
+        else:
+            self._changed = np.ones(self._cells.shape, bool)
+        zone, (height, width) = self._zone, self._changed.shape
+        rows = slice(int(zone.top * height), int(zone.bottom * height) + 1)
+        columns = slice(int(zone.left * width), int(zone.right * width) + 1)
+        return bool(self._changed[rows, columns].any())
 
-    def settle(self) -> None:
+    def settle(self) -> list[float]:
+        """Returns where the picture has changed, in or out of the zone, as shares of its width."""
         self._reference = self._cells
+        columns = np.flatnonzero(self._changed.any(axis=0))
+        shares: list[float] = ((columns + 0.5) / self._changed.shape[1]).tolist()
+        return shares
