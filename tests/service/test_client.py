@@ -9,6 +9,7 @@ import pytest
 from faceward import Client, Decision, Reason
 from faceward.v1 import enrollment_pb2, recognition_pb2, service_pb2_grpc
 from tests.support import refused
+from tools.testbed.service import enroll_crowd
 
 
 class Flaky(service_pb2_grpc.FacewardServiceServicer):
@@ -92,3 +93,14 @@ def test_a_missing_file_and_a_missing_probe_are_named(flaky, tmp_path):
         flaky[1].identify(tmp_path / "nowhere.jpg")
     with refused(Reason.INVALID_ARGUMENT):
         flaky[1].identify()
+
+
+def test_a_batch_works_as_soon_as_a_restarted_server_is_ready(serve):
+    server = serve()
+    with server.client("c") as client:
+        client.create_collection(space="vector", dimension=64)
+        enroll_crowd(client, 1)
+        server.stop()
+        server.start()
+        assert client.is_ready(wait=30)
+        enroll_crowd(client, 2)

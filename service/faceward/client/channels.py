@@ -1,5 +1,6 @@
 """The gRPC channels to a server: TLS, and how soon a silent server is given up."""
 
+import contextlib
 from typing import Any
 
 import grpc
@@ -11,6 +12,7 @@ from faceward.settings import Settings, is_loopback, read_file
 from faceward.v1.service_pb2_grpc import FacewardServiceStub
 
 _QUICK_BYTES = 2**19
+_RECONNECT_SECONDS = 2
 _OPTIONS = (
     ("grpc.max_receive_message_length", 2 * limits.MESSAGE_BYTES),
     ("grpc.enable_http_proxy", 0),
@@ -60,6 +62,14 @@ class Channels:
         if channel not in self._stubs:
             self._stubs[channel] = FacewardServiceStub(channel)
         return getattr(self._stubs[channel], name)
+
+    def await_reconnection(self) -> None:
+        """After a restart of the server, each channel ends its own back-off at its own time."""
+        if self._patient in self._stubs:
+            connecting = grpc.channel_ready_future(self._patient)
+            with contextlib.suppress(grpc.FutureTimeoutError):
+                connecting.result(_RECONNECT_SECONDS)
+            connecting.cancel()
 
     def close(self) -> None:
         self.quick.close()

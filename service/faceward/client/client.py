@@ -70,7 +70,9 @@ class Client(
                 status = health.Check(health_pb2.HealthCheckRequest(), timeout=3).status
             except grpc.RpcError:
                 status = None
-            ready = status == health_pb2.HealthCheckResponse.SERVING
-            if ready or time.monotonic() >= deadline:
-                return bool(ready)
+            if status == health_pb2.HealthCheckResponse.SERVING:
+                self._connection.channels.await_reconnection()
+                return True
+            if time.monotonic() >= deadline:
+                return False
             time.sleep(0.05)

@@ -135,16 +135,7 @@ class Gallery:
     def _put(self, batch: Batch) -> None:
         with self._one_writer, self._lock.alone():
             # The calibration knows these people already, so no door need wait for the next one.
-            only_learning = (
-                all(
-                    template.learnt and person_id in self._indexed.people
-                    for person_id, (template, _) in zip(
-                        batch.person_ids, batch.templates, strict=True
-                    )
-                )
-                if batch.templates
-                else False
-            )
+            only_learning = self._indexed.only_learns(batch)
             self._indexed.put(batch)
             if self._sample.add(batch.person_ids):
                 self._has_learnt |= only_learning
@@ -173,9 +164,9 @@ class Gallery:
             self._has_learnt = False
             members = self._sample.members
             sample = list(zip(members, self._indexed.templates(members), strict=True))
-            evidence = self.rule.calibrate(sample)
+            impostors = self.rule.calibrate(sample)
             with self._lock.alone():
-                self._impostors, self._settled, self._uncalibrated = evidence, True, set()
+                self._impostors, self._settled, self._uncalibrated = impostors, True, set()
 
     def identify(self, probe: Probe) -> Verdict:
         """The nearest person, if their filter's output lies in the acceptance interval."""

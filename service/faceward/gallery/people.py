@@ -88,6 +88,14 @@ class IndexedPeople:
         for slot, owner in zip(slots, owners, strict=True):
             self._owners[slot] = owner
 
+    def only_learns(self, batch: Batch) -> bool:
+        """Whether all of the batch are enrolled already, and have photos learnt from visits."""
+        return (
+            batch.templates is not None
+            and all(template.learnt for template, _ in batch.templates)
+            and all(person_id in self._people for person_id in batch.person_ids)
+        )
+
     def remove(self, person_ids: Iterable[str]) -> None:
         freed: list[int] = []
         for person_id in self._people.keys() & person_ids:
