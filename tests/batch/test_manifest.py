@@ -206,3 +206,70 @@ def test_a_name_that_fits_two_files_is_not_guessed(read, tmp_path):
         pytest.skip("this file system ignores case")
     plan = read("id,photo\n1,photos/A.jpg\n2,photos/a.JPG\n")
     assert usable(plan) == {"1": ["A.jpg"], "2": []}
+
+
+REHIRE = "id,photo,status,start,End date\n"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "old", ["Terminated,2015-01-01,2018-06-30", ",,01/02/2018", "Left,2015-01-01,"]
+)
+def test_a_rehires_old_row_does_not_end_their_new_employment(read, old, order):
+    rows = [f"1,photos/a.jpg,{old}\n", "1,photos/b.jpg,Active,2022-03-01T00:00Z,\n"]
+    plan = read(REHIRE + "".join(rows[::order]))
+    assert (usable(plan), refusals(plan)) == ({"1": ["b.jpg"]}, {})
+    assert (plan[0].ending, plan[0].expire_time, plan[0].is_active) == (None, None, True)
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        "Terminated,,",
+        "Terminated,2022-03-01,",
+        "Terminated,2015-01-01,2024-01-31",
+        ",,01/04/2022",  # before the new start on one reading only
+        "Terminated,2015-01-01,2018-06-30\n1,,Terminated,2023-01-01,2024-01-31",
+    ],
+)
+def test_an_active_row_that_is_not_shown_to_be_later_does_not_keep_access(read, old):
+    plan = read(f"{REHIRE}1,,Active,2022-03-01,\n1,,{old}\n")
+    assert plan[0].ending
+    assert "rehire" in refusals(plan)[2]
+
+
+def test_a_rehire_does_not_undo_a_withdrawn_consent(read):
+    (person,) = read("id,consent,start\n1,withdrawn,2015-01-01\n1,,2022-03-01\n")
+    assert person.ending.withdraws_consent
+
+
+@pytest.mark.parametrize("status", ["Temporary layoff", "Probation failed", "Intern (completed)"])
+def test_a_status_that_only_begins_like_an_active_one_is_unclear(read, status):
+    assert "--ended-status" in refusals(read(f"id,status\n1,{status}\n"))[2]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,Status,Employment status\n1,Full-time,Terminated",
+        "id,Consent,Consent status\n1,form-7,Withdrawn",
+        'id,Consent\n1,"No, by letter"',
+        "id,End date (dd/mm/yyyy)\n1,31/01/2020",
+        "id,Last day worked\n1,2020-01-31",
+    ],
+)
+def test_any_column_of_status_consent_or_end_date_ends_access(read, text):
+    assert read(text)[0].ending
+
+
+def test_only_a_reference_or_a_yes_counts_as_consent(read):
+    plan = read("id,Consent given,Consent ref\n1,n/a,\n2,,Pending\n3,yes,No. 7\n4,yes,-\n")
+    assert [person.consent for person in plan] == [None, None, "No. 7", "yes"]
+
+
+@pytest.mark.parametrize(
+    ("end", "is_cut"), [("4,Na", True), ("4,Name\n", False), ("4,Name,Active", False)]
+)
+def test_an_export_that_stops_within_a_row_seems_cut_off(tmp_path, end, is_cut):
+    (tmp_path / "people.csv").write_text(f"id,name,status\n1,A,\n2,B,Left\n3,C,\n{end}")
+    assert read_table(tmp_path / "people.csv").seems_cut_off == is_cut

@@ -103,3 +103,20 @@ def test_a_damaged_or_old_workbook_is_refused_with_the_cause(file):
     file.write_bytes(b"\xd0\xcf\x11\xe0" + bytes(100))
     with refused("INVALID_ARGUMENT", saying="old .xls"):
         read_table(file)
+
+
+@pytest.mark.parametrize(
+    ("number_format", "shown"),
+    [
+        ("00000_)", "01234"),
+        ("00000;\\-00000;@", "01234"),
+        ("[$-409]00000", "01234"),
+        ("000\\-000", "001-234"),
+        ("0-00", "12-34"),
+        ("0.00", "1234"),
+    ],
+)
+def test_a_padded_id_reads_as_shown_in_each_form_of_the_format(file, number_format, shown):
+    book = workbook(Staff=[["ID"], [1234]])
+    book["Staff"]["A2"].number_format = number_format
+    assert read(book, file)[0].person_id == shown

@@ -1,5 +1,6 @@
 """What a staff list does to enrolled people."""
 
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -152,3 +153,38 @@ def test_a_bad_entry_costs_no_other_and_is_not_taken_for_missing(site):
     assert changes(response) == {"p1": "CHANGED"}
     with refused("INVALID_ARGUMENT", saying="twice"):
         site.sync_people(listed(**{"p0\u200b": {}}))
+
+
+def test_a_leavers_id_that_is_given_to_a_newcomer_does_not_let_the_leaver_back_in(site):
+    site.sync_people(listed(p0={"name": "First Holder"}, p1={"name": "Given Maiden"}))
+    site.sync_people(listed(without=["p0", "p1"]), complete=True)
+    back = listed(p0={"name": "Someone Else"}, p1={"name": "Given Married"})
+    response = site.sync_people(back, complete=True)
+    assert "another name" in response.people[0].detail
+    assert changes(response) == {"p1": "RETURNER"}
+    assert not site.identify(vector=vector("p0"))
+
+
+def test_a_blank_end_date_lifts_an_expiry_only_with_a_later_start(site):
+    end = datetime.now(UTC) + timedelta(seconds=3)
+    site.sync_people(listed(p0={"expire_time": end}, p1={"expire_time": end}), complete=True)
+    time.sleep(max((end - datetime.now(UTC)).total_seconds(), 0) + 0.1)
+    response = site.sync_people(listed(p1={"start_time": end}), complete=True)
+    assert changes(response) == {"p1": "RETURNER"}
+    assert [bool(site.identify(vector=vector(each))) for each in ("p0", "p1")] == [False, True]
+
+
+def test_a_leavers_row_whose_id_lost_its_zeros_or_case_is_reported(site):
+    site.enroll("007", vectors=[vector("007")])
+    rows = [ListedPerson(person_id=each, standing="STANDING_LEFT") for each in ("7", "P0", "8")]
+    zeros, case, unknown = site.sync_people(rows).people
+    assert ("'007'" in zeros.detail, "'p0'" in case.detail, unknown.reason) == (True, True, "")
+    assert suspended(site) == {}
+
+
+def test_a_copy_does_not_lift_a_suspension_that_a_list_set(site, collection):
+    other = collection()
+    list(site.copy_collection(site.collection, other.collection))
+    other.sync_people([ListedPerson(person_id="p0", standing="STANDING_CONSENT_WITHDRAWN")])
+    list(site.copy_collection(site.collection, other.collection))
+    assert suspended(other) == {"p0": "CONSENT_WITHDRAWN"}

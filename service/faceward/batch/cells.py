@@ -5,9 +5,9 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
-from faceward.batch.dates import DateOrder, has_surely_passed, read_expiry, read_time
+from faceward.batch.dates import DateOrder, has_surely_passed, possible_days, read_expiry, read_time
 from faceward.batch.plan import Ending
 from faceward.batch.table import Row
 from faceward.batch.workbook import NO_VALUE
@@ -20,16 +20,23 @@ _BLANK = {"-", "–", "—", "n/a", "null"}
 _NONE = {"never", "none"}
 _NO = "0|false|n|no"
 _NO_CONSENT = re.compile(
-    rf"^({_NO})$|\b(declined|denied|refused|rejected|revoked|withdrawn|withdrew|withheld|"
-    r"opt(ed)? out|no consent|not (given|granted|consented))\b"
+    rf"^({_NO})$|\b(declined|denied|refused|rejected|revoked|rescinded|retracted|objected|"
+    r"cancell?ed|expired|withdraw(n|al)?|withdrew|withheld|opt(ed)? out|no consent|"
+    r"not (given|granted|consented|obtained))\b"
 )
-_ACTIVE = re.compile(
-    r"^(1|true|y|yes|a)$|^(active|current|employed|enabled|hired|permanent|probation|"
-    r"probationary|working|(full|part) ?time|contractor|temporary|intern)\b"
+_NO_WITH_A_REMARK = re.compile(r"no(\s*[,;(]|\s+[-–—])", re.IGNORECASE)  # unlike "No. 7"
+_NO_REFERENCE = {*_NONE, "pending", "requested", "tbc", "tbd", "unknown", "?"}
+_YES = {"1", "true", "y", "yes", "given", "granted"}
+# The whole cell has to fit, or "Temporary layoff" and "Probation failed" would.
+_ACTIVE_WORD = (
+    r"(active|current(ly)?|employed|employee|enabled|(re ?)?hired?|permanent|regular|staff|"
+    r"(on )?probation(ary)?|working|(full|part) ?time|contractor|temporary|intern|assignment)"
 )
+_ACTIVE = re.compile(rf"1|true|y|yes|a|{_ACTIVE_WORD}( {_ACTIVE_WORD})*")
 _ENDED = re.compile(
     rf"^({_NO}|t)$|\b(terminated|termed|inactive|not active|not employed|no longer|left|leaver|"
     r"former|ex employee|resigned|retired|dismissed|fired|deceased|separated|ended|expired|"
+    r"laid off|redundant|exited|departed|quit|"
     r"disabled|deactivated|offboarded|suspended|blocked|banned|revoked|withdrawn)\b"
 )
 _FARTHEST_START = timedelta(days=20 * 365)
@@ -91,7 +98,9 @@ def name(row: Row) -> str:
 
 
 def consent(row: Row) -> str:
-    return _line(row.one("consent"))
+    """A reference goes before a plain yes. A placeholder is no consent, so it counts as blank."""
+    stated = [cell for cell in _filled(row, "consent") if cell.casefold() not in _NO_REFERENCE]
+    return _line(min(stated, key=lambda cell: cell.casefold() in _YES, default=""))
 
 
 def groups(row: Row) -> set[str] | None:
@@ -116,10 +125,12 @@ class Dialect:
 
     def ending(self, row: Row) -> Ending | None:
         """It never raises, since a fault in one cell must not keep a leaver's door open."""
-        if (cell := row.one("consent")) and _NO_CONSENT.search(_words(cell)):
-            return Ending(f"The consent cell says {cell!r}.", withdraws_consent=True)
-        if (cell := row.one("status")) and self._is_active(cell) is False:
-            return Ending(f"The status cell says {cell!r}.")
+        for cell in row.all("consent"):
+            if _NO_CONSENT.search(_words(cell)) or _NO_WITH_A_REMARK.match(cell):
+                return Ending(f"The consent cell says {cell!r}.", withdraws_consent=True)
+        for cell in row.all("status"):
+            if self._is_active(cell) is False:
+                return Ending(f"The status cell says {cell!r}.")
         for cell in _dates(row, "expiry"):
             try:
                 has_passed = read_expiry(cell, self.date_order) <= datetime.now(UTC)
@@ -129,9 +140,20 @@ class Dialect:
                 return Ending(f"The expiry {cell!r} has passed.")
         return None
 
+    def is_rehire(self, row: Row, ended: Row) -> bool:
+        """Whether the dates show that `row` began after the employment in `ended`."""
+        starts = self._days(row, "start")
+        old_starts, old_ends = self._days(ended, "start"), self._days(ended, "expiry")
+        if not (starts and (old_starts or old_ends)):
+            return False
+        start = max(map(min, starts))
+        return all(start > max(days) for days in old_starts) and (
+            not old_ends or start >= min(map(max, old_ends))
+        )
+
     def says_active(self, row: Row) -> bool:
         statuses = _filled(row, "status")
-        if statuses and self._is_active(statuses[0]) is None:
+        if statuses and not any(map(self._is_active, statuses)):
             raise invalid(
                 f"It is unclear whether the status {statuses[0]!r} may enter. Say so with "
                 "--active-status or --ended-status, or ignore the column with --column status=."
@@ -157,10 +179,17 @@ class Dialect:
                 )
         return max(starts, default=None)
 
+    def _days(self, row: Row, meaning: str) -> list[set[date]]:
+        """For each cell that is a date, the days that it could mean."""
+        found = (possible_days(cell, self.date_order) for cell in _dates(row, meaning))
+        return [days for days in found if days]
+
     def _is_active(self, status: str) -> bool | None:
         words = _words(status)
         if words in map(_words, self.ended_words):
             return False
         if words in map(_words, self.active_words):
             return True
-        return False if _ENDED.search(words) else True if _ACTIVE.search(words) else None
+        if _ENDED.search(words):
+            return False
+        return True if _ACTIVE.fullmatch(words) else None

@@ -1,5 +1,6 @@
 """What each column of a manifest means: by its heading, or by the user's mapping."""
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,15 +20,17 @@ HEADINGS = {
     "expiry": "expiry expirydate expires expiresat expireson expiretime expiration expirationdate "
     "validuntil validto validthrough enddate leavingdate dateofleaving leavedate terminationdate "
     "termdate dateoftermination contractend contractenddate employmentenddate exitdate lastday "
-    "lastworkingday separationdate",
+    "lastworkingday lastdayworked lastdayofwork separationdate dateleft leftdate dateterminated "
+    "terminatedon employmentend endofcontract endofemployment validtill accessuntil accessenddate",
     "start": "start startdate starttime validfrom hiredate dateofhire joiningdate joindate "
-    "dateofjoining contractstart contractstartdate employmentstartdate firstday",
+    "dateofjoining contractstart contractstartdate employmentstartdate firstday rehiredate",
     "status": "status employmentstatus employeestatus workerstatus staffstatus active isactive",
     "groups": "groups group accessgroups accessgroup",
 }
 _MEANINGS = {word: meaning for meaning, words in HEADINGS.items() for word in words.split()}
 # Every column of these kinds counts. Of several of another kind, only the plain name does.
-_REPEATABLE = ("expiry", "start", "groups")
+_REPEATABLE = ("consent", "expiry", "start", "status", "groups")
+_FORMAT_HINT = re.compile(r"[(\[][-/. dmy]+[)\]]", re.IGNORECASE)  # End date (dd/mm/yyyy)
 _NUMBERED = ("photo", "groups")
 
 
@@ -36,7 +39,7 @@ def heading_key(text: str) -> str:
 
 
 def _unnumbered(heading: str) -> str:
-    key = heading_key(heading)
+    key = heading_key(_FORMAT_HINT.sub("", heading))
     stem = key.rstrip("0123456789")
     return stem if _MEANINGS.get(stem) in _NUMBERED else key
 

@@ -49,14 +49,18 @@ def read_time(text: str, order: DateOrder, what: str, *, day_end: bool = False) 
         raise invalid(message) from None
 
 
-def has_surely_passed(text: str, order: DateOrder) -> bool:
-    """Whether it is a date before today on every reading, so that a doubt does not matter."""
+def possible_days(text: str, order: DateOrder) -> set[date]:
+    """Every day that the text could mean. There are none if it is no date."""
     clock = _CLOCK.search(text)
     try:
-        days = _readings(text[: clock.start()] if clock else text, order)
-        return max(days) < datetime.now().astimezone().date()
+        return _readings(text[: clock.start()] if clock else text, order)
     except (ValueError, OverflowError):
-        return False
+        return set()
+
+
+def has_surely_passed(text: str, order: DateOrder) -> bool:
+    """Whether it is a date before today on every reading, so that a doubt does not matter."""
+    return max(possible_days(text, order), default=date.max) < datetime.now().astimezone().date()
 
 
 def _readings(text: str, order: DateOrder) -> set[date]:

@@ -36,37 +36,76 @@ def read_manifest(table: Table, photos: Path, dialect: Dialect | None = None) ->
 def _read_person(
     person: PlannedPerson, rows: list[Row], width: int, dialect: Dialect, locator: Locator
 ) -> None:
-    person.row = rows[0].number
-    faults: dict[int, FacewardError] = {}
-    endings: dict[int, Ending] = {}
+    faults: dict[int, FacewardError] = {}  # by row number
+    ended: list[tuple[Row, Ending]] = []
+    current: list[Row] = []
     for row in rows:
         try:
             cells.check_shape(row, width)
-            if ending := dialect.ending(row):
-                endings[row.number] = ending
-            else:
-                _merge(person, row, dialect)
         except FacewardError as fault:
             faults[row.number] = fault
-    if endings:
-        number, person.ending = max(endings.items(), key=lambda each: each[1].withdraws_consent)
-        message = f"Row {number} ends this ID's access, and this row does not. {person.ending.why}"
-        faults = {
-            row.number: invalid(message) for row in rows if row.number not in endings
-        } | faults
+        else:
+            if ending := dialect.ending(row):
+                ended.append((row, ending))
+            else:
+                current.append(row)
+    person.row = rows[0].number
+    if all(_is_over_by_rehire(row, ending, current, dialect) for row, ending in ended):
+        history = {row.number for row, _ in ended}
+        rows = [row for row in rows if row.number not in history]
+        _read_current(person, rows, faults, dialect, locator)
+    else:
+        _read_leaver(person, rows, faults, {row.number: ending for row, ending in ended})
+
+
+def _is_over_by_rehire(old: Row, ending: Ending, current: list[Row], dialect: Dialect) -> bool:
+    """An export may keep the row of an earlier employment. A withdrawn consent always holds."""
+    return not ending.withdraws_consent and any(dialect.is_rehire(row, old) for row in current)
+
+
+def _read_leaver(
+    person: PlannedPerson,
+    rows: list[Row],
+    faults: dict[int, FacewardError],
+    endings: dict[int, Ending],
+) -> None:
+    number, person.ending = max(endings.items(), key=lambda each: each[1].withdraws_consent)
+    message = f"Row {number} ends this ID's access, and this row does not. {person.ending.why}"
+    if not person.ending.withdraws_consent:
+        message += " For a rehire, give this row a later start date, or remove that row."
     for row in rows:
-        if not endings and row.number not in faults:
-            person.items += _photos(row, locator)
-        elif (written := row.one("photo")) or row.number in faults:
-            file = Path(written) if written else None
-            person.items.append(Item(file, row.number, faults.get(row.number)))
-    if faults and not endings:
-        person.is_unreadable = len(faults) == len(rows)
-        for row in rows:
-            if row.number in faults and _may_limit_access(person, row):
-                person.is_unreadable = True
-                message = f"Row {row.number} has this ID's consent, status or dates: put it right."
-                person.refuse(invalid(message))
+        if row.number not in endings:
+            person.items.append(_unsent(row, faults.get(row.number) or invalid(message)))
+        elif row.one("photo"):
+            person.items.append(_unsent(row, None))
+
+
+def _read_current(
+    person: PlannedPerson,
+    rows: list[Row],
+    faults: dict[int, FacewardError],
+    dialect: Dialect,
+    locator: Locator,
+) -> None:
+    for row in rows:
+        if row.number not in faults:
+            try:
+                _merge(person, row, dialect)
+            except FacewardError as fault:
+                faults[row.number] = fault
+        refusal = faults.get(row.number)
+        person.items += [_unsent(row, refusal)] if refusal else _photos(row, locator)
+    person.is_unreadable = len(faults) == len(rows)
+    for row in rows:
+        if row.number in faults and _may_limit_access(person, row):
+            person.is_unreadable = True
+            message = f"Row {row.number} has this ID's consent, status or dates: put it right."
+            person.refuse(invalid(message))
+
+
+def _unsent(row: Row, refusal: FacewardError | None) -> Item:
+    written = row.one("photo")
+    return Item(Path(written) if written else None, row.number, refusal)
 
 
 def _may_limit_access(person: PlannedPerson, refused: Row) -> bool:

@@ -16,6 +16,7 @@ from faceward.errors import FacewardError, Reason, invalid
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 50
+_FEW_ROWS = 3
 _LARGEST_BYTES = 2**28
 _ZIP_START, _OLD_OFFICE_START = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _NEWER_PICTURE_SUFFIXES = (".avif", ".heic", ".heif", ".jfif", ".webp")
@@ -41,20 +42,29 @@ class Table:
     width: int
     unused: list[str]  # headings
     rows: list[Row]
+    seems_cut_off: bool = False
 
 
 def read_table(file: Path, mapping: ColumnMapping | None = None, sheet: str = "") -> Table:
     """`sheet` names one of a workbook's sheets, which matters only if several hold a list."""
     mapping, content = mapping or ColumnMapping(), _content(file)
-    if content.startswith(_ZIP_START):
+    if is_workbook := content.startswith(_ZIP_START):
         records = _sheet_records(file, read_sheets(file, content), mapping, sheet)
     else:
         records = _csv_records(file, _text(file, content), mapping)
     _, header = next(records)
     meanings = mapping.columns(file, header)
     unused = [heading for i, heading in enumerate(header) if heading and i not in meanings]
-    rows = [_row(n, cells, meanings) for n, cells in records if any(cells) and cells != header]
-    return Table(len(header), unused, rows)
+    filled = [(number, cells) for number, cells in records if any(cells) and cells != header]
+    rows = [_row(number, cells, meanings) for number, cells in filled]
+    ends_within_a_line = not (is_workbook or content.endswith((b"\n", b"\r")))
+    widths = [len(cells) for _, cells in filled]
+    return Table(len(header), unused, rows, ends_within_a_line and _only_last_is_short(widths))
+
+
+def _only_last_is_short(widths: Sequence[int]) -> bool:
+    """Programs write every row in full. People who type a file leave cells off here and there."""
+    return len(widths) > _FEW_ROWS and widths[-1] < min(widths[:-1]) == max(widths)
 
 
 def _row(number: int, cells: list[str], meanings: dict[int, str]) -> Row:

@@ -18,8 +18,9 @@ NO_VALUE = "#FORMULA!"
 _LARGEST_UNPACKED_BYTES = 2**28
 _MOST_ROWS, _MOST_COLUMNS = 1_048_576, 1_000
 _EXACT_BELOW = 1e15  # A spreadsheet keeps 15 digits of a number.
-_LITERAL = r'(?:"[^"]*"|\\.)*'
-_PADDED = re.compile(f"({_LITERAL})(0+)({_LITERAL})")  # such as 000 or "E"0000
+_LITERAL_OR_ZERO = re.compile(r'"([^"]*)"|\\(.)|(-)|0')
+_PADDED = re.compile(f"(?:{_LITERAL_OR_ZERO.pattern})+")  # such as 000, "E"0000 or 00-000
+_NOT_SHOWN = re.compile(r"\[[^]]*]|_.|;.*")  # colours, locales, margins, other signs' formats
 
 
 def read_sheets(file: Path, content: bytes) -> dict[str, list[list[str]]]:
@@ -40,9 +41,7 @@ def read_sheets(file: Path, content: bytes) -> dict[str, list[list[str]]]:
         return sheets
     except FacewardError:
         raise
-    except (
-        Exception
-    ):  # A damaged file surfaces as any of a dozen errors of zipfile, XML and openpyxl.
+    except Exception:  # Damage surfaces as any of a dozen errors of zipfile, XML and openpyxl.
         raise invalid(
             f"{file} is not a whole .xlsx workbook. Save it as 'Excel Workbook (.xlsx)' or as CSV."
         ) from None
@@ -52,9 +51,8 @@ def _sheets(content: bytes, *, computed: bool) -> dict[str, list[list[str]]]:
     """With `computed`, formulas give the values that were saved with them."""
     import openpyxl
 
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # about styles and extensions, which do not matter
+    # The warnings are about styles and extensions, which do not matter.
+    with warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=computed)
         with contextlib.closing(book):
             sheets = {}
@@ -88,7 +86,13 @@ def _text(cell: Any, computed: bool) -> str:
 
 def _whole_number(value: int, number_format: str) -> str:
     """As the sheet shows it, if its format pads it: 7 as 007."""
-    if padded := _PADDED.fullmatch(number_format):
-        before, zeros, after = (re.sub(r'"|\\(.)', r"\1", part) for part in padded.groups())
-        return f"{before}{value:0{len(zeros)}}{after}"
-    return str(value)
+    number_format = _NOT_SHOWN.sub("", number_format)
+    if value < 0 or not _PADDED.fullmatch(number_format):
+        return str(value)
+    parts = list(_LITERAL_OR_ZERO.finditer(number_format))
+    if not (places := sum(part[0] == "0" for part in parts)):
+        return str(value)
+    padded = f"{value:0{places}}"
+    spare = len(padded) - places  # Digits that the format has no place for join the first.
+    digits = iter([padded[: spare + 1], *padded[spare + 1 :]])
+    return "".join(next(digits) if part[0] == "0" else "".join(part.groups("")) for part in parts)

@@ -114,6 +114,15 @@ def _read(args: Args) -> EnrollmentPlan:
         table = read_table(args.source, ColumnMapping(args.column), args.sheet)
         if table.unused:
             tell(f"These columns are not used: {', '.join(table.unused)}. See --column.")
+        if table.seems_cut_off:
+            message = (
+                f"{args.source} seems cut off: it ends in the middle of row "
+                f"{table.rows[-1].number}. Export it again, or if it is whole, end that row with a "
+                "line break."
+            )
+            if args.sync:
+                raise invalid(message)
+            tell(message)
         dialect = Dialect(args.date_order, args.active_status, args.ended_status)
         plan = read_manifest(table, args.photos or args.source.parent, dialect)
     if not plan:

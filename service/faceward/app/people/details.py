@@ -99,9 +99,10 @@ def update(
 
 
 def copied_details(original: PersonRecord, person: PersonRecord, *, is_new: bool) -> PersonRecord:
-    """A copy lifts no ban or suspension set by hand, and brings nobody's erasure forward."""
+    """A copy lifts no ban or suspension, and brings nobody's erasure forward."""
     access, old = original.access, person.access
-    if old.is_blocked_by_hand and not access.is_banned:
+    keeps_status = old.is_blocked_by_hand or (old.suspension and not access.is_blocked_by_hand)
+    if keeps_status and not access.is_banned:
         access = replace(access, status=old.status, suspension=old.suspension)
     if original.expire_time:
         purge_time = (

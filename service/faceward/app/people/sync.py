@@ -13,10 +13,12 @@ from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward_storage import audit, people, people_lookup, refused_photos
 from faceward_storage.database import Session, Write
+from faceward_storage.people_access import Status
 
 DEFAULT_STAFF_LIST = "default"
 _CONFIRMED_ABOVE = 0.1  # of the people who may enter
 _FEW_PEOPLE = 10
+_LONGEST_PADDED_ID = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,7 @@ def sync(
             for person_id in people_lookup.on_staff_list(session, loaded.record.id, name):
                 by_id.setdefault(person_id, ListedPerson(person_id, standing=Standing.MISSING))
         planned = _plan(session, loaded, rules, by_id.values())
+        _refuse_misspelt_leavers(session, loaded, planned)
         warning = _why_confirmation_is_needed(session, loaded, rules, planned.values())
     if not dry_run:
         if warning and not confirmed:
@@ -103,6 +106,31 @@ def _plan(
     by_id = {entry.person_id: entry for entry in entries}
     stored = people.get(session, loaded.record.id, by_id)
     return {i: rules.apply(entry, stored.get(i), session.now) for i, entry in by_id.items()}
+
+
+def _refuse_misspelt_leavers(
+    session: Session, loaded: LoadedCollection, planned: dict[str, SyncedPerson]
+) -> None:
+    """A spreadsheet turns 007 into 7. That row ends nobody's access, and has to say so."""
+    leavers = {
+        spelling: each
+        for each in planned.values()
+        if each.suspension and not each.before
+        for spelling in _other_spellings(each.person_id)
+        if spelling not in planned and spelling in loaded
+    }
+    for person_id, person in people.get(session, loaded.record.id, leavers).items():
+        if person.access.status is Status.ACTIVE:
+            leavers[person_id].refusal = invalid(
+                f"Nobody has the ID {leavers[person_id].person_id!r}, but {person_id!r} is "
+                "enrolled and keeps their access. If they are meant, write the ID that way."
+            )
+
+
+def _other_spellings(person_id: str) -> set[str]:
+    if person_id.isdecimal():
+        return {person_id.lstrip("0").zfill(width + 1) for width in range(_LONGEST_PADDED_ID)}
+    return {person_id.lower(), person_id.upper()}
 
 
 def _why_confirmation_is_needed(

@@ -7,9 +7,9 @@ from enum import Enum, auto
 
 from faceward.access import Caller, Permission
 from faceward.app.enrollment.outcomes import PhotoOutcome
-from faceward.app.people import records
+from faceward.app.people import records, search
 from faceward.app.people.details import Details, changed_fields
-from faceward.errors import FacewardError
+from faceward.errors import FacewardError, invalid
 from faceward_storage.people import PersonRecord
 from faceward_storage.people_access import Status, Suspension
 
@@ -119,11 +119,26 @@ class SyncRules:
             )
         if not returns or access.is_blocked_by_hand:
             return person
+        starts_anew = (
+            details.start_time and person.expire_time and details.start_time >= person.expire_time
+        )
+        if not (access.suspension or starts_anew):
+            return person  # A blank cell does not lift an expiry, which may have been set by hand.
+        _refuse_reused_id(person, details.name or "")
         if person.has_expired(now):
             person = replace(person, expire_time=person.purge_time)
-        if access.suspension:
-            person = replace(person, access=replace(access, status=Status.ACTIVE, suspension=None))
-        return person
+        return replace(person, access=replace(access, status=Status.ACTIVE, suspension=None))
+
+
+def _refuse_reused_id(leaver: PersonRecord, listed_name: str) -> None:
+    """If a newcomer gets a leaver's badge number, the leaver's face must not open doors again."""
+    old, new = set(search.words(leaver.name)), set(search.words(listed_name))
+    if old and new and old.isdisjoint(new):
+        raise invalid(
+            f"The ID {leaver.person_id!r} belongs to someone with another name, whose access has "
+            "ended. If the ID was given to a new person, delete the old one first. If it is the "
+            "same person, update their name first."
+        )
 
 
 def _suspension(entry: ListedPerson, now: datetime) -> Suspension | None:
