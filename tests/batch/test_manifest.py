@@ -273,3 +273,7 @@ def test_only_a_reference_or_a_yes_counts_as_consent(read):
 def test_an_export_that_stops_within_a_row_seems_cut_off(tmp_path, end, is_cut):
     (tmp_path / "people.csv").write_text(f"id,name,status\n1,A,\n2,B,Left\n3,C,\n{end}")
     assert read_table(tmp_path / "people.csv").seems_cut_off == is_cut
+
+
+def test_a_leaver_has_their_rows_name_for_the_report(read):
+    assert read("id,name,status\n1,A,Terminated\n")[0].name == "A"

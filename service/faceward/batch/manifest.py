@@ -70,6 +70,7 @@ def _read_leaver(
     endings: dict[int, Ending],
 ) -> None:
     number, person.ending = max(endings.items(), key=lambda each: each[1].withdraws_consent)
+    person.name = cells.name(rows[0]) or None  # for the report; a leaver's details are not sent
     message = f"Row {number} ends this ID's access, and this row does not. {person.ending.why}"
     if not person.ending.withdraws_consent:
         message += " For a rehire, give this row a later start date, or remove that row."

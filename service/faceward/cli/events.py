@@ -1,9 +1,10 @@
 """events, event, and audit."""
 
 import csv
+import re
 import sys
 from collections.abc import Iterable, Iterator
-from datetime import UTC
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--decision", type=str.upper, choices=list(map(str, Decision)), default="")
     parser.add_argument("--reason", default="", type=str.upper, help="such as NOT_LIVE or BANNED")
     parser.add_argument("--since", type=moment, metavar="TIME", help="such as today, 09:00 or -2h")
-    parser.add_argument("--until", type=deadline, metavar="TIME")
+    parser.add_argument("--until", type=until, metavar="TIME", help="a day or minute is included")
     parser.add_argument("--limit", type=count, metavar="N", help="stop after N events")
     parser.add_argument("--csv", action="store_true", help="print CSV")
     parser.add_argument("--follow", action="store_true", help="print events as they happen")
@@ -57,14 +58,19 @@ def register(commands: Commands) -> None:
     parser.add_argument("--limit", type=count, metavar="N", help="only the newest N")
 
 
+def until(value: str) -> datetime:
+    """09:02 lasts to the end of that minute, as a day lasts to its end."""
+    is_minute = re.search(r"(^|[\sT])\d\d?:\d\d$", value.strip())
+    return deadline(value) + timedelta(minutes=bool(is_minute))
+
+
 def _row(event: Event, args: Args) -> dict[str, Any]:
     """Programs get the time in UTC, a CSV has it local with its offset, and a table just local."""
     row = {name: None if value == "" else value for name, value in plain(event).items()}
     if not args.json:
         local = event.time.ToDatetime(UTC).astimezone()
-        row["time"] = (
-            local.isoformat(" ", "seconds") if getattr(args, "csv", 0) else f"{local:%F %T}"
-        )
+        is_csv = getattr(args, "csv", False)
+        row["time"] = local.isoformat(" ", "seconds") if is_csv else f"{local:%F %T}"
     return row
 
 
