@@ -4,8 +4,10 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY protos protos
 COPY service service
 COPY storage storage
+# Before you give the image to others: two of its wheels hold code under the GPL. pillow-heif's has
+# x265, and PyAV's has x264 and x265. docs/deployment.md says what follows from that.
 RUN python -m venv /opt/faceward \
-    && /opt/faceward/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/faceward/bin/pip install --no-cache-dir --constraint constraints.txt ".[watch]"
 
 FROM python:3.11-slim
 RUN groupadd --gid 10001 faceward \
@@ -22,7 +24,7 @@ ENV PATH=/opt/faceward/bin:$PATH \
 USER 10001:10001
 WORKDIR /data
 VOLUME ["/data", "/cache"]
-EXPOSE 50051 9464
+EXPOSE 50051 8080 9464
 HEALTHCHECK --interval=10s --timeout=10s --start-period=5m CMD ["faceward", "status"]
 ENTRYPOINT ["faceward"]
 CMD ["serve"]

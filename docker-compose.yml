@@ -7,10 +7,16 @@ x-service: &service
   logging:
     driver: local
 
+x-faceward: &faceward
+  <<: *service
+  build: .
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+
 services:
   faceward:
-    <<: *service
-    build: .
+    <<: *faceward
     environment:
       FACEWARD_DATABASE: postgresql://faceward@postgres/faceward
       # The password comes from a libpq service file, and so stays out of `docker inspect`.
@@ -21,13 +27,14 @@ services:
       FACEWARD_TLS_KEY: /run/secrets/tls.key
       FACEWARD_TLS_CA: /run/secrets/ca.crt # for the health check and other commands run inside
       FACEWARD_METRICS: 0.0.0.0:9464
+      FACEWARD_HTTP: 0.0.0.0:8080
+      FACEWARD_HTTP_URL: ${CONSOLE_URL:-https://localhost:${HTTP_PORT:-8080}} # for sign-in links
     secrets: [pg_service.conf, master.key, tls.crt, tls.key, ca.crt]
-    ports: ["${PUBLISH_ON:-127.0.0.1}:50051:50051"]
+    ports:
+      - ${PUBLISH_ON:-127.0.0.1}:50051:50051
+      - ${PUBLISH_ON:-127.0.0.1}:${HTTP_PORT:-8080}:8080
     networks: [default, database]
     volumes: ["data:/data", "cache:/cache"]
-    read_only: true
-    tmpfs: [/tmp]
-    cap_drop: [ALL]
     stop_grace_period: 30s
     depends_on:
       postgres: { condition: service_healthy }
@@ -36,6 +43,32 @@ services:
       interval: 10s
       timeout: 10s
       start_period: 5m
+
+  # From one camera to a lock: docker compose --profile watch up
+  watcher:
+    <<: *faceward
+    profiles: [watch]
+    command:
+      - watch
+      - ${CAMERA_URL:-}
+      - --collection=${WATCH_COLLECTION:-default}
+      - --zone=${WATCH_ZONE:-0,0,1,1}
+      - --mqtt=${MQTT_URL:-}
+      - --webhook=${WEBHOOK_URL:-}
+      - --metrics=0.0.0.0:9465
+    environment:
+      FACEWARD_TARGET: faceward:50051
+      FACEWARD_TLS_CA: /run/secrets/ca.crt
+      FACEWARD_API_KEY_FILE: /run/secrets/door.key
+      FACEWARD_CAMERA_PASSWORD_FILE: /run/secrets/camera.password
+      FACEWARD_MQTT_PASSWORD_FILE: /run/secrets/mqtt.password
+      FACEWARD_WEBHOOK_SECRET_FILE: /run/secrets/webhook.secret
+    secrets: [ca.crt, door.key, camera.password, mqtt.password, webhook.secret]
+    # Not the server's cache: that holds code, and this container decodes what a camera sends.
+    volumes: ["watcher-cache:/cache"]
+    depends_on:
+      faceward: { condition: service_healthy }
+    healthcheck: { disable: true } # The image's check is the server's. Alerts cover the watcher.
 
   postgres:
     <<: *service
@@ -70,6 +103,10 @@ services:
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
       GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_NEWS_NEWS_FEED_ENABLED: "false"
+      # Without these, each start downloads plugins and their signing keys.
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      GF_PLUGINS_PUBLIC_KEY_RETRIEVAL_DISABLED: "true"
     secrets: [grafana.password]
     ports: ["127.0.0.1:3000:3000"]
     volumes:
@@ -89,6 +126,7 @@ networks:
 volumes:
   data:
   cache:
+  watcher-cache:
   postgres:
   prometheus:
   grafana:
@@ -101,3 +139,7 @@ secrets:
   ca.crt: { file: secrets/ca.crt }
   tls.crt: { file: secrets/tls.crt }
   tls.key: { file: secrets/tls.key }
+  door.key: { file: secrets/door.key }
+  camera.password: { file: secrets/camera.password }
+  mqtt.password: { file: secrets/mqtt.password }
+  webhook.secret: { file: secrets/webhook.secret }

@@ -31,6 +31,7 @@ spec:
           image: faceward
           ports:
             - { name: grpc, containerPort: 50051 }
+            - { name: http, containerPort: 8080 }
             - { name: metrics, containerPort: 9464 }
           env:
             - name: FACEWARD_DATABASE
@@ -40,6 +41,7 @@ spec:
             - { name: FACEWARD_TLS_CERT, value: /secrets/tls.crt }
             - { name: FACEWARD_TLS_KEY, value: /secrets/tls.key }
             - { name: FACEWARD_TLS_CA, value: /secrets/ca.crt }
+            - { name: FACEWARD_HTTP, value: "0.0.0.0:8080" }
             - { name: FACEWARD_METRICS, value: "0.0.0.0:9464" }
             - name: FACEWARD_THREADS # or it would count all the node's cores
               valueFrom:

@@ -6,6 +6,7 @@ spec:
   selector: { app: faceward }
   ports:
     - { name: grpc, port: 50051, targetPort: grpc }
+    - { name: http, port: 8080, targetPort: http, appProtocol: https }
 ---
 # An address for each replica, ready or not, for Prometheus to discover by DNS.
 apiVersion: v1
@@ -29,7 +30,7 @@ spec:
     matchLabels: { app: faceward }
   policyTypes: [Ingress]
   ingress:
-    - ports: [{ port: grpc }]
+    - ports: [{ port: grpc }, { port: http }]
     - ports: [{ port: metrics }]
       from:
         - namespaceSelector:

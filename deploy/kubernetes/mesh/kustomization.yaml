@@ -22,3 +22,11 @@ patches:
                 readinessProbe:
                   exec: null
                   grpc: { port: 50051 }
+  - patch: |
+      apiVersion: v1
+      kind: Service
+      metadata:
+        name: faceward
+      spec:
+        ports:
+          - { port: 8080, appProtocol: http }
