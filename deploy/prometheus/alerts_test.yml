@@ -45,16 +45,29 @@ tests:
           - exp_labels: { severity: warning, instance: a }
             exp_annotations: { summary: "a does not keep up with its database." }
 
-  - name: a visit that its door ends early is no failure
+  - name: a stream that its door ends early or leaves idle is no failure
     interval: 1m
     input_series:
-      - { series: 'faceward_calls_total{method="Identify", code="OK"}', values: 0+50x30 }
+      - { series: 'faceward_decisions_total{decision="MATCH"}', values: 0+100x30 }
+      - { series: 'faceward_calls_total{method="Verify", code="INVALID_ARGUMENT"}', values: 0+5x30 }
+      - { series: 'faceward_calls_total{method="IdentifyStream", code="DEADLINE_EXCEEDED"}', values: 0+50x30 }
       - { series: 'faceward_calls_total{method="IdentifyStream", code="CANCELLED"}', values: 0+50x30 }
       - { series: 'faceward_calls_total{method="Identify", code="FAILED_PRECONDITION"}', values: 0x15 20+20x14 }
     alert_rule_test:
       - { alertname: FacewardDoorCallsFailing, eval_time: 15m }
       - alertname: FacewardDoorCallsFailing
         eval_time: 28m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations: { summary: "Over 5% of the doors' calls get no decision." }
+
+  - name: doors fail even if no decision was ever made
+    interval: 1m
+    input_series:
+      - { series: 'faceward_calls_total{method="Identify", code="DEADLINE_EXCEEDED"}', values: 1+1x10 }
+    alert_rule_test:
+      - alertname: FacewardDoorCallsFailing
+        eval_time: 10m
         exp_alerts:
           - exp_labels: { severity: critical }
             exp_annotations: { summary: "Over 5% of the doors' calls get no decision." }
@@ -98,7 +111,7 @@ tests:
           - exp_labels: { severity: warning, instance: a }
             exp_annotations: { summary: "Doors wait over half a second for a." }
 
-  - name: each lane is held to its own limit
+  - name: each queue is held to its own limit
     interval: 1m
     input_series:
       - { series: 'faceward_lane_calls{instance="a", lane="door"}', values: 60x10 }
@@ -111,7 +124,7 @@ tests:
         eval_time: 8m
         exp_alerts:
           - exp_labels: { severity: warning, instance: a, lane: door }
-            exp_annotations: { summary: "The door lane of a is nearly full." }
+            exp_annotations: { summary: "The door queue of a is nearly full." }
 
   - name: a backlog is told before it is full
     interval: 1m
@@ -180,9 +193,14 @@ tests:
           - exp_labels: { severity: critical, collection: staff }
             exp_annotations: { summary: "Stored data in staff fails its check." }
 
-  - name: a dirty camera shows, but not a quiet door's few bad pictures
+  - name: a dirty camera shows, but neither attacks nor a quiet door's few bad pictures
     interval: 1m
     input_series:
+      - { series: 'faceward_unusable_pictures_total{key="dirty", reason="BLURRED"}', values: 0+1x60 }
+      - { series: 'faceward_unusable_pictures_total{key="clean", reason="BLURRED"}', values: 0+1x60 }
+      - { series: 'faceward_unusable_pictures_total{key="quiet", reason="BLURRED"}', values: 0+0.2x60 }
+      - { series: 'faceward_unusable_pictures_total{key="attacked", reason="NOT_LIVE"}', values: 0+2x60 }
+      - { series: 'faceward_decisions_total{key="attacked", decision="UNUSABLE"}', values: 0+2x60 }
       - { series: 'faceward_decisions_total{key="dirty", decision="MATCH"}', values: 0+1x60 }
       - { series: 'faceward_decisions_total{key="dirty", decision="UNUSABLE"}', values: 0+1x60 }
       - { series: 'faceward_decisions_total{key="clean", decision="MATCH"}', values: 0+9x60 }
@@ -225,3 +243,204 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, collection: staff, key: sinking }
             exp_annotations: { summary: "Matches at sinking score lower than over the past week." }
+
+  - name: a replica may take a few minutes to start
+    interval: 1m
+    input_series:
+      - { series: 'faceward_ready{instance="a"}', values: 0x3 1x5 0x10 }
+    alert_rule_test:
+      - { alertname: FacewardReplicaNotReady, eval_time: 3m }
+      - alertname: FacewardReplicaNotReady
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations: { summary: "a runs, but is not ready for doors." }
+
+  - name: a lock that lasts is told
+    interval: 1m
+    input_series:
+      - { series: 'faceward_database_locked{instance="a"}', values: 0 1 0 1 1 }
+    alert_rule_test:
+      - { alertname: FacewardDatabaseLocked, eval_time: 2m }
+      - alertname: FacewardDatabaseLocked
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations: { summary: "a cannot write, because another process has locked SQLite." }
+
+  - name: purges are held until they are released
+    interval: 1m
+    input_series:
+      - { series: 'faceward_purges_held{instance="a"}', values: 0 0 1 1 1 0 }
+    alert_rule_test:
+      - { alertname: FacewardPurgesHeld, eval_time: 1m }
+      - alertname: FacewardPurgesHeld
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations: { summary: "The clock of a has leapt, so it purges nothing." }
+      - { alertname: FacewardPurgesHeld, eval_time: 5m }
+
+  - name: a collection whose model one replica lacks is shut, whatever its interval
+    interval: 1m
+    input_series:
+      - { series: 'faceward_collection_shut{instance="a", collection="staff"}', values: 0x20 }
+      - { series: 'faceward_collection_shut{instance="b", collection="staff"}', values: 1x20 }
+      - { series: 'faceward_interval_low{instance="b", collection="staff"}', values: 0.5x20 }
+    alert_rule_test:
+      - { alertname: FacewardCollectionShut, eval_time: 10m }
+      - alertname: FacewardCollectionShut
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, collection: staff }
+            exp_annotations: { summary: "staff holds people but can match nobody." }
+
+  - name: five attacks over two replicas are a run, but not two, nor a busy door's usual refusals
+    interval: 1m
+    input_series:
+      - { series: 'faceward_liveness_checks_total{instance="a", key="back", liveness="NOT_LIVE"}', values: 0x9 3x10 }
+      - { series: 'faceward_liveness_checks_total{instance="b", key="back", liveness="NOT_LIVE"}', values: 0x9 2x10 }
+      - { series: 'faceward_liveness_checks_total{key="side", liveness="NOT_LIVE"}', values: 0x9 2x10 }
+      - { series: 'faceward_liveness_checks_total{key="busy", liveness="NOT_LIVE"}', values: 0+2x20 }
+      - { series: 'faceward_liveness_checks_total{key="busy", liveness="LIVE"}', values: 0+98x20 }
+    alert_rule_test:
+      - { alertname: FacewardRunOfAttacks, eval_time: 9m }
+      - alertname: FacewardRunOfAttacks
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: critical, key: back }
+            exp_annotations: { summary: "Someone may be showing photos or a screen to back." }
+      - { alertname: FacewardRunOfAttacks, eval_time: 20m }
+
+  - name: a banned person is told at once, and a restart is nobody
+    interval: 1m
+    input_series:
+      - { series: 'faceward_banned_people_total', values: 0x4 1x9 0x5 }
+    alert_rule_test:
+      - { alertname: FacewardBannedPerson, eval_time: 4m }
+      - alertname: FacewardBannedPerson
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations: { summary: "A banned person was recognised." }
+      - { alertname: FacewardBannedPerson, eval_time: 16m }
+
+  - name: a door that refuses a fifth shows, but neither one at 2% nor a quiet one
+    interval: 1m
+    input_series:
+      - { series: 'faceward_liveness_checks_total{key="dark", liveness="NOT_LIVE"}', values: 0+0.2x90 }
+      - { series: 'faceward_liveness_checks_total{key="dark", liveness="LIVE"}', values: 0+0.8x90 }
+      - { series: 'faceward_liveness_checks_total{key="front", liveness="NOT_LIVE"}', values: 0+0.1x90 }
+      - { series: 'faceward_liveness_checks_total{key="front", liveness="LIVE"}', values: 0+4.9x90 }
+      - { series: 'faceward_liveness_checks_total{key="quiet", liveness="NOT_LIVE"}', values: 0x30 6x60 }
+    alert_rule_test:
+      - { alertname: FacewardDoorRefusesTooMany, eval_time: 20m }
+      - alertname: FacewardDoorRefusesTooMany
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: { severity: warning, key: dark }
+            exp_annotations: { summary: "dark refuses over 10% of faces as not live." }
+
+  - name: a watcher is down whether it fails its scrape or leaves DNS, but may restart
+    interval: 1m
+    input_series:
+      - { series: 'up{job="faceward-watch", instance="failing"}', values: 1x4 0x10 }
+      - { series: 'up{job="faceward-watch", instance="gone"}', values: 1x4 stale }
+      - { series: 'up{job="faceward-watch", instance="restarted"}', values: 1 0 stale 1x12 }
+    alert_rule_test:
+      - { alertname: FacewardWatcherDown, eval_time: 2m }
+      - alertname: FacewardWatcherDown
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { severity: critical, job: faceward-watch, instance: failing }
+            exp_annotations: { summary: "failing is not running, so its door stays shut." }
+          - exp_labels: { severity: critical, job: faceward-watch, instance: gone }
+            exp_annotations: { summary: "gone is not running, so its door stays shut." }
+
+  - name: a watcher that waits for its server does not blame its camera
+    interval: 1m
+    input_series:
+      - { series: 'faceward_watch_server_up{instance="waiting"}', values: 0x5 }
+      - { series: 'faceward_watch_frames_total{instance="waiting"}', values: 0x5 }
+      - { series: 'faceward_watch_camera_up{instance="waiting"}', values: 0x5 }
+      - { series: 'faceward_watch_last_frame_timestamp_seconds{instance="waiting"}', values: 0x5 }
+      - { series: 'faceward_watch_server_up{instance="unplugged"}', values: 1x5 }
+      - { series: 'faceward_watch_frames_total{instance="unplugged"}', values: 0x5 }
+      - { series: 'faceward_watch_camera_up{instance="unplugged"}', values: 0x5 }
+      - { series: 'faceward_watch_last_frame_timestamp_seconds{instance="unplugged"}', values: 0x5 }
+    alert_rule_test:
+      - { alertname: FacewardWatcherWaiting, eval_time: 1m }
+      - alertname: FacewardWatcherWaiting
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: waiting }
+            exp_annotations: { summary: "waiting has not reached the server since it started." }
+      - alertname: FacewardCameraDead
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: unplugged }
+            exp_annotations: { summary: "unplugged gets no frames from its camera." }
+
+  - name: a watcher that takes no more frames shows, but not a short reconnection
+    interval: 1m
+    input_series:
+      - { series: 'faceward_watch_server_up{instance="stuck"}', values: 1x10 }
+      - { series: 'faceward_watch_frames_total{instance="stuck"}', values: 9x10 }
+      - { series: 'faceward_watch_camera_up{instance="stuck"}', values: 1x10 }
+      - { series: 'faceward_watch_last_frame_timestamp_seconds{instance="stuck"}', values: 0+60x3 180x6 }
+      - { series: 'faceward_watch_server_up{instance="well"}', values: 1x10 }
+      - { series: 'faceward_watch_frames_total{instance="well"}', values: 0+900x10 }
+      - { series: 'faceward_watch_camera_up{instance="well"}', values: 1 1 0 1x7 }
+      - { series: 'faceward_watch_last_frame_timestamp_seconds{instance="well"}', values: 0+60x10 }
+    alert_rule_test:
+      - { alertname: FacewardCameraDead, eval_time: 3m }
+      - alertname: FacewardCameraDead
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: stuck }
+            exp_annotations: { summary: "stuck gets no frames from its camera." }
+
+  - name: a picture that stops changing is frozen
+    interval: 1m
+    input_series:
+      - { series: 'faceward_watch_camera_up{instance="frozen"}', values: 1x10 }
+      - { series: 'faceward_watch_last_frame_timestamp_seconds{instance="frozen"}', values: 0+60x10 }
+      - { series: 'faceward_watch_last_change_timestamp_seconds{instance="frozen"}', values: 0+60x3 180x6 }
+      - { series: 'faceward_watch_camera_up{instance="well"}', values: 1x10 }
+      - { series: 'faceward_watch_last_frame_timestamp_seconds{instance="well"}', values: 0+60x10 }
+      - { series: 'faceward_watch_last_change_timestamp_seconds{instance="well"}', values: 0+60x10 }
+    alert_rule_test:
+      - { alertname: FacewardCameraFrozen, eval_time: 5m }
+      - alertname: FacewardCameraFrozen
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: frozen }
+            exp_annotations: { summary: "The camera of frozen keeps sending the same picture." }
+
+  - name: three failed visits or one dropped message are told, but not two failed visits
+    interval: 1m
+    input_series:
+      - { series: 'faceward_watch_failed_visits_total{instance="a"}', values: 0x10 3x5 }
+      - { series: 'faceward_watch_failed_visits_total{instance="b"}', values: 0x10 2x5 }
+      - { series: 'faceward_watch_messages_total{instance="c", outcome="dropped"}', values: 0x10 1x5 }
+      - { series: 'faceward_watch_messages_total{instance="b", outcome="sent"}', values: 0+5x15 }
+    alert_rule_test:
+      - { alertname: FacewardWatcherLosingDecisions, eval_time: 10m }
+      - alertname: FacewardWatcherLosingDecisions
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations: { summary: "Decisions of a do not reach the lock." }
+          - exp_labels: { severity: warning, instance: c }
+            exp_annotations: { summary: "Decisions of c do not reach the lock." }
+
+  - name: the autoscaler sees only doors, and at most two calls of a replica that is swamped
+    interval: 1m
+    input_series:
+      - { series: 'faceward_lane_work_seconds_total{instance="a", lane="door"}', values: 0+30x5 }
+      - { series: 'faceward_lane_work_seconds_total{instance="a", lane="enroll"}', values: 0+240x5 }
+      - { series: 'faceward_lane_work_seconds_total{instance="b", lane="door"}', values: 0+3000x5 }
+    promql_expr_test:
+      - expr: faceward:door_load
+        eval_time: 5m
+        exp_samples: [{ labels: "faceward:door_load", value: 2.5 }]
