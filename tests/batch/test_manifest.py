@@ -277,3 +277,16 @@ def test_an_export_that_stops_within_a_row_seems_cut_off(tmp_path, end, is_cut):
 
 def test_a_leaver_has_their_rows_name_for_the_report(read):
     assert read("id,name,status\n1,A,Terminated\n")[0].name == "A"
+
+
+def test_a_rehire_date_cancels_only_an_end_date_before_it(read):
+    back, left_again, terminated = read(
+        "id,Status,Hire date,Termination date,Rehire date\n"
+        "1,Active,2015-01-01,2018-06-30,2022-03-01T00:00Z\n"
+        "2,Active,2015-01-01,2024-06-30,2022-03-01\n"
+        "3,Terminated,2015-01-01,2018-06-30,2022-03-01\n"
+    )
+    assert (back.ending, back.expire_time) == (None, None)
+    assert back.start_time == datetime(2022, 3, 1, tzinfo=UTC)
+    assert "2024-06-30" in left_again.ending.why
+    assert "Terminated" in terminated.ending.why

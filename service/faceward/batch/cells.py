@@ -59,6 +59,10 @@ def _dates(row: Row, meaning: str) -> list[str]:
     return [cell for cell in _filled(row, meaning) if cell.casefold() not in _NONE]
 
 
+def _starts(row: Row) -> list[str]:
+    return _dates(row, "start") + _dates(row, "rehire")
+
+
 def check_shape(row: Row, width: int) -> None:
     """Raises unless it is sure whose row this is, and which cell is which."""
     if row.width > width:
@@ -131,7 +135,7 @@ class Dialect:
         for cell in row.all("status"):
             if self._is_active(cell) is False:
                 return Ending(f"The status cell says {cell!r}.")
-        for cell in _dates(row, "expiry"):
+        for cell in self._ends(row):
             try:
                 has_passed = read_expiry(cell, self.date_order) <= datetime.now(UTC)
             except FacewardError:
@@ -142,8 +146,8 @@ class Dialect:
 
     def is_rehire(self, row: Row, ended: Row) -> bool:
         """Whether the dates show that `row` began after the employment in `ended`."""
-        starts = self._days(row, "start")
-        old_starts, old_ends = self._days(ended, "start"), self._days(ended, "expiry")
+        starts = self._days(_starts(row))
+        old_starts, old_ends = self._days(_starts(ended)), self._days(self._ends(ended))
         if not (starts and (old_starts or old_ends)):
             return False
         start = max(map(min, starts))
@@ -162,12 +166,12 @@ class Dialect:
 
     def expiry(self, row: Row) -> datetime | None:
         """The earliest, if there are several."""
-        return min((read_expiry(c, self.date_order) for c in _dates(row, "expiry")), default=None)
+        return min((read_expiry(c, self.date_order) for c in self._ends(row)), default=None)
 
     def start(self, row: Row) -> datetime | None:
         """The latest, if there are several. One with two readings in the past is left out."""
         starts = []
-        for cell in _dates(row, "start"):
+        for cell in _starts(row):
             try:
                 starts.append(read_time(cell, self.date_order, "start"))
             except FacewardError:
@@ -179,9 +183,18 @@ class Dialect:
                 )
         return max(starts, default=None)
 
-    def _days(self, row: Row, meaning: str) -> list[set[date]]:
+    def _ends(self, row: Row) -> list[str]:
+        """The end dates, without those that are surely before the row's rehire date."""
+        ends = _dates(row, "expiry")
+        if not (rehires := self._days(_dates(row, "rehire"))):
+            return ends
+        rehired = max(map(min, rehires))
+        last_days = (max(possible_days(cell, self.date_order), default=date.max) for cell in ends)
+        return [cell for cell, last_day in zip(ends, last_days, strict=True) if last_day >= rehired]
+
+    def _days(self, cells: list[str]) -> list[set[date]]:
         """For each cell that is a date, the days that it could mean."""
-        found = (possible_days(cell, self.date_order) for cell in _dates(row, meaning))
+        found = (possible_days(cell, self.date_order) for cell in cells)
         return [days for days in found if days]
 
     def _is_active(self, status: str) -> bool | None:

@@ -23,13 +23,14 @@ HEADINGS = {
     "lastworkingday lastdayworked lastdayofwork separationdate dateleft leftdate dateterminated "
     "terminatedon employmentend endofcontract endofemployment validtill accessuntil accessenddate",
     "start": "start startdate starttime validfrom hiredate dateofhire joiningdate joindate "
-    "dateofjoining contractstart contractstartdate employmentstartdate firstday rehiredate",
+    "dateofjoining contractstart contractstartdate employmentstartdate firstday",
+    "rehire": "rehiredate dateofrehire lastrehiredate latesthiredate mostrecenthiredate",
     "status": "status employmentstatus employeestatus workerstatus staffstatus active isactive",
     "groups": "groups group accessgroups accessgroup",
 }
 _MEANINGS = {word: meaning for meaning, words in HEADINGS.items() for word in words.split()}
 # Every column of these kinds counts. Of several of another kind, only the plain name does.
-_REPEATABLE = ("consent", "expiry", "start", "status", "groups")
+_REPEATABLE = ("consent", "expiry", "start", "rehire", "status", "groups")
 _FORMAT_HINT = re.compile(r"[(\[][-/. dmy]+[)\]]", re.IGNORECASE)  # End date (dd/mm/yyyy)
 _NUMBERED = ("photo", "groups")
 

@@ -116,6 +116,7 @@ def _may_limit_access(person: PlannedPerson, refused: Row) -> bool:
         "status": False,
         "expiry": person.expire_time,
         "start": person.start_time,
+        "rehire": person.start_time,
     }
     return any(refused.one(meaning) and not value for meaning, value in stated.items())
 
