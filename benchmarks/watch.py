@@ -6,6 +6,7 @@ python -m benchmarks.watch [--passages 100]
 import argparse
 import itertools
 import multiprocessing
+import os
 import sys
 import tempfile
 import time
@@ -83,6 +84,7 @@ def decoding_cpu(clip):
 def opencv_cpu_per_frame(clip):
     """OpenCV 5's loop as its tutorial has it, on a sample of the frames and without decoding."""
     sys.path.insert(0, str(peer.HOME))
+    os.environ["OPENCV_LOG_LEVEL"] = "ERROR"
     import cv2
 
     cv2.setNumThreads(1)

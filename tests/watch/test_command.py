@@ -168,8 +168,8 @@ def test_it_never_acts_on_frames_that_waited_while_it_was_held_up(site, tmp_path
         assert watcher.process.wait(PATIENCE) == 0
 
 
-def test_a_late_match_is_dropped_and_a_lost_server_is_called_again(site, tmp_path, scene):
-    late, waiting = site.people[:2]
+def test_it_outlives_a_frozen_and_a_killed_server(site, tmp_path, scene):
+    gone, waiting = site.people[:2]
     with (
         http_server(scene.mjpeg_handler()) as camera,
         Watching(site, tmp_path, f"http://{camera}/video") as watcher,
@@ -177,18 +177,14 @@ def test_a_late_match_is_dropped_and_a_lost_server_is_called_again(site, tmp_pat
         watcher.until_logged("camera connected")
         site.process.send_signal(signal.SIGSTOP)
         try:
-            for picture, seconds in ((showing(site, late), 0.7), (clips.wall(SIZE), 2.3)):
-                scene.picture = picture
-                scene.is_over.wait(seconds)
-        finally:
-            site.process.send_signal(signal.SIGCONT)
-        watcher.until_logged("visit failed")
-
-        site.kill()
-        try:
+            scene.picture = showing(site, gone)
+            watcher.until_logged("visit failed")
             scene.picture = showing(site, waiting)
-            watcher.until(lambda: metric(watcher, "faceward_watch_server_up") == 0)
+            site.kill()
+            watcher.until(lambda: metric(watcher, "faceward_watch_failed_visits_total") >= 4)
+            assert metric(watcher, "faceward_watch_server_up") == 0
         finally:
+            site.kill()
             site.start()
         assert watcher.until(lambda: watcher.people) == [waiting]
 

@@ -25,6 +25,7 @@ _STRIP_MARGIN = 12
 _WINDOW_SIDE = 96
 _WINDOW_FACES = 1.7  # the window's side in sizes of the face
 _THUMBNAIL_SIDE = 12
+_MOST_GAIN = 8
 
 
 class FaceFinder:
@@ -52,7 +53,7 @@ class FaceFinder:
         start = min(max(round(((left + right) * width - span) / 2), 0), width - span)
         canvas = np.zeros((1, *scanner.size[::-1], 3), np.uint8)
         canvas[0, :height, :span] = frame.shrunk(width, height)[:, start : start + span]
-        [found] = scanner(canvas)
+        [found] = scanner(_brightened(canvas))
         boxes = [each.placed(Similarity(start, 1).then(scaling(factor))) for each in found]
         return [
             Face(self, frame, box, [b for b in boxes if b is not box], _thumbnail(canvas[0], each))
@@ -72,7 +73,7 @@ class FaceFinder:
         step = _WINDOW_FACES * math.sqrt(box.area) / _WINDOW_SIDE
         middle = (_WINDOW_SIDE - 1) * (0.5 + 0.5j)
         window = Similarity(box.centre - step * middle, step)
-        [found] = self._window(warp(frame.pixels, window, _WINDOW_SIDE)[None])
+        [found] = self._window(_brightened(warp(frame.pixels, window, _WINDOW_SIDE)[None]))
         # Off the middle, it is a neighbour's face.
         face = next((f for f in found if abs(f.centre - middle) < _WINDOW_SIDE / 4), None)
         if face is None or face.score < SURE_SCORE:
@@ -151,6 +152,12 @@ class Face:
     def _measures(self) -> dict[str, float]:
         assert self.close_up
         return quality.light(self.close_up.crop) | quality.pose(self.close_up.box)
+
+
+def _brightened(pictures: Pixels) -> Pixels:
+    """YuNet sees no face in the dark, where the server may still, or can say what is wrong."""
+    gain = min(_MOST_GAIN, 255 // max(1, int(pictures.max())))
+    return pictures * np.uint8(gain) if gain > 1 else pictures
 
 
 def _thumbnail(scan: Pixels, face: Detection) -> Vector:

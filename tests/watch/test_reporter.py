@@ -1,0 +1,42 @@
+"""Which of the server's answers reach the lock."""
+
+import time
+
+import numpy as np
+import pytest
+
+from faceward import Decision, FacewardError, Identification
+from faceward.errors import Reason
+from faceward.vision.yunet import Detection
+from faceward.watch.reporter import Reporter
+from faceward.watch.visit import Answer
+
+BOX = Detection(100 + 100j, 60, 80, np.zeros(5, complex), 0.9)
+
+
+def match(person_id, seconds_ago):
+    result = Identification(Decision.MATCH, person_id)
+    return Answer("visit", result, time.monotonic() - seconds_ago, BOX)
+
+
+def test_a_late_match_is_dropped_and_does_not_count_as_a_try():
+    told = []
+    report = Reporter("front", lambda row, age: told.append((row["person_id"], age)), 100)
+    assert not report(match("late", 101))
+    assert report(match("in time", 50))
+    assert told == [("in time", pytest.approx(50, abs=20))]
+
+
+def test_one_person_who_was_followed_as_two_is_reported_once():
+    told = []
+    report = Reporter("front", lambda row, _: told.append(row["person_id"]), 100)
+    for answer in [match("a", 20), match("b", 19.5), match("a", 19), match("a", 10)]:
+        assert report(answer)
+    assert told == ["a", "b", "a"]
+
+
+def test_a_failed_visit_ends_the_reading_of_a_file_but_not_of_a_camera():
+    failure = FacewardError(Reason.UNAVAILABLE, "No answer.")
+    assert not Reporter("front", print, 2)(failure)
+    with pytest.raises(FacewardError):
+        Reporter("front", print, None)(failure)
