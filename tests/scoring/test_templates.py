@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from faceward.scoring.templates import make_template, synthetic_points
-from tools.testbed.made_up import SFACE_RULE, Population
+from tools.testbed.made_up import Population, neural_rule
 
-RULE = SFACE_RULE
+RULE = neural_rule()
 
 
 def test_two_orthogonal_photos_give_their_bisector_and_their_distance():

@@ -51,9 +51,6 @@ def neural_rule(dimension=128):
     return NeuralRule(replace(shipped_constants("sface"), flaws=flaws))
 
 
-SFACE_RULE = neural_rule()
-
-
 def templates(rule, photos, prefix="s"):
     return [(f"{prefix}{i}", make_template(rule, vectors)) for i, vectors in enumerate(photos)]
 

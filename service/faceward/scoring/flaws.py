@@ -14,6 +14,8 @@ from faceward.arrays import Vector, Vectors
 from faceward.scoring.templates import unit
 
 _MOST_SHARED = 3.0  # a factor of 20, at which a copy of a photo still matches it
+_CHANCE_OFFSET = 0.1  # how far one face in ten falls short of its group's mean, in any direction
+_HOPELESS_SEVERITY = (1.2, 2.4)  # from a poor camera's photos to those that show nobody
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,21 @@ class FlawDetector:
         """How flawed each photo is: near 0 if it is clean, and above 1 if it is badly spoilt."""
         strengths = self.strengths(vectors, self.clean_mean)
         return np.asarray(np.vecdot(strengths, strengths))
+
+    def centre_for(self, filters: Vectors) -> Vector:
+        """What counts as clean in a gallery of these people.
+
+        A mild flaw that all of them have is the site's camera. The cohort takes it out, and to
+        count it again would shut out the rightful people. One that only some have still counts.
+        """
+        if not len(filters):
+            return self.clean_mean
+        offsets = filters - self.clean_mean
+        shift = offsets.sum(axis=0) / (len(filters) + 1)
+        length = float(np.linalg.norm(shift)) + 1e-6
+        common = float(np.quantile(offsets @ shift, 0.1)) / length + _CHANCE_OFFSET
+        mild = float(np.interp(np.median(self.severity(filters)), _HOPELESS_SEVERITY, (1, 0)))
+        return self.clean_mean + shift * mild * min(max(common / length, 0.0), 1.0)
 
     def gap_factor(self, pair: Vectors, centre: Vector) -> float:
         """By what to multiply 1 − the cosine of two vectors. It is 1 unless they share a flaw."""

@@ -42,8 +42,8 @@ _THIRD_PEOPLE, _USUAL_LIKENESS, _MOST_LIKENESS, _THIRD_PEOPLE_GAIN = 4, 1.55, 3.
 # of strangers' pairs at which a match starts to be weak, and is wholly so.
 _WEAK_MATCH = (3e-6, 3e-5)
 
-_MANY_PHOTOS = 0.015  # a filter of many photos lies this much nearer to its look-alikes
-_ENROLLED_TWICE = 0.6  # a pair with a higher output says nothing about strangers
+_MANY_PHOTOS = 0.012  # a filter of many photos lies this much nearer to its look-alikes
+ENROLLED_TWICE = 0.6  # a pair with a higher output says nothing about strangers
 _WRONGLY_REFUSED = 1e-4  # the share of rightful newcomers that the duplicate guard may refuse
 
 
@@ -79,8 +79,7 @@ class NeuralImpostorModel:
         self._cohort = Cohort(sample, PRIOR_PEOPLE) if sample else None
         filters = np.array([template.filter for _, template in sample], np.float32)
         filters = filters.reshape(self.people, constants.dimension)
-        # A flaw that the whole gallery has is the site's camera, which the cohort takes out.
-        self._flaw_centre = (filters.sum(axis=0) + constants.flaws.clean_mean) / (self.people + 1)
+        self._flaw_centre = constants.flaws.centre_for(filters)
 
         severity = round(float(constants.flaws.severity(filters).mean()), 5) if sample else 0.0
         flawed = _progress(severity, _MEAN_SEVERITY)
@@ -151,7 +150,7 @@ class NeuralImpostorModel:
 def spread_of(cohort: Cohort) -> float:
     """The output that one in twenty of the cohort's pairs of strangers reaches."""
     outputs = 1 - cohort.stranger_gaps
-    outputs = outputs[outputs < _ENROLLED_TWICE]
+    outputs = outputs[outputs < ENROLLED_TWICE]
     return float(np.quantile(outputs, 0.95, method="lower")) if len(outputs) else 0.0
 
 

@@ -13,13 +13,13 @@ from faceward.scoring.fitting.flaw_training import train_detector
 from faceward.scoring.fitting.trials import People, galleries, pair_cosines
 from faceward.scoring.flaws import FlawDetector, LikenessModel
 from faceward.scoring.neural_constants import NeuralConstants
-from faceward.scoring.neural_rule import PRIOR_PEOPLE, NeuralRule, spread_of
+from faceward.scoring.neural_rule import ENROLLED_TWICE, PRIOR_PEOPLE, NeuralRule, spread_of
 from faceward.scoring.tail import Tail
 
 ENOUGH_PEOPLE = 600
 """To measure the tail. Fewer show too few look-alikes, and the tail is assumed instead."""
 
-_GALLERIES = ((1, 30), (1, 100), (1, 300), (3, 30), (3, 100))  # photos each, people
+_GALLERIES = ((1, 30), (1, 100), (1, 300), (1, 500), (3, 30), (3, 100))  # photos each, people
 _RATES, _DRAWS = (0.05, 0.01, 0.003), 6
 _SPREAD_PEOPLE = 300
 _LEAST_SPREAD = 0.08  # No real network showed less, and a few people may by chance.
@@ -79,7 +79,8 @@ def _measured_tail(people: People, constants: NeuralConstants) -> Tail:
             for gallery in galleries(people, photos, size, _DRAWS)
         ]
         if outputs:
-            gaps = np.quantile(1 - np.concatenate(outputs), _RATES).tolist()
+            pooled = np.concatenate(outputs)
+            gaps = np.quantile(1 - pooled[pooled < ENROLLED_TWICE], _RATES).tolist()
             points += [(rate / size, gap) for rate, gap in zip(_RATES, gaps, strict=True)]
     return _tail_through(points)
 
