@@ -14,6 +14,7 @@ from faceward.arrays import Vector, Vectors
 from faceward.scoring.templates import unit
 
 _MOST_SHARED = 3.0  # a factor of 20, at which a copy of a photo still matches it
+_CLEAN_PRIOR = 0.4  # the clean mean counts for so many people, or a lone one would show no flaw
 _CHANCE_OFFSET = 0.1  # how far one face in ten falls short of its group's mean, in any direction
 _HOPELESS_SEVERITY = (1.2, 2.4)  # from a poor camera's photos to those that show nobody
 
@@ -45,7 +46,7 @@ class FlawDetector:
         if not len(filters):
             return self.clean_mean
         offsets = filters - self.clean_mean
-        shift = offsets.sum(axis=0) / (len(filters) + 1)
+        shift = offsets.sum(axis=0) / (len(filters) + _CLEAN_PRIOR)
         length = float(np.linalg.norm(shift)) + 1e-6
         common = float(np.quantile(offsets @ shift, 0.1)) / length + _CHANCE_OFFSET
         mild = float(np.interp(np.median(self.severity(filters)), _HOPELESS_SEVERITY, (1, 0)))

@@ -28,7 +28,7 @@ _WELL_MEASURED, _FAR_TAIL_MARGIN = 1e-2, 0.02
 # expect, and a few people cannot show it. So an empty gallery gives up a share of the interval,
 # which fades as it grows. The share rises from the first of these to the second where rightful
 # people can spare it, since their own photos agree closely, and where the photos are flawed.
-_CAUTION = (0.165, 0.32)
+_CAUTION = (0.165, 0.31)
 _AGREEMENT_ABOVE_USUAL, _MEAN_SEVERITY = (-0.06, 0.12), (0.07, 0.25)
 _CAUTION_HALVED_AT, _CAMERA_SHOWN_BY = 23, 7  # people
 _CAUTION_IF_ALL_FLAWED = 0.06  # does not fade: such strangers have a heavier tail
