@@ -50,6 +50,13 @@ def test_a_morph_never_carries_a_template_to_someone_else(gallery, steps):
         assert np.array_equal(gallery.template(f"s{person}").enrolled, own[None])
 
 
+def test_learning_neither_narrows_the_interval_nor_makes_a_door_calibrate(gallery):
+    before = gallery.calibration
+    assert visit(gallery, at_cosine(PHOTOS[0, 0], 0.75))
+    assert gallery.calibration == before
+    assert before.settled
+
+
 def test_a_frame_that_adds_nothing_or_only_just_matches_is_not_learnt(gallery):
     frames = [at_cosine(PHOTOS[0, 0], cosine / 100) for cosine in range(99, 0, -1)]
     matching = [frame for frame in frames if names(gallery, [frame]) == ["s0"]]
