@@ -22,10 +22,11 @@ def gallery():
     return gallery_of(PHOTOS[:50, :1])
 
 
-def visit(gallery, vector):
-    """Whether the frame was learnt."""
-    person_id = gallery.identify(Probe(vector)).person_id
-    return bool(person_id) and learn(gallery, person_id, Probe(vector))
+def visit(gallery, vector, quality=1.0):
+    """Whether the frame was learnt. A poor picture has a short embedding."""
+    probe = Probe(vector, quality * gallery.rule.constants.likeness.usual_length)
+    person_id = gallery.identify(probe).person_id
+    return bool(person_id) and learn(gallery, person_id, probe)
 
 
 def test_learning_halves_the_misses_and_keeps_strangers_out(gallery):
@@ -57,11 +58,12 @@ def test_learning_neither_narrows_the_interval_nor_makes_a_door_calibrate(galler
     assert before.settled
 
 
-def test_a_frame_that_adds_nothing_or_only_just_matches_is_not_learnt(gallery):
+def test_a_frame_that_is_poor_adds_nothing_or_only_just_matches_is_not_learnt(gallery):
     frames = [at_cosine(PHOTOS[0, 0], cosine / 100) for cosine in range(99, 0, -1)]
     matching = [frame for frame in frames if names(gallery, [frame]) == ["s0"]]
     assert not visit(gallery, matching[0])
     assert not visit(gallery, matching[-1])
+    assert not visit(gallery, at_cosine(PHOTOS[0, 0], 0.75), quality=0.1)
     assert visit(gallery, at_cosine(PHOTOS[0, 0], 0.75))
 
 
@@ -70,6 +72,8 @@ def test_a_frame_that_is_not_clear_of_everyone_else_is_not_learnt(gallery):
     gallery.put([("sibling", make_template(gallery.rule, at_cosine(frame, 0.68, 1)[None]))])
     assert names(gallery, [frame]) == ["s0"]
     assert not visit(gallery, frame)
+    gallery.remove(["sibling"])
+    assert visit(gallery, frame)
 
 
 def test_a_full_template_swaps_its_most_redundant_learnt_photo_for_a_new_view(gallery):
