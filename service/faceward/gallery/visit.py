@@ -60,6 +60,7 @@ class Visit:
         self._clock = clock
         self._other_beyond = gallery.guards.other_beyond
         self._frames: list[_Frame] = []
+        self._has_allowed_face = False
         self._verdict: Verdict | None = None
         self.deciding_frame = 0  # counted from the first that was added
 
@@ -90,9 +91,10 @@ class Visit:
             return self._decide(*self._several_people())
         if len(self._frames) == VISIT_FRAMES:
             return self.close()
-        if self._is_clearly_live():
+        self._has_allowed_face |= self._is_allowed(verdict)
+        if self._is_clearly_live() and self._has_allowed_face:
             frame, verdict = self._fused(VISIT_FRAMES)
-            if verdict.decision is not Decision.NO_MATCH and self._may_be_told(verdict):
+            if self._is_allowed(verdict):
                 return self._decide(*self._confirmed(frame, verdict))
         return None
 
@@ -112,9 +114,10 @@ class Visit:
         margins = self._margins
         return not margins or (sum(margins) >= _CLEARLY_LIVE and self.liveness is Liveness.LIVE)
 
-    def _may_be_told(self, verdict: Verdict) -> bool:
-        allowed = self._may_enter(verdict.scores.candidate if verdict.scores else "")
-        return allowed and self.liveness is not Liveness.NOT_LIVE
+    def _is_allowed(self, verdict: Verdict) -> bool:
+        """Whether it recognises someone who may enter. It takes as long for a stranger."""
+        may_enter = self._may_enter(verdict.scores.candidate if verdict.scores else "")
+        return may_enter and verdict.decision is not Decision.NO_MATCH
 
     def _fused(self, tries: int) -> tuple[_Frame, Verdict]:
         """The verdict if the visit had this many frames in all, and the frame that it rests on."""
@@ -147,11 +150,12 @@ class Visit:
     def _confirmed(self, frame: _Frame, verdict: Verdict) -> tuple[_Frame, Verdict]:
         """The last checks of a match. Every verdict pays for the search, so that all take alike."""
         now = self._gallery.identify(frame.probe)
+        would_open = self.liveness is not Liveness.NOT_LIVE and self._is_allowed(verdict)
         if verdict.decision is not Decision.MATCH:
             return frame, verdict
         if now.person_id != verdict.person_id:  # deleted or changed since that frame
             return frame, Verdict(Decision.NO_MATCH, detail="The gallery has changed.")
-        if self._may_be_told(verdict) and any(_is_someone_else(f, frame) for f in self._frames):
+        if would_open and any(_is_someone_else(other, frame) for other in self._frames):
             return self._several_people()
         return frame, verdict
 
