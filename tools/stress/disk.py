@@ -74,12 +74,13 @@ def full_disk(site, decisions):
     _fill(disk)
     for _ in range(2):
         refusal = eventually(lambda: refusal_of(ledger.batch, client, 20), PATIENCE)
-        assert (refusal.reason, refusal.code.name) == (Reason.DISK_FULL, "RESOURCE_EXHAUSTED")
+        assert refusal.reason == Reason.DISK_FULL, refusal
+        assert refusal.code.name == "RESOURCE_EXHAUSTED"
         assert "disk is full" in str(refusal)
         ledger.check(site)
         # It must also be able to start there.
         server.kill()
-        server.start()
+        client = site.client(server.start())
         assert client.is_ready(PATIENCE)
         _fill(disk)
 
