@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -73,7 +74,7 @@ def full_disk(site, decisions):
     ledger.delete(client, "s39")  # which cuts SQLite's log, and so leaves it no room
     _fill(disk)
     for _ in range(2):
-        refusal = eventually(lambda: refusal_of(ledger.batch, client, 20), PATIENCE)
+        refusal = eventually(partial(refusal_of, ledger.batch, client, 20), PATIENCE)
         assert refusal.reason == Reason.DISK_FULL, refusal
         assert refusal.code.name == "RESOURCE_EXHAUSTED"
         assert "disk is full" in str(refusal)
