@@ -51,6 +51,60 @@ def test_activity_shows_decisions_as_they_happen_filters_them_and_saves_them(sit
     assert [(line["person_id"], line["name"]) for line in lines] == [("a", "'" + MARKUP)] * 2
 
 
+def test_activity_says_when_its_stream_is_refused_and_then_catches_up(site, photos):
+    door, page = site.door(), site.open("people")
+    page.route("**/v1/events?*", lambda route: route.fulfill(status=429, json={}))
+    page.get_by_role("link", name="Activity").click()
+    expect(page.get_by_text("New decisions are not arriving")).to_be_visible()
+    expect(page.get_by_role("alert")).to_have_count(0)
+    door.identify(photos[0][0])
+    page.unroute("**/v1/events?*")
+    expect(rows(page)).to_have_count(1)
+    expect(page.get_by_text("New decisions are not arriving")).to_have_count(0)
+
+
+def test_a_hidden_tab_gives_up_its_connection_and_catches_up_when_shown(site, photos):
+    def set_hidden(hidden):
+        page.evaluate(
+            """value => {
+                Object.defineProperty(document, "hidden", { value, configurable: true });
+                document.dispatchEvent(new Event("visibilitychange"));
+            }""",
+            hidden,
+        )
+
+    door, page = site.door(), site.open()
+    expect(page.get_by_text("No decisions yet")).to_be_visible()
+    door.identify(photos[0][0])
+    expect(rows(page)).to_have_count(1)
+    with page.expect_event("requestfailed", lambda request: "/v1/events" in request.url):
+        set_hidden(True)
+    door.identify(photos[1][0])
+    set_hidden(False)
+    expect(rows(page)).to_have_count(2)
+
+
+def test_a_cancelled_edit_is_not_saved_with_the_next_one(site, photos):
+    site.admin.enroll("a", photos[0][:1])
+    name = site.admin.create_key(f"door-{site.admin.collection}", "door").key.name
+    page = site.open("person?id=a")
+    press(page, "Edit")
+    page.get_by_label("Until").fill("2099-01-01T00:00")
+    press(page, "Cancel")
+    press(page, "Edit")
+    page.get_by_label("Groups").fill("lab")
+    press(page, "Save")
+    expect(page.locator("dd")).to_contain_text(["lab", "No end"])
+
+    page.get_by_role("link", name="Doors").click()
+    card = page.locator("article", has_text=name)
+    press(card, "Settings")
+    page.get_by_label("Check that the face is live").uncheck()
+    page.keyboard.press("Escape")
+    press(card, "Settings")
+    expect(page.get_by_label("Check that the face is live")).to_be_checked()
+
+
 def test_people_are_listed_by_the_page_and_found_by_name(site):
     site.admin.delete_collection(site.admin.collection)
     site.admin.create_collection(space="vector", dimension=64)
@@ -68,6 +122,27 @@ def test_people_are_listed_by_the_page_and_found_by_name(site):
     expect(rows(page)).to_have_count(1)
     page.get_by_role("link", name="N42 X").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("N42 X")
+    expect(page.get_by_role("button", name="Add photos")).to_have_count(0)
+
+
+def test_long_names_and_many_groups_keep_rows_short_on_a_phone(site, photos):
+    site.admin.enroll("a", photos[0][:1], name="W" * 60, groups=[f"g{n:02}" for n in range(20)])
+    page = site.open("people", viewport={"width": 375, "height": 800})
+    expect(rows(page)).to_contain_text(["g00, g01, g02 and 17 more"])
+    assert rows(page).bounding_box()["height"] < 250
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_adding_photos_does_not_bring_back_someone_who_was_erased_meanwhile(site, photos):
+    site.admin.enroll("a", photos[0][:1])
+    page = site.open("person?id=a")
+    press(page, "Add photos")
+    page.locator("input[type=file]").set_input_files(photos[0][1])
+    expect(page.get_by_text("Good", exact=True)).to_be_visible()
+    site.admin.delete_person("a")
+    press(page, "Add")
+    expect(page.get_by_role("alert")).to_be_visible()
+    assert list(site.admin.list_people()) == []
 
 
 def test_reception_adds_someone_from_the_webcam_with_their_consent(site, photos):
@@ -167,6 +242,9 @@ def test_review_confirms_a_miss_and_dismisses_a_strangers_tries_together(site, p
     expect(page.locator("article")).to_contain_text(["3 tries", "Is this the same person?"])
     expect(page.locator("article").nth(1).locator("img")).to_have_count(2)
     press(page, "Yes, add this photo")
+    expect(page.get_by_role("dialog").locator("img")).to_have_count(2)
+    assert len(site.admin.get_person("a").photos) == 1
+    confirm(page, "Add")
     expect(page.locator("article")).to_have_count(1)
     assert door.identify(missed).person_id == "a"
     press(page, "Dismiss")

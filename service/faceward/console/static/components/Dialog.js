@@ -15,9 +15,25 @@ export function Dialog({ title, onClose, children }) {
   `;
 }
 
-/** A button that opens a dialog with a form. Its `children` are the fields, or the question. */
-export function Ask({ label, title, confirm = label, danger, work, children, ...attributes }) {
+/**
+ * A button that opens a dialog with a form. Its `children` are the fields, or the question.
+ * `reset` puts the fields back each time it opens, so that a cancelled edit is never saved later.
+ */
+export function Ask({
+  label,
+  title,
+  confirm = label,
+  danger,
+  reset,
+  work,
+  children,
+  ...attributes
+}) {
   const [open, setOpen] = useState(false);
+  const show = () => {
+    reset?.();
+    setOpen(true);
+  };
   const form = (close) => html`
     <${Form}
       submit=${() => work().then(close)}
@@ -29,7 +45,7 @@ export function Ask({ label, title, confirm = label, danger, work, children, ...
     <//>
   `;
   return html`
-    <button type="button" onClick=${() => setOpen(true)} ...${attributes}>${label}</button>
+    <button type="button" onClick=${show} ...${attributes}>${label}</button>
     ${open && html`<${Dialog} title=${title} onClose=${() => setOpen(false)}>${form}<//>`}
   `;
 }

@@ -11,6 +11,7 @@ import { Checkbox, Input } from "./Fields.js";
 const PICTURE_PROBLEMS = [
   ...["NO_FACE", "SEVERAL_FACES", "SEVERAL_PEOPLE", "FACE_TOO_SMALL", "FACE_TOO_CLOSE"],
   ...["FACE_TURNED", "BLURRED", "TOO_DARK", "TOO_BRIGHT", "FLAT_PICTURE", "DAMAGED_PICTURE"],
+  "POOR_QUALITY",
 ];
 
 export const DoorFields = ({ values, set }) => html`
@@ -61,7 +62,8 @@ function Calibration({ threshold = 0, floor = 0, visits, people }) {
 
 export function DoorCard({ doorKey, calibration, traffic, onSecret, onChange }) {
   const { name, liveness, groups = [], overlapEndTime } = doorKey;
-  const [values, setValues] = useState({ liveness: Boolean(liveness), groups: groups.join(", ") });
+  const saved = { liveness: Boolean(liveness), groups: groups.join(", ") };
+  const [values, setValues] = useState(saved);
   const change = (method, fields) => () => call(method, { name, ...fields }).then(onChange);
   const settings = { liveness: values.liveness, groups: { names: names(values.groups) } };
   const rotate = () => call("RotateKey", { name }).then(onSecret);
@@ -85,6 +87,7 @@ export function DoorCard({ doorKey, calibration, traffic, onSecret, onChange }) 
           label="Settings"
           title="Settings of ${name}"
           confirm="Save"
+          reset=${() => setValues(saved)}
           work=${change("UpdateKey", settings)}
         >
           <${DoorFields} values=${values} set=${setValues} />

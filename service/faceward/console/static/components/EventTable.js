@@ -20,10 +20,10 @@ export function EventTable({ label, events, withPerson = true }) {
     return html`
       <tr key=${event.eventId} class=${tone === "bad" ? "alarm" : ""}>
         <td class="short"><time datetime=${event.time}>${when(event.time)}</time></td>
-        <td class="short">${event.door}</td>
+        <td class="door">${event.door}</td>
         <td><${Badge} label=${label} tone=${tone} /></td>
-        ${withPerson && html`<td><${Who} event=${event} /></td>`}
-        <td>${why}</td>
+        ${withPerson && html`<td class="text"><${Who} event=${event} /></td>`}
+        <td class="text">${why}</td>
       </tr>
     `;
   };

@@ -2,8 +2,12 @@
 import { useAction } from "../lib/hooks.js";
 import { html } from "../lib/ui.js";
 
+/** The server's messages put names and commands between backticks. */
+export const withCode = (text) =>
+  text?.split(/`([^`]+)`/).map((part, i) => (i % 2 ? html`<code>${part}</code>` : part));
+
 export const Problem = ({ error }) =>
-  error && html`<p class="notice bad" role="alert">${error.message}</p>`;
+  error && html`<p class="notice bad" role="alert">${withCode(error.message)}</p>`;
 
 export const Empty = ({ title, children }) => html`
   <div class="empty">

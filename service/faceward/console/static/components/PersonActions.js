@@ -65,6 +65,7 @@ export function PersonActions({ person, onChange }) {
         title="Erase this person?"
         confirm="Erase for good"
         danger
+        reset=${() => setEverywhere(true)}
         work=${erase}
       >
         <p>The photos and details of ${name} will be erased. This cannot be undone.</p>

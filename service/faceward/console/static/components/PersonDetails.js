@@ -30,7 +30,6 @@ export function PersonDetails({ person, onChange }) {
   };
   const save = async () => {
     await call("UpdatePerson", { collection, personId: person.personId, ...requestFor(edits) });
-    setEdits({});
     onChange();
   };
   const facts = {
@@ -45,8 +44,14 @@ export function PersonDetails({ person, onChange }) {
       <div class="heading">
         <h2>Details</h2>
         ${
-          may.enroll &&
-          html`<${Ask} label="Edit" title="Edit the details" confirm="Save" work=${save}>
+          may.edit &&
+          html`<${Ask}
+            label="Edit"
+            title="Edit the details"
+            confirm="Save"
+            reset=${() => setEdits({})}
+            work=${save}
+          >
             <${Input} label="Name" value=${values.name} onChange=${(name) => set({ name })} />
             <${AccessFields} values=${values} set=${set} />
           <//>`

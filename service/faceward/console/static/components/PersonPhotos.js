@@ -14,6 +14,7 @@ export function PersonPhotos({ person, onChange }) {
   const learnt = person.photos.filter((photo) => photo.learnt).length;
 
   const add = async () => {
+    await call("GetPerson", who); // If they were erased meanwhile, Enroll would create them anew.
     const { enrollment } = await call("Enroll", { ...who, photos: usablePhotos(chosen) });
     setChosen([]);
     onChange();
@@ -22,7 +23,7 @@ export function PersonPhotos({ person, onChange }) {
   };
   const tile = ({ photoId, crop, learnt, createTime }, index) => html`
     <${Face} key=${photoId} png=${crop} alt="Photo ${index + 1}, of ${dateAndTime(createTime)}">
-      ${learnt && html`<${Badge} label="Learnt" tone="info" />`}
+      ${!crop && "No picture"} ${learnt && html`<${Badge} label="Learnt" tone="info" />`}
       <${Ask}
         class="link"
         label="Erase"
@@ -40,8 +41,14 @@ export function PersonPhotos({ person, onChange }) {
       <div class="heading">
         <h2>Photos</h2>
         ${
-          may.enroll &&
-          html`<${Ask} label="Add photos" title="Add photos" confirm="Add" work=${add}>
+          may.addPhotos &&
+          html`<${Ask}
+            label="Add photos"
+            title="Add photos"
+            confirm="Add"
+            reset=${() => setChosen([])}
+            work=${add}
+          >
             <${PhotoPicker} photos=${chosen} setPhotos=${setChosen} />
           <//>`
         }

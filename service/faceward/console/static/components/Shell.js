@@ -20,7 +20,7 @@ const PAGES = {
   activity: { title: "Activity", view: Activity, needs: "readEvents" },
   people: { title: "People", view: People, needs: "readPeople" },
   person: { title: "Person", view: Person, needs: "readPeople", under: "people" },
-  add: { title: "Add someone", view: AddPerson, needs: "enroll", under: "people" },
+  add: { title: "Add someone", view: AddPerson, needs: "addPhotos", under: "people" },
   review: { title: "Review", view: Review, needs: "seeFaces" },
   doors: { title: "Doors", view: Doors, needs: "manageKeys" },
   accuracy: { title: "Accuracy", view: Accuracy, needs: "readPeople" },
@@ -28,17 +28,17 @@ const PAGES = {
 };
 
 export function Shell({ ownKey }) {
-  const may = permissionsOf(ownKey);
-  const route = useRoute();
-  const allowed = Object.keys(PAGES).filter((name) => may[PAGES[name].needs]);
-  const name = allowed.includes(route.page) ? route.page : allowed[0];
-  const page = PAGES[name];
-
   const collections = useLoaded(() => callAll("ListCollections", "collections"), []);
   const known = collections.data?.map((each) => each.name) ?? [];
   const [chosen, choose] = useState(sessionStorage.getItem("collection"));
   const collection = [chosen, "default", ...known].find((each) => known.includes(each));
   useEffect(() => void (chosen && sessionStorage.setItem("collection", chosen)), [chosen]);
+
+  const may = permissionsOf(ownKey, collections.data?.[known.indexOf(collection)]);
+  const route = useRoute();
+  const allowed = Object.keys(PAGES).filter((name) => may[PAGES[name].needs]);
+  const name = allowed.includes(route.page) ? route.page : allowed[0];
+  const page = PAGES[name];
 
   const main = useRef();
   const isFirstPage = useRef(true);

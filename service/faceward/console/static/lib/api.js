@@ -4,6 +4,7 @@
 export const server = new EventTarget();
 
 const TIMEOUT_MS = 60_000;
+const REOPEN_MS = 3_000;
 
 export class Refusal extends Error {
   constructor(reason, message) {
@@ -48,13 +49,33 @@ export async function callAll(method, field, fields = {}) {
   return items;
 }
 
-/** Calls `onEvent` with each event after the cursor, until the function that it returns is called. */
-export function followEvents(filter, cursor, onEvent) {
-  const given = Object.entries({ ...filter, cursor }).filter(([, value]) => value);
-  const source = new EventSource(`/v1/events?${new URLSearchParams(given)}`);
-  source.onmessage = (message) => onEvent(JSON.parse(message.data));
-  source.onerror = () => server.dispatchEvent(new Event("lost"));
-  return () => source.close();
+/**
+ * Calls `onEvent` with each event after the cursor, until the function that it returns is called.
+ * A stream that ends or is refused is opened again, and `onBroken` hears whether it is down.
+ */
+export function followEvents(filter, cursor, onEvent, onBroken) {
+  let source, retry;
+  const open = () => {
+    const given = Object.entries({ ...filter, cursor }).filter(([, value]) => value);
+    source = new EventSource(`/v1/events?${new URLSearchParams(given)}`);
+    source.onopen = () => onBroken(false);
+    source.onmessage = (message) => {
+      cursor = message.lastEventId;
+      onEvent(JSON.parse(message.data));
+    };
+    source.onerror = () => {
+      source.close();
+      onBroken(true);
+      retry = setTimeout(open, REOPEN_MS);
+      call("GetOwnKey").catch(() => {}); // This tells if the server or the session is lost too.
+    };
+  };
+  open();
+  return () => {
+    clearTimeout(retry);
+    source.close();
+    onBroken(false);
+  };
 }
 
 export async function signIn(secret) {

@@ -14,6 +14,12 @@ export const dateAndTime = (time) => calendar.format(new Date(time));
 export const count = (number, one, many = `${one}s`) =>
   `${(number ?? 0).toLocaleString()} ${number === 1 ? one : many}`;
 
+/** Such as "a, b, c and 21 more". */
+export function firstFew(items, shown = 3) {
+  const first = items.slice(0, shown).join(", ");
+  return items.length > shown ? `${first} and ${items.length - shown} more` : first;
+}
+
 export const oneIn = (rate) => `1 in ${Number((1 / rate).toPrecision(2)).toLocaleString()}`;
 
 /** The value of a datetime-local field, as the API takes it. */

@@ -62,6 +62,13 @@ export function useAction() {
   return { ...state, run };
 }
 
+/** Whether the tab is in view. */
+export function useVisible() {
+  const [visible, setVisible] = useState(!document.hidden);
+  useListener(document, "visibilitychange", () => setVisible(!document.hidden));
+  return visible;
+}
+
 /** The value once it has stopped changing. */
 export function useSettled(value, milliseconds = 200) {
   const [settled, setSettled] = useState(value);

@@ -1,6 +1,6 @@
 // What to show to each role. The server enforces all of this by itself.
 
-export function permissionsOf(key) {
+export function permissionsOf(key, collection) {
   const admin = key.role === "ROLE_ADMIN";
   const officer = admin || key.role === "ROLE_OFFICER";
   const enroller = admin || key.role === "ROLE_ENROLLER";
@@ -8,7 +8,8 @@ export function permissionsOf(key) {
     readPeople: officer || enroller,
     readEvents: officer,
     ban: officer,
-    enroll: enroller,
+    edit: enroller,
+    addPhotos: enroller && collection?.space !== "vector",
     seeFaces: admin,
     erase: admin,
     manageCollections: admin,

@@ -1,5 +1,5 @@
 import { Ask } from "../components/Dialog.js";
-import { Badge, Loaded } from "../components/Feedback.js";
+import { Badge, Loaded, withCode } from "../components/Feedback.js";
 import { Input, Select } from "../components/Fields.js";
 import { call } from "../lib/api.js";
 import { count, oneIn } from "../lib/format.js";
@@ -20,7 +20,7 @@ function StrangerRate({ found, update }) {
       : "None, since nobody can be matched yet",
     "With a claimed ID": `At most ${oneIn(found.verifyRate)}`,
     Enrolled: `${count(people, "person", "people")}, in the ${found.space} space`,
-    "The estimate": calibration.explanation,
+    "The estimate": withCode(calibration.explanation),
   };
   return html`
     <section class="card stack">
@@ -32,6 +32,7 @@ function StrangerRate({ found, update }) {
             label="Change"
             title="Strangers who get in"
             confirm="Save"
+            reset=${() => setRate(strangerRate)}
             work=${update({ strangerRate: rate })}
           >
             <${Select}
@@ -45,7 +46,7 @@ function StrangerRate({ found, update }) {
         }
       </div>
       <p><span class="large">${oneIn(strangerRate)}</span> tries by strangers, at most</p>
-      ${found.unavailable && html`<p class="notice bad">${found.unavailable}</p>`}
+      ${found.unavailable && html`<p class="notice bad">${withCode(found.unavailable)}</p>`}
       <dl>
         ${Object.entries(facts).map(
           ([term, fact]) =>
@@ -101,7 +102,7 @@ function Learning({ found: { learn, name }, update, reload }) {
 }
 
 function KeptFaces({ found: { keepFacesDays = 0 }, update }) {
-  const [days, setDays] = useState(keepFacesDays || USUAL_DAYS);
+  const [days, setDays] = useState();
   return html`
     <section class="card stack">
       <h2>Keeping faces seen at doors <${OnOrOff} on=${keepFacesDays} /></h2>
@@ -120,6 +121,7 @@ function KeptFaces({ found: { keepFacesDays = 0 }, update }) {
             label=${keepFacesDays ? "Change the days" : "Keep faces"}
             title="Keep faces seen at doors"
             confirm="Save"
+            reset=${() => setDays(keepFacesDays || USUAL_DAYS)}
             work=${update({ keepFacesDays: Number(days) })}
           >
             <${Input}

@@ -4,7 +4,7 @@ import { Checkbox, Input, Select } from "../components/Fields.js";
 import { call, callAll, followEvents } from "../lib/api.js";
 import { csv, download } from "../lib/files.js";
 import { fromField, toField } from "../lib/format.js";
-import { useCall, usePages, useSettled } from "../lib/hooks.js";
+import { useCall, usePages, useSettled, useVisible } from "../lib/hooks.js";
 import { html, useEffect, useSession, useState } from "../lib/ui.js";
 import { DECISIONS, describe } from "../lib/words.js";
 
@@ -42,9 +42,10 @@ async function saveCsv(filter) {
   download("faceward-events.csv", "text/csv", csv([headings, ...rows]));
 }
 
-/** The events that have come since the list was loaded, newest first. */
+/** The events that have come since the list was loaded, newest first, and whether more can come. */
 function useFollowed(list, filter, following) {
   const [followed, setFollowed] = useState({});
+  const [broken, setBroken] = useState(false);
   const events = followed.after === list.data ? (followed.events ?? []) : [];
   useEffect(() => {
     if (!list.data || !following) return;
@@ -53,13 +54,13 @@ function useFollowed(list, filter, following) {
         after: list.data,
         events: [event, ...(earlier.after === list.data ? earlier.events : [])],
       }));
-    return followEvents(filter, events[0]?.eventId ?? list.data.cursor, add);
+    return followEvents(filter, events[0]?.eventId ?? list.data.cursor, add, setBroken);
   }, [list.data, following]);
   useEffect(
     () => void (events.length >= MOST_FOLLOWED && list.reload()),
     [events.length >= MOST_FOLLOWED],
   );
-  return events;
+  return { events, broken };
 }
 
 export function Activity({ door = "", person = "" }) {
@@ -68,7 +69,10 @@ export function Activity({ door = "", person = "" }) {
   const [following, setFollowing] = useState(true);
   const filter = useSettled(filterOf(collection, chosen));
   const list = usePages("ListEvents", "events", { filter, pageSize: PAGE_SIZE });
-  const events = [...useFollowed(list, filter, following), ...list.items];
+  // A browser opens six connections to a server, so six tabs that follow would block every call.
+  const visible = useVisible();
+  const followed = useFollowed(list, filter, following && visible);
+  const events = [...followed.events, ...list.items];
   const traffic = useCall("CountEvents", { hours: DOORS_OF_HOURS }).data?.doors ?? [];
   const doors = new Set([...traffic, ...events, chosen].map((each) => each.door).filter(Boolean));
 
@@ -95,6 +99,7 @@ export function Activity({ door = "", person = "" }) {
       <${Input} label="From" type="datetime-local" ...${field("from")} />
       <${Input} label="Until" type="datetime-local" ...${field("until")} />
     </div>
+    ${followed.broken && html`<p class="notice warn" role="status">New decisions are not arriving. Trying again…</p>`}
     <${Loaded} state=${list}>
       ${() => (events.length ? html`<${EventTable} label="Decisions" events=${events} />` : empty)}
     <//>

@@ -62,7 +62,6 @@ export function Doors() {
       liveness,
     };
     showSecret(await call("CreateKey", key));
-    setValues(NEW_DOOR);
   };
   const card = (door) =>
     html`<${DoorCard}
@@ -82,6 +81,7 @@ export function Doors() {
         label="Add a door"
         title="Add a door"
         confirm="Create its key"
+        reset=${() => setValues(NEW_DOOR)}
         work=${create}
       >
         <${Input}

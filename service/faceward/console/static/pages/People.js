@@ -3,7 +3,7 @@ import { Checkbox, Input } from "../components/Fields.js";
 import { PersonLink } from "../components/PersonLink.js";
 import { PersonStatus } from "../components/PersonStatus.js";
 import { Table } from "../components/Table.js";
-import { dateAndTime, when } from "../lib/format.js";
+import { dateAndTime, firstFew, when } from "../lib/format.js";
 import { usePages, useSettled } from "../lib/hooks.js";
 import { linkTo } from "../lib/routes.js";
 import { html, useSession, useState } from "../lib/ui.js";
@@ -24,9 +24,9 @@ export function People() {
 
   const row = (person) => html`
     <tr key=${person.personId}>
-      <td><${PersonLink} id=${person.personId} name=${person.name} /></td>
+      <td class="text"><${PersonLink} id=${person.personId} name=${person.name} /></td>
       <td><${PersonStatus} person=${person} /></td>
-      <td>${person.groups?.join(", ")}</td>
+      <td class="text">${firstFew(person.groups ?? [])}</td>
       <td class="short">${person.expireTime && dateAndTime(person.expireTime)}</td>
       ${
         may.readEvents &&
@@ -36,10 +36,10 @@ export function People() {
     </tr>
   `;
   const headings = ["Person", "Status", "Groups", "Until"];
-  if (may.readEvents) headings.push("Last seen", "Recent misses");
+  if (may.readEvents) headings.push("Last let in", "Recent misses");
 
   let empty = html`<${Empty} title="Nobody is enrolled yet">
-    ${may.enroll && "Add a person here with the webcam or a photo. "} A whole staff list goes in
+    ${may.addPhotos && "Add a person here with the webcam or a photo. "} A whole staff list goes in
     with <code>faceward enroll staff.xlsx</code>.
   <//>`;
   if (query) {
@@ -53,7 +53,7 @@ export function People() {
     <div class="heading">
       <h1>People</h1>
       ${
-        may.enroll &&
+        may.addPhotos &&
         html`<a class="button" href=${linkTo("add", { visitor: "yes" })}>Day pass</a>
           <a class="button primary" href=${linkTo("add")}>Add a person</a>`
       }

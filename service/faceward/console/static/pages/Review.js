@@ -1,3 +1,4 @@
+import { Ask } from "../components/Dialog.js";
 import { EventFace, Face } from "../components/Face.js";
 import { ActionButton, Empty, Loaded, More } from "../components/Feedback.js";
 import { PersonLink } from "../components/PersonLink.js";
@@ -28,6 +29,17 @@ function Candidate({ event }) {
   `;
 }
 
+/** It asks first, since a stranger who looks like the candidate is listed as a miss too. */
+const Confirm = ({ miss, work }) => html`
+  <${Ask} label="Yes, add this photo" title="Add this photo?" confirm="Add" work=${work}>
+    <div class="columns">
+      <${EventFace} event=${miss}>At the door<//>
+      <${Candidate} event=${miss} />
+    </div>
+    <p>This face will then open doors as <bdi>${miss.name || miss.candidate}</bdi>.</p>
+  <//>
+`;
+
 /** One face's tries. A confirmation enrolls the first one shown, and no other. */
 function Tries({ events, onDone }) {
   const miss = events.find((event) => event.reason === "NEAR_MISS");
@@ -45,7 +57,7 @@ function Tries({ events, onDone }) {
     <article class="card stack">
       <div class="heading">
         <h2>${main.candidate ? "Is this the same person?" : "A stranger"}</h2>
-        ${miss && html`<${ActionButton} kind="primary" work=${confirm}>Yes, add this photo<//>`}
+        ${miss && html`<${Confirm} miss=${miss} work=${confirm} />`}
         <${ActionButton} work=${() => dismiss(events)}>Dismiss<//>
       </div>
       <div class="columns">
