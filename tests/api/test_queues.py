@@ -2,6 +2,7 @@ import contextlib
 import gc
 import threading
 import weakref
+from concurrent.futures import wait
 
 from faceward import FacewardError, limits
 from faceward.api.queues import HELD_BYTES, RequestQueue
@@ -78,6 +79,25 @@ def test_waiting_keys_take_turns():
     for job in jobs:
         job.result()
     assert "".join(ran) == "abcabaa"
+
+
+def test_a_key_whose_slow_calls_hold_every_turn_keeps_only_itself_waiting():
+    queue, go, started = RequestQueue("door", 3, 64), threading.Event(), threading.Semaphore(0)
+
+    def slow():
+        started.release()
+        go.wait()
+
+    jobs = [queue.submit("a", slow) for _ in range(5)]
+    try:
+        assert all(started.acquire(timeout=60) for _ in range(3))
+        assert queue.run("b", lambda: "served", 60) == "served"
+        jobs += [queue.submit(key, slow) for key in "bbcd"]
+        assert all(started.acquire(timeout=60) for _ in range(2))
+        assert [job.running() for job in jobs] == [1, 1, 1, 0, 0, 1, 0, 1, 0]
+    finally:
+        go.set()
+    assert not wait(jobs, 60).not_done
 
 
 def test_a_call_whose_deadline_passes_in_the_queue_is_never_run():

@@ -56,7 +56,8 @@ class RequestQueue:
     """A call takes a place, is read when there is room for its bytes, and then gets a turn.
 
     A slow upload therefore never holds a turn, and a refused call costs no memory. Places and
-    bytes are shared out among keys, and the keys that wait take turns.
+    bytes are shared out among keys, and the keys that wait take turns. When a few keys hold every
+    turn, another key gets an extra one, so that it need not wait for their slow calls.
     """
 
     def __init__(self, name: str, turns: int, queue: int = 0, *, run_inline: bool = False) -> None:
@@ -70,8 +71,10 @@ class RequestQueue:
         self._waiting: dict[str, dict[Future[Any], Callable[[], Any]]] = {}  # next key first
         self._unfinished = 0
         self._work_seconds = self._counted_until = 0.0
+        self._running: Counter[str] = Counter()  # jobs on workers, by key
         # Where calls do not queue, as for streams, each place has its own thread.
-        self._workers = ThreadPoolExecutor(turns if queue else self.capacity, name)
+        self._turns = turns if queue else self.capacity
+        self._workers = ThreadPoolExecutor(2 * self._turns - 1, name)
         self._run_inline = run_inline
         self._lock = threading.Lock()
         self._room = threading.Condition(self._lock)
@@ -167,7 +170,8 @@ class RequestQueue:
             try:
                 return work()
             finally:
-                self._finished()
+                with self._lock:
+                    self._count_unfinished(-1)
         job = self.submit(key, work)
         try:
             if not wait([job], seconds).done and job.cancel():
@@ -184,7 +188,9 @@ class RequestQueue:
         with self._lock:
             self._count_unfinished(1)
             self._waiting.setdefault(key, {})[job] = work
-        self._workers.submit(self._run_next)
+            has_turn = self._has_turn(key)
+        if has_turn:  # Otherwise a busy worker comes to it.
+            self._workers.submit(self._run_waiting)
         return job
 
     def _withdraw(self, key: str, job: Future[Any]) -> None:
@@ -194,11 +200,21 @@ class RequestQueue:
             if not self._waiting[key]:
                 del self._waiting[key]
 
-    def _run_next(self) -> None:
+    def _has_turn(self, key: str) -> bool:
+        is_owed_one = key not in self._running and len(self._running) < self._turns
+        return is_owed_one or self._running.total() < self._turns
+
+    def _run_waiting(self) -> None:
+        while self._run_next():
+            pass
+
+    def _run_next(self) -> bool:
+        """Runs a job of the key that has the fewest running, if it has a turn."""
         with self._lock:
-            if not self._waiting:
-                return
-            key = next(iter(self._waiting))
+            key = min(self._waiting, key=self._running.__getitem__, default=None)
+            if key is None or not self._has_turn(key):
+                return False
+            self._running[key] += 1
             jobs = self._waiting.pop(key)
             job = next(iter(jobs))
             work = jobs.pop(job)
@@ -210,12 +226,11 @@ class RequestQueue:
         except BaseException as error:
             job.set_exception(error)
         finally:
-            self._finished()
+            with self._lock:
+                self._count_unfinished(-1)
+                self._running -= Counter([key])
             del job  # the same cycle as in `run`
-
-    def _finished(self) -> None:
-        with self._lock:
-            self._count_unfinished(-1)
+        return True
 
 
 def make_queues(cores: int, queue: int) -> dict[str, RequestQueue]:
