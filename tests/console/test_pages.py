@@ -234,8 +234,11 @@ def test_review_confirms_a_miss_and_dismisses_a_strangers_tries_together(site, p
     site.admin.enroll("a", photos[0][:1])
     door, page = site.door(), site.open("review")
     expect(page.get_by_text("Faces at the door are not kept")).to_be_visible()
-    site.admin.update_collection(keep_faces_days=1, stranger_rate=1e-9)
-    missed = next(photo for photo in photos[0][1:] if not door.identify(photo))
+    site.admin.update_collection(stranger_rate=1e-9)
+    misses = [photo for photo in photos[0][1:] if not door.identify(photo)]
+    missed = max(misses, key=lambda photo: site.admin.identify(photo).scores.filter_output)
+    site.admin.update_collection(keep_faces_days=1)
+    door.identify(missed)
     for photo in photos[5][:3]:
         door.identify(photo)
     page.reload()
