@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
-for name in ("door", "search", "scale", "calls"):
+for name in ("door", "search", "scale", "calls", "people", "replicas", "watch", "spaces", "events"):
     print(f"\n## {name}", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]], check=True)
+    faces = [] if name == "events" else sys.argv[1:]
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *faces], check=True)

@@ -15,6 +15,7 @@ import itertools
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ import numpy as np
 from benchmarks import scenes
 from benchmarks.lock import lock_seconds
 from benchmarks.peer import Peer
+from benchmarks.sites import median_time
 from benchmarks.tables import CORES, bounded, bounds_header, header, in_turns, ratio, row, timed
 from faceward.client import Applicant, Liveness
 from faceward.demo.scratch_server import ScratchServer
@@ -100,6 +102,14 @@ def latency(door, peer, frames, rounds):
     return in_turns(rounds, ours, lambda: 1e3 * np.median([peer.latency(f) for f in frames]))
 
 
+def cost_of_liveness(server, door, frames, rounds):
+    with new_door(server, liveness=False) as unchecked:
+        on, off = in_turns(
+            rounds, *(partial(median_time, each.identify, frames) for each in (door, unchecked))
+        )
+    return np.median(on - off)
+
+
 def throughput(door, peer, frames, rounds):
     frames = frames * 2 * CORES
     with ThreadPoolExecutor(DOORS) as doors:
@@ -148,10 +158,10 @@ def after_a_start(server, frame):
     return "The first Identify", times[0], "the hundredth", np.median(times[-11:]), "2×"
 
 
-def new_door(server, collection="default"):
-    """A client with a default door key of its own, as each camera has."""
+def new_door(server, collection="default", **settings):
+    """A client with a door key of its own, as each camera has."""
     with server.client() as admin:
-        secret = admin.create_key(f"door-{time.time_ns()}", "door").secret
+        secret = admin.create_key(f"door-{time.time_ns()}", "door", **settings).secret
     return server.client(collection, api_key=secret)
 
 
@@ -203,6 +213,7 @@ def main():
         frames = against_opencv(server, admin, people, probes, arguments.rounds)
         against_insightface(server, people[:ARCFACE_PEOPLE], probes, arguments.rounds)
         with new_door(server) as door:
+            liveness = cost_of_liveness(server, door, frames, arguments.rounds)
             lock = lock_per_call(server, door, frames)
             enroller.create_collection()
             bounds = [during_a_batch(enroller, door, frames, people[:500])]
@@ -210,6 +221,7 @@ def main():
     bounds_header()
     for cells in bounds:
         bounded(*cells)
+    row("The liveness check adds", f"{liveness * 1e3:.2f} ms", "", "", "", "1.5 ms")
     row("Python's lock, held for each door call", f"{lock * 1e3:.2f} ms", "", "", "", "0.8 ms")
 
 

@@ -85,6 +85,9 @@ def calls(file):
 def type_of(field, message):
     scalar = FieldDescriptorProto.Type.Name(field.type).removeprefix("TYPE_").lower()
     name = link(field.type_name) or scalar
+    for entry in message.nested_type:
+        if entry.options.map_entry and field.type_name.endswith(f".{entry.name}"):
+            return "map from {} to {}".format(*(type_of(each, entry) for each in entry.field))
     if field.label == field.LABEL_REPEATED:
         return f"repeated {name}"
     if field.proto3_optional:
