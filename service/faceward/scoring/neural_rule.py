@@ -38,9 +38,9 @@ _CAUTION_IF_ALL_FLAWED = 0.06  # does not fade: such strangers have a heavier ta
 # limits what one person counts for, so that a twin is not taken for a flaw.
 _THIRD_PEOPLE, _USUAL_LIKENESS, _MOST_LIKENESS, _THIRD_PEOPLE_GAIN = 4, 1.55, 3.0, 4.0
 
-# A weak match is the easiest to owe to a flaw, so there the flaw counts twice. These are the shares
-# of strangers' pairs at which a match starts to be weak, and is wholly so.
-_WEAK_MATCH = (3e-6, 3e-5)
+# A weak match is the easiest to owe to a flaw, so the flaw's factor counts for more there. These
+# are the shares of strangers' pairs at which a match is strong and weak, and its powers there.
+_STRONG_AND_WEAK, _FLAW_POWERS = (3e-6, 3e-5), (0.7, 2.0)
 
 _MANY_PHOTOS = 0.012  # a filter of many photos lies this much nearer to its look-alikes
 ENROLLED_TWICE = 0.6  # a pair with a higher output says nothing about strangers
@@ -75,7 +75,7 @@ class NeuralImpostorModel:
     def __init__(self, constants: NeuralConstants, sample: Sequence[tuple[str, Template]]) -> None:
         self._constants = constants
         self.people = len(sample)
-        self._weak_gaps = [constants.tail.gap(share) for share in _WEAK_MATCH]
+        self._match_gaps = [constants.tail.gap(share) for share in _STRONG_AND_WEAK]
         self._cohort = Cohort(sample, PRIOR_PEOPLE) if sample else None
         filters = np.array([template.filter for _, template in sample], np.float32)
         filters = filters.reshape(self.people, constants.dimension)
@@ -113,7 +113,9 @@ class NeuralImpostorModel:
         else:
             gap, cosines = self._cohort.compare(pair, person_id)
             factor *= self._third_people_factor(cosines)
-        gap *= factor ** (1 + _progress(gap * factor, self._weak_gaps))
+        least, most = _FLAW_POWERS
+        weakness = _progress(gap * factor**least, self._match_gaps)
+        gap *= factor ** (least + weakness * (most - least))
         gap *= 1 + _MANY_PHOTOS * (1 - 1 / len(template.vectors))
         return max(1 - gap, -1.0)
 
