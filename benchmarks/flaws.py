@@ -32,6 +32,10 @@ def defocus(image, random):
     return grainy(image.filter(ImageFilter.GaussianBlur(5.5)), random, 5)
 
 
+def soft(image, random):
+    return grainy(image.filter(ImageFilter.GaussianBlur(3)), random, 5)
+
+
 def pixelated(image, _):
     return image.resize((30, 30)).resize(image.size, Image.Resampling.NEAREST)
 
@@ -110,6 +114,7 @@ BLURS = ("defocus", "low_resolution", "smoothing")
 COVERS = ("mask", "sunglasses", "mask_and_sunglasses")
 FLAWS = {
     "Blur σ 5.5, then noise σ 5": Flaw(defocus, BLURS),
+    "Blur σ 3, then noise σ 5": Flaw(soft, BLURS),
     "Pixelated to 30×30": Flaw(pixelated, ("pixelation",)),
     "Mask and sunglasses": Flaw(disguised, COVERS),
     "Wide-angle bulge": Flaw(bulge, ("lens",)),

@@ -65,6 +65,19 @@ def test_a_photo_that_its_owner_could_hardly_match_is_refused(encoder, crops, fl
     assert reasons(map(flaw, firsts)).count(Reason.POOR_QUALITY) >= 8
 
 
+def test_a_few_hopeless_photos_leave_the_other_peoples_threshold_alone(encoders, crops):
+    encoder = encoders["sface"]
+    spoilt = encoder.basis.project([pixelated(own[0]) for own in crops.values()][:10]).vectors
+    flaws = encoder.rule.constants.flaws
+    drawn = unit(flaws.clean_mean + Population().photos(2000)[:, 0])
+    clean = drawn[flaws.severity(drawn).argsort()[:200], None]
+    galleries = (
+        gallery_of(p, encoder.rule) for p in (clean, np.vstack([spoilt[:, None], clean[10:]]))
+    )
+    without, with_them = (gallery.calibration.threshold for gallery in galleries)
+    assert with_them == pytest.approx(without, abs=0.005)
+
+
 def test_the_guards_see_a_shared_flaw_only_where_both_photos_have_it(encoder, crops):
     (first, *_), (second, *_), *_ = crops.values()
     clean, *flawed = encoder.basis.project([first, pixelated(first), pixelated(second)]).vectors

@@ -50,7 +50,7 @@ class FlawDetector:
         length = float(np.linalg.norm(shift)) + 1e-6
         common = float(np.quantile(offsets @ shift, 0.1)) / length + _CHANCE_OFFSET
         mild = float(np.interp(np.median(self.severity(filters)), _HOPELESS_SEVERITY, (1, 0)))
-        return self.clean_mean + shift * mild * min(max(common / length, 0.0), 1.0)
+        return np.asarray(self.clean_mean + shift * mild * min(max(common / length, 0.0), 1.0))
 
     def gap_factor(self, pair: Vectors, centre: Vector) -> float:
         """By what to multiply 1 − the cosine of two vectors. It is 1 unless they share a flaw."""

@@ -29,9 +29,9 @@ _WELL_MEASURED, _FAR_TAIL_MARGIN = 1e-2, 0.02
 # which fades as it grows. The share rises from the first of these to the second where rightful
 # people can spare it, since their own photos agree closely, and where the photos are flawed.
 _CAUTION = (0.165, 0.31)
-_AGREEMENT_ABOVE_USUAL, _MEAN_SEVERITY = (-0.06, 0.12), (0.07, 0.25)
+_AGREEMENT_ABOVE_USUAL, _MEAN_SEVERITY, _MOST_SEVERITY = (-0.06, 0.12), (0.07, 0.25), 0.5
 _CAUTION_HALVED_AT, _CAMERA_SHOWN_BY = 23, 7  # people
-_CAUTION_IF_ALL_FLAWED = 0.06  # does not fade: such strangers have a heavier tail
+_CAUTION_IF_ALL_FLAWED = 0.09  # does not fade: such strangers have a heavier tail
 
 # A flaw that the detector does not know still shows once several people have it: both faces then
 # resemble the same third people. The two cosines are in units of the usual spread. The second
@@ -81,7 +81,9 @@ class NeuralImpostorModel:
         filters = filters.reshape(self.people, constants.dimension)
         self._flaw_centre = constants.flaws.centre_for(filters)
 
-        severity = round(float(constants.flaws.severity(filters).mean()), 5) if sample else 0.0
+        # Capped, so that a few hopeless photos do not narrow everyone else's interval.
+        severities = np.minimum(constants.flaws.severity(filters), _MOST_SEVERITY)
+        severity = round(float(severities.mean()), 5) if sample else 0.0
         flawed = _progress(severity, _MEAN_SEVERITY)
         agreeing = _progress(_agreement(sample) - constants.usual_agreement, _AGREEMENT_ABOVE_USUAL)
         unknown = 1 / (1 + (self.people / _CAUTION_HALVED_AT) ** 2)
