@@ -139,12 +139,16 @@ def report_decisions(rows, walks):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faces", type=Path, default=SHARED / "faces" / "lfw_dev")
+    parser.add_argument("faces", nargs="?", type=Path, default=SHARED / "faces")
     parser.add_argument("--passages", type=int, default=100)
     parser.add_argument("--bitrate", default="4M", help="of the clips, which sets decoding's cost")
     args = parser.parse_args()
 
-    people = [(name, files) for name, files in people_in(args.faces).items() if len(files) >= 3]
+    people = [
+        (name, files)
+        for name, files in people_in(args.faces / "lfw_dev").items()
+        if len(files) >= 3
+    ]
     strangers = args.passages // 4
     cast = [(name, files[2]) for name, files in people[: args.passages - strangers]]
     cast += [(None, files[0]) for _, files in people[ENROLLED:][:strangers]]
