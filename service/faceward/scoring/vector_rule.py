@@ -36,7 +36,7 @@ class _TooFew:
     def __init__(self, people: int) -> None:
         self.people = people
         self.explanation = (
-            f"Nobody is matched until {MINIMUM_PEOPLE} people are enrolled, and there are "
+            f"Nobody is matched until {MINIMUM_PEOPLE} people are enrolled, and the gallery has "
             f"{people}: only the gallery can show how alike strangers are in these embeddings."
         )
 
