@@ -223,7 +223,9 @@ def test_a_person_is_edited_suspended_banned_exported_and_erased_after_asking(si
     assert (exported["records"][0]["person"]["name"], len(exported["events"])) == (MARKUP, 1)
 
     press(page, "Erase")
+    expect(page.get_by_role("dialog")).to_be_visible()
     page.keyboard.press("Escape")
+    expect(page.locator("dialog")).to_have_count(0)
     assert site.admin.get_person("a&b#?").name == MARKUP
     press(page, "Erase")
     confirm(page, "Erase for good")

@@ -8,7 +8,7 @@ from tools.testbed.made_up import Population, neural_rule
 
 VECTORS = {
     Photo(f"p{person}", Path(str(shot))): vector
-    for person, own in enumerate(Population(noise=0.85).photos(200, 10))
+    for person, own in enumerate(Population(noise=0.95).photos(200, 10))
     for shot, vector in enumerate(own)
 }
 

@@ -5,7 +5,7 @@ import io
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from PIL import Image, ImageFilter
+from PIL import Image
 from sqlalchemy import update
 
 from faceward import Reason
@@ -76,11 +76,11 @@ def test_a_confirmed_miss_joins_the_photos_and_is_matched_from_then_on(site):
     assert door.identify(missed).person_id == event.candidate
 
 
-def test_a_blurred_frames_event_has_the_reason(site):
+def test_a_dark_frames_event_has_the_reason(site):
     admin, door, photos = site
-    blurred = io.BytesIO()
-    Image.open(photos[0][1]).filter(ImageFilter.GaussianBlur(3.5)).save(blurred, "PNG")
-    assert door.identify(blurred.getvalue()).reason == events_of(admin)[0].reason == "BLURRED"
+    dark = io.BytesIO()
+    Image.open(photos[0][1]).point(lambda level: level // 14).save(dark, "PNG")
+    assert door.identify(dark.getvalue()).reason == events_of(admin)[0].reason == "TOO_DARK"
 
 
 def test_faces_go_with_their_person_their_time_and_the_setting(server, site):

@@ -47,7 +47,7 @@ class Service:
             settings.staleness_seconds,
         )
         self.trail = AuditTrail(database)
-        self.recognition = Recognition(self.replica, self.trail, observer)
+        self.recognition = Recognition(self.replica, self.trail, observer, settings.cores)
         self.is_ready = Readiness(self.replica, self.trail, self.recognition).is_ready
         self.enrollment = Enrollment(self.replica, self._workers)
 

@@ -1,6 +1,5 @@
 """The gRPC channels to a server: TLS, and how soon a silent server is given up."""
 
-import contextlib
 from typing import Any
 
 import grpc
@@ -12,7 +11,6 @@ from faceward.settings import Settings, is_loopback, read_file
 from faceward.v1.service_pb2_grpc import FacewardServiceStub
 
 _QUICK_BYTES = 2**19
-_RECONNECT_SECONDS = 2
 _OPTIONS = (
     ("grpc.max_receive_message_length", 2 * limits.MESSAGE_BYTES),
     ("grpc.enable_http_proxy", 0),
@@ -63,13 +61,9 @@ class Channels:
             self._stubs[channel] = FacewardServiceStub(channel)
         return getattr(self._stubs[channel], name)
 
-    def await_reconnection(self) -> None:
-        """After a restart of the server, each channel ends its own back-off at its own time."""
-        if self._patient in self._stubs:
-            connecting = grpc.channel_ready_future(self._patient)
-            with contextlib.suppress(grpc.FutureTimeoutError):
-                connecting.result(_RECONNECT_SECONDS)
-            connecting.cancel()
+    @property
+    def in_use(self) -> list[grpc.Channel]:
+        return [self.quick, self._patient] if self._patient in self._stubs else [self.quick]
 
     def close(self) -> None:
         self.quick.close()

@@ -61,18 +61,21 @@ class Client(
 
     def is_ready(self, wait: float = 0) -> bool:
         """Whether the server answers calls, or comes to within `wait` seconds. It needs no key."""
-        from grpc_health.v1 import health_pb2, health_pb2_grpc
-
-        health: Any = health_pb2_grpc.HealthStub(self._connection.channel)
         deadline = time.monotonic() + wait
-        while True:
-            try:
-                status = health.Check(health_pb2.HealthCheckRequest(), timeout=3).status
-            except grpc.RpcError:
-                status = None
-            if status == health_pb2.HealthCheckResponse.SERVING:
-                self._connection.channels.await_reconnection()
-                return True
+        # After a restart of the server, each channel ends its own back-off at its own time.
+        while not all(map(_is_serving, self._connection.channels.in_use)):
             if time.monotonic() >= deadline:
                 return False
             time.sleep(0.05)
+        return True
+
+
+def _is_serving(channel: grpc.Channel) -> bool:
+    from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+    health: Any = health_pb2_grpc.HealthStub(channel)
+    try:
+        status = health.Check(health_pb2.HealthCheckRequest(), timeout=3).status
+    except grpc.RpcError:
+        return False
+    return bool(status == health_pb2.HealthCheckResponse.SERVING)

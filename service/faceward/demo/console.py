@@ -5,7 +5,7 @@ import random
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageOps
 
 from faceward.client import Applicant
 from faceward.demo.scratch_server import ScratchServer
@@ -65,8 +65,8 @@ class DemoSite:
         if chance < 0.03:
             self._hold_up(photo)
         elif chance < 0.1:
-            blurred = Image.open(photo).filter(ImageFilter.GaussianBlur(3.5))
-            self._doors["front-door"].identify(_jpeg(blurred))
+            dark = Image.open(photo).point(lambda level: level // 14)
+            self._doors["front-door"].identify(_jpeg(dark))
         else:
             self._doors["lab-door" if chance < 0.35 else "front-door"].identify(photo)
 

@@ -9,7 +9,7 @@ from faceward.app.audit import AuditTrail
 from faceward.app.events.event import Event
 from faceward.app.people.records import resolve_id
 from faceward.app.recognition.calibrations import DoorCalibrations
-from faceward.app.recognition.frames import Frame, read_frame, sees_scenes
+from faceward.app.recognition.frames import Frame, FrameReader, sees_scenes
 from faceward.app.recognition.learning import Learning
 from faceward.app.recognition.outcome import Answer, Outcome, answer_to, outcome_of
 from faceward.errors import FacewardError
@@ -39,7 +39,8 @@ def unusable(frame: Frame) -> Outcome:
 
 
 class Recognition:
-    def __init__(self, replica: Replica, trail: AuditTrail, observer: Observer) -> None:
+    def __init__(self, replica: Replica, trail: AuditTrail, observer: Observer, cores: int) -> None:
+        self.frames = FrameReader(replica, cores)
         self.replica = replica
         self.calibrations = DoorCalibrations(replica)
         self.learning = Learning(replica)
@@ -83,7 +84,7 @@ class Recognition:
     def _decide(
         self, caller: Caller, collection: str, face: PhotoOrVector, question: Question
     ) -> Answer:
-        loaded, frame = read_frame(self.replica, caller, collection, face)
+        loaded, frame = self.frames.read(caller, collection, face)
         if frame.probe is None:
             return self.conclude(caller, loaded, question, unusable(frame), frame)
         with stage("decide"):

@@ -1,5 +1,7 @@
 """From a picture or vector that a caller sends, to the little that a decision needs of it."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from faceward.access import Caller, Permission, Role
@@ -8,9 +10,9 @@ from faceward.errors import FacewardError
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.scoring.values import Probe
-from faceward.spaces.encoder import PhotoOrVector
+from faceward.spaces.encoder import PhotoOrVector, probe_of
 from faceward.timing import stage
-from faceward.vision.capture import Box, Measure
+from faceward.vision.capture import Box, Capture, Measure
 from faceward.vision.liveness import LivenessNetworks, framing_refusal
 
 
@@ -26,36 +28,60 @@ class Frame:
     liveness_score: float | None = None  # None if it was not checked
 
 
-def read_frame(
-    replica: Replica, caller: Caller, collection: str, face: PhotoOrVector
-) -> tuple[LoadedCollection, Frame]:
-    """The collection is as it stands after the reading, which takes time."""
-    caller.require(Permission.DECIDE)
-    while True:
-        loaded = replica.collection(caller, collection)
-        loaded.searchable()
-        frame = _read(replica, caller, loaded, face)
-        if replica.collection(caller, collection) is loaded:
-            return loaded, frame
-
-
 def sees_scenes(loaded: LoadedCollection) -> bool:
     """Whether the collection takes whole frames. A vector or a bare crop cannot be checked."""
     return loaded.options.detector and loaded.space.takes_photos
 
 
-def _read(replica: Replica, caller: Caller, loaded: LoadedCollection, face: PhotoOrVector) -> Frame:
-    checked = caller.role is Role.DOOR and caller.liveness and sees_scenes(loaded)
-    networks = replica.models.load(LivenessNetworks) if checked else None
-    encoded = loaded.encoder.read(face)
-    if (capture := encoded.capture) is None:
-        return Frame(encoded.probe)
-    refusal = capture.refusal or (framing_refusal(capture) if networks else None)
-    if refusal:
-        return Frame(None, refusal, capture.box, capture.crop)
-    score = None
-    if networks:
-        assert capture.scene
-        with stage("liveness"):
-            score = networks.score(capture.scene)
-    return Frame(encoded.probe, None, capture.box, capture.crop, capture.measures, score)
+class FrameReader:
+    """Safe to call from many threads."""
+
+    def __init__(self, replica: Replica, cores: int) -> None:
+        self._replica = replica
+        self._cores = cores
+        self._reads: list[None] = []  # one for each frame that is being read
+        self._second_core = ThreadPoolExecutor(max(cores // 2, 1), "liveness")
+
+    def read(
+        self, caller: Caller, collection: str, face: PhotoOrVector
+    ) -> tuple[LoadedCollection, Frame]:
+        """The collection is as it stands after the reading, which takes time."""
+        caller.require(Permission.DECIDE)
+        self._reads.append(None)
+        try:
+            while True:
+                loaded = self._replica.collection(caller, collection)
+                loaded.searchable()
+                frame = self._read(caller, loaded, face)
+                if self._replica.collection(caller, collection) is loaded:
+                    return loaded, frame
+        finally:
+            self._reads.pop()
+
+    def _read(self, caller: Caller, loaded: LoadedCollection, face: PhotoOrVector) -> Frame:
+        encoder = loaded.encoder
+        if not isinstance(face, bytes):
+            return Frame(Probe(encoder.checked(face)))
+        checked = caller.role is Role.DOOR and caller.liveness and sees_scenes(loaded)
+        networks = self._replica.models.load(LivenessNetworks) if checked else None
+        capture = encoder.extractor.capture(face, enrolling=False)
+        if refusal := capture.refusal or (framing_refusal(capture) if networks else None):
+            return Frame(None, refusal, capture.box, capture.crop)
+        assert capture.crop is not None
+        await_score = self._start_check(networks, capture) if networks else None
+        probe = probe_of(encoder.basis, capture.crop)
+        score = await_score() if await_score else None
+        return Frame(probe, None, capture.box, capture.crop, capture.measures, score)
+
+    def _start_check(self, networks: LivenessNetworks, capture: Capture) -> Callable[[], float]:
+        """With a core to spare, liveness is scored there while this thread embeds the face."""
+
+        def score() -> float:
+            assert capture.scene
+            with stage("liveness"):
+                return networks.score(capture.scene)
+
+        if 2 * len(self._reads) > self._cores:
+            return score
+        started = self._second_core.submit(score)
+        return lambda: score() if started.cancel() else started.result()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from faceward import checks, limits
 from faceward.access import Caller
 from faceward.app.recognition.decide import Question, Recognition, unusable
-from faceward.app.recognition.frames import Frame, read_frame
+from faceward.app.recognition.frames import Frame
 from faceward.app.recognition.outcome import Answer, Outcome, outcome_of
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.values import Decision, Liveness, Verdict
@@ -77,7 +77,7 @@ class DoorVisit:
     def _read(self, face: PhotoOrVector) -> tuple[LoadedCollection, Frame]:
         replica = self._recognition.replica
         try:
-            return read_frame(replica, self._caller, self._collection, face)
+            return self._recognition.frames.read(self._caller, self._collection, face)
         except FacewardError as error:
             if error.reason not in _FAULTS_OF_A_FRAME:
                 raise

@@ -1,12 +1,12 @@
 // Modal dialogs, on the browser's own <dialog>, which keeps the focus inside and closes on Escape.
-import { html, useEffect, useId, useRef, useState } from "../lib/ui.js";
+import { html, useId, useLayoutEffect, useRef, useState } from "../lib/ui.js";
 import { Form } from "./Fields.js";
 
 /** `children` is a function of `close`. */
 export function Dialog({ title, onClose, children }) {
   const dialog = useRef();
   const id = useId();
-  useEffect(() => dialog.current.showModal(), []);
+  useLayoutEffect(() => dialog.current.showModal(), []);
   return html`
     <dialog ref=${dialog} aria-labelledby=${id} onClose=${onClose}>
       <h2 id=${id}>${title}</h2>

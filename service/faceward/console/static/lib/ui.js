@@ -4,7 +4,7 @@ import htm from "../vendor/htm.js";
 import { useContext } from "../vendor/hooks.js";
 
 export { render } from "../vendor/preact.js";
-export { useEffect, useId, useRef, useState } from "../vendor/hooks.js";
+export { useEffect, useId, useLayoutEffect, useRef, useState } from "../vendor/hooks.js";
 
 export const html = htm.bind(h);
 
