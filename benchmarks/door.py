@@ -111,7 +111,7 @@ def cost_of_liveness(server, door, frames, rounds):
 
 
 def throughput(door, peer, frames, rounds):
-    frames = frames * 2 * CORES
+    frames = frames * 5 * CORES
     with ThreadPoolExecutor(DOORS) as doors:
         ours, theirs = in_turns(
             rounds,
