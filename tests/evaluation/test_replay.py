@@ -6,6 +6,7 @@ from faceward.evaluation.replay import pool, replay
 from faceward.scoring.values import Probe
 from tools.testbed.made_up import Population, neural_rule
 
+USUAL_LENGTH = 12.5  # of a clean face's SFace embedding
 VECTORS = {
     Photo(f"p{person}", Path(str(shot))): vector
     for person, own in enumerate(Population(noise=0.95).photos(200, 10))
@@ -16,7 +17,7 @@ VECTORS = {
 def replayed(learnable):
     first = {photo.person_id: [photo] for photo in VECTORS if photo.path.name == "0"}
     draw = Draw(first, [photo for photo in VECTORS if photo.path.name != "0"], [])
-    probes = {photo: Probe(VECTORS[photo]) for photo in draw.probes}
+    probes = {photo: Probe(VECTORS[photo], USUAL_LENGTH) for photo in draw.probes}
     return pool([replay(Placed(128, neural_rule(), VECTORS, probes, learnable), draw, 1e-3)])
 
 
@@ -24,7 +25,7 @@ def test_learning_lowers_the_later_misses():
     result = replayed(VECTORS.keys())
     before, after = result.without_learning.later_misses, result.with_learning.later_misses
     assert before.tries == after.tries == 200 * 6
-    assert after.count < before.count
+    assert after.count < before.count / 2
 
 
 def test_a_picture_too_poor_to_enroll_is_not_learnt():

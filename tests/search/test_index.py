@@ -234,7 +234,11 @@ def test_search_works_with_no_writable_cache_on_a_cpu_with_no_extensions():
 
 
 @pytest.mark.parametrize("dimension", [3, 128, 512])
-def test_one_pass_finds_the_nearest_row_and_the_nearest_of_another_group(dimension):
+@pytest.mark.parametrize("two_cores_from", [1, 10**6])
+def test_one_pass_finds_the_nearest_row_and_the_nearest_of_another_group(
+    monkeypatch, dimension, two_cores_from
+):
+    monkeypatch.setattr("faceward.search.index.TWO_CORES_FROM", two_cores_from)
     dice = np.random.default_rng(dimension)
     sizes = dice.integers(1, 6, 700)
     owners = np.repeat(np.arange(len(sizes)), sizes)
@@ -253,3 +257,11 @@ def test_one_pass_finds_the_nearest_row_and_the_nearest_of_another_group(dimensi
         assert hits == [(slot, pytest.approx(distances[slot])) for slot in expected]
         lengths.add(len(hits))
     assert lengths == {1, 2}
+
+
+def test_a_group_that_lies_in_both_cores_halves_is_not_its_own_runner_up(monkeypatch):
+    monkeypatch.setattr("faceward.search.index.TWO_CORES_FROM", 1)
+    rows = np.arange(400, dtype=np.float32)[:, None]
+    index = ExactIndex(1)
+    index.add(rows, [250, 10, 140])  # The first half ends at slot 256.
+    assert index.nearest_two(np.float32([255.25]), 100, 0) == [(255, 0.25), (260, 4.75)]

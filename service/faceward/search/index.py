@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from faceward import spare_core
 from faceward.arrays import Vector, Vectors
 from faceward.search import codes
 from faceward.search.protocol import Hit, Slots
@@ -14,6 +15,7 @@ from faceward.search.scan import EMPTY, scan
 
 SMALLEST_SEGMENT, LARGEST_SEGMENT = 2**8, 2**18
 PROBES_AT_ONCE = 512
+TWO_CORES_FROM = 400_000  # rows
 _NO_SLOTS = np.empty(0, np.int64)
 
 
@@ -81,23 +83,41 @@ class ExactIndex:
     def nearest(
         self, probe: Vector, *, exclude: ArrayLike = (), within: float = math.inf
     ) -> Hit | None:
-        found, distances = self._search(probe[None], within, np.sort(np.asarray(exclude, np.int64)))
+        found, distances = self._search(
+            self._segments, probe[None], within, np.sort(np.asarray(exclude, np.int64))
+        )
         return None if found[0, 0] < 0 else (int(found[0, 0]), float(distances[0, 0]))
 
     def nearest_two(self, probe: Vector, ratio: float, at_least: float) -> list[Hit]:
-        found, distances = self._search(probe[None], math.inf, _NO_SLOTS, ratio, at_least)
-        hits = zip(found[0, :2].tolist(), (pair := distances[0].tolist()), strict=True)
-        reach = max(ratio * pair[0], at_least)
-        return [(slot, distance) for slot, distance in hits if slot >= 0 and distance <= reach]
+        def search(segments: list[_Segment]) -> list[tuple[float, int, int | None]]:
+            """Each hit's distance and slot, and for the first its group."""
+            found, distances = self._search(
+                segments, probe[None], math.inf, _NO_SLOTS, ratio, at_least
+            )
+            (first, second, group), (near, further) = found[0].tolist(), distances[0].tolist()
+            return [hit for hit in ((near, first, group), (further, second, None)) if hit[1] >= 0]
+
+        if self._used < TWO_CORES_FROM:
+            hits = search(self._segments)
+        else:  # One core cannot draw all that memory can give.
+            middle = sum(each.start + each.stop < self._used for each in self._segments)
+            later_hits = spare_core.start(lambda: search(self._segments[middle:]))
+            hits = sorted(search(self._segments[:middle]) + later_hits())
+        if not hits:
+            return []
+        (distance, slot, group), reach = hits[0], max(ratio * hits[0][0], at_least)
+        others = [(s, d) for d, s, its_group in hits[1:] if its_group != group and d <= reach]
+        return [(slot, distance), *others[:1]]
 
     def nearest_many(
         self, probes: Vectors, *, within: float = math.inf
     ) -> tuple[Slots, NDArray[np.float64]]:
-        found, distances = self._search(probes, within, _NO_SLOTS)
+        found, distances = self._search(self._segments, probes, within, _NO_SLOTS)
         return found[:, 0], np.where(found[:, 0] < 0, math.inf, distances[:, 0])
 
     def _search(
         self,
+        segments: list[_Segment],
         probes: Vectors,
         within: float,
         excluded: Slots,
@@ -111,7 +131,7 @@ class ExactIndex:
         for first in range(0, len(probes), PROBES_AT_ONCE):
             part = slice(first, first + PROBES_AT_ONCE)
             batch, best = probes[part], (found[part], distances[part])
-            for segment in self._segments:
+            for segment in segments:
                 used = max(self._used - segment.start, 0)
                 blocks = segment.blocks[: math.ceil(used / codes.LANES)]
                 words = blocks.shape[1] - codes.HEADER

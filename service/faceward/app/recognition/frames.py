@@ -1,9 +1,9 @@
 """From a picture or vector that a caller sends, to the little that a decision needs of it."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from faceward import spare_core
 from faceward.access import Caller, Permission, Role
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError
@@ -40,7 +40,6 @@ class FrameReader:
         self._replica = replica
         self._cores = cores
         self._reads: list[None] = []  # one for each frame that is being read
-        self._second_core = ThreadPoolExecutor(max(cores // 2, 1), "liveness")
 
     def read(
         self, caller: Caller, collection: str, face: PhotoOrVector
@@ -81,7 +80,4 @@ class FrameReader:
             with stage("liveness"):
                 return networks.score(capture.scene)
 
-        if 2 * len(self._reads) > self._cores:
-            return score
-        started = self._second_core.submit(score)
-        return lambda: score() if started.cancel() else started.result()
+        return spare_core.start(score) if 2 * len(self._reads) <= self._cores else score
