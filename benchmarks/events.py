@@ -141,8 +141,8 @@ def following(server):
 # Opens a page, perhaps types a search, and gives the seconds until the page shows that content.
 SHOW = """async ([route, content, search]) => {
     const until = async (test) => { while (!test()) await new Promise((go) => setTimeout(go, 1)); };
-    location.hash = "#add";
-    await until(() => document.querySelector("form"));
+    location.hash = "#person?id=nobody";
+    await until(() => document.querySelector("h1")?.textContent === "nobody");
     let began = performance.now();
     location.hash = route;
     await until(() => document.querySelector(content));
@@ -161,7 +161,7 @@ PAGES = {
     "People": ["#people", "tbody tr", ""],
     "a search of People": ["#people", "tbody tr", "s7"],
     "a person": ["#person?id=p7", "tbody tr", ""],
-    "Review": ["#review", ".empty", ""],
+    "Review": ["#review", ".heading ~ .empty", ""],
     "Doors": ["#doors", "article", ""],
     "Accuracy": ["#accuracy", ".large", ""],
     "Synthesis": ["#synthesis", ".trees", ""],
@@ -175,6 +175,7 @@ def console(large, small):
             pages.append(page := browser.new_page())
             page.add_init_script(f"sessionStorage.collection = '{COLLECTION}'")
             page.goto(server.client().create_sign_in_link().url)
+            page.wait_for_selector("tbody tr")
         for name, arguments in PAGES.items():
             ours, base = in_turns(ROUNDS, *(partial(p.evaluate, SHOW, arguments) for p in pages))
             bounded(f"Console, {name}", ours, "with 100 people and 1,000 events", base, "3×")

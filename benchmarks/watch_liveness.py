@@ -15,7 +15,7 @@ from PIL import Image
 from benchmarks import tables
 from benchmarks.watch import Site
 from faceward.demo.scratch_server import ScratchServer
-from faceward.watch.frame import Frame
+from faceward.watch.frame import CameraFrame
 from tools.testbed import clips
 from tools.testbed.data import MODELS
 
@@ -51,7 +51,7 @@ def background(finder, file):
     grey = np.array(image.convert("L").resize(GRID, Image.Resampling.BOX), float)
     y, x = np.mgrid[: GRID[1], : GRID[0]] + 0.5
     x, y = x * image.width / GRID[0], y * image.height / GRID[1]
-    for face in finder.find(Frame(av.VideoFrame.from_image(image), 0))[:1]:
+    for face in finder.find(CameraFrame(av.VideoFrame.from_image(image), 0))[:1]:
         centre, box = face.box.centre, face.box
         grey[(abs(x - centre.real) < box.width) | (y > centre.imag + box.height / 2)] = np.nan
     return grey

@@ -30,7 +30,7 @@ class Activity(NamedTuple):
     misses: int = 0
 
 
-class Attempt(NamedTuple):
+class DoorAttempt(NamedTuple):
     """One person's match or near miss at a door."""
 
     collection_id: str
@@ -70,7 +70,7 @@ def enrolled(connection: Connection, collection_id: str, ids: Collection[str]) -
     return connection.scalars(_ENROLLED, {"collection": collection_id, "person_ids": [*ids]}).all()
 
 
-def add_attempts(connection: Connection, attempts: Iterable[Attempt]) -> None:
+def add_attempts(connection: Connection, attempts: Iterable[DoorAttempt]) -> None:
     """Of people who exist, oldest first."""
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     for collection_id, person_id, time, matched in attempts:

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from faceward.inference.store import MINIFASNET_V2, ModelStore
 from faceward.watch.door_client import DoorClient
 from faceward.watch.faces import FaceFinder
-from faceward.watch.frame import Frame
+from faceward.watch.frame import CameraFrame
 from faceward.watch.passage import MOST_TRIES
 from faceward.watch.reporter import Reporter
 from faceward.watch.video_file import VideoFile
@@ -60,7 +60,9 @@ def scene(*walks):
 
 def timed(pictures):
     for number, picture in enumerate(pictures):
-        yield Frame(av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24"), number / clips.RATE)
+        yield CameraFrame(
+            av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24"), number / clips.RATE
+        )
 
 
 def told(rows):

@@ -9,14 +9,14 @@ from faceward import Decision, FacewardError, Identification
 from faceward.errors import Reason
 from faceward.vision.yunet import Detection
 from faceward.watch.reporter import Reporter
-from faceward.watch.visit import Answer
+from faceward.watch.visit import VisitResult
 
 BOX = Detection(100 + 100j, 60, 80, np.zeros(5, complex), 0.9)
 
 
 def match(person_id, seconds_ago):
     result = Identification(Decision.MATCH, person_id)
-    return Answer("visit", result, time.monotonic() - seconds_ago, BOX)
+    return VisitResult("visit", result, time.monotonic() - seconds_ago, BOX)
 
 
 def test_a_late_match_is_dropped_and_does_not_count_as_a_try():

@@ -8,7 +8,7 @@ import pytest
 from faceward import FacewardError
 from faceward.watch import metrics
 from faceward.watch.camera import CameraClock
-from faceward.watch.frame import Frame
+from faceward.watch.frame import CameraFrame
 from faceward.watch.sources import open_source
 from faceward.watch.zone import MotionDetector, Zone
 from tests.support import refused
@@ -105,7 +105,9 @@ def test_a_camera_clock_that_runs_slow_does_not_make_frames_old():
 def test_a_frozen_picture_stops_the_time_of_the_last_change():
     def last_change(picture):
         metrics.LAST_CHANGE.set(0)
-        motion.has_moved(Frame(av.VideoFrame.from_image(picture).reformat(format="yuv420p"), 0))
+        motion.has_moved(
+            CameraFrame(av.VideoFrame.from_image(picture).reformat(format="yuv420p"), 0)
+        )
         return metrics.REGISTRY.get_sample_value("faceward_watch_last_change_timestamp_seconds")
 
     motion, wall = MotionDetector(Zone(60)), clips.wall(SIZE)

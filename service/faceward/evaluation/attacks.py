@@ -14,7 +14,7 @@ from faceward.vision.liveness import LivenessNetworks, framing_refusal
 from faceward.vision.liveness_calibration import FEWEST_PEOPLE, FLOOR, DoorCalibration, Try
 
 Pictures = Mapping[str, Sequence[Path]]
-Scores = Mapping[Path, float | None]
+LivenessScores = Mapping[Path, float | None]
 
 PEOPLE_TO_CALIBRATE = 2 * FEWEST_PEOPLE
 _CALIBRATION_VISITS = 200
@@ -57,7 +57,7 @@ class LivenessScorer:
         return self._networks.score(capture.scene)
 
 
-def summarise(live: Pictures, attacks: Pictures, scores: Scores) -> AttackReport:
+def summarise(live: Pictures, attacks: Pictures, scores: LivenessScores) -> AttackReport:
     """`live` is by person, and `attacks` by kind.
 
     Each half of the people calibrates a door at which the other half, and half of the attacks, try.

@@ -33,7 +33,7 @@ class Replay:
     photos_learnt: int  # in all draws
 
 
-class Visits(NamedTuple):
+class ReplayedDraw(NamedTuple):
     """What one draw's photos were answered, without learning and with it."""
 
     draw: Draw
@@ -53,7 +53,7 @@ def _visit_numbers(draw: Draw) -> dict[Photo, int]:
 
 def replay(
     placed: Placed, draw: Draw, rate: float, learn: Callable[[Gallery, str, Probe], bool] = learn
-) -> Visits:
+) -> ReplayedDraw:
     """Everyone makes their first visit, then their second, and so on. The strangers come last."""
     gallery = Gallery(placed.dimension, placed.rule, Rates(stranger=rate))
     enroll_draw(gallery, draw, placed)
@@ -68,10 +68,10 @@ def replay(
                 photos_learnt += learn(gallery, verdict.person_id, probe)
         gallery.recalibrate()
     verdicts |= {p: gallery.identify(placed.probes[p]) for p in draw.strangers if p in plain}
-    return Visits(draw, plain, verdicts, photos_learnt)
+    return ReplayedDraw(draw, plain, verdicts, photos_learnt)
 
 
-def pool(visits: Sequence[Visits]) -> Replay:
+def pool(visits: Sequence[ReplayedDraw]) -> Replay:
     draws = [each.draw for each in visits]
     return Replay(
         _rates(draws, [each.plain for each in visits]),

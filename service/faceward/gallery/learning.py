@@ -18,7 +18,7 @@ _SAME_VIEW = 0.9  # a frame with this cosine to one of the person's photos adds 
 _ADDS_MORE = 0.05  # than the photo that it replaces, so that the photos settle
 
 
-class Change(NamedTuple):
+class LearntTemplate(NamedTuple):
     """A template whose last row is the new frame."""
 
     template: Template
@@ -32,7 +32,7 @@ def learn(gallery: Gallery, person_id: str, probe: Probe) -> bool:
     return change is not None
 
 
-def change_for(gallery: Gallery, person_id: str, probe: Probe) -> Change | None:
+def change_for(gallery: Gallery, person_id: str, probe: Probe) -> LearntTemplate | None:
     """The person's template with this frame in it, if the frame is safe and adds something.
 
     The caller vouches that the frame is live, and that its pixels are good enough to enroll.
@@ -51,7 +51,7 @@ def change_for(gallery: Gallery, person_id: str, probe: Probe) -> Change | None:
     if not _is_safe(gallery, person_id, probe, template):
         return None
     learnt = np.flatnonzero(is_learnt).tolist()
-    return Change(make_template(gallery.rule, vectors, template.lambdas, learnt), dropped)
+    return LearntTemplate(make_template(gallery.rule, vectors, template.lambdas, learnt), dropped)
 
 
 def _least_useful(vectors: Vectors, learnt: tuple[int, ...]) -> int | None:

@@ -22,7 +22,7 @@ _CLEARLY_LIVE = 3.0
 
 
 @dataclass(frozen=True, slots=True)
-class _Frame:
+class _JudgedProbe:
     number: int
     time: float
     probe: Probe
@@ -59,7 +59,7 @@ class Visit:
         self._may_enter = may_enter
         self._clock = clock
         self._other_beyond = gallery.guards.other_beyond
-        self._frames: list[_Frame] = []
+        self._frames: list[_JudgedProbe] = []
         self._has_allowed_face = False
         self._verdict: Verdict | None = None
         self.deciding_frame = 0  # counted from the first that was added
@@ -84,7 +84,7 @@ class Visit:
         if self._verdict is not None:
             return self._verdict
         verdict = self._gallery.identify(probe)
-        frame = _Frame(len(self._frames), self._clock(), probe, verdict, margin)
+        frame = _JudgedProbe(len(self._frames), self._clock(), probe, verdict, margin)
         another_face = self._is_another_face(frame)
         self._frames.append(frame)
         if another_face:
@@ -106,7 +106,7 @@ class Visit:
             return Verdict(Decision.NO_MATCH, detail="The visit had no usable frame.")
         return self._decide(*self._confirmed(*self._fused(len(self._frames))))
 
-    def _decide(self, frame: _Frame, verdict: Verdict) -> Verdict:
+    def _decide(self, frame: _JudgedProbe, verdict: Verdict) -> Verdict:
         self.deciding_frame, self._verdict = frame.number, verdict
         return verdict
 
@@ -119,7 +119,7 @@ class Visit:
         may_enter = self._may_enter(verdict.scores.candidate if verdict.scores else "")
         return may_enter and verdict.decision is not Decision.NO_MATCH
 
-    def _fused(self, tries: int) -> tuple[_Frame, Verdict]:
+    def _fused(self, tries: int) -> tuple[_JudgedProbe, Verdict]:
         """The verdict if the visit had this many frames in all, and the frame that it rests on."""
         for frame in self._frames:
             # Further frames would be further tries at passing for the other one.
@@ -147,7 +147,7 @@ class Visit:
         scores = replace(best.verdict.scores, threshold=bars[0])
         return best, Verdict(Decision.NO_MATCH, scores, detail="Too few frames were good enough.")
 
-    def _confirmed(self, frame: _Frame, verdict: Verdict) -> tuple[_Frame, Verdict]:
+    def _confirmed(self, frame: _JudgedProbe, verdict: Verdict) -> tuple[_JudgedProbe, Verdict]:
         """The last checks of a match. Every verdict pays for the search, so that all take alike."""
         now = self._gallery.identify(frame.probe)
         would_open = self.liveness is not Liveness.NOT_LIVE and self._is_allowed(verdict)
@@ -159,12 +159,12 @@ class Visit:
             return self._several_people()
         return frame, verdict
 
-    def _is_another_face(self, new: _Frame) -> bool:
+    def _is_another_face(self, new: _JudgedProbe) -> bool:
         """Whether it is as far from most earlier frames as only two people's photos are."""
         distances = [_distance(new, earlier) for earlier in self._frames]
         return bool(distances) and statistics.median(distances) > self._other_beyond
 
-    def _several_people(self) -> tuple[_Frame, Verdict]:
+    def _several_people(self) -> tuple[_JudgedProbe, Verdict]:
         """With the scores of the person who was recognised, if anyone was, and the other face."""
         scores: Scores | None = None
         frame = self._frames[-1]
@@ -176,12 +176,12 @@ class Visit:
         return frame, Verdict(Decision.UNUSABLE, scores, Reason.SEVERAL_PEOPLE, detail)
 
 
-def _distance(one: _Frame, other: _Frame) -> float:
+def _distance(one: _JudgedProbe, other: _JudgedProbe) -> float:
     offset = one.probe.vector - other.probe.vector
     return math.sqrt(np.dot(offset, offset))
 
 
-def _is_someone_else(frame: _Frame, match: _Frame) -> bool:
+def _is_someone_else(frame: _JudgedProbe, match: _JudgedProbe) -> bool:
     """Whether a frame matches another person, or looks more like one than like the match.
 
     This needs no fixed distance, so it also holds in the spaces that have none.

@@ -12,7 +12,7 @@ import av
 from av.container import InputContainer
 
 from faceward.watch import metrics
-from faceward.watch.frame import Frame, decode
+from faceward.watch.frame import CameraFrame, decode
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class Camera:
         self._is_closed = threading.Event()
         self._failures = 0  # in a row
 
-    def frames(self) -> Generator[Frame | None]:
+    def frames(self) -> Generator[CameraFrame | None]:
         """Timed by the monotonic clock. None says that a while has passed without a frame."""
         threading.Thread(target=self._keep_reading, name="camera", daemon=True).start()
         jpeg_decoder = av.CodecContext.create("mjpeg", "r")
@@ -61,7 +61,7 @@ class Camera:
                 if time.monotonic() - taken > _OLDEST_FRAME_SECONDS:
                     metrics.DROPPED_FRAMES.inc()
                 elif pictures:
-                    yield Frame(pictures[0], taken, self.rotation)
+                    yield CameraFrame(pictures[0], taken, self.rotation)
         finally:
             self._is_closed.set()
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from faceward.v1.common_pb2 import Box
 from faceward.vision.align import Similarity, scaling
 from faceward.vision.yunet import Detection
-from faceward.watch.faces import Face
+from faceward.watch.faces import FoundFace
 
 _CONTEXT = 4.2  # in sizes of the face: what the liveness check looks at, and a little to spare
 _ENOUGH_WIDTH = 120  # of the face; a cut-out with twice this is sent at half the size
@@ -28,7 +28,7 @@ class CutOut:
         return abs(centre - self.face.centre) < self.face.width / 2
 
 
-def cut_out(face: Face) -> CutOut:
+def cut_out(face: FoundFace) -> CutOut:
     """The face in its surroundings. Other faces are painted over, so that this one is judged."""
     box = face.close_up.box if face.close_up else face.box
     columns = _span(box.centre.real, _CONTEXT * box.width, face.frame.size[0])

@@ -15,7 +15,7 @@ from faceward.vision import quality
 from faceward.vision.align import CROP_SIDE, Similarity, fit, scaling, warp
 from faceward.vision.detector import SURE_SCORE
 from faceward.vision.yunet import Detection, YuNet
-from faceward.watch.frame import Frame
+from faceward.watch.frame import CameraFrame
 
 _CLEAR_SCORE = 0.85
 _CLEAR_DEGREES = 45  # of yaw
@@ -40,7 +40,7 @@ class FaceFinder:
         self._window(crop[None, :_WINDOW_SIDE, :_WINDOW_SIDE])
         quality.light(crop)
 
-    def find(self, frame: Frame, left: float = 0, right: float = 1) -> list["Face"]:
+    def find(self, frame: CameraFrame, left: float = 0, right: float = 1) -> list["FoundFace"]:
         """All faces, faint ones too, in a strip that reaches at least from `left` to `right`.
 
         Those are shares of the frame's width.
@@ -56,7 +56,9 @@ class FaceFinder:
         [found] = scanner(_brightened(canvas))
         boxes = [each.placed(Similarity(start, 1).then(scaling(factor))) for each in found]
         return [
-            Face(self, frame, box, [b for b in boxes if b is not box], _thumbnail(canvas[0], each))
+            FoundFace(
+                self, frame, box, [b for b in boxes if b is not box], _thumbnail(canvas[0], each)
+            )
             for box, each in zip(boxes, found, strict=True)
         ]
 
@@ -68,7 +70,7 @@ class FaceFinder:
             self._scanners[width, height] = [YuNet(self._steps, 1, (c, rows), 1) for c in columns]
         return self._scanners[width, height]
 
-    def look_closely(self, frame: Frame, box: Detection) -> "CloseUp | None":
+    def look_closely(self, frame: CameraFrame, box: Detection) -> "CloseUp | None":
         """None if there is no face after all."""
         step = _WINDOW_FACES * math.sqrt(box.area) / _WINDOW_SIDE
         middle = (_WINDOW_SIDE - 1) * (0.5 + 0.5j)
@@ -93,11 +95,11 @@ class CloseUp:
 
 
 @dataclass(eq=False)
-class Face:
+class FoundFace:
     """One face in one frame. What is costly to know of it is worked out on first use."""
 
     finder: FaceFinder
-    frame: Frame
+    frame: CameraFrame
     box: Detection  # rough, in the frame's pixels
     others: list[Detection]  # the frame's other faces
     thumbnail: Vector  # the dot product of two is their correlation

@@ -16,7 +16,7 @@ _SHRINKER, _CONVERTER = VideoReformatter(), VideoReformatter()
 _BRIGHTNESS_FIRST = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuvj444p", "nv12", "gray")
 
 
-class Frame:
+class CameraFrame:
     """All sizes and positions are those of the upright picture."""
 
     def __init__(self, picture: VideoFrame, time: float, rotation: int = 0) -> None:

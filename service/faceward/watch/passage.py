@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 
-from faceward.watch.faces import Face
+from faceward.watch.faces import FoundFace
 from faceward.watch.selection import FrameSelection
 from faceward.watch.tracker import POSTER_SECONDS, Track
-from faceward.watch.visit import Visit
+from faceward.watch.visit import VisitStream
 
 MOST_TRIES = 3
 """Refusals in a row. The count starts again only when the tracker has forgotten the face."""
@@ -23,11 +23,13 @@ _FAILURE_PAUSE_SECONDS = 1.0
 class Passages:
     """Those of one face."""
 
-    def __init__(self, track: Track, new_visit: Callable[[], Visit]) -> None:
+    def __init__(self, track: Track, new_visit: Callable[[], VisitStream]) -> None:
         self._track = track
         self._new_visit = new_visit
         self._selection: FrameSelection | None = None  # during a try
-        self._visit: Visit | None = None  # from a try's first frame until its outcome is noted
+        self._visit: VisitStream | None = (
+            None  # from a try's first frame until its outcome is noted
+        )
         self._began = self._next_try = -math.inf
         self._last_seen = track.seen
         self._refusals = 0
@@ -36,7 +38,7 @@ class Passages:
     def is_trying(self) -> bool:
         return bool(self._selection or self._visit)
 
-    def update(self, face: Face | None, now: float) -> None:
+    def update(self, face: FoundFace | None, now: float) -> None:
         """`face` is None if the track has no face to offer in this frame."""
         if self._visit and self._visit.is_over:
             self._note_outcome(self._visit, now)
@@ -67,12 +69,12 @@ class Passages:
         is_refused_poster = self._refusals > 0 and self._track.is_poster
         return now >= self._next_try and self._refusals < MOST_TRIES and not is_refused_poster
 
-    def _send(self, face: Face | None) -> None:
+    def _send(self, face: FoundFace | None) -> None:
         if face:
             self._visit = self._visit or self._new_visit()
             self._visit.add(face)
 
-    def _note_outcome(self, visit: Visit, now: float) -> None:
+    def _note_outcome(self, visit: VisitStream, now: float) -> None:
         self._selection = self._visit = None
         result = visit.result()
         if result is None:

@@ -11,7 +11,7 @@ from typing import Any
 from faceward.errors import FacewardError, Reason
 from faceward.watch import metrics
 from faceward.watch.passage import AWAY_SECONDS
-from faceward.watch.visit import Answer
+from faceward.watch.visit import VisitResult
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +32,10 @@ class Reporter:
         self._problem: Reason | None = None
         self._lock = threading.Lock()
 
-    def __call__(self, outcome: Answer | FacewardError) -> bool:
+    def __call__(self, outcome: VisitResult | FacewardError) -> bool:
         """Whether the visit counts as a try. Visits call this from their own threads."""
         with self._lock:
-            metrics.SERVER_UP.set(isinstance(outcome, Answer))
+            metrics.SERVER_UP.set(isinstance(outcome, VisitResult))
             if isinstance(outcome, FacewardError):
                 return self._fail(outcome)
             age = 0 if self.is_file else time.monotonic() - outcome.time
@@ -57,14 +57,14 @@ class Reporter:
         self._problem = error.reason
         return False
 
-    def _is_repeat(self, answer: Answer) -> bool:
+    def _is_repeat(self, answer: VisitResult) -> bool:
         """The tracker may take one person for two, and the server then names them twice."""
         if (person_id := answer.result.person_id) is None:
             return False
         before, self._matched[person_id] = self._matched.get(person_id, -math.inf), answer.time
         return abs(answer.time - before) < AWAY_SECONDS
 
-    def _row(self, answer: Answer, age: float) -> dict[str, Any]:
+    def _row(self, answer: VisitResult, age: float) -> dict[str, Any]:
         result, box = answer.result, answer.box
         if self.is_file:
             moment = self._start + timedelta(seconds=answer.time)

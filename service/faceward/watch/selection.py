@@ -2,7 +2,7 @@
 
 import math
 
-from faceward.watch.faces import Face
+from faceward.watch.faces import FoundFace
 
 LONGEST_SECONDS = 8.0
 """The server lets a visit's frames lapse after ten."""
@@ -22,11 +22,11 @@ class FrameSelection:
 
     def __init__(self, start: float) -> None:
         self._start = self._last_sent = self._last_offer = start
-        self._next: Face | None = None
+        self._next: FoundFace | None = None
         self._best_quality = 0.0
         self._sent = self._clear_sent = 0
 
-    def offer(self, face: Face) -> Face | None:
+    def offer(self, face: FoundFace) -> FoundFace | None:
         """Returns a frame to send now, if it is time for one."""
         now = self._last_offer = face.frame.time
         if face.quality > 0 and (self._next is None or face.quality >= self._next.quality):
@@ -39,7 +39,7 @@ class FrameSelection:
         self._clear_sent += chosen.is_clear
         return chosen
 
-    def _gap_before(self, face: Face) -> float:
+    def _gap_before(self, face: FoundFace) -> float:
         if face.is_clear and self._clear_sent < len(_GAPS):
             return _GAPS[self._clear_sent]
         if face.quality < _BETTER * self._best_quality:
@@ -51,7 +51,7 @@ class FrameSelection:
         has_enough = self._clear_sent >= len(_GAPS) and now - self._last_sent >= _PATIENCE_SECONDS
         return has_enough or self._sent >= _MOST_FRAMES or now - self._start >= LONGEST_SECONDS
 
-    def last_resort(self) -> Face | None:
+    def last_resort(self) -> FoundFace | None:
         """For someone who has gone without a clear frame, unless they were only glimpsed."""
         has_stayed = self._last_offer - self._start >= _GLIMPSE_SECONDS
         return self._next if has_stayed and not self._sent else None

@@ -10,7 +10,7 @@ import numpy as np
 
 from faceward.arrays import Vector
 from faceward.vision.detector import SURE_SCORE
-from faceward.watch.faces import Face
+from faceward.watch.faces import FoundFace
 from faceward.watch.zone import Zone
 
 LOST_SECONDS = 1.2
@@ -32,7 +32,7 @@ _SLACK = 0.25  # so that someone at the zone's edge does not keep leaving and co
 
 
 class Track:
-    def __init__(self, face: Face) -> None:
+    def __init__(self, face: FoundFace) -> None:
         self.box = self._place = face.box
         self.seen = self.arrived = self.recognised = face.frame.time
         self.is_in_view = True
@@ -51,7 +51,7 @@ class Track:
     def is_forgotten(self, now: float) -> bool:
         return now - self.seen > (_FORGET_POSTER_SECONDS if self.is_poster else FORGET_SECONDS)
 
-    def is_near(self, face: Face) -> bool:
+    def is_near(self, face: FoundFace) -> bool:
         """Whether the face is where this one would be by now."""
         now, box = face.frame.time, face.box
         if self.is_poster and not self.is_in_view:
@@ -62,11 +62,11 @@ class Track:
         distance = min(abs(box.centre - expected), abs(box.centre - self.box.centre))
         return distance < _REACH * self.box.width and 0.6 < box.width / self.box.width < 1.7
 
-    def is_unchanged(self, face: Face) -> bool:
+    def is_unchanged(self, face: FoundFace) -> bool:
         is_recent = self.is_poster or face.frame.time - self._checked < _CHECK_SECONDS
         return is_recent and float(self._thumbnail @ face.thumbnail) >= _SAME_THUMBNAIL
 
-    def likeness(self, face: Face) -> float:
+    def likeness(self, face: FoundFace) -> float:
         """At least 0 if it is the same face."""
         is_near = self.is_near(face)
         if face.embedding is None or (self.is_poster and not is_near):
@@ -74,20 +74,20 @@ class Track:
         cosine = max(face.embedding @ self._mean, face.embedding @ self._latest)
         return float(cosine) - (_SAME_IN_PLACE if is_near else _SAME_ANYWHERE)
 
-    def may_be(self, face: Face) -> bool:
+    def may_be(self, face: FoundFace) -> bool:
         """Turned or half hidden, a face is like nobody. For a while, its place speaks for it."""
         if self.is_poster or (face.is_clear and not face.is_crowded):
             return False
         patience = _HIDDEN_SECONDS if face.is_clear else _UNCLEAR_SECONDS
         return face.frame.time - self.recognised < patience
 
-    def learn(self, face: Face) -> None:
+    def learn(self, face: FoundFace) -> None:
         assert face.embedding is not None
         self._latest, self._sum = face.embedding, self._sum + face.embedding
         self._mean = self._sum / np.linalg.norm(self._sum)
         self._thumbnail, self._checked = face.thumbnail, face.frame.time
 
-    def move_to(self, face: Face) -> None:
+    def move_to(self, face: FoundFace) -> None:
         now, box = face.frame.time, face.box
         if self.is_lost(now):
             self.arrived, self._velocity = now, 0j
@@ -106,7 +106,7 @@ class Tracker:
         self._zone = zone
         self.tracks: list[Track] = []
 
-    def update(self, faces: list[Face], now: float) -> dict[Track, Face]:
+    def update(self, faces: list[FoundFace], now: float) -> dict[Track, FoundFace]:
         """Takes all faces of a frame, and returns those in the zone that it is sure of."""
         kept = [track for track in self.tracks if not track.is_forgotten(now)]
         self.tracks = sorted(kept, key=lambda track: -track.seen)[:_MOST_TRACKS]
@@ -132,17 +132,17 @@ class Tracker:
             track.is_in_view = track in followed
         return {t: face for t, face in sure.items() if self._zone.holds(face.box, face.frame)}
 
-    def _is_worth_following(self, face: Face) -> bool:
+    def _is_worth_following(self, face: FoundFace) -> bool:
         if face.box.score < SURE_SCORE or not self._zone.holds(face.box, face.frame, _SLACK):
             return False
         return self._zone.holds(face.box, face.frame) or any(t.is_near(face) for t in self.tracks)
 
-    def _can_begin_a_track(self, face: Face) -> bool:
+    def _can_begin_a_track(self, face: FoundFace) -> bool:
         if face.close_up is None or not self._zone.holds(face.close_up.box, face.frame):
             return False
         return face.is_clear or (face.is_whole and not face.is_crowded)
 
-    def _unchanged(self, faces: list[Face]) -> Iterator[tuple[Track, Face]]:
+    def _unchanged(self, faces: list[FoundFace]) -> Iterator[tuple[Track, FoundFace]]:
         """Pairs that look the same in the same place, and have no rival."""
         pairs = [
             (track, face)
@@ -154,11 +154,13 @@ class Tracker:
             if sum(t is track or f is face for t, f in pairs) == 1:
                 yield track, face
 
-    def _recognised(self, faces: list[Face], taken: dict[Track, Face]) -> dict[Track, Face]:
+    def _recognised(
+        self, faces: list[FoundFace], taken: dict[Track, FoundFace]
+    ) -> dict[Track, FoundFace]:
         """Pairs by their embeddings, the most alike first."""
         tracks = [track for track in self.tracks if track not in taken]
         pairs = [(track.likeness(face), track, face) for face in faces for track in tracks]
-        chosen: dict[Track, Face] = {}
+        chosen: dict[Track, FoundFace] = {}
         for likeness, track, face in sorted(pairs, key=lambda pair: -pair[0]):
             if likeness >= 0 and track not in chosen and face not in chosen.values():
                 chosen[track] = face

@@ -7,7 +7,7 @@ import av
 
 from faceward.errors import FacewardError, Reason
 from faceward.watch import metrics
-from faceward.watch.frame import Frame, decode
+from faceward.watch.frame import CameraFrame, decode
 
 
 class VideoFile:
@@ -22,7 +22,7 @@ class VideoFile:
         if not self._container.streams.video:
             raise self._unreadable("It has no pictures")
 
-    def frames(self) -> Generator[Frame]:
+    def frames(self) -> Generator[CameraFrame]:
         """Timed in seconds from the first. Damaged frames are passed over."""
         stream = self._container.streams.video[0]
         step = 1 / float(stream.average_rate or 25)
@@ -34,7 +34,7 @@ class VideoFile:
                 gap = 0 if stamp is None or last_stamp is None else stamp - last_stamp
                 seconds, last_stamp = seconds + (gap if gap > 0 else step), stamp
                 metrics.FRAMES.inc()
-                yield Frame(picture, seconds, self._rotation)
+                yield CameraFrame(picture, seconds, self._rotation)
         if seconds < 0:
             raise self._unreadable("None of its frames can be decoded")
 

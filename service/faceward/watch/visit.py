@@ -12,20 +12,20 @@ from faceward.errors import FacewardError, Reason
 from faceward.vision.yunet import Detection
 from faceward.watch.cutout import CutOut, cut_out
 from faceward.watch.door_client import DoorClient
-from faceward.watch.faces import Face
+from faceward.watch.faces import FoundFace
 
 _ANSWER_SECONDS = 0.04
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class VisitResult:
     visit_id: str
     result: Identification
     time: float  # by the source's clock: when the camera saw what brought the answer about
     box: Detection  # in the frame's pixels
 
 
-class Visit:
+class VisitStream:
     """It waits for the server on a thread of its own, and hands the outcome to `conclude` there.
 
     `conclude` says whether the outcome counts as a try. With `is_paced`, as for a file, the
@@ -35,7 +35,7 @@ class Visit:
     def __init__(
         self,
         client: DoorClient,
-        conclude: Callable[[Answer | FacewardError], bool],
+        conclude: Callable[[VisitResult | FacewardError], bool],
         *,
         is_paced: bool,
     ) -> None:
@@ -54,7 +54,7 @@ class Visit:
         """None if there was no answer that counts. Raises what `conclude` raised."""
         return self._result.result()
 
-    def add(self, face: Face) -> None:
+    def add(self, face: FoundFace) -> None:
         self._sent.append(cut_out(face))
         self._sightings.append((face.frame.time, face.box))
         self._photos.put(self._sent[-1].photo)
@@ -68,17 +68,19 @@ class Visit:
         if self._is_paced:
             self.result()
 
-    def _run(self, client: DoorClient, conclude: Callable[[Answer | FacewardError], bool]) -> None:
+    def _run(
+        self, client: DoorClient, conclude: Callable[[VisitResult | FacewardError], bool]
+    ) -> None:
         try:
             outcome = self._ask(client)
             counts = conclude(outcome)
             self._result.set_result(
-                outcome.result if counts and isinstance(outcome, Answer) else None
+                outcome.result if counts and isinstance(outcome, VisitResult) else None
             )
         except Exception as error:
             self._result.set_exception(error)
 
-    def _ask(self, client: DoorClient) -> Answer | FacewardError:
+    def _ask(self, client: DoorClient) -> VisitResult | FacewardError:
         visit_id = uuid.uuid4().hex
         try:
             result, frames = client.visit(visit_id, iter(self._photos.get, None))
@@ -89,4 +91,4 @@ class Visit:
         if result and not (result.box and any(each.shows(result.box) for each in self._sent)):
             # The server found a face that was not painted over, and it may be outside the zone.
             result = Identification(Decision.UNUSABLE, reason=Reason.SEVERAL_FACES)
-        return Answer(visit_id, result, *self._sightings[frames - 1])
+        return VisitResult(visit_id, result, *self._sightings[frames - 1])

@@ -7,13 +7,13 @@ from functools import partial
 
 from faceward.watch import metrics
 from faceward.watch.door_client import DoorClient
-from faceward.watch.faces import Face, FaceFinder
-from faceward.watch.frame import Frame
+from faceward.watch.faces import FaceFinder, FoundFace
+from faceward.watch.frame import CameraFrame
 from faceward.watch.passage import Passages
 from faceward.watch.reporter import Reporter
 from faceward.watch.selection import LONGEST_SECONDS
 from faceward.watch.tracker import Track, Tracker
-from faceward.watch.visit import Visit
+from faceward.watch.visit import VisitStream
 from faceward.watch.zone import MotionDetector, Zone
 
 # Seconds between two searches for faces. Each is a little short, since frames come in steps.
@@ -28,14 +28,14 @@ class Watcher:
         self, finder: FaceFinder, zone: Zone, client: DoorClient, reporter: Reporter
     ) -> None:
         self._finder = finder
-        self._new_visit = partial(Visit, client, reporter, is_paced=reporter.is_file)
+        self._new_visit = partial(VisitStream, client, reporter, is_paced=reporter.is_file)
         self._motion = MotionDetector(zone)
         self._tracker = Tracker(zone)
         self._passages: dict[Track, Passages] = {}
         self._face_edges: list[float] = []  # at the last search, in shares of the frame's width
         self._checked = self._searched = self._searched_whole = -math.inf
 
-    def run(self, frames: Iterable[Frame | None]) -> None:
+    def run(self, frames: Iterable[CameraFrame | None]) -> None:
         """Until the frames end. None stands for a silence of a camera, on the monotonic clock."""
         for frame in frames:
             if frame is None:
@@ -46,7 +46,7 @@ class Watcher:
         for passages in self._passages.values():
             passages.finish()
 
-    def _is_worth_searching(self, frame: Frame) -> bool:
+    def _is_worth_searching(self, frame: CameraFrame) -> bool:
         now = frame.time
         present = (track for track in self._tracker.tracks if not track.is_lost(self._searched))
         last_arrival = max((track.arrived for track in present), default=-math.inf)
@@ -58,7 +58,7 @@ class Watcher:
         may_be_trying = now - last_arrival < LONGEST_SECONDS
         return has_moved or may_be_trying or now - self._searched >= _WHEN_STILL
 
-    def _search(self, frame: Frame) -> list[Face]:
+    def _search(self, frame: CameraFrame) -> list[FoundFace]:
         """Where something moves or a face was, and now and then everywhere."""
         self._searched, places = frame.time, self._motion.settle() + self._face_edges
         if not places or frame.time - self._searched_whole >= _WHOLE_SEARCH_SECONDS:
@@ -71,7 +71,7 @@ class Watcher:
         ]
         return faces
 
-    def _follow(self, faces: list[Face], now: float) -> None:
+    def _follow(self, faces: list[FoundFace], now: float) -> None:
         found = self._tracker.update(faces, now)
         self._passages = {
             track: self._passages.get(track) or Passages(track, self._new_visit)

@@ -8,7 +8,7 @@ from PIL import Image
 from faceward.arrays import Pixels
 from faceward.vision.yunet import Detection
 from faceward.watch import metrics
-from faceward.watch.frame import Frame
+from faceward.watch.frame import CameraFrame
 
 _SAMPLE_SIDE = 160
 _CELL_SIDE = 3  # in samples, whose mean evens out the sensor's noise
@@ -25,7 +25,7 @@ class Zone:
     right: float = 1
     bottom: float = 1
 
-    def holds(self, face: Detection, frame: Frame, slack: float = 0) -> bool:
+    def holds(self, face: Detection, frame: CameraFrame, slack: float = 0) -> bool:
         """Whether it is large enough and its centre is inside, give or take `slack` faces."""
         (width, height), margin = frame.size, slack * face.width
         return (
@@ -44,7 +44,7 @@ class MotionDetector:
         self._cells = self._reference = np.zeros((0, 0), np.int16)
         self._changed = np.ones((1, 1), bool)
 
-    def has_moved(self, frame: Frame) -> bool:
+    def has_moved(self, frame: CameraFrame) -> bool:
         """Whether the zone differs from how it was at the last call of `settle`."""
         sample = frame.sample(max(frame.size) // _SAMPLE_SIDE or 1)
         if not np.array_equal(sample, self._sample):  # A working sensor always has some noise.

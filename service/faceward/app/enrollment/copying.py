@@ -10,7 +10,7 @@ from faceward.app.enrollment import writer
 from faceward.app.enrollment.judge import EnrollmentJudge
 from faceward.app.enrollment.outcomes import EnrollmentOutcome
 from faceward.app.enrollment.preparer import (
-    Face,
+    OfferedPhoto,
     PreparedEnrollment,
     StoredCrop,
     StoredVector,
@@ -102,14 +102,14 @@ class CollectionCopy:
         return [_deleted(person_id) for person_id in sorted(deleted)]
 
     def _submission(self, session: Session, person: PersonRecord) -> Submission | EnrollmentOutcome:
-        faces: list[Face] = []
+        faces: list[OfferedPhoto] = []
         with contextlib.suppress(DamagedError):
             faces = [] if person.damaged else self._faces(session, person)
         if not faces:
             return EnrollmentOutcome(person.person_id, refusal=records.damaged(person.person_id))
         return Submission(person.person_id, faces, override_guards=True, original=person)
 
-    def _faces(self, session: Session, person: PersonRecord) -> list[Face]:
+    def _faces(self, session: Session, person: PersonRecord) -> list[OfferedPhoto]:
         source = self._source
         found = photos.of(session, source.record.id, [person.person_id], crops=True)
         stored = found[person.person_id]

@@ -14,7 +14,7 @@ from faceward.app.enrollment.outcomes import EnrollmentOutcome
 from faceward.app.enrollment.prefetch import PrefetchQueue
 from faceward.app.enrollment.preparer import (
     EnrollmentPreparer,
-    Face,
+    OfferedPhoto,
     PreparedEnrollment,
     StoredCrop,
     StoredVector,
@@ -173,7 +173,7 @@ class Enrollment:
         self._replica.wait_until(is_fitted, seconds)
 
 
-def _weight(face: Face) -> int:
+def _weight(face: OfferedPhoto) -> int:
     if isinstance(face, StoredCrop):
         return _PHOTO_WEIGHT
     if isinstance(face, bytes):

@@ -40,7 +40,7 @@ class StoredVector:
     probe: Probe
 
 
-Face: TypeAlias = PhotoOrVector | StoredCrop | StoredVector
+OfferedPhoto: TypeAlias = PhotoOrVector | StoredCrop | StoredVector
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ class Submission:
     """What a caller asks to enroll for one person."""
 
     person_id: str
-    faces: Sequence[Face]
+    faces: Sequence[OfferedPhoto]
     request_id: str = ""
     details: Details = field(default_factory=Details)
     override_guards: bool = False

@@ -50,7 +50,7 @@ def store(session: Session, entries: Sequence[BufferedEntry]) -> None:
 
     activity.count_events(session.connection, (e.record for e in entries if e.record.decision))
     attempts = (
-        activity.Attempt(*entry.person, entry.record.time, entry.matched)
+        activity.DoorAttempt(*entry.person, entry.record.time, entry.matched)
         for entry in entries
         if entry.at_door and entry.person in enrolled
         if entry.matched or entry.record.reason == Reason.NEAR_MISS

@@ -16,7 +16,7 @@ from faceward.app.people.erasure import keep_photos
 from faceward.app.people.records import find, find_whole, same_collection
 from faceward.app.recognition.frames import Frame
 from faceward.errors import FacewardError
-from faceward.gallery.learning import Change, change_for
+from faceward.gallery.learning import LearntTemplate, change_for
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
@@ -94,7 +94,7 @@ class Learning:
                 return Unlearnt(sum(erased), len(erased))
             after = owners[-1]
 
-    def _change(self, offer: _Offer) -> Change | None:
+    def _change(self, offer: _Offer) -> LearntTemplate | None:
         loaded, probe = offer.loaded, offer.frame.probe
         if self._replica.find(loaded.record.name) is not loaded or not loaded.record.learn:
             return None
