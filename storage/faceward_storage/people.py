@@ -8,7 +8,7 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Text, bindparam, cast, delete, func, insert, select, update
+from sqlalchemy import Text, and_, bindparam, cast, delete, func, insert, select, update
 
 from faceward_storage import clock, tables
 from faceward_storage.database import Session, Write
@@ -235,7 +235,7 @@ def _may_purge(expire_time: datetime | None, purge_time: datetime, access: str |
 
 
 # It names no collection: a planner would take the primary key, and walk all of it for one change.
-_CHANGED = select(
+_EVERYONE = select(
     _table.c.collection_id,
     _table.c.person_id,
     _table.c.sealed_template,
@@ -244,13 +244,19 @@ _CHANGED = select(
     _table.c.expire_time,
     _table.c.purge_time,
     _ACCESS,
-).where(_table.c.revision > bindparam("since"))
+)
+# Without an upper bound, PostgreSQL reads the whole table until it has statistics on it, which is
+# for a while after each import or restore.
+WRITTEN_SINCE = and_(_table.c.revision > bindparam("since"), _table.c.revision < 2**62)
+_CHANGED = _EVERYONE.where(WRITTEN_SINCE)
 
 
 def changed(session: Session, since: int) -> Iterator[tuple[str, Templates]]:
     """The people written after a revision, in chunks, each with its collection's ID."""
-    streaming = {"stream_results": since == 0}
-    result = session.connection.execute(_CHANGED, {"since": since}, execution_options=streaming)
+    if since:
+        result = session.connection.execute(_CHANGED, {"since": since})
+    else:
+        result = session.connection.execute(_EVERYONE, execution_options={"stream_results": True})
     for rows in result.partitions(ROWS_PER_FETCH):
         for collection_id, own in groupby(sorted(rows, key=_FIRST), _FIRST):
             yield collection_id, _templates(session.keyring.sealer(collection_id), own)

@@ -8,7 +8,7 @@ from sqlalchemy import Text, bindparam, cast, func, or_, select
 
 from faceward_storage import tables
 from faceward_storage.database import Session
-from faceward_storage.people import MALFORMED, in_chunks, open_details
+from faceward_storage.people import MALFORMED, WRITTEN_SINCE, in_chunks, open_details
 from faceward_storage.people_access import Access, Status
 
 _table = tables.people
@@ -43,7 +43,7 @@ def names(
 def written_since(session: Session, collection_id: str, revision: int) -> list[str]:
     # It names no collection, so that the planner takes the index of revisions.
     statement = select(_table.c.collection_id, _table.c.person_id)
-    rows = session.connection.execute(statement.where(_table.c.revision > revision))
+    rows = session.connection.execute(statement.where(WRITTEN_SINCE), {"since": revision})
     return [person_id for collection, person_id in rows if collection == collection_id]
 
 

@@ -12,7 +12,7 @@ import pytest
 from sqlalchemy import func, select, text, update
 
 from faceward import Reason
-from faceward_storage import backup, history, master_key, postgresql, tables
+from faceward_storage import backup, collections, history, master_key, people, postgresql, tables
 from faceward_storage.database import Database
 from faceward_storage.engine import Engine
 from faceward_storage.errors import UnreachableError
@@ -203,3 +203,17 @@ def test_several_hosts_may_be_written_either_way(cluster, hosts):
     url = f"postgresql://faceward:{password}@" + hosts.format(closed=free_port(), port=cluster.port)
     with closing(Engine(url)) as engine, engine.snapshot() as connection:
         assert connection.scalar(text("SELECT inet_server_port()")) == cluster.port
+
+
+def test_following_reads_no_whole_table_even_before_postgresql_has_statistics(cluster, connect):
+    database = connect(cluster.new_database())
+    with database.write() as write:
+        record = collections.CollectionRecord("c", "c", "vector", "1", {}, 0.1, 0.1, write.now)
+        collections.create(write, record)
+        many = (people.PersonRecord(f"p{n}", write.now, template=bytes(512)) for n in range(5_000))
+        people.add(write, "c", list(many))
+    scans = text("SELECT seq_scan FROM pg_stat_xact_user_tables WHERE relname = 'people'")
+    with database.read() as session:
+        before = session.connection.scalar(scans)
+        assert list(people.changed(session, write.revision.number)) == []
+        assert session.connection.scalar(scans) == before
