@@ -1,9 +1,8 @@
 import shutil
 from pathlib import Path
 
-from tests.doors.pictures import LIVE, PRINT, SCREEN, needs_liveness
-
 from faceward.evaluation.attacks import summarise
+from tests.doors.pictures import LIVE, PRINT, SCREEN, needs_liveness
 from tools.testbed.data import MODELS
 from tools.testbed.service import Run
 
