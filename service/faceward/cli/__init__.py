@@ -1,20 +1,45 @@
 """The command line. Each module registers its commands, and imports what is heavy only on use."""
 
 import argparse
-import importlib
 import io
 import os
 import sys
 from collections.abc import Sequence
 
+from faceward.cli import (
+    augment,
+    collections,
+    console,
+    demo,
+    doors,
+    enroll,
+    evaluate,
+    events,
+    keys,
+    models,
+    operate,
+    people,
+    watch,
+)
 from faceward.cli.output import FAILED, tell
 from faceward.errors import FacewardError
 from faceward_storage.errors import StorageError
 
 _INTERRUPTED = 130
-_MODULES = (
-    *("operate", "enroll", "doors", "watch", "events", "console", "augment", "people"),
-    *("collections", "models", "keys", "evaluate", "demo"),
+_MODULES = (  # in the order of --help
+    operate,
+    enroll,
+    doors,
+    watch,
+    events,
+    console,
+    augment,
+    people,
+    collections,
+    models,
+    keys,
+    evaluate,
+    demo,
 )
 
 
@@ -33,8 +58,8 @@ def make_parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
-    for name in _MODULES:
-        importlib.import_module(f"{__name__}.{name}").register(commands)
+    for module in _MODULES:
+        module.register(commands)
     return parser
 
 
