@@ -4,13 +4,13 @@ import contextlib
 
 import pytest
 
-from faceward.access import SERVICE
 from faceward.app.admin import collections
 from faceward.app.admin.store import open_database
 from faceward.app.enrollment.preparer import Submission
 from faceward.app.people import details, erasure, records
 from faceward.app.people.details import Details
 from faceward.app.service import Service
+from faceward.permissions import SERVICE
 from faceward.settings import Settings
 from faceward.spaces.base import Options
 from faceward_storage import people

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from faceward.access import SERVICE, Caller, Role
 from faceward.app.admin import collections
 from faceward.app.people import erasure, records
+from faceward.permissions import SERVICE, Caller, Role
 from faceward_storage import people, photos
 from faceward_storage.people_access import Access, Status
 from tests.support import refused

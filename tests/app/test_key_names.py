@@ -1,5 +1,5 @@
-from faceward.access import SERVICE, Role
 from faceward.app.admin import keys
+from faceward.permissions import SERVICE, Role
 from faceward_storage import doors
 
 

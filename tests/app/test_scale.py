@@ -4,12 +4,12 @@ import sqlite3
 import numpy as np
 from sqlalchemy import Pool, event
 
-from faceward.access import SERVICE
 from faceward.app.admin import collections
 from faceward.app.admin.store import open_database
 from faceward.app.enrollment.preparer import Submission
 from faceward.app.people import erasure
 from faceward.app.service import Service
+from faceward.permissions import SERVICE
 from faceward.settings import Settings
 from faceward.spaces.base import Options
 

@@ -7,11 +7,11 @@ from datetime import timedelta
 from sqlalchemy import update
 
 from faceward import limits
-from faceward.access import SERVICE
 from faceward.app.enrollment.outcomes import PhotoStatus
 from faceward.app.enrollment.preparer import StoredCrop, Submission
 from faceward.app.people import erasure, sync
 from faceward.app.people.sync_rules import ListedPerson
+from faceward.permissions import SERVICE
 from faceward.replica import codec
 from faceward_storage import people, tables
 from tests.support import refused

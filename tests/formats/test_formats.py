@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from sqlalchemy import insert, update
 
-from faceward.access import digest
 from faceward.app.admin.store import database_url
+from faceward.permissions import digest
 from faceward.settings import Settings
 from faceward.v1.people_pb2 import PERSON_STATUS_BANNED
 from faceward.vision.decode import decode

@@ -9,13 +9,13 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from faceward.access import SERVICE
 from faceward.app import preload
 from faceward.app.admin import collections
 from faceward.app.admin.store import open_database
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.values import Rates
 from faceward.inference.store import ModelStore
+from faceward.permissions import SERVICE
 from faceward.replica import changes, codec
 from faceward.replica import replica as replica_module
 from faceward.replica.collection import LoadedCollection

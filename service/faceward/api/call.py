@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from faceward.access import Caller, digest
 from faceward.api.methods import Method
 from faceward.api.queues import RequestQueue, late
 from faceward.errors import FacewardError, Reason
+from faceward.permissions import Caller, digest
 
 if TYPE_CHECKING:
     from faceward.api.dispatcher import Dispatcher

@@ -5,13 +5,13 @@ import logging
 import time
 from collections.abc import Iterator
 
-from faceward.access import Caller
 from faceward.api.call import Call, CallerGoneError, Channel
 from faceward.api.metrics.calls import Metrics
 from faceward.api.queues import make_queues
 from faceward.api.status import CODES, Code, as_refusal
 from faceward.app.service import Service
 from faceward.errors import FacewardError, Reason
+from faceward.permissions import Caller
 from faceward.settings import Settings
 
 log = logging.getLogger(__name__)

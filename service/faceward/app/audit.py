@@ -9,11 +9,11 @@ from collections import Counter
 from datetime import UTC, datetime
 
 from faceward import checks
-from faceward.access import Caller, Permission, Role
 from faceward.app.events.event import Event
 from faceward.app.events.storing import BufferedEntry, store
 from faceward.app.paging import Page
 from faceward.errors import FacewardError, Reason
+from faceward.permissions import Caller, Permission, Role
 from faceward.replica.collection import LoadedCollection
 from faceward_storage import audit
 from faceward_storage.audit import AuditRecord

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from faceward.access import SERVICE
 from faceward.app.audit import record
+from faceward.permissions import SERVICE
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward_storage import activity, audit, clock, event_faces, history, replies

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-from faceward.access import SERVICE
 from faceward.app import retention
 from faceward.app.admin import collections, keys
 from faceward.app.audit import AuditTrail
@@ -19,6 +18,7 @@ from faceward.background import Loop, yield_to_doors
 from faceward.errors import FacewardError
 from faceward.gallery.values import Rates
 from faceward.inference.store import ModelStore
+from faceward.permissions import SERVICE
 from faceward.replica.replica import DEFAULT_COLLECTION, Replica
 from faceward.search import index
 from faceward.settings import Settings

@@ -4,8 +4,8 @@ import math
 import time
 from collections.abc import Iterable
 
-from faceward.access import Caller
 from faceward.errors import Reason
+from faceward.permissions import Caller
 from faceward_storage.people import Templates
 from faceward_storage.people_access import ORDINARY, Access, Status
 

@@ -4,8 +4,8 @@ import math
 import time
 from collections.abc import Iterable
 
-from faceward.access import Caller, Role
 from faceward.errors import FacewardError, Reason
+from faceward.permissions import Caller, Role
 from faceward_storage.api_keys import KeyRecord
 
 

@@ -13,10 +13,10 @@ from dataclasses import replace
 from typing import Any
 
 from faceward import checks
-from faceward.access import Caller
 from faceward.background import Loop
 from faceward.errors import FacewardError, Reason
 from faceward.inference.store import ModelStore
+from faceward.permissions import Caller
 from faceward.replica.changes import Changes, read_changes
 from faceward.replica.clock import ClockMonitor
 from faceward.replica.collection import LoadedCollection

@@ -8,12 +8,12 @@ from grpc_health.v1 import health
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from faceward import limits
-from faceward.access import Permission
 from faceward.api import listening
 from faceward.api.dispatcher import Dispatcher
 from faceward.api.grpc.health import Health
 from faceward.api.grpc.methods import WINDOW_BYTES, service_handler
 from faceward.api.methods import METHODS, SERVICE, Method
+from faceward.permissions import Permission
 from faceward.settings import Settings, read_file
 
 _REFLECTION: Any = reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]

@@ -1,10 +1,10 @@
 """The audit trail."""
 
-from faceward.access import Permission
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.paging import Page
+from faceward.permissions import Permission
 from faceward.v1 import admin_pb2 as pb
 from faceward_storage.audit import AuditRecord
 

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 
-from faceward.access import Permission
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.methods import rpc
@@ -11,6 +10,7 @@ from faceward.app.synthesis.augment import Augmentation
 from faceward.app.synthesis.synthesiser import Synthesis, SyntheticFace, why_rejected
 from faceward.errors import invalid
 from faceward.methods.synthesis import Crossing
+from faceward.permissions import Permission
 from faceward.v1 import common_pb2
 from faceward.v1 import synthesis_pb2 as pb
 

@@ -1,11 +1,11 @@
 """The doors' liveness calibrations, and the photos learnt at doors."""
 
-from faceward.access import Permission
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.admin import doors
 from faceward.app.paging import Page
+from faceward.permissions import Permission
 from faceward.v1 import doors_pb2 as pb
 from faceward.vision.liveness_calibration import FLOOR
 

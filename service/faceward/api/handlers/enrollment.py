@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Generator, Iterator
 from itertools import chain
 
-from faceward.access import Permission
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.handlers.people import details_in
@@ -12,6 +11,7 @@ from faceward.api.methods import rpc
 from faceward.app.enrollment.outcomes import EnrollmentOutcome, PhotoOutcome
 from faceward.app.enrollment.preparer import Submission
 from faceward.errors import FacewardError, invalid
+from faceward.permissions import Permission
 from faceward.v1 import enrollment_pb2 as pb
 
 

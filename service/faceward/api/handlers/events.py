@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from faceward.access import Permission
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.handlers.enrollment import enrollment_out
@@ -13,6 +12,7 @@ from faceward.app.events.listing import NamedEvent
 from faceward.app.paging import Page
 from faceward.arrays import Pixels
 from faceward.errors import invalid
+from faceward.permissions import Permission
 from faceward.v1 import events_pb2 as pb
 from faceward.v1 import recognition_pb2
 from faceward_storage.events import EventFilter

@@ -1,12 +1,12 @@
 """ExportPerson."""
 
-from faceward.access import Permission
 from faceward.api.call import Call
 from faceward.api.handlers.audit import entry_out
 from faceward.api.handlers.events import event_with_face
 from faceward.api.handlers.people import person_out
 from faceward.api.methods import rpc
 from faceward.app.people import export
+from faceward.permissions import Permission
 from faceward.v1 import common_pb2
 from faceward.v1 import export_pb2 as pb
 

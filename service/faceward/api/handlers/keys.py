@@ -2,13 +2,13 @@
 
 from datetime import timedelta
 
-from faceward.access import Permission, Role
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.admin import keys
 from faceward.app.paging import Page
 from faceward.errors import invalid
+from faceward.permissions import Permission, Role
 from faceward.v1 import admin_pb2 as pb
 from faceward_storage.api_keys import KeyRecord
 

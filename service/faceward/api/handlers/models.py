@@ -1,12 +1,12 @@
 """Adding and listing embedders."""
 
-from faceward.access import Permission
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.admin import models
 from faceward.app.paging import Page
 from faceward.inference.onnx_runner import Preprocessing
+from faceward.permissions import Permission
 from faceward.v1 import models_pb2 as pb
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from faceward.access import Permission
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.paging import Page
 from faceward.app.people import details, erasure, listing
 from faceward.errors import invalid
+from faceward.permissions import Permission
 from faceward.replica import codec
 from faceward.v1 import people_pb2 as pb
 from faceward_storage.activity import Activity

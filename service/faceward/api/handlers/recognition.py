@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
-from faceward.access import Permission
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.methods import rpc
@@ -14,6 +13,7 @@ from faceward.app.recognition.outcome import Answer
 from faceward.app.recognition.visits import DoorVisit
 from faceward.errors import FacewardError
 from faceward.gallery.values import Decision, Liveness
+from faceward.permissions import Permission
 from faceward.v1 import recognition_pb2 as pb
 
 _DECISIONS = {each: pb.Decision.Value(f"DECISION_{each.name}") for each in Decision}

@@ -1,6 +1,5 @@
 """SyncPeople."""
 
-from faceward.access import Permission
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.handlers.enrollment import photo_result_out
@@ -9,6 +8,7 @@ from faceward.api.methods import rpc
 from faceward.app.people import sync
 from faceward.app.people.sync_rules import ListedPerson, Standing, SyncedPerson
 from faceward.errors import invalid
+from faceward.permissions import Permission
 from faceward.v1 import enrollment_pb2
 from faceward.v1 import sync_pb2 as pb
 

@@ -14,7 +14,6 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from faceward import limits
-from faceward.access import denied
 from faceward.api.call import Call
 from faceward.api.dispatcher import Dispatcher
 from faceward.api.http.channel import HttpChannel, in_turn
@@ -23,6 +22,7 @@ from faceward.api.http.uploads import read_upload
 from faceward.api.methods import METHODS, SERVICE
 from faceward.client.values import Identification
 from faceward.errors import Reason, invalid
+from faceward.permissions import denied
 
 JSON_BYTES = limits.MESSAGE_BYTES * 4 // 3  # Pictures are in base64.
 JSON_VALUES = 1_000_000

@@ -7,8 +7,8 @@ from pathlib import Path
 from cryptography import x509
 from starlette.requests import Request
 
-from faceward.access import denied
 from faceward.api.listening import host_and_port
+from faceward.permissions import denied
 from faceward.settings import Settings, is_loopback, read_file
 
 

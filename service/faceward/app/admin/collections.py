@@ -4,12 +4,12 @@ import secrets
 from dataclasses import asdict, dataclass
 
 from faceward import checks
-from faceward.access import Caller, Permission
 from faceward.app import audit
 from faceward.app.admin.models import find_space
 from faceward.app.paging import Page
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.gallery.values import Rates
+from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.spaces.base import Options

@@ -4,11 +4,11 @@ import contextlib
 from typing import NamedTuple
 
 from faceward import checks
-from faceward.access import Caller, Permission, Role
 from faceward.app import audit
 from faceward.app.paging import Page
 from faceward.app.recognition.calibrations import DoorCalibrations, DoorState
 from faceward.errors import FacewardError, Reason
+from faceward.permissions import Caller, Permission, Role
 from faceward.replica.replica import Replica
 from faceward_storage import doors
 from faceward_storage.api_keys import KeyRecord

@@ -6,11 +6,11 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from faceward import access, checks, limits
-from faceward.access import SERVICE, Caller, Permission, Role
+from faceward import checks, limits, permissions
 from faceward.app import audit
 from faceward.app.paging import Page
 from faceward.errors import FacewardError, Reason, invalid
+from faceward.permissions import SERVICE, Caller, Permission, Role
 from faceward.replica.replica import Replica
 from faceward_storage import api_keys
 from faceward_storage.api_keys import KeyRecord
@@ -31,7 +31,11 @@ def issue_admin_key(write: Write, file: Path) -> None:
     if old := _working(write).get(ADMIN_KEY_NAME):
         _revoke(write, SERVICE, old)
     secret = _new_secret()
-    _add(write, SERVICE, KeyRecord(access.digest(secret), ADMIN_KEY_NAME, "admin", [], write.now))
+    _add(
+        write,
+        SERVICE,
+        KeyRecord(permissions.digest(secret), ADMIN_KEY_NAME, "admin", [], write.now),
+    )
     write_secret(file, secret + "\n")
 
 
@@ -54,7 +58,7 @@ def create(
     with replica.write() as write:
         if name in _working(write):
             raise FacewardError(Reason.KEY_EXISTS, f"A working key is already named {name}.")
-        key = KeyRecord(access.digest(secret), name, role.value, scope, write.now)
+        key = KeyRecord(permissions.digest(secret), name, role.value, scope, write.now)
         key = _with_settings(key, liveness, groups)
         _add(write, caller, key)
     return key, secret
@@ -100,7 +104,7 @@ def rotate(
         old = _find(write, name)
         key = replace(
             old,
-            digest=access.digest(secret),
+            digest=permissions.digest(secret),
             previous_digest=old.digest if overlap else None,
             overlap_end_time=write.now + overlap,
         )

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from faceward import checks
-from faceward.access import Caller, Permission, denied
 from faceward.app import audit
 from faceward.app.paging import Page
 from faceward.errors import FacewardError
 from faceward.inference.onnx_runner import Preprocessing
+from faceward.permissions import Caller, Permission, denied
 from faceward.replica.replica import Replica
 from faceward.scoring.neural_constants import NeuralConstants
 from faceward.spaces.neural.added import AddedSpace

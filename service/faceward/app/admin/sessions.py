@@ -3,8 +3,8 @@
 import secrets
 from datetime import datetime, timedelta
 
-from faceward.access import Permission, digest
 from faceward.errors import FacewardError, Reason
+from faceward.permissions import Permission, digest
 from faceward.replica.replica import Replica
 from faceward_storage import audit, sessions
 from faceward_storage.audit import AuditRecord

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from faceward.access import Caller
 from faceward.app import audit
 from faceward.app.enrollment import writer
 from faceward.app.enrollment.judge import EnrollmentJudge
@@ -19,6 +18,7 @@ from faceward.app.enrollment.preparer import (
 from faceward.app.people import erasure, records
 from faceward.app.people.details import copied_details
 from faceward.errors import FacewardError, Reason, invalid
+from faceward.permissions import Caller
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica

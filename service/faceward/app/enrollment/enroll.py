@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from typing import TypeAlias
 
-from faceward.access import Caller, Permission
 from faceward.app.enrollment import writer
 from faceward.app.enrollment.copying import CollectionCopy
 from faceward.app.enrollment.judge import EnrollmentJudge
@@ -23,6 +22,7 @@ from faceward.app.enrollment.preparer import (
 from faceward.app.people import records
 from faceward.errors import FAULTS_OF_THE_SETUP, FacewardError
 from faceward.gallery.gallery import Gallery
+from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from faceward import limits
-from faceward.access import Caller, Permission
 from faceward.app.enrollment import repeats, screening
 from faceward.app.enrollment.outcomes import (
     EnrollmentOutcome,
@@ -19,6 +18,7 @@ from faceward.app.people.details import copied_details
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.gallery.enrolling import with_photos
 from faceward.gallery.gallery import Gallery
+from faceward.permissions import Caller, Permission
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.spaces.encoder import probe_of

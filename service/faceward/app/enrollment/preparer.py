@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from faceward import checks, limits
-from faceward.access import Caller, Permission
 from faceward.app.people import records
 from faceward.app.people.details import Details
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, invalid
+from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.scoring.values import Probe
 from faceward.spaces.encoder import PhotoOrVector, ProbeEncoder

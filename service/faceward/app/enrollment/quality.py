@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from faceward.access import Caller, Permission
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, Reason
 from faceward.methods.psnr import psnr
+from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.vision.capture import Capture

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from faceward.access import SERVICE, Caller
 from faceward.app.admin import collections
 from faceward.app.enrollment import repeats
 from faceward.app.enrollment.judge import EnrollmentJudge
 from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.app.people import details, erasure
 from faceward.errors import FAULTS_OF_THE_SETUP, Reason
+from faceward.permissions import SERVICE, Caller
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward_storage import audit, people, photos, refused_photos

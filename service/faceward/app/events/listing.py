@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from faceward import checks
-from faceward.access import Caller, Permission
 from faceward.app.audit import AuditTrail
 from faceward.app.paging import Page
 from faceward.app.people import search
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, Reason, invalid
+from faceward.permissions import Caller, Permission
 from faceward.replica import codec
 from faceward.replica.replica import Replica
 from faceward_storage import activity, audit, event_faces, events

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from faceward.access import Caller, Permission
 from faceward.app import audit
 from faceward.app.audit import AuditTrail
 from faceward.app.enrollment.enroll import Enrollment
@@ -15,6 +14,7 @@ from faceward.app.paging import Page
 from faceward.arrays import Vector
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.gallery.gallery import Gallery
+from faceward.permissions import Caller, Permission
 from faceward.replica.replica import Replica
 from faceward_storage import event_faces, events
 from faceward_storage.events import EventRecord

@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import TypeVar
 
 from faceward import checks
-from faceward.access import Caller, Permission, denied
 from faceward.app import audit
 from faceward.app.people import records
 from faceward.errors import invalid
+from faceward.permissions import Caller, Permission, denied
 from faceward.replica.replica import Replica
 from faceward_storage import people
 from faceward_storage.people import PersonRecord

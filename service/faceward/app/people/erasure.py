@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from faceward.access import SERVICE, Caller, Permission
 from faceward.app import audit
 from faceward.app.admin import collections
 from faceward.app.people import records
 from faceward.errors import FacewardError, Reason
+from faceward.permissions import SERVICE, Caller, Permission
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica

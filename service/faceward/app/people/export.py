@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from faceward import limits
-from faceward.access import Caller, Permission
 from faceward.app.audit import AuditTrail
 from faceward.app.events import listing as events
 from faceward.app.paging import Page
@@ -11,6 +10,7 @@ from faceward.app.people import listing, records
 from faceward.arrays import Pixels, Vector
 from faceward.errors import FacewardError, Reason
 from faceward.invisible import visible
+from faceward.permissions import Caller, Permission
 from faceward.replica import codec
 from faceward.replica.replica import Replica
 from faceward_storage import people, photos

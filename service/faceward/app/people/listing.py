@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from faceward import checks, limits
-from faceward.access import Caller, Permission
 from faceward.app.audit import AuditTrail
 from faceward.app.paging import Page
 from faceward.app.people import records, search
 from faceward.errors import invalid
+from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward_storage import activity, people

@@ -1,9 +1,9 @@
 """Finding a person's record by the ID that a caller gave."""
 
 from faceward import checks
-from faceward.access import Caller
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.invisible import visible
+from faceward.permissions import Caller
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward_storage import people, people_lookup, photos

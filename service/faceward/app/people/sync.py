@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from faceward import checks, limits
-from faceward.access import Caller, Permission
 from faceward.app.enrollment.outcomes import PhotoOutcome, PhotoStatus
 from faceward.app.people import details, records
 from faceward.app.people.sync_rules import Change, ListedPerson, Standing, SyncedPerson, SyncRules
 from faceward.errors import FacewardError, Reason, invalid
+from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward_storage import audit, people, people_lookup, refused_photos

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import Enum, auto
 
-from faceward.access import Caller, Permission
 from faceward.app.enrollment.outcomes import PhotoOutcome
 from faceward.app.people import records, search
 from faceward.app.people.details import Details, changed_fields
 from faceward.errors import FacewardError, invalid
+from faceward.permissions import Caller, Permission
 from faceward_storage.people import PersonRecord
 from faceward_storage.people_access import Status, Suspension
 

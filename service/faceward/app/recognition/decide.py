@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable
 from typing import NamedTuple
 
-from faceward.access import Caller, Permission, Role
 from faceward.app.audit import AuditTrail
 from faceward.app.events.event import Event
 from faceward.app.people.records import resolve_id
@@ -14,6 +13,7 @@ from faceward.app.recognition.learning import Learning
 from faceward.app.recognition.outcome import Answer, Outcome, answer_to, outcome_of
 from faceward.errors import FacewardError
 from faceward.gallery.values import Decision, Liveness, Verdict
+from faceward.permissions import Caller, Permission, Role
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.spaces.encoder import PhotoOrVector

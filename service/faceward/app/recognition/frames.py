@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from faceward import spare_core
-from faceward.access import Caller, Permission, Role
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError
+from faceward.permissions import Caller, Permission, Role
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.scoring.values import Probe

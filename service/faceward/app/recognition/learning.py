@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from prometheus_client import Counter
 
-from faceward.access import Caller, Permission
 from faceward.app import audit
 from faceward.app.admin import collections
 from faceward.app.people.erasure import keep_photos
@@ -17,6 +16,7 @@ from faceward.app.people.records import find, find_whole, same_collection
 from faceward.app.recognition.frames import Frame
 from faceward.errors import FacewardError
 from faceward.gallery.learning import LearntTemplate, change_for
+from faceward.permissions import Caller, Permission
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica

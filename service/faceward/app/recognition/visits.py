@@ -4,13 +4,13 @@ import statistics
 from dataclasses import replace
 
 from faceward import checks, limits
-from faceward.access import Caller
 from faceward.app.recognition.decide import Question, Recognition, unusable
 from faceward.app.recognition.frames import Frame
 from faceward.app.recognition.outcome import Answer, Outcome, outcome_of
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.values import Decision, Liveness, Verdict
 from faceward.gallery.visit import Visit
+from faceward.permissions import Caller
 from faceward.replica.collection import LoadedCollection
 from faceward.spaces.encoder import PhotoOrVector
 from faceward.timing import stage

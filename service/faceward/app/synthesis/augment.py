@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from faceward import checks
-from faceward.access import Caller, Permission
 from faceward.app import audit
 from faceward.app.audit import AuditTrail
 from faceward.app.people.records import damaged, find_whole
 from faceward.app.synthesis.synthesiser import Subject, Synthesis, Synthesiser, checked_lambdas
+from faceward.permissions import Caller, Permission
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
