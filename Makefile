@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 STUBS ?= service
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --dist loadfile
 
-.PHONY: setup serve demo test lint protos bench
+.PHONY: setup serve demo data test test-all lint protos bench
 
 setup: $(READY)
 
@@ -18,9 +19,14 @@ serve: setup
 demo: setup
 	$(BIN)/faceward demo
 
-test: setup
+data: setup
 	$(BIN)/python -m tools.testbed.data
-	$(BIN)/python -m pytest
+
+test: data
+	$(PYTEST) -m 'not full'
+
+test-all: test
+	$(PYTEST) -m full
 
 lint: setup
 	$(BIN)/ruff check .
@@ -35,7 +41,6 @@ protos: setup
 		--mypy_out=quiet:$(STUBS) --mypy_grpc_out=quiet,only_sync:$(STUBS) protos/faceward/v1/*.proto
 	find $(STUBS)/faceward/v1 -name '*_pb2_grpc.py*' ! -name 'service_*' -delete
 
-bench: setup
-	$(BIN)/python -m tools.testbed.data
+bench: data
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(FACES)

@@ -12,6 +12,18 @@ from tools.testbed.data import MODELS
 from tools.testbed.postgresql import Cluster, find_programs
 from tools.testbed.service import DIMENSION, Run
 
+_FULL_FOLDERS = {"console", "deploy", "stress"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` leaves out what is marked `full`, and `make test-all` runs the rest too."""
+    for item in items:
+        backend = getattr(item, "callspec", None) and item.callspec.params.get("backend")
+        on_postgresql = backend == "postgresql" or "cluster" in item.fixturenames
+        if on_postgresql or item.path.parent.name in _FULL_FOLDERS:
+            item.add_marker("full")
+
 
 @pytest.fixture(scope="session")
 def cluster():
