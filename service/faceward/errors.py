@@ -52,6 +52,8 @@ class Reason(StrEnum):
     NOT_YET_VALID = auto()
     EXPIRED = auto()
     NOT_IN_GROUP = auto()
+    OUTSIDE_HOURS = auto()
+    DOOR_CLOSED = auto()
     NEAR_MISS = auto()
 
     # What is stored
@@ -66,6 +68,10 @@ class Reason(StrEnum):
     FACE_NOT_KEPT = auto()
     COLLECTION_EXISTS = auto()
     KEY_EXISTS = auto()
+    PERSON_EXISTS = auto()
+    BADGE_EXISTS = auto()
+    ETAG_MISMATCH = auto()
+    CONSENT_REQUIRED = auto()
     ALREADY_ENROLLED = auto()
     NOT_THIS_PERSON = auto()
     LAST_PHOTO = auto()

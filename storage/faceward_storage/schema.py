@@ -6,7 +6,7 @@ from sqlalchemy import Connection, column, func, inspect, select, table
 
 from faceward_storage.errors import RefusedError
 
-FORMATS = ("1", "2")  # the revisions in migrations/, oldest first
+FORMATS = ("1", "2", "3")  # the revisions in migrations/, oldest first
 VERSION_TABLE = "faceward_version"
 MIGRATIONS = Path(__file__).with_name("migrations")
 MIGRATION_LOCK = int.from_bytes(b"faceward")

@@ -4,4 +4,4 @@ resources: [deployment.yaml, network.yaml]
 images:
   - name: faceward
     newName: faceward # where you pushed it
-    newTag: 0.2.0
+    newTag: 0.3.0

@@ -18,6 +18,7 @@ class Code(Enum):
     NOT_FOUND = auto()
     ALREADY_EXISTS = auto()
     FAILED_PRECONDITION = auto()
+    ABORTED = auto()
     UNAUTHENTICATED = auto()
     PERMISSION_DENIED = auto()
     RESOURCE_EXHAUSTED = auto()
@@ -39,12 +40,15 @@ _REASONS = {
     Code.ALREADY_EXISTS: (
         Reason.COLLECTION_EXISTS,
         Reason.KEY_EXISTS,
+        Reason.PERSON_EXISTS,
+        Reason.BADGE_EXISTS,
         Reason.MODEL_EXISTS,
         Reason.ALREADY_ENROLLED,
     ),
     Code.FAILED_PRECONDITION: (
         Reason.NOT_THIS_PERSON,
         Reason.BANNED,
+        Reason.CONSENT_REQUIRED,
         Reason.LICENSE_NOT_ACCEPTED,
         Reason.CONFIRMATION_NEEDED,
         Reason.FACE_NOT_KEPT,
@@ -57,6 +61,7 @@ _REASONS = {
         Reason.MODELS_UNAVAILABLE,
         Reason.MODEL_VERSION_DIFFERS,
     ),
+    Code.ABORTED: (Reason.ETAG_MISMATCH,),
     Code.UNAUTHENTICATED: (Reason.UNAUTHENTICATED,),
     Code.PERMISSION_DENIED: (Reason.PERMISSION_DENIED,),
     Code.RESOURCE_EXHAUSTED: (Reason.OVERLOADED, Reason.DISK_FULL),
