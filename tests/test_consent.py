@@ -1,0 +1,38 @@
+import pytest
+
+from faceward.consent import is_bare_yes, is_given, is_refused
+
+BARE = ["yes", "Y", " TRUE ", "1", "Given", "signed", "ｙｅｓ"]
+RECORDED = [
+    *("form-2291", "form 7", "Form no 7", "No. 7", "#2291", "2291", "CF-2291", "HR/2024/17", "c17"),
+    *("2024-05-01", "01/02/2024", "5/31/24", "1 May 2024", "June 1, 2024", "2024年5月1日"),
+    *("2024-05-01T10:00:00Z", "signed 2024-05-01", "Yes (paper form)", "consent_0042.pdf"),
+    *("3f2b8c1e-9a4d-4e6f-8b1a-2c3d4e5f6a7b", "https://hr.example/forms/2291"),
+]
+REFUSED = [
+    *("no", "N", "0", "FALSE", "No, by letter", "not given", "opted-out", "withdrawn 2026-05-01"),
+    *("form-2291 (revoked)", "yes, withdrawn", "https://hr.example/withdrawn/2291"),
+]
+UNCLEAR = [
+    *("", "-", "?", "n/a", "none", "not signed", "not signed 2024", "does not consent", "awaiting"),
+    *(
+        "pending-12",
+        "TBD-1",
+        "Nein",
+        "NEIN-2024",
+        "widerrufen",
+        "widerrufen 2024-05-01",
+        "odmowa-7",
+    ),
+    *("нет", "НЕТ-12", "不同意 2024", "لا", "✗", "yes?", "yes/no", "no form 7", "no 2024-05-01"),
+    *("form", "form-0", "unsigned form 7", "form 7 sent", "not withdrawn", "2", "-1", "999", "0.0"),
+    *("2090-01-01", "signed 2090-01-01", "1900-01-01", "0000-00-00", "2024-13-45", "#N/A", "#REF!"),
+    "1" * 100_000,
+]
+
+
+@pytest.mark.parametrize("text", BARE + RECORDED + REFUSED + UNCLEAR, ids=lambda text: text[:30])
+def test_only_what_is_plain_counts_as_a_yes_or_a_no(text):
+    assert is_given(text) == (text in BARE + RECORDED)
+    assert is_bare_yes(text) == (text in BARE)
+    assert is_refused(text) == (text in REFUSED)
