@@ -44,6 +44,8 @@ class Reason(StrEnum):
     POOR_QUALITY = auto()
     FACE_TOO_CLOSE = auto()
     NOT_LIVE = auto()
+    NO_COLOUR = auto()
+    VIEW_CHANGED = auto()
     SEVERAL_PEOPLE = auto()
 
     # Why a face was not let in. Events have these, and a door gets a plain NO_MATCH.
@@ -66,6 +68,7 @@ class Reason(StrEnum):
     LICENSE_NOT_ACCEPTED = auto()
     CONFIRMATION_NEEDED = auto()
     FACE_NOT_KEPT = auto()
+    VIEW_NOT_KNOWN = auto()
     COLLECTION_EXISTS = auto()
     KEY_EXISTS = auto()
     PERSON_EXISTS = auto()

@@ -23,7 +23,7 @@ STAFF = {
     *("ListModels", "CreateSignInLink"),
 }
 ALLOWED = {
-    "door": EVERYONE | {"Identify", "IdentifyStream", "Verify"},
+    "door": EVERYONE | {"Identify", "IdentifyStream", "Verify", "ReportScene"},
     "enroller": EVERYONE | STAFF | {"Enroll", "BatchEnroll", "Quality", "SyncPeople"},
     "officer": EVERYONE
     | STAFF
@@ -111,7 +111,7 @@ def test_a_limited_admin_can_touch_no_other_collection_and_no_key(server, walk, 
     # These name no collection, and answer with what the key may use.
     unnamed = {
         *("GetOwnKey", "CreateSignInLink", "ListCollections", "ListModels", "ExportPerson"),
-        *("CountEvents", "GetEvent", "ReviewEvent"),
+        *("CountEvents", "GetEvent", "ReviewEvent", "ReportScene"),
     }
 
     def fields(method):

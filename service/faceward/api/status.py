@@ -52,6 +52,7 @@ _REASONS = {
         Reason.LICENSE_NOT_ACCEPTED,
         Reason.CONFIRMATION_NEEDED,
         Reason.FACE_NOT_KEPT,
+        Reason.VIEW_NOT_KNOWN,
         Reason.LAST_PHOTO,
         Reason.LAST_ADMIN_KEY,
         Reason.COLLECTION_NOT_EMPTY,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from faceward.batch.folders import pictures_in
+from faceward.cli import door_view
 from faceward.cli.options import Args, Commands, client_of, command, group, text
 from faceward.cli.output import FAILED, NOT_ALL, plain, progress, show, show_all
 from faceward.client import Decision, Identification
@@ -39,6 +40,7 @@ def register(commands: Commands) -> None:
 
     door = group(commands, "door", "See and reset the doors' liveness calibration.")
     command(door, "list", list_doors)
+    door_view.register(door)
     command(door, "reset", reset_door).add_argument("name", type=text, metavar="KEY")
     whose = command(commands, "unlearn", unlearn, collection=True).add_mutually_exclusive_group(
         required=True
@@ -120,14 +122,14 @@ def quality(args: Args) -> None:
 
 
 def list_doors(args: Args) -> None:
-    """List the door keys, each with its liveness threshold and what that rests on."""
+    """List the door keys, each with its view, its liveness threshold and what that rests on."""
     with client_of(args) as client:
-        columns = ("name", "liveness", "threshold", "floor", "people", "visits", "update_time")
+        columns = ("name", "liveness", "view", "threshold", "people", "visits", "update_time")
         show_all(args, map(plain, client.list_doors()), columns)
 
 
 def reset_door(args: Args) -> None:
-    """Forget a door's liveness calibration, as after a change of camera."""
+    """Forget a door's view and liveness calibration, as after a change of camera."""
     with client_of(args) as client:
         door = client.reset_door(args.name)
     show(args, plain(door), f"{door.name} starts again from the threshold {door.threshold:g}.")

@@ -15,12 +15,14 @@ from faceward.client.keys import KeyCalls
 from faceward.client.people import PeopleCalls
 from faceward.client.sessions import SessionCalls
 from faceward.client.synthesis import SynthesisCalls
+from faceward.client.views import ViewCalls
 from faceward.settings import Settings
 
 
 class Client(
     DecisionCalls,
     DoorCalls,
+    ViewCalls,
     EnrollmentCalls,
     SynthesisCalls,
     PeopleCalls,

@@ -22,28 +22,29 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from faceward.v1 import views_pb2 as faceward_dot_v1_dot_views__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66\x61\x63\x65ward/v1/doors.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x99\x01\n\x04\x44oor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08liveness\x18\x02 \x01(\x08\x12\x11\n\tthreshold\x18\x03 \x01(\x01\x12\r\n\x05\x66loor\x18\x04 \x01(\x01\x12\x0e\n\x06visits\x18\x05 \x01(\x05\x12\x0e\n\x06people\x18\x06 \x01(\x05\x12/\n\x0bupdate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"9\n\x10ListDoorsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"N\n\x11ListDoorsResponse\x12 \n\x05\x64oors\x18\x01 \x03(\x0b\x32\x11.faceward.v1.Door\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x10ResetDoorRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"4\n\x11ResetDoorResponse\x12\x1f\n\x04\x64oor\x18\x01 \x01(\x0b\x32\x11.faceward.v1.Door\"B\n\x19\x44\x65leteLearntPhotosRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\"<\n\x1a\x44\x65leteLearntPhotosResponse\x12\x0e\n\x06photos\x18\x01 \x01(\x05\x12\x0e\n\x06people\x18\x02 \x01(\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66\x61\x63\x65ward/v1/doors.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x17\x66\x61\x63\x65ward/v1/views.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\x01\n\x04\x44oor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08liveness\x18\x02 \x01(\x08\x12\x11\n\tthreshold\x18\x03 \x01(\x01\x12\r\n\x05\x66loor\x18\x04 \x01(\x01\x12\x0e\n\x06visits\x18\x05 \x01(\x05\x12\x0e\n\x06people\x18\x06 \x01(\x05\x12/\n\x0bupdate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x04view\x18\x08 \x01(\x0e\x32\x16.faceward.v1.ViewState\x12\x17\n\x0fnight_threshold\x18\t \x01(\x01\"9\n\x10ListDoorsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"N\n\x11ListDoorsResponse\x12 \n\x05\x64oors\x18\x01 \x03(\x0b\x32\x11.faceward.v1.Door\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x10ResetDoorRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"4\n\x11ResetDoorResponse\x12\x1f\n\x04\x64oor\x18\x01 \x01(\x0b\x32\x11.faceward.v1.Door\"B\n\x19\x44\x65leteLearntPhotosRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\"<\n\x1a\x44\x65leteLearntPhotosResponse\x12\x0e\n\x06photos\x18\x01 \x01(\x05\x12\x0e\n\x06people\x18\x02 \x01(\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'faceward.v1.doors_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_DOOR']._serialized_start=74
-  _globals['_DOOR']._serialized_end=227
-  _globals['_LISTDOORSREQUEST']._serialized_start=229
-  _globals['_LISTDOORSREQUEST']._serialized_end=286
-  _globals['_LISTDOORSRESPONSE']._serialized_start=288
-  _globals['_LISTDOORSRESPONSE']._serialized_end=366
-  _globals['_RESETDOORREQUEST']._serialized_start=368
-  _globals['_RESETDOORREQUEST']._serialized_end=400
-  _globals['_RESETDOORRESPONSE']._serialized_start=402
-  _globals['_RESETDOORRESPONSE']._serialized_end=454
-  _globals['_DELETELEARNTPHOTOSREQUEST']._serialized_start=456
-  _globals['_DELETELEARNTPHOTOSREQUEST']._serialized_end=522
-  _globals['_DELETELEARNTPHOTOSRESPONSE']._serialized_start=524
-  _globals['_DELETELEARNTPHOTOSRESPONSE']._serialized_end=584
+  _globals['_DOOR']._serialized_start=99
+  _globals['_DOOR']._serialized_end=315
+  _globals['_LISTDOORSREQUEST']._serialized_start=317
+  _globals['_LISTDOORSREQUEST']._serialized_end=374
+  _globals['_LISTDOORSRESPONSE']._serialized_start=376
+  _globals['_LISTDOORSRESPONSE']._serialized_end=454
+  _globals['_RESETDOORREQUEST']._serialized_start=456
+  _globals['_RESETDOORREQUEST']._serialized_end=488
+  _globals['_RESETDOORRESPONSE']._serialized_start=490
+  _globals['_RESETDOORRESPONSE']._serialized_end=542
+  _globals['_DELETELEARNTPHOTOSREQUEST']._serialized_start=544
+  _globals['_DELETELEARNTPHOTOSREQUEST']._serialized_end=610
+  _globals['_DELETELEARNTPHOTOSRESPONSE']._serialized_start=612
+  _globals['_DELETELEARNTPHOTOSRESPONSE']._serialized_end=672
 # @@protoc_insertion_point(module_scope)

@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from faceward.v1 import views_pb2 as _views_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -32,6 +33,8 @@ class Door(_message.Message):
     VISITS_FIELD_NUMBER: _builtins.int
     PEOPLE_FIELD_NUMBER: _builtins.int
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
+    VIEW_FIELD_NUMBER: _builtins.int
+    NIGHT_THRESHOLD_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The key's name."""
     liveness: _builtins.bool
@@ -44,6 +47,10 @@ class Door(_message.Message):
     """How many live visits the threshold rests on."""
     people: _builtins.int
     """How many people made those visits."""
+    view: _views_pb2.ViewState.ValueType
+    """What it knows of its camera's background."""
+    night_threshold: _builtins.float
+    """The threshold for frames without colour, as a camera gives at night."""
     @_builtins.property
     def update_time(self) -> _timestamp_pb2.Timestamp:
         """When the calibration last changed."""
@@ -58,10 +65,12 @@ class Door(_message.Message):
         visits: _builtins.int = ...,
         people: _builtins.int = ...,
         update_time: _timestamp_pb2.Timestamp | None = ...,
+        view: _views_pb2.ViewState.ValueType = ...,
+        night_threshold: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["floor", b"floor", "liveness", b"liveness", "name", b"name", "people", b"people", "threshold", b"threshold", "update_time", b"update_time", "visits", b"visits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["floor", b"floor", "liveness", b"liveness", "name", b"name", "night_threshold", b"night_threshold", "people", b"people", "threshold", b"threshold", "update_time", b"update_time", "view", b"view", "visits", b"visits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from faceward.v1 import common_pb2 as _common_pb2
+from faceward.v1 import views_pb2 as _views_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
@@ -244,6 +245,7 @@ class IdentifyStreamRequest(_message.Message):
     PHOTO_FIELD_NUMBER: _builtins.int
     VECTOR_FIELD_NUMBER: _builtins.int
     VISIT_ID_FIELD_NUMBER: _builtins.int
+    WHOLE_FRAME_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection to search. The first frame of a visit fixes it."""
     photo: _builtins.bytes
@@ -254,6 +256,10 @@ class IdentifyStreamRequest(_message.Message):
     def vector(self) -> _common_pb2.Vector:
         """An embedding."""
 
+    @_builtins.property
+    def whole_frame(self) -> _views_pb2.WholeFrame:
+        """Needed only if `photo` is cut out of the camera's frame."""
+
     def __init__(
         self,
         *,
@@ -261,10 +267,11 @@ class IdentifyStreamRequest(_message.Message):
         photo: _builtins.bytes = ...,
         vector: _common_pb2.Vector | None = ...,
         visit_id: _builtins.str = ...,
+        whole_frame: _views_pb2.WholeFrame | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["photo", b"photo", "probe", b"probe", "vector", b"vector"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["photo", b"photo", "probe", b"probe", "vector", b"vector", "whole_frame", b"whole_frame"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "photo", b"photo", "probe", b"probe", "vector", b"vector", "visit_id", b"visit_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "photo", b"photo", "probe", b"probe", "vector", b"vector", "visit_id", b"visit_id", "whole_frame", b"whole_frame"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_probe: _TypeAlias = _typing.Literal["photo", "vector"]  # noqa: Y015
     _WhichOneofArgType_probe: _TypeAlias = _typing.Literal["probe", b"probe"]  # noqa: Y015

@@ -15,6 +15,7 @@ from faceward.v1 import recognition_pb2 as faceward_dot_v1_dot_recognition__pb2
 from faceward.v1 import sessions_pb2 as faceward_dot_v1_dot_sessions__pb2
 from faceward.v1 import sync_pb2 as faceward_dot_v1_dot_sync__pb2
 from faceward.v1 import synthesis_pb2 as faceward_dot_v1_dot_synthesis__pb2
+from faceward.v1 import views_pb2 as faceward_dot_v1_dot_views__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -65,6 +66,11 @@ class FacewardServiceStub:
                 '/faceward.v1.FacewardService/Verify',
                 request_serializer=faceward_dot_v1_dot_recognition__pb2.VerifyRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_recognition__pb2.VerifyResponse.FromString,
+                _registered_method=True)
+        self.ReportScene = channel.unary_unary(
+                '/faceward.v1.FacewardService/ReportScene',
+                request_serializer=faceward_dot_v1_dot_views__pb2.ReportSceneRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_views__pb2.ReportSceneResponse.FromString,
                 _registered_method=True)
         self.Enroll = channel.unary_unary(
                 '/faceward.v1.FacewardService/Enroll',
@@ -221,6 +227,16 @@ class FacewardServiceStub:
                 request_serializer=faceward_dot_v1_dot_doors__pb2.ResetDoorRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_doors__pb2.ResetDoorResponse.FromString,
                 _registered_method=True)
+        self.GetDoorView = channel.unary_unary(
+                '/faceward.v1.FacewardService/GetDoorView',
+                request_serializer=faceward_dot_v1_dot_views__pb2.GetDoorViewRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_views__pb2.GetDoorViewResponse.FromString,
+                _registered_method=True)
+        self.SetDoorView = channel.unary_unary(
+                '/faceward.v1.FacewardService/SetDoorView',
+                request_serializer=faceward_dot_v1_dot_views__pb2.SetDoorViewRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_views__pb2.SetDoorViewResponse.FromString,
+                _registered_method=True)
         self.ListEvents = channel.unary_unary(
                 '/faceward.v1.FacewardService/ListEvents',
                 request_serializer=faceward_dot_v1_dot_events__pb2.ListEventsRequest.SerializeToString,
@@ -283,6 +299,13 @@ class FacewardServiceServicer:
 
     def Verify(self, request, context):
         """Identify for one claimed person, at the collection's 1:1 rate.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReportScene(self, request, context):
+        """Shows what a door's camera sees between visits, so that the door learns and follows its view.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -499,7 +522,21 @@ class FacewardServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ResetDoor(self, request, context):
-        """Forgets a door's liveness calibration, as after a change of camera.
+        """Forgets a door's view and liveness calibration, as after a change of camera.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetDoorView(self, request, context):
+        """Gets the background that a door checks faces against.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetDoorView(self, request, context):
+        """Sets a door's view at once, which it would otherwise learn by itself.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -571,6 +608,11 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     servicer.Verify,
                     request_deserializer=faceward_dot_v1_dot_recognition__pb2.VerifyRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_recognition__pb2.VerifyResponse.SerializeToString,
+            ),
+            'ReportScene': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportScene,
+                    request_deserializer=faceward_dot_v1_dot_views__pb2.ReportSceneRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_views__pb2.ReportSceneResponse.SerializeToString,
             ),
             'Enroll': grpc.unary_unary_rpc_method_handler(
                     servicer.Enroll,
@@ -727,6 +769,16 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     request_deserializer=faceward_dot_v1_dot_doors__pb2.ResetDoorRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_doors__pb2.ResetDoorResponse.SerializeToString,
             ),
+            'GetDoorView': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetDoorView,
+                    request_deserializer=faceward_dot_v1_dot_views__pb2.GetDoorViewRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_views__pb2.GetDoorViewResponse.SerializeToString,
+            ),
+            'SetDoorView': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetDoorView,
+                    request_deserializer=faceward_dot_v1_dot_views__pb2.SetDoorViewRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_views__pb2.SetDoorViewResponse.SerializeToString,
+            ),
             'ListEvents': grpc.unary_unary_rpc_method_handler(
                     servicer.ListEvents,
                     request_deserializer=faceward_dot_v1_dot_events__pb2.ListEventsRequest.FromString,
@@ -850,6 +902,33 @@ class FacewardService:
             '/faceward.v1.FacewardService/Verify',
             faceward_dot_v1_dot_recognition__pb2.VerifyRequest.SerializeToString,
             faceward_dot_v1_dot_recognition__pb2.VerifyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportScene(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/ReportScene',
+            faceward_dot_v1_dot_views__pb2.ReportSceneRequest.SerializeToString,
+            faceward_dot_v1_dot_views__pb2.ReportSceneResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -1687,6 +1766,60 @@ class FacewardService:
             '/faceward.v1.FacewardService/ResetDoor',
             faceward_dot_v1_dot_doors__pb2.ResetDoorRequest.SerializeToString,
             faceward_dot_v1_dot_doors__pb2.ResetDoorResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetDoorView(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/GetDoorView',
+            faceward_dot_v1_dot_views__pb2.GetDoorViewRequest.SerializeToString,
+            faceward_dot_v1_dot_views__pb2.GetDoorViewResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetDoorView(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/SetDoorView',
+            faceward_dot_v1_dot_views__pb2.SetDoorViewRequest.SerializeToString,
+            faceward_dot_v1_dot_views__pb2.SetDoorViewResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -16,6 +16,7 @@ from faceward.v1 import recognition_pb2 as _recognition_pb2
 from faceward.v1 import sessions_pb2 as _sessions_pb2
 from faceward.v1 import sync_pb2 as _sync_pb2
 from faceward.v1 import synthesis_pb2 as _synthesis_pb2
+from faceward.v1 import views_pb2 as _views_pb2
 import abc as _abc_1
 import grpc as _grpc
 
@@ -39,6 +40,8 @@ class FacewardServiceStub:
     """Identify over a stream of frames, with one decision a visit."""
     Verify: _grpc.UnaryUnaryMultiCallable[_recognition_pb2.VerifyRequest, _recognition_pb2.VerifyResponse]
     """Identify for one claimed person, at the collection's 1:1 rate."""
+    ReportScene: _grpc.UnaryUnaryMultiCallable[_views_pb2.ReportSceneRequest, _views_pb2.ReportSceneResponse]
+    """Shows what a door's camera sees between visits, so that the door learns and follows its view."""
     Enroll: _grpc.UnaryUnaryMultiCallable[_enrollment_pb2.EnrollRequest, _enrollment_pb2.EnrollResponse]
     """Adds photos or vectors to a person, who is created if new. Fails if none of them is usable."""
     BatchEnroll: _grpc.StreamStreamMultiCallable[_enrollment_pb2.BatchEnrollRequest, _enrollment_pb2.BatchEnrollResponse]
@@ -100,7 +103,11 @@ class FacewardServiceStub:
     ListDoors: _grpc.UnaryUnaryMultiCallable[_doors_pb2.ListDoorsRequest, _doors_pb2.ListDoorsResponse]
     """Lists the door keys with their liveness calibration, in the order of their names."""
     ResetDoor: _grpc.UnaryUnaryMultiCallable[_doors_pb2.ResetDoorRequest, _doors_pb2.ResetDoorResponse]
-    """Forgets a door's liveness calibration, as after a change of camera."""
+    """Forgets a door's view and liveness calibration, as after a change of camera."""
+    GetDoorView: _grpc.UnaryUnaryMultiCallable[_views_pb2.GetDoorViewRequest, _views_pb2.GetDoorViewResponse]
+    """Gets the background that a door checks faces against."""
+    SetDoorView: _grpc.UnaryUnaryMultiCallable[_views_pb2.SetDoorViewRequest, _views_pb2.SetDoorViewResponse]
+    """Sets a door's view at once, which it would otherwise learn by itself."""
     ListEvents: _grpc.UnaryUnaryMultiCallable[_events_pb2.ListEventsRequest, _events_pb2.ListEventsResponse]
     """Lists decisions, newest first."""
     FollowEvents: _grpc.UnaryStreamMultiCallable[_events_pb2.FollowEventsRequest, _events_pb2.FollowEventsResponse]
@@ -148,6 +155,14 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _recognition_pb2.VerifyResponse:
         """Identify for one claimed person, at the collection's 1:1 rate."""
+
+    @_abc_1.abstractmethod
+    def ReportScene(
+        self,
+        request: _views_pb2.ReportSceneRequest,
+        context: _grpc.ServicerContext,
+    ) -> _views_pb2.ReportSceneResponse:
+        """Shows what a door's camera sees between visits, so that the door learns and follows its view."""
 
     @_abc_1.abstractmethod
     def Enroll(
@@ -395,7 +410,23 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _doors_pb2.ResetDoorRequest,
         context: _grpc.ServicerContext,
     ) -> _doors_pb2.ResetDoorResponse:
-        """Forgets a door's liveness calibration, as after a change of camera."""
+        """Forgets a door's view and liveness calibration, as after a change of camera."""
+
+    @_abc_1.abstractmethod
+    def GetDoorView(
+        self,
+        request: _views_pb2.GetDoorViewRequest,
+        context: _grpc.ServicerContext,
+    ) -> _views_pb2.GetDoorViewResponse:
+        """Gets the background that a door checks faces against."""
+
+    @_abc_1.abstractmethod
+    def SetDoorView(
+        self,
+        request: _views_pb2.SetDoorViewRequest,
+        context: _grpc.ServicerContext,
+    ) -> _views_pb2.SetDoorViewResponse:
+        """Sets a door's view at once, which it would otherwise learn by itself."""
 
     @_abc_1.abstractmethod
     def ListEvents(
