@@ -49,6 +49,18 @@ def groups(names: Collection[str]) -> tuple[str, ...]:
     return tuple(sorted(checked))
 
 
+def badge(value: str) -> str:
+    if not (number := visible(text(value, "badge number", limits.ID_CHARACTERS)).strip()):
+        raise invalid("A badge number is empty.")
+    return number
+
+
+def badges(numbers: Collection[str]) -> tuple[str, ...]:
+    """In the order given, and without repeats."""
+    at_most(len(numbers), limits.BADGES, "badges a person")
+    return tuple(dict.fromkeys(map(badge, numbers)))
+
+
 def name(value: str, what: str) -> str:
     if not _NAME.fullmatch(value):
         raise invalid(

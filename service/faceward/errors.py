@@ -75,6 +75,7 @@ class Reason(StrEnum):
     BADGE_EXISTS = auto()
     ETAG_MISMATCH = auto()
     CONSENT_REQUIRED = auto()
+    ERASED_WHILE_SHUT_OUT = auto()
     ALREADY_ENROLLED = auto()
     NOT_THIS_PERSON = auto()
     LAST_PHOTO = auto()

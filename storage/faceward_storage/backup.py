@@ -56,8 +56,9 @@ def _tables_of(source: Connection) -> list[Table]:
     found = MetaData()
     found.reflect(source, only=lambda name, _: name in tables.metadata.tables)
     for table in found.tables.values():
+        types = {each.name: each.type for each in tables.metadata.tables[table.name].c}
         for column in table.columns:
-            column.type = tables.metadata.tables[table.name].c[column.name].type
+            column.type = (types | tables.FORMER_COLUMNS.get(table.name, {}))[column.name]
     return [table for table in found.sorted_tables if table.name != tables.sessions.name]
 
 

@@ -6,32 +6,36 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby, islice
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Text, and_, bindparam, cast, delete, func, insert, select, update
 
-from faceward_storage import clock, tables
+from faceward_storage import clock, entry_rights, tables
 from faceward_storage.database import Session, Write
+from faceward_storage.entry_rights import UNRESTRICTED, EntryRights
 from faceward_storage.errors import DamagedError
-from faceward_storage.people_access import ORDINARY, Access
 from faceward_storage.sealing import Sealer
 
 _table = tables.people
 _IN_COLLECTION = _table.c.collection_id == bindparam("collection")
 _NAMED = _table.c.person_id.in_(bindparam("person_ids", expanding=True))
 # As text, since the JSON type takes a microsecond over each NULL.
-_LAMBDAS, _ACCESS = cast(_table.c.lambdas, Text), cast(_table.c.access, Text)
+_LAMBDAS = cast(_table.c.lambdas, Text)
 _RECORDS = select(
     *_table.c["person_id", "create_time", "photo_count", "radius"],
     _LAMBDAS,
-    *_table.c["expire_time", "purge_time"],
-    _ACCESS,
-    *_table.c["staff_list", "sealed_details", "sealed_template"],
+    *_table.c["purge_time", "rights", "origins"],
+    *_table.c["sealed_details", "sealed_badges", "sealed_template"],
 )
-MALFORMED = (DamagedError, ValueError, TypeError, LookupError)
+MALFORMED = (DamagedError, ValueError, TypeError, LookupError, AttributeError)
 _FIRST = itemgetter(0)
 ROWS_PER_FETCH = 1024
 IDS_PER_QUERY = 1000
+
+
+class Badge(NamedTuple):
+    number: str
+    staff_list: str = ""  # the list that set it; empty if it was set by hand
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,23 +43,24 @@ class PersonRecord:
     person_id: str
     create_time: datetime
     name: str = ""
-    consent: str = ""
-    expire_time: datetime | None = None
+    consent: str = ""  # after a withdrawal, the consent that was withdrawn
+    badges: tuple[Badge, ...] = ()
+    rights: EntryRights = UNRESTRICTED
+    purge_time: datetime | None = None  # never before the expiry, and put off by a ban
+    origins: tuple[str, ...] = ()  # names the records in other collections that were copied here
     photo_count: int = 0
     lambdas: tuple[float, ...] = ()
     radius: float | None = None
     template: bytes | None = None  # None while a fitted space has no basis
-    access: Access = ORDINARY
-    purge_time: datetime | None = None  # never before the expiry, and put off by a ban
-    staff_list: str = ""  # empty if no import has named them
     damaged: bool = False  # its row fails a check, and its values are left out
 
-    def has_expired(self, now: datetime) -> bool:
-        return self.expire_time is not None and self.expire_time <= now
+    @property
+    def badge_numbers(self) -> tuple[str, ...]:
+        return _numbers(self.badges)
 
     @property
     def erase_time(self) -> datetime | None:
-        return self.access.erase_time(self.purge_time)
+        return self.rights.erase_time(self.purge_time)
 
     def is_due(self, now: datetime) -> bool:
         """Whether they only wait to be purged, and so count as gone."""
@@ -66,12 +71,12 @@ class PersonRecord:
 class Templates:
     """What a replica keeps of some people, by ID. Only `packed` has everyone."""
 
-    packed: dict[str, bytes | None] = field(default_factory=dict)
+    packed: dict[str, bytes | None] = field(default_factory=dict)  # None if not to be searched
     radii: dict[str, float] = field(default_factory=dict)
     lambdas: dict[str, list[float]] = field(default_factory=dict)
-    expiries: dict[str, datetime] = field(default_factory=dict)  # when they leave the search
-    early_expiries: dict[str, datetime] = field(default_factory=dict)  # if they expire before that
-    access: dict[str, Access] = field(default_factory=dict)
+    erase_times: dict[str, datetime] = field(default_factory=dict)
+    rights: dict[str, EntryRights] = field(default_factory=dict)
+    badges: dict[str, tuple[str, ...]] = field(default_factory=dict)
     damaged: set[str] = field(default_factory=set)
 
 
@@ -88,31 +93,44 @@ def open_details(sealer: Sealer, person_id: str, sealed: bytes | None) -> dict[s
     return json.loads(sealer.open(sealed, _details_label(person_id)).decode()) if sealed else {}
 
 
+def _badges_label(person_id: str) -> str:
+    return f"badges\0{person_id}"
+
+
+def _open_badges(sealer: Sealer, person_id: str, sealed: bytes | None) -> tuple[Badge, ...]:
+    stored = json.loads(sealer.open(sealed, _badges_label(person_id)).decode()) if sealed else ()
+    return tuple(Badge(*each) for each in stored)
+
+
+def _numbers(badges: Iterable[Badge]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(badge.number for badge in badges))
+
+
 def _record(sealer: Sealer, row: Sequence[Any]) -> PersonRecord:
-    person_id, create_time, count, radius, lambdas, expiry, purge, access, *rest = row
-    staff_list, details, template = rest
+    person_id, create_time, count, radius, lambdas, purge_time, rights, origins, *sealed = row
+    details, badges, template = sealed
     try:
-        _check_times(expiry, purge)
         return PersonRecord(
             person_id,
             create_time,
-            expire_time=expiry,
+            badges=_open_badges(sealer, person_id, badges),
+            rights=entry_rights.from_json(rights),
+            purge_time=_readable(purge_time),
+            origins=tuple(origins.split()) if origins else (),
             photo_count=int(count),
             lambdas=tuple(_lambdas(lambdas)) if lambdas else (),
             radius=None if radius is None else float(radius),
             template=template and sealer.open(template, template_label(person_id)),
-            access=ORDINARY if access is None else Access.from_json(access),
-            purge_time=purge,
-            staff_list=staff_list or "",
             **open_details(sealer, person_id, details),
         )
     except MALFORMED:
         return PersonRecord(person_id, create_time, damaged=True)
 
 
-def _check_times(*times: datetime | None) -> None:
-    if tables.UNREADABLE_TIME in times:
+def _readable(time: datetime | None) -> datetime | None:
+    if time == tables.UNREADABLE_TIME:
         raise ValueError("a stored time is unreadable")
+    return time
 
 
 def _lambdas(text: str) -> list[float]:
@@ -121,23 +139,25 @@ def _lambdas(text: str) -> list[float]:
 
 def _values(write: Write, collection_id: str, person: PersonRecord) -> dict[str, Any]:
     sealer = write.keyring.sealer(collection_id)
-    details = template = None
+    details = badges = template = None
     if person.name or person.consent:
         plain = json.dumps({"name": person.name, "consent": person.consent}).encode()
         details = sealer.seal(plain, _details_label(person.person_id))
+    if person.badges:
+        badges = sealer.seal(json.dumps(person.badges).encode(), _badges_label(person.person_id))
     if person.template:
         template = sealer.seal(person.template, template_label(person.person_id))
     return {
         "photo_count": person.photo_count,
         "radius": person.radius,
         "lambdas": person.lambdas or None,
-        "expire_time": person.expire_time,
         "purge_time": person.purge_time,
-        "staff_list": person.staff_list or None,
-        "access": person.access.stored(),
+        "rights": entry_rights.to_json(person.rights),
+        "origins": " ".join(person.origins) or None,
         "create_time": person.create_time,
         "revision": write.revision.number,
         "sealed_details": details,
+        "sealed_badges": badges,
         "sealed_template": template,
     }
 
@@ -213,9 +233,9 @@ def erase(write: Write, collection_id: str, person_ids: Sequence[str]) -> None:
     write.erases = True
 
 
-_PAST_PURGE_TIME = select(
-    _table.c.collection_id, _table.c.person_id, _table.c.expire_time, _table.c.purge_time, _ACCESS
-).where(_table.c.purge_time <= bindparam("time"))
+_PAST_PURGE_TIME = select(*_table.c["collection_id", "person_id", "purge_time", "rights"]).where(
+    _table.c.purge_time <= bindparam("time")
+)
 
 
 def expired(session: Session, limit: int) -> list[tuple[str, str]]:
@@ -225,11 +245,10 @@ def expired(session: Session, limit: int) -> list[tuple[str, str]]:
         return list(islice(((row[0], row[1]) for row in rows if _may_purge(*row[2:])), limit))
 
 
-def _may_purge(expire_time: datetime | None, purge_time: datetime, access: str | None) -> bool:
+def _may_purge(purge_time: datetime, rights: str | None) -> bool:
     """Not someone who is banned, nor a row that cannot be read."""
     try:
-        _check_times(expire_time, purge_time)
-        return access is None or not Access.from_json(access).is_banned
+        return entry_rights.from_json(rights).erase_time(_readable(purge_time)) is not None
     except MALFORMED:
         return False
 
@@ -241,9 +260,9 @@ _EVERYONE = select(
     _table.c.sealed_template,
     _table.c.radius,
     _LAMBDAS,
-    _table.c.expire_time,
     _table.c.purge_time,
-    _ACCESS,
+    _table.c.rights,
+    _table.c.sealed_badges,
 )
 # Without an upper bound, PostgreSQL reads the whole table until it has statistics on it, which is
 # for a while after each import or restore.
@@ -264,36 +283,31 @@ def changed(session: Session, since: int) -> Iterator[tuple[str, Templates]]:
 
 def _templates(sealer: Sealer, rows: Iterable[Sequence[Any]]) -> Templates:
     chunk = Templates()
-    for _, person_id, sealed, radius, lambdas, expire_time, purge_time, access in rows:
+    for _, person_id, sealed, radius, lambdas, purge_time, rights, badges in rows:
         try:
             chunk.packed[person_id] = sealed and sealer.open(sealed, template_label(person_id))
             if radius:
                 chunk.radii[person_id] = float(radius)
             if lambdas:
                 chunk.lambdas[person_id] = _lambdas(lambdas)
-            if expire_time or purge_time or access is not None:
-                _add_limits(chunk, person_id, expire_time, purge_time, access)
+            if purge_time or rights is not None:
+                _add_rights(chunk, person_id, entry_rights.from_json(rights), purge_time)
+            if badges:
+                chunk.badges[person_id] = _numbers(_open_badges(sealer, person_id, badges))
         except MALFORMED:
             chunk.packed[person_id] = None
             chunk.damaged.add(person_id)
     return chunk
 
 
-def _add_limits(
-    chunk: Templates,
-    person_id: str,
-    expire_time: datetime | None,
-    purge_time: datetime | None,
-    access: str | None,
+def _add_rights(
+    chunk: Templates, person_id: str, rights: EntryRights, purge_time: datetime | None
 ) -> None:
-    _check_times(expire_time, purge_time)
-    if access is not None:
-        chunk.access[person_id] = Access.from_json(access)
-        purge_time = chunk.access[person_id].erase_time(purge_time)
-    if purge_time:
-        chunk.expiries[person_id] = purge_time
-    if expire_time and expire_time != purge_time:
-        chunk.early_expiries[person_id] = expire_time
+    chunk.rights[person_id] = rights
+    if erase_time := rights.erase_time(_readable(purge_time)):
+        chunk.erase_times[person_id] = erase_time
+    if not rights.is_searched:
+        chunk.packed[person_id] = None
 
 
 def drop_templates(write: Write, collection_id: str) -> None:

@@ -1,15 +1,13 @@
 """Questions about people that need neither their templates nor whole records."""
 
-import contextlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from sqlalchemy import Text, bindparam, cast, func, or_, select
+from sqlalchemy import bindparam, select
 
 from faceward_storage import tables
 from faceward_storage.database import Session
 from faceward_storage.people import MALFORMED, WRITTEN_SINCE, in_chunks, open_details
-from faceward_storage.people_access import Access, Status
 
 _table = tables.people
 _DETAILS = select(_table.c.person_id, _table.c.sealed_details).where(
@@ -45,30 +43,6 @@ def written_since(session: Session, collection_id: str, revision: int) -> list[s
     statement = select(_table.c.collection_id, _table.c.person_id)
     rows = session.connection.execute(statement.where(WRITTEN_SINCE), {"since": revision})
     return [person_id for collection, person_id in rows if collection == collection_id]
-
-
-def on_staff_list(session: Session, collection_id: str, staff_list: str) -> Sequence[str]:
-    statement = select(_table.c.person_id).filter_by(
-        collection_id=collection_id, staff_list=staff_list
-    )
-    return session.connection.scalars(statement.order_by(_table.c.person_id)).all()
-
-
-def count_active(session: Session, collection_id: str, staff_list: str | None = None) -> int:
-    """Those who are not suspended, banned or expired: of the collection, or of one staff list."""
-    access = cast(_table.c.access, Text)  # read here, since the database fails on a damaged one
-    statement = select(access, func.count()).where(
-        _table.c.collection_id == collection_id,
-        or_(_table.c.expire_time.is_(None), _table.c.expire_time > session.now),
-    )
-    if staff_list is not None:
-        statement = statement.where(_table.c.staff_list == staff_list)
-    active = 0
-    for text, count in session.connection.execute(statement.group_by(access)):
-        with contextlib.suppress(*MALFORMED):
-            if text is None or Access.from_json(text).status is Status.ACTIVE:
-                active += count
-    return active
 
 
 def holders(

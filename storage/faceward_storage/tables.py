@@ -28,6 +28,7 @@ from sqlalchemy import (
     false,
     true,
 )
+from sqlalchemy.types import TypeEngine
 
 UNREADABLE_TIME = datetime.min.replace(tzinfo=UTC)
 """What a malformed time reads as, so that one row cannot stop a query. It is long past."""
@@ -61,6 +62,11 @@ Name = Text().with_variant(Text(collation="C"), "postgresql")
 Serial = BigInteger().with_variant(Integer(), "sqlite")
 
 metadata = MetaData()
+
+FORMER_COLUMNS: dict[str, dict[str, TypeEngine[Any]]] = {
+    "people": {"access": JSON(none_as_null=True), "expire_time": Instant(), "staff_list": Text()}
+}
+"""The types of columns that earlier formats had, whose databases can still be backed up."""
 
 
 def _collection_id() -> Column[str]:
@@ -201,24 +207,33 @@ people = Table(
     Column("photo_count", Integer, nullable=False),
     Column("radius", Double),
     Column("lambdas", JSON(none_as_null=True)),
-    Column("expire_time", Instant),
     Column("create_time", Instant, nullable=False),
     Column("revision", BigInteger, nullable=False, index=True),
     Column("sealed_details", LargeBinary),
     # The photos' vectors in the order of `position`, and the filter.
     Column("sealed_template", LargeBinary),
-    # Status, start time and groups. NULL for an active person with neither of the others.
-    Column("access", JSON(none_as_null=True)),
-    # When the person is erased: their expiry, unless an enroller has brought that forward.
+    # When the person is erased: at an expiry set by hand, unless an enroller brought that forward.
     Column("purge_time", Instant),
-    # The import that manages this person. NULL for one who was enrolled by hand.
-    Column("staff_list", Text),
+    # JSON, as in entry_rights.py. NULL if nothing limits their entry.
+    Column("rights", Text),
+    Column("origins", Text),
+    Column("sealed_badges", LargeBinary),
 )
 Index(
     "ix_people_purge_time",
     people.c.purge_time,
     sqlite_where=people.c.purge_time.is_not(None),
     postgresql_where=people.c.purge_time.is_not(None),
+)
+
+# People who were shut out when they were erased, by a keyed hash of their ID.
+erased_people = Table(
+    "erased_people",
+    metadata,
+    _collection_id(),
+    Column("fingerprint", Name, primary_key=True),
+    Column("reason", Text),
+    Column("withdrawn_consent", Text),
 )
 
 photos = Table(

@@ -7,7 +7,7 @@ import pytest
 from faceward.app.admin import collections
 from faceward.app.admin.store import open_database
 from faceward.app.enrollment.preparer import Submission
-from faceward.app.people import details, erasure, records
+from faceward.app.people import erasure, records, update
 from faceward.app.people.details import Details
 from faceward.app.service import Service
 from faceward.permissions import SERVICE
@@ -49,7 +49,7 @@ class Site:
         return ids
 
     def update(self, collection, person_id, caller=SERVICE, **changes):
-        details.update(self.replica, caller, collection, person_id, Details(**changes))
+        update.update(self.replica, caller, collection, person_id, Details(**changes))
 
     def delete(self, collection, person_id):
         erasure.erase(self.replica, SERVICE, collection, person_id, everywhere=False)

@@ -7,7 +7,7 @@ from faceward.app.admin import collections
 from faceward.app.people import erasure, records
 from faceward.permissions import SERVICE, Caller, Role
 from faceward_storage import people, photos
-from faceward_storage.people_access import Access, Status
+from faceward_storage.entry_rights import Status
 from tests.support import refused
 from tools.testbed.service import vector
 
@@ -33,15 +33,17 @@ def test_a_copy_carries_access_and_neither_lifts_a_block_nor_brings_an_erasure_f
     site.update("a", "p001", Caller("hr", Role.ENROLLER), expire_time=NEXT_YEAR)
     assert refusals(site.copy()) == {}
     copied = site.people("b")
-    assert copied["p000"].access == Access(Status.BANNED, NEXT_YEAR, ("north",))
-    assert (copied["p001"].expire_time, copied["p001"].purge_time) == (NEXT_YEAR, None)
+    rights = copied["p000"].rights
+    assert (rights.status, rights.terms.start_time) == (Status.BANNED, NEXT_YEAR)
+    assert rights.terms.groups == ("north",)
+    assert (copied["p001"].rights.terms.end_time, copied["p001"].purge_time) == (NEXT_YEAR, None)
 
     site.update("b", "p002", status=Status.SUSPENDED)
     site.update("b", "p003", status=Status.BANNED)
     site.delete("a", "p003")
     site.enroll("a", {"alias": [vector("p003", 5)]})
     assert refusals(site.copy()) == {"alias": "BANNED"}
-    assert site.people("b")["p002"].access.status is Status.SUSPENDED
+    assert site.people("b")["p002"].rights.status is Status.SUSPENDED
 
 
 def test_a_copy_outlives_no_deletion_that_is_made_while_it_runs(site):
@@ -66,7 +68,7 @@ def test_a_copy_outlives_no_deletion_that_is_made_while_it_runs(site):
     assert copied.keys() == site.people("a").keys() - {also_there}
     for person_id in ("p001", changed):
         assert site.photo_ids("b", person_id) == site.photo_ids("a", person_id)
-        assert copied[person_id].access.is_banned
+        assert copied[person_id].rights.is_banned
 
 
 def test_a_copy_that_is_cut_short_follows_deletions_too(site):

@@ -78,7 +78,7 @@ def test_enrolling_over_an_expired_person_erases_them_only_by_a_trusted_clock(si
     before = site.people("a")["p"]
     with site.replica.write() as write:
         expiry = write.now - timedelta(days=1)
-        expired = replace(before, expire_time=expiry, purge_time=expiry)
+        expired = replace(before, purge_time=expiry)
         people.replace(write, site.replica.find("a").record.id, [expired])
 
     set_recorded_clock(365)

@@ -7,6 +7,7 @@ from sqlalchemy import select, update
 
 from faceward.settings import Settings
 from faceward_storage import tables
+from faceward_storage.entry_rights import EntryRights, Terms, to_json
 from tests.storage.rows import everything, execute
 from tools.stress.rig import logged
 from tools.testbed.service import Run, eventually, metric, vector
@@ -28,14 +29,16 @@ def stop_for(site, gap):
     server.stop()
     with site.stored() as (session, _):
         last_ran = session.connection.scalar(select(tables.clock.c.time))
-    expiring = update(tables.people).where(tables.people.c.expire_time.is_not(None))
+    expiring = update(tables.people).where(tables.people.c.purge_time.is_not(None))
     execute(
         settings_of(site),
         *(
             update(t).values(time=last_ran - gap)
             for t in (tables.clock, tables.audit, tables.replies)
         ),
-        expiring.values(expire_time=soon - gap, purge_time=soon - gap),
+        expiring.values(
+            rights=to_json(EntryRights(by_hand=Terms(end_time=soon - gap))), purge_time=soon - gap
+        ),
     )
     return server
 

@@ -128,7 +128,7 @@ def test_following_goes_on_while_calls_hold_every_connection(replica):
 def test_people_who_expired_by_a_wrong_clock_return_when_it_is_corrected(replica, monkeypatch):
     with replica.write() as write:
         tomorrow = datetime.now(UTC) + timedelta(days=1)
-        add(replica, write, "visitor", expire_time=tomorrow, purge_time=tomorrow)
+        add(replica, write, "visitor", purge_time=tomorrow)
     with monkeypatch.context() as patch:
         ahead = time.time() + 365 * 86_400
         patch.setattr(time, "time", lambda: ahead)

@@ -49,6 +49,7 @@ _REASONS = {
         Reason.NOT_THIS_PERSON,
         Reason.BANNED,
         Reason.CONSENT_REQUIRED,
+        Reason.ERASED_WHILE_SHUT_OUT,
         Reason.LICENSE_NOT_ACCEPTED,
         Reason.CONFIRMATION_NEEDED,
         Reason.FACE_NOT_KEPT,

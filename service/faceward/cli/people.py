@@ -2,7 +2,8 @@
 
 import argparse
 import os
-from datetime import UTC, datetime
+from dataclasses import fields
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -21,13 +22,13 @@ from faceward.cli.options import (
 )
 from faceward.cli.output import NOT_ALL, plain, show, show_all, tell
 from faceward.cli.person_archive import write_archive
+from faceward.client import Details
 from faceward.errors import invalid
 from faceward.v1 import enrollment_pb2, people_pb2
 from faceward_storage.files import drafted
 
 _COLUMNS = ("person_id", "name", "status", "groups", "photo_count", "expire_time", "last_seen_time")
 _MISSED_COLUMNS = ("person_id", "name", "recent_misses", "recent_matches", "last_seen_time")
-_DETAILS = ("name", "consent", "groups", "start_time", "expire_time")
 
 
 def register(commands: Commands) -> None:
@@ -41,6 +42,9 @@ def register(commands: Commands) -> None:
     parser = about_one("add", add)
     parser.add_argument("photos", nargs="+", metavar="PHOTO", help="a picture, or a folder of them")
     parser.add_argument("--override-guards", action="store_true", help="for twins; admins only")
+    parser.add_argument(
+        "--expect", choices=("new", "existing"), help="fail unless the ID is new, or is enrolled"
+    )
     _add_details(parser, updating=False)
 
     parser = command(person, "list", list_people, collection=True)
@@ -54,6 +58,22 @@ def register(commands: Commands) -> None:
 
     parser = about_one("update", update)
     parser.add_argument("--status", type=str.lower, choices=("active", "suspended", "banned"))
+    parser.add_argument(
+        "--lift",
+        action="append",
+        default=[],
+        choices=("ban", "suspension"),
+        help="lift that, and leave whatever else keeps them out",
+    )
+    parser.add_argument(
+        "--leave-list",
+        action="append",
+        default=[],
+        type=text,
+        metavar="LIST",
+        help="forget all that this staff list has said of them",
+    )
+    parser.add_argument("--etag", default="", type=text, help="fail if they have changed since")
     _add_details(parser, updating=True)
 
     parser = about_one("export", export)
@@ -67,16 +87,24 @@ def register(commands: Commands) -> None:
 
 def _add_details(parser: argparse.ArgumentParser, *, updating: bool) -> None:
     parser.add_argument("--name", type=text)
-    parser.add_argument("--consent", type=text, metavar="REFERENCE", help="where it is recorded")
+    consent, badges, start, expiry = (parser.add_mutually_exclusive_group() for _ in range(4))
+    consent.add_argument("--consent", type=text, metavar="REFERENCE", help="where it is recorded")
     add_groups(parser, "a group that they are in", "remove their groups" if updating else "")
-    parser.add_argument(
+    badges.add_argument(
+        "--badge",
+        dest="badges",
+        action="append",
+        type=text,
+        metavar="NUMBER",
+        help="may be repeated",
+    )
+    start.add_argument(
         "--from",
         dest="start_time",
         type=moment,
         metavar="TIME",
         help="when they may first enter, such as tomorrow, 09:00 or 2030-01-31",
     )
-    expiry = parser.add_mutually_exclusive_group()
     expiry.add_argument(
         "--expiry",
         dest="expire_time",
@@ -85,7 +113,10 @@ def _add_details(parser: argparse.ArgumentParser, *, updating: bool) -> None:
         help="such as +8h, today or 2030-01-31; a day lasts to its end",
     )
     if updating:
-        expiry.add_argument("--no-expiry", action="store_true")
+        consent.add_argument("--withdraw-consent", dest="consent_withdrawn", action="store_true")
+        badges.add_argument("--no-badges", dest="badges", action="store_const", const=[])
+        start.add_argument("--no-start", action="store_true")
+        expiry.add_argument("--no-expiry", dest="never_expires", action="store_true")
 
 
 def count(value: str) -> int:
@@ -104,7 +135,11 @@ def add(args: Args) -> int:
         files += pictures_in(Path(given)) if os.path.isdir(given) else [given]  # noqa: PTH112 - never raises
     with client_of(args) as client:
         enrollment = client.enroll(
-            args.person, files, override_guards=args.override_guards, **_details(args)
+            args.person,
+            files,
+            expect=args.expect,
+            override_guards=args.override_guards,
+            **_details(args),
         )
         person = client.get_person(enrollment.person_id)
     for file, photo in zip(files, enrollment.photos, strict=True):
@@ -115,8 +150,7 @@ def add(args: Args) -> int:
         f"{person.person_id} is enrolled. Photos: {added} added, {person.photo_count} in all."
     )
     show(args, plain(person) | plain(enrollment), sentence)
-    if obstacle := _why_kept_out(person):
-        tell(f"{person.person_id} cannot enter: {obstacle}.")
+    _tell_why_barred(person)
     return NOT_ALL if any(photo.reason for photo in enrollment.photos) else 0
 
 
@@ -140,18 +174,30 @@ def show_one(args: Args) -> None:
 
 
 def update(args: Args) -> None:
-    """Change a person's status, groups, start time, expiry, name or consent reference.
+    """Change a person's status, groups, badges, start time, expiry, name or consent.
 
-    Groups that are given replace those that the person has. Only an officer or an admin bans
-    someone or lifts a ban.
+    Groups and badges that are given replace those that the person has. Only an officer or an admin
+    bans someone or lifts a ban.
     """
     with client_of(args) as client:
         person = client.update_person(
-            args.person, status=args.status, never_expires=args.no_expiry, **_details(args)
+            args.person,
+            etag=args.etag,
+            lift_ban="ban" in args.lift,
+            lift_suspension="suspension" in args.lift,
+            leave_lists=args.leave_list,
+            **_details(args),
         )
     show(args, _row(args, person))
-    if args.status and person.also_in:
-        tell(f"The status has not changed in {', '.join(person.also_in)}, where the ID is too.")
+    _tell_why_barred(person)
+    if person.barred_reason and person.admitted_in:
+        tell(f"The ID can still enter in {', '.join(person.admitted_in)}. Update it there too.")
+    elif not person.barred_reason and person.shut_out_in:
+        tell(f"The ID is still shut out in {', '.join(person.shut_out_in)}.")
+    for listing in person.listings:
+        is_in_force = listing.HasField("expire_time") and listing.expire_time == person.expire_time
+        if is_in_force and (args.expire_time or args.never_expires):
+            tell(f"The end date on the staff list {listing.staff_list} comes first, and holds.")
     if args.expire_time and person.purge_time != person.expire_time:
         tell("They will not be erased at the expiry. An admin's `person delete` erases them.")
 
@@ -204,7 +250,7 @@ def delete_photo(args: Args) -> None:
 
 
 def _details(args: Args) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in _DETAILS}
+    return {each.name: getattr(args, each.name) for each in fields(Details) if each.name in args}
 
 
 def _row(args: Args, person: people_pb2.Person) -> dict[str, Any]:
@@ -226,11 +272,6 @@ def _local(time: datetime) -> str:
         return time.isoformat()
 
 
-def _why_kept_out(person: people_pb2.Person) -> str:
-    now = datetime.now(UTC)
-    if person.status != people_pb2.PERSON_STATUS_ACTIVE:
-        return f"they are {plain(person)['status']}".lower()
-    if person.HasField("expire_time") and person.expire_time.ToDatetime(UTC) <= now:
-        return "their expiry has passed"
-    start = person.start_time.ToDatetime(UTC)
-    return f"they start at {_local(start)}" if start > now else ""
+def _tell_why_barred(person: people_pb2.Person) -> None:
+    if person.barred_reason:
+        tell(f"{person.person_id} cannot enter. {' '.join(person.barred_causes)}")

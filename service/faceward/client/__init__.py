@@ -2,6 +2,7 @@
 
 from faceward.client.applicant import Applicant
 from faceward.client.client import Client
+from faceward.client.details import Details
 from faceward.client.values import Decision, Identification, Liveness
 
-__all__ = ["Applicant", "Client", "Decision", "Identification", "Liveness"]
+__all__ = ["Applicant", "Client", "Decision", "Details", "Identification", "Liveness"]

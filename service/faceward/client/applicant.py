@@ -3,32 +3,35 @@
 import os
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
-from faceward.client.details import Status, groups_message, status_value
-from faceward.client.values import Embedding, Photo, read_photo, timestamp, vector_message
+from faceward.client.details import Details
+from faceward.client.values import Embedding, Photo, read_photo, vector_message
+from faceward.errors import invalid
 from faceward.v1 import enrollment_pb2
+
+_EXPECTED = {
+    None: enrollment_pb2.EXPECT_UNSPECIFIED,
+    "new": enrollment_pb2.EXPECT_NEW,
+    "existing": enrollment_pb2.EXPECT_EXISTING,
+}
 
 
 @dataclass(frozen=True, slots=True)
-class Applicant:
-    """A detail that is None leaves a stored one as it is."""
+class Applicant(Details):
+    """Their photos or vectors, and by keyword any of their details."""
 
     person_id: str
     photos: Photo | Iterable[Photo] = ()
     vectors: Iterable[Embedding] = ()
-    name: str | None = None
-    consent: str | None = None
-    expire_time: datetime | None = None
-    override_guards: bool = False
     _: KW_ONLY
-    start_time: datetime | None = None
-    groups: Iterable[str] | None = None
-    status: Status | None = None
+    expect: Literal["new", "existing"] | None = None  # what the ID must be
+    override_guards: bool = False
     staff_list: str = ""  # see Client.sync_people
 
     def request(self, collection: str, *, dry_run: bool) -> enrollment_pb2.EnrollRequest:
+        if self.expect not in _EXPECTED:
+            raise invalid(f"An ID is expected to be new or existing; {self.expect!r} is neither.")
         alone = isinstance(self.photos, bytes | bytearray | memoryview | str | os.PathLike)
         photos: Any = [self.photos] if alone else self.photos
         return enrollment_pb2.EnrollRequest(
@@ -36,12 +39,8 @@ class Applicant:
             person_id=self.person_id,
             photos=[read_photo(photo) for photo in photos],
             vectors=[vector_message(vector) for vector in self.vectors],
-            name=self.name,
-            consent=self.consent,
-            expire_time=timestamp(self.expire_time),
-            start_time=timestamp(self.start_time),
-            groups=groups_message(self.groups),
-            status=status_value(self.status),
+            details=self.message(),
+            expect=_EXPECTED[self.expect],
             staff_list=self.staff_list,
             override_guards=self.override_guards,
             dry_run=dry_run,

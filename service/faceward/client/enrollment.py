@@ -3,12 +3,11 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from typing import Any
 
 from faceward.client.applicant import Applicant
 from faceward.client.base import DAY, Calls
 from faceward.client.connection import check_size
-from faceward.client.details import Status
 from faceward.client.values import Embedding, Photo
 from faceward.errors import FacewardError
 from faceward.v1 import enrollment_pb2
@@ -24,29 +23,15 @@ class EnrollmentCalls(Calls):
         photos: Photo | Iterable[Photo] = (),
         *,
         vectors: Iterable[Embedding] = (),
-        name: str | None = None,
-        consent: str | None = None,
-        expire_time: datetime | None = None,
-        start_time: datetime | None = None,
-        groups: Iterable[str] | None = None,
-        status: Status | None = None,
-        override_guards: bool = False,
         dry_run: bool = False,
         request_id: str | None = None,
+        **details: Any,
     ) -> enrollment_pb2.Enrollment:
-        """Says what became of each photo, and raises if none of them was usable."""
-        person = Applicant(
-            person_id,
-            photos,
-            vectors,
-            name,
-            consent,
-            expire_time,
-            override_guards,
-            start_time=start_time,
-            groups=groups,
-            status=status,
-        )
+        """Says what became of each photo, and raises if none of them was usable.
+
+        It takes the keywords of `Applicant`, and so those of `Details`.
+        """
+        person = Applicant(person_id, photos, vectors, **details)
         request = person.request(self.collection, dry_run=dry_run)
         request.request_id = request_id or os.urandom(16).hex()  # which makes a retry safe
         return self._call(self._stub.Enroll, request).enrollment

@@ -1,11 +1,10 @@
 """The client's calls about enrolled people."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from typing import Any
 
 from faceward.client.base import Calls
-from faceward.client.details import Status, groups_message, status_value
-from faceward.client.values import timestamp
+from faceward.client.details import Details, listed
 from faceward.v1 import export_pb2, people_pb2, sync_pb2
 
 
@@ -29,27 +28,22 @@ class PeopleCalls(Calls):
         self,
         person_id: str,
         *,
-        name: str | None = None,
-        consent: str | None = None,
-        expire_time: datetime | None = None,
-        never_expires: bool = False,
-        status: Status | None = None,
-        start_time: datetime | None = None,
-        groups: Iterable[str] | None = None,
+        etag: str = "",
+        lift_ban: bool = False,
+        lift_suspension: bool = False,
+        leave_lists: Iterable[str] = (),
+        **details: Any,
     ) -> people_pb2.Person:
-        """None leaves a detail as it is. An empty list of groups removes them all."""
+        """Takes the keywords of `Details`. With an `etag`, it fails if they have changed."""
         request = people_pb2.UpdatePersonRequest(
             collection=self.collection,
             person_id=person_id,
-            name=name,
-            consent=consent,
-            expire_time=timestamp(expire_time),
-            status=status_value(status),
-            start_time=timestamp(start_time),
-            groups=groups_message(groups),
+            details=Details(**details).message(),
+            etag=etag,
+            lift_ban=lift_ban,
+            lift_suspension=lift_suspension,
+            leave_lists=listed(leave_lists),
         )
-        if never_expires:
-            request.never_expires = True
         return self._call(self._stub.UpdatePerson, request).person
 
     def sync_people(

@@ -1,7 +1,8 @@
 """The values that the gallery takes and gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
+from time import monotonic
 
 from faceward.errors import Reason
 from faceward.scoring.values import DEFAULT_STRANGER_RATE
@@ -37,6 +38,7 @@ class Scores:
     radius: float
     output: float  # accepted within [threshold, 1]
     threshold: float  # infinite while nothing can be accepted
+    time: float = field(default_factory=monotonic, compare=False)  # of the search
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,7 +40,7 @@ class LoadedCollection:
         self.follow(record)
         self.directory = Directory()
         self.damaged: set[str] = set()
-        self._unsearched: set[str] = set()  # people with no template: damaged, or before a basis
+        self._unsearched: set[str] = set()  # damaged, without consent, or before a basis
         self._expiries: dict[str, float] = {}
         self._due: list[tuple[float, str]] = []  # a heap, with outdated entries left in
         self._next_expiry = math.inf
@@ -138,15 +138,17 @@ class LoadedCollection:
             unsearched.append(person_id)
             del packed[person_id]
         with self._lock:
-            self._forget(unsearched)
+            if self.gallery is not None:
+                self.gallery.remove(unsearched)
             self.directory.put(chunk)
-            for person_id in (self._expiries.keys() & chunk.packed.keys()) - chunk.expiries.keys():
+            timed = self._expiries.keys() & chunk.packed.keys()
+            for person_id in timed - chunk.erase_times.keys():
                 del self._expiries[person_id]
-            for person_id, expire_time in chunk.expiries.items():
-                self._expire_at(person_id, expire_time.timestamp())
+            for person_id, erase_time in chunk.erase_times.items():
+                self._expire_at(person_id, erase_time.timestamp())
             if self._unsearched:
                 self._unsearched.difference_update(packed)
-                self.damaged.difference_update(packed)
+                self.damaged.difference_update(chunk.packed)
             self._unsearched.update(unsearched)
             self.damaged.update(damaged)
             if self.gallery is not None:

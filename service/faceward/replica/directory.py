@@ -1,62 +1,111 @@
 """What a replica knows about a collection's people beside their faces."""
 
-import math
 import time
+from collections import Counter
 from collections.abc import Iterable
+from datetime import UTC, datetime
 
+from faceward.entry import rule
 from faceward.errors import Reason
 from faceward.permissions import Caller
+from faceward_storage.entry_rights import UNRESTRICTED, EntryRights
 from faceward_storage.people import Templates
-from faceward_storage.people_access import ORDINARY, Access, Status
+
+_ERASURES_KEPT_SECONDS = 600  # longer than any decision takes
 
 
 class Directory:
     """One thread writes, and any number read."""
 
     def __init__(self) -> None:
-        self._access: dict[str, Access] = {}  # only of those who differ from the ordinary
-        self._early_expiries: dict[str, float] = {}  # of those who stay in the search after it
+        # Everyone but the damaged, so that one lookup tells both that they exist and their rights.
+        self._rights: dict[str, EntryRights] = {}
+        self._badges: dict[str, tuple[str, ...]] = {}
+        self._holders: dict[str, str] = {}  # person IDs by badge
+        self._erased: dict[str, float] = {}  # when each ID was last erased, oldest first
+        # Those who are shut out, or will be by an end date, and from when.
+        self._shut_out_from: dict[str, datetime] = {}
         self.banned: frozenset[str] = frozenset()
         # Readers fill it from the database. Each change of people starts an empty one.
         self.name_cache: dict[str, str] = {}
 
     def put(self, chunk: Templates) -> None:
         written = chunk.packed.keys()
-        self._access.update(chunk.access)
-        self._early_expiries.update({i: end.timestamp() for i, end in chunk.early_expiries.items()})
-        for person_id in (self._access.keys() & written) - chunk.access.keys():
-            del self._access[person_id]
-        for person_id in (self._early_expiries.keys() & written) - chunk.early_expiries.keys():
-            del self._early_expiries[person_id]
-        banned = {person_id for person_id, access in chunk.access.items() if access.is_banned}
+        rights = dict.fromkeys(written, UNRESTRICTED) | chunk.rights
+        for person_id in chunk.damaged:
+            del rights[person_id]
+            self._rights.pop(person_id, None)
+        self._rights.update(rights)
+        for person_id in chunk.badges.keys() | (self._badges.keys() & written):
+            self._set_badges(person_id, chunk.badges.get(person_id, ()))
+        for person_id in self._shut_out_from.keys() & written:
+            del self._shut_out_from[person_id]
+        for person_id, each in chunk.rights.items():
+            if start := rule.shut_out_from(each):
+                self._shut_out_from[person_id] = start
+        banned = {person_id for person_id, each in chunk.rights.items() if each.is_banned}
         if banned or self.banned:
             self.banned = frozenset(banned.union(i for i in self.banned if i not in written))
         self.name_cache = {}
 
     def remove(self, person_ids: Iterable[str]) -> None:
-        removed = set(person_ids)
+        """Call it once they have left the search."""
+        removed, now = set(person_ids), time.monotonic()
         for person_id in removed:
-            self._access.pop(person_id, None)
-            self._early_expiries.pop(person_id, None)
+            self._rights.pop(person_id, None)
+            self._shut_out_from.pop(person_id, None)
+            self._set_badges(person_id, ())
+            self._erased.pop(person_id, None)
+            self._erased[person_id] = now
+        if next(iter(self._erased.values()), now) < now - 2 * _ERASURES_KEPT_SECONDS:
+            oldest = now - _ERASURES_KEPT_SECONDS
+            self._erased = {i: when for i, when in self._erased.items() if when >= oldest}
         self.banned -= removed
         self.name_cache = {}
 
-    def access(self, person_id: str) -> Access:
-        return self._access.get(person_id, ORDINARY)
+    def rights(self, person_id: str) -> EntryRights | None:
+        return self._rights.get(person_id)
 
-    def refusal(self, person_id: str, door: Caller) -> Reason | None:
-        """Why a recognised person may not enter at this door, if they may not."""
-        access, now = self.access(person_id), time.time()
-        if access.status is not Status.ACTIVE:
-            return Reason[access.status.name]
-        if now >= self._early_expiries.get(person_id, math.inf):
-            return Reason.EXPIRED
-        if access.start_time and now < access.start_time.timestamp():
-            return Reason.NOT_YET_VALID
-        if door.groups and _folded(door.groups).isdisjoint(_folded(access.groups)):
-            return Reason.NOT_IN_GROUP
-        return None
+    def refusal(self, person_id: str, door: Caller, searched: float | None = None) -> Reason | None:
+        """Why a recognised person may not enter at this door, if they may not.
 
+        `searched` is when the gallery named them. If the ID was erased since, it is another's now.
+        """
+        rights = self._rights.get(person_id)
+        if searched is not None and searched <= self._erased.get(person_id, -1.0):
+            rights = None
+        return rule.refusal(rights, door, datetime.now(UTC))
 
-def _folded(groups: Iterable[str]) -> set[str]:
-    return {group.casefold() for group in groups}
+    def badge_of(self, person_id: str) -> str | None:
+        """Their first, which is the one that a MATCH carries."""
+        return next(iter(self._badges.get(person_id, ())), None)
+
+    def holder_of(self, badge: str) -> str | None:
+        return self._holders.get(badge)
+
+    def shut_out(self) -> set[str]:
+        """Those whom no door admits until someone changes their rights, the banned included."""
+        now = datetime.now(UTC)
+        return {i for i, start in self._shut_out_from.copy().items() if start <= now}
+
+    def everyone(self) -> dict[str, EntryRights]:
+        return self._rights.copy()
+
+    def head_count(self) -> Counter[EntryRights]:
+        """How many people have each of the different rights, of which there are far fewer."""
+        every = list(self._rights.values())
+        by_identity = dict(zip(map(id, every), every, strict=True))
+        counts: Counter[EntryRights] = Counter()
+        for identity, count in Counter(map(id, every)).items():
+            counts[by_identity[identity]] += count
+        return counts
+
+    def _set_badges(self, person_id: str, badges: tuple[str, ...]) -> None:
+        for old in self._badges.get(person_id, ()):
+            if old not in badges and self._holders.get(old) == person_id:
+                del self._holders[old]
+        self._holders.update(dict.fromkeys(badges, person_id))
+        if badges:
+            self._badges[person_id] = badges
+        else:
+            self._badges.pop(person_id, None)

@@ -20,7 +20,36 @@ if sys.version_info >= (3, 11):
 else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
+if sys.version_info >= (3, 13):
+    from warnings import deprecated as _deprecated
+else:
+    from typing_extensions import deprecated as _deprecated
+
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Expect:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ExpectEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Expect.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    EXPECT_UNSPECIFIED: _Expect.ValueType  # 0
+    """Nothing: a new person is created, and an enrolled one gets more photos."""
+    EXPECT_NEW: _Expect.ValueType  # 1
+    """Nobody has it. Else the call fails with PERSON_EXISTS."""
+    EXPECT_EXISTING: _Expect.ValueType  # 2
+    """Someone has it. Else the call fails with PERSON_NOT_FOUND."""
+
+class Expect(_Expect, metaclass=_ExpectEnumTypeWrapper):
+    """What an enrollment expects of its ID."""
+
+EXPECT_UNSPECIFIED: Expect.ValueType  # 0
+"""Nothing: a new person is created, and an enrolled one gets more photos."""
+EXPECT_NEW: Expect.ValueType  # 1
+"""Nobody has it. Else the call fails with PERSON_EXISTS."""
+EXPECT_EXISTING: Expect.ValueType  # 2
+"""Someone has it. Else the call fails with PERSON_NOT_FOUND."""
+Global___Expect: _TypeAlias = Expect  # noqa: Y015
 
 class _PhotoStatus:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -61,15 +90,17 @@ class EnrollRequest(_message.Message):
     PHOTOS_FIELD_NUMBER: _builtins.int
     VECTORS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    DETAILS_FIELD_NUMBER: _builtins.int
+    EXPECT_FIELD_NUMBER: _builtins.int
+    OVERRIDE_GUARDS_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    STAFF_LIST_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     CONSENT_FIELD_NUMBER: _builtins.int
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
-    OVERRIDE_GUARDS_FIELD_NUMBER: _builtins.int
-    DRY_RUN_FIELD_NUMBER: _builtins.int
     START_TIME_FIELD_NUMBER: _builtins.int
     GROUPS_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
-    STAFF_LIST_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection to enroll into."""
     person_id: _builtins.str
@@ -78,20 +109,44 @@ class EnrollRequest(_message.Message):
     """
     request_id: _builtins.str
     """Makes the call safe to repeat for seven days: a repeat gets the first reply and adds nothing."""
-    name: _builtins.str
-    """The person's name. If absent, a stored one stays."""
-    consent: _builtins.str
-    """A reference to the person's consent. If absent, a stored one stays."""
+    expect: Global___Expect.ValueType
+    """Whether the ID must be new, or must exist."""
     override_guards: _builtins.bool
     """Skips the ALREADY_ENROLLED and NOT_THIS_PERSON guards, as twins need. For admins only."""
     dry_run: _builtins.bool
     """Reports what would happen, and stores nothing."""
-    status: _people_pb2.PersonStatus.ValueType
-    """The person's status. If absent, a stored one stays, and a new person is active. Enrolling
-    never lifts a suspension or a ban.
-    """
     staff_list: _builtins.str
-    """Set by imports: the staff list that a new person belongs to. See SyncPeople."""
+    """Set by imports: the staff list that the person and these details belong to. See SyncPeople."""
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def name(self) -> _builtins.str:
+        """As in `details`."""
+
+    @name.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def name(self, value: _builtins.str) -> None:
+        """As in `details`."""
+
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def consent(self) -> _builtins.str:
+        """As in `details`."""
+
+    @consent.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def consent(self, value: _builtins.str) -> None:
+        """As in `details`."""
+
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def status(self) -> _people_pb2.PersonStatus.ValueType:
+        """As in `details`."""
+
+    @status.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def status(self, value: _people_pb2.PersonStatus.ValueType) -> None:
+        """As in `details`."""
+
     @_builtins.property
     def photos(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """Picture files' bytes."""
@@ -101,16 +156,23 @@ class EnrollRequest(_message.Message):
         """Embeddings, in place of photos."""
 
     @_builtins.property
+    def details(self) -> _people_pb2.PersonDetails:
+        """The person's details. Enrolling never lifts a ban, a suspension or a withdrawal of consent."""
+
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
     def expire_time(self) -> _timestamp_pb2.Timestamp:
-        """When the person stops matching and is purged. If absent, a stored time stays."""
+        """As in `details`."""
 
     @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
     def start_time(self) -> _timestamp_pb2.Timestamp:
-        """When the person may first enter. If absent, a stored time stays."""
+        """As in `details`."""
 
     @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
     def groups(self) -> _common_pb2.Groups:
-        """The person's groups. If absent, stored ones stay."""
+        """As in `details`."""
 
     def __init__(
         self,
@@ -120,19 +182,21 @@ class EnrollRequest(_message.Message):
         photos: _abc.Iterable[_builtins.bytes] | None = ...,
         vectors: _abc.Iterable[_common_pb2.Vector] | None = ...,
         request_id: _builtins.str = ...,
+        details: _people_pb2.PersonDetails | None = ...,
+        expect: Global___Expect.ValueType = ...,
+        override_guards: _builtins.bool = ...,
+        dry_run: _builtins.bool = ...,
+        staff_list: _builtins.str = ...,
         name: _builtins.str | None = ...,
         consent: _builtins.str | None = ...,
         expire_time: _timestamp_pb2.Timestamp | None = ...,
-        override_guards: _builtins.bool = ...,
-        dry_run: _builtins.bool = ...,
         start_time: _timestamp_pb2.Timestamp | None = ...,
         groups: _common_pb2.Groups | None = ...,
         status: _people_pb2.PersonStatus.ValueType = ...,
-        staff_list: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "expire_time", b"expire_time", "groups", b"groups", "name", b"name", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "details", b"details", "expire_time", b"expire_time", "groups", b"groups", "name", b"name", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "collection", b"collection", "consent", b"consent", "dry_run", b"dry_run", "expire_time", b"expire_time", "groups", b"groups", "name", b"name", "override_guards", b"override_guards", "person_id", b"person_id", "photos", b"photos", "request_id", b"request_id", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "vectors", b"vectors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "collection", b"collection", "consent", b"consent", "details", b"details", "dry_run", b"dry_run", "expect", b"expect", "expire_time", b"expire_time", "groups", b"groups", "name", b"name", "override_guards", b"override_guards", "person_id", b"person_id", "photos", b"photos", "request_id", b"request_id", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "vectors", b"vectors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__consent: _TypeAlias = _typing.Literal["consent"]  # noqa: Y015
     _WhichOneofArgType__consent: _TypeAlias = _typing.Literal["_consent", b"_consent"]  # noqa: Y015

@@ -26,39 +26,59 @@ from faceward.v1 import common_pb2 as faceward_dot_v1_dot_common__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66\x61\x63\x65ward/v1/people.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"h\n\x05Photo\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12/\n\x0b\x63reate_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04\x63rop\x18\x03 \x01(\x0c\x12\x0e\n\x06learnt\x18\x04 \x01(\x08\"\xd6\x04\n\x06Person\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07\x63onsent\x18\x03 \x01(\t\x12/\n\x0b\x65xpire_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bphoto_count\x18\x06 \x01(\x05\x12\x13\n\x06radius\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07lambdas\x18\x08 \x03(\x01\x12\"\n\x06photos\x18\t \x03(\x0b\x32\x12.faceward.v1.Photo\x12)\n\x06status\x18\n \x01(\x0e\x32\x19.faceward.v1.PersonStatus\x12.\n\nstart_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06groups\x18\x0c \x03(\t\x12\x32\n\x0elast_seen_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0erecent_matches\x18\x0e \x01(\x05\x12\x15\n\rrecent_misses\x18\x0f \x01(\x05\x12.\n\npurge_time\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\nsuspension\x18\x11 \x01(\x0e\x32\x17.faceward.v1.Suspension\x12\x12\n\nstaff_list\x18\x12 \x01(\t\x12\x0f\n\x07\x61lso_in\x18\x13 \x03(\tB\t\n\x07_radius\"P\n\x10GetPersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x15\n\rinclude_crops\x18\x03 \x01(\x08\"8\n\x11GetPersonResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person\"r\n\x11ListPeopleRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05query\x18\x04 \x01(\t\x12\x13\n\x0bmost_missed\x18\x05 \x01(\x08\"R\n\x12ListPeopleResponse\x12#\n\x06people\x18\x01 \x03(\x0b\x32\x13.faceward.v1.Person\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xd0\x02\n\x13UpdatePersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x11\n\x04name\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07\x63onsent\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x31\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x12\x17\n\rnever_expires\x18\x06 \x01(\x08H\x00\x12)\n\x06status\x18\x07 \x01(\x0e\x32\x19.faceward.v1.PersonStatus\x12.\n\nstart_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x06groups\x18\t \x01(\x0b\x32\x13.faceward.v1.GroupsB\x08\n\x06\x65xpiryB\x07\n\x05_nameB\n\n\x08_consent\";\n\x14UpdatePersonResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person\"P\n\x13\x44\x65letePersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x12\n\neverywhere\x18\x03 \x01(\x08\"=\n\x14\x44\x65letePersonResponse\x12\x13\n\x0b\x65rased_from\x18\x01 \x03(\t\x12\x10\n\x08still_in\x18\x02 \x03(\t\"M\n\x12\x44\x65letePhotoRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x10\n\x08photo_id\x18\x03 \x01(\t\":\n\x13\x44\x65letePhotoResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person*~\n\x0cPersonStatus\x12\x1d\n\x19PERSON_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14PERSON_STATUS_ACTIVE\x10\x01\x12\x1b\n\x17PERSON_STATUS_SUSPENDED\x10\x02\x12\x18\n\x14PERSON_STATUS_BANNED\x10\x03*\x8f\x01\n\nSuspension\x12\x1a\n\x16SUSPENSION_UNSPECIFIED\x10\x00\x12\x16\n\x12SUSPENSION_BY_HAND\x10\x01\x12\x16\n\x12SUSPENSION_MISSING\x10\x02\x12\x13\n\x0fSUSPENSION_LEFT\x10\x03\x12 \n\x1cSUSPENSION_CONSENT_WITHDRAWN\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66\x61\x63\x65ward/v1/people.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"h\n\x05Photo\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12/\n\x0b\x63reate_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04\x63rop\x18\x03 \x01(\x0c\x12\x0e\n\x06learnt\x18\x04 \x01(\x08\"\x19\n\x06\x42\x61\x64ges\x12\x0f\n\x07numbers\x18\x01 \x03(\t\"\x82\x03\n\rPersonDetails\x12\x11\n\x04name\x18\x01 \x01(\tH\x02\x88\x01\x01\x12\x14\n\x07\x63onsent\x18\x02 \x01(\tH\x03\x88\x01\x01\x12\x19\n\x11\x63onsent_withdrawn\x18\x03 \x01(\x08\x12)\n\x06status\x18\x04 \x01(\x0e\x32\x19.faceward.v1.PersonStatus\x12\x30\n\nstart_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x12\x12\n\x08no_start\x18\x06 \x01(\x08H\x00\x12\x31\n\x0b\x65xpire_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x01\x12\x17\n\rnever_expires\x18\x08 \x01(\x08H\x01\x12#\n\x06groups\x18\t \x01(\x0b\x32\x13.faceward.v1.Groups\x12#\n\x06\x62\x61\x64ges\x18\n \x01(\x0b\x32\x13.faceward.v1.BadgesB\x07\n\x05startB\x08\n\x06\x65xpiryB\x07\n\x05_nameB\n\n\x08_consent\"\xbb\x01\n\x07Listing\x12\x12\n\nstaff_list\x18\x01 \x01(\t\x12+\n\nsuspension\x18\x02 \x01(\x0e\x32\x17.faceward.v1.Suspension\x12.\n\nstart_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06groups\x18\x05 \x03(\t\"\xa2\x06\n\x06Person\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07\x63onsent\x18\x03 \x01(\t\x12/\n\x0b\x65xpire_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bphoto_count\x18\x06 \x01(\x05\x12\x13\n\x06radius\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07lambdas\x18\x08 \x03(\x01\x12\"\n\x06photos\x18\t \x03(\x0b\x32\x12.faceward.v1.Photo\x12)\n\x06status\x18\n \x01(\x0e\x32\x19.faceward.v1.PersonStatus\x12.\n\nstart_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06groups\x18\x0c \x03(\t\x12\x32\n\x0elast_seen_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0erecent_matches\x18\x0e \x01(\x05\x12\x15\n\rrecent_misses\x18\x0f \x01(\x05\x12.\n\npurge_time\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\nsuspension\x18\x11 \x01(\x0e\x32\x17.faceward.v1.Suspension\x12\x12\n\nstaff_list\x18\x12 \x01(\t\x12\x0f\n\x07\x61lso_in\x18\x13 \x03(\t\x12\x0e\n\x06\x62\x61\x64ges\x18\x14 \x03(\t\x12\x0c\n\x04\x65tag\x18\x15 \x01(\t\x12\x15\n\rbarred_reason\x18\x16 \x01(\t\x12\x15\n\rbarred_causes\x18\x17 \x03(\t\x12,\n\x0bsuspensions\x18\x18 \x03(\x0e\x32\x17.faceward.v1.Suspension\x12&\n\x08listings\x18\x19 \x03(\x0b\x32\x14.faceward.v1.Listing\x12\x13\n\x0b\x61\x64mitted_in\x18\x1a \x03(\t\x12\x13\n\x0bshut_out_in\x18\x1b \x03(\tB\t\n\x07_radius\"P\n\x10GetPersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x15\n\rinclude_crops\x18\x03 \x01(\x08\"8\n\x11GetPersonResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person\"r\n\x11ListPeopleRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05query\x18\x04 \x01(\t\x12\x13\n\x0bmost_missed\x18\x05 \x01(\x08\"R\n\x12ListPeopleResponse\x12#\n\x06people\x18\x01 \x03(\x0b\x32\x13.faceward.v1.Person\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xe7\x03\n\x13UpdatePersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12+\n\x07\x64\x65tails\x18\n \x01(\x0b\x32\x1a.faceward.v1.PersonDetails\x12\x0c\n\x04\x65tag\x18\x0b \x01(\t\x12\x10\n\x08lift_ban\x18\x0c \x01(\x08\x12\x17\n\x0flift_suspension\x18\r \x01(\x08\x12\x13\n\x0bleave_lists\x18\x0e \x03(\t\x12\x15\n\x04name\x18\x03 \x01(\tB\x02\x18\x01H\x01\x88\x01\x01\x12\x18\n\x07\x63onsent\x18\x04 \x01(\tB\x02\x18\x01H\x02\x88\x01\x01\x12\x35\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02\x18\x01H\x00\x12\x1b\n\rnever_expires\x18\x06 \x01(\x08\x42\x02\x18\x01H\x00\x12-\n\x06status\x18\x07 \x01(\x0e\x32\x19.faceward.v1.PersonStatusB\x02\x18\x01\x12\x32\n\nstart_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02\x18\x01\x12\'\n\x06groups\x18\t \x01(\x0b\x32\x13.faceward.v1.GroupsB\x02\x18\x01\x42\x08\n\x06\x65xpiryB\x07\n\x05_nameB\n\n\x08_consent\";\n\x14UpdatePersonResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person\"P\n\x13\x44\x65letePersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x12\n\neverywhere\x18\x03 \x01(\x08\"=\n\x14\x44\x65letePersonResponse\x12\x13\n\x0b\x65rased_from\x18\x01 \x03(\t\x12\x10\n\x08still_in\x18\x02 \x03(\t\"M\n\x12\x44\x65letePhotoRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x10\n\x08photo_id\x18\x03 \x01(\t\":\n\x13\x44\x65letePhotoResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person*~\n\x0cPersonStatus\x12\x1d\n\x19PERSON_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14PERSON_STATUS_ACTIVE\x10\x01\x12\x1b\n\x17PERSON_STATUS_SUSPENDED\x10\x02\x12\x18\n\x14PERSON_STATUS_BANNED\x10\x03*\x8f\x01\n\nSuspension\x12\x1a\n\x16SUSPENSION_UNSPECIFIED\x10\x00\x12\x16\n\x12SUSPENSION_BY_HAND\x10\x01\x12\x16\n\x12SUSPENSION_MISSING\x10\x02\x12\x13\n\x0fSUSPENSION_LEFT\x10\x03\x12 \n\x1cSUSPENSION_CONSENT_WITHDRAWN\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'faceward.v1.people_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PERSONSTATUS']._serialized_start=1831
-  _globals['_PERSONSTATUS']._serialized_end=1957
-  _globals['_SUSPENSION']._serialized_start=1960
-  _globals['_SUSPENSION']._serialized_end=2103
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['name']._loaded_options = None
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['name']._serialized_options = b'\030\001'
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['consent']._loaded_options = None
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['consent']._serialized_options = b'\030\001'
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['expire_time']._loaded_options = None
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['expire_time']._serialized_options = b'\030\001'
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['never_expires']._loaded_options = None
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['never_expires']._serialized_options = b'\030\001'
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['status']._loaded_options = None
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['status']._serialized_options = b'\030\001'
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['start_time']._loaded_options = None
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['start_time']._serialized_options = b'\030\001'
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['groups']._loaded_options = None
+  _globals['_UPDATEPERSONREQUEST'].fields_by_name['groups']._serialized_options = b'\030\001'
+  _globals['_PERSONSTATUS']._serialized_start=2792
+  _globals['_PERSONSTATUS']._serialized_end=2918
+  _globals['_SUSPENSION']._serialized_start=2921
+  _globals['_SUSPENSION']._serialized_end=3064
   _globals['_PHOTO']._serialized_start=100
   _globals['_PHOTO']._serialized_end=204
-  _globals['_PERSON']._serialized_start=207
-  _globals['_PERSON']._serialized_end=805
-  _globals['_GETPERSONREQUEST']._serialized_start=807
-  _globals['_GETPERSONREQUEST']._serialized_end=887
-  _globals['_GETPERSONRESPONSE']._serialized_start=889
-  _globals['_GETPERSONRESPONSE']._serialized_end=945
-  _globals['_LISTPEOPLEREQUEST']._serialized_start=947
-  _globals['_LISTPEOPLEREQUEST']._serialized_end=1061
-  _globals['_LISTPEOPLERESPONSE']._serialized_start=1063
-  _globals['_LISTPEOPLERESPONSE']._serialized_end=1145
-  _globals['_UPDATEPERSONREQUEST']._serialized_start=1148
-  _globals['_UPDATEPERSONREQUEST']._serialized_end=1484
-  _globals['_UPDATEPERSONRESPONSE']._serialized_start=1486
-  _globals['_UPDATEPERSONRESPONSE']._serialized_end=1545
-  _globals['_DELETEPERSONREQUEST']._serialized_start=1547
-  _globals['_DELETEPERSONREQUEST']._serialized_end=1627
-  _globals['_DELETEPERSONRESPONSE']._serialized_start=1629
-  _globals['_DELETEPERSONRESPONSE']._serialized_end=1690
-  _globals['_DELETEPHOTOREQUEST']._serialized_start=1692
-  _globals['_DELETEPHOTOREQUEST']._serialized_end=1769
-  _globals['_DELETEPHOTORESPONSE']._serialized_start=1771
-  _globals['_DELETEPHOTORESPONSE']._serialized_end=1829
+  _globals['_BADGES']._serialized_start=206
+  _globals['_BADGES']._serialized_end=231
+  _globals['_PERSONDETAILS']._serialized_start=234
+  _globals['_PERSONDETAILS']._serialized_end=620
+  _globals['_LISTING']._serialized_start=623
+  _globals['_LISTING']._serialized_end=810
+  _globals['_PERSON']._serialized_start=813
+  _globals['_PERSON']._serialized_end=1615
+  _globals['_GETPERSONREQUEST']._serialized_start=1617
+  _globals['_GETPERSONREQUEST']._serialized_end=1697
+  _globals['_GETPERSONRESPONSE']._serialized_start=1699
+  _globals['_GETPERSONRESPONSE']._serialized_end=1755
+  _globals['_LISTPEOPLEREQUEST']._serialized_start=1757
+  _globals['_LISTPEOPLEREQUEST']._serialized_end=1871
+  _globals['_LISTPEOPLERESPONSE']._serialized_start=1873
+  _globals['_LISTPEOPLERESPONSE']._serialized_end=1955
+  _globals['_UPDATEPERSONREQUEST']._serialized_start=1958
+  _globals['_UPDATEPERSONREQUEST']._serialized_end=2445
+  _globals['_UPDATEPERSONRESPONSE']._serialized_start=2447
+  _globals['_UPDATEPERSONRESPONSE']._serialized_end=2506
+  _globals['_DELETEPERSONREQUEST']._serialized_start=2508
+  _globals['_DELETEPERSONREQUEST']._serialized_end=2588
+  _globals['_DELETEPERSONRESPONSE']._serialized_start=2590
+  _globals['_DELETEPERSONRESPONSE']._serialized_end=2651
+  _globals['_DELETEPHOTOREQUEST']._serialized_start=2653
+  _globals['_DELETEPHOTOREQUEST']._serialized_end=2730
+  _globals['_DELETEPHOTORESPONSE']._serialized_start=2732
+  _globals['_DELETEPHOTORESPONSE']._serialized_end=2790
 # @@protoc_insertion_point(module_scope)

@@ -19,6 +19,11 @@ if sys.version_info >= (3, 11):
 else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
+if sys.version_info >= (3, 13):
+    from warnings import deprecated as _deprecated
+else:
+    from typing_extensions import deprecated as _deprecated
+
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class _PersonStatus:
@@ -64,7 +69,7 @@ class _SuspensionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Suspension
     SUSPENSION_LEFT: _Suspension.ValueType  # 3
     """An import said that they have left."""
     SUSPENSION_CONSENT_WITHDRAWN: _Suspension.ValueType  # 4
-    """An import said that they have withdrawn their consent."""
+    """They have withdrawn their consent."""
 
 class Suspension(_Suspension, metaclass=_SuspensionEnumTypeWrapper):
     """Why a person is suspended."""
@@ -78,7 +83,7 @@ SUSPENSION_MISSING: Suspension.ValueType  # 2
 SUSPENSION_LEFT: Suspension.ValueType  # 3
 """An import said that they have left."""
 SUSPENSION_CONSENT_WITHDRAWN: Suspension.ValueType  # 4
-"""An import said that they have withdrawn their consent."""
+"""They have withdrawn their consent."""
 Global___Suspension: _TypeAlias = Suspension  # noqa: Y015
 
 @_typing.final
@@ -118,6 +123,161 @@ class Photo(_message.Message):
 Global___Photo: _TypeAlias = Photo  # noqa: Y015
 
 @_typing.final
+class Badges(_message.Message):
+    """A list of badge numbers that replaces the stored one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def numbers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The numbers, as text. A MATCH carries the first. An empty list removes all badges."""
+
+    def __init__(
+        self,
+        *,
+        numbers: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["numbers", b"numbers"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Badges: _TypeAlias = Badges  # noqa: Y015
+
+@_typing.final
+class PersonDetails(_message.Message):
+    """A change to a person's details. What is absent stays.
+
+    Sent with a `staff_list`, the start, expiry, groups and badges belong to that list, and replace
+    only what it had set. The latest start and the earliest expiry count, whoever set them.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    CONSENT_FIELD_NUMBER: _builtins.int
+    CONSENT_WITHDRAWN_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    NO_START_FIELD_NUMBER: _builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: _builtins.int
+    NEVER_EXPIRES_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    BADGES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Their name."""
+    consent: _builtins.str
+    """A reference to their consent. Only a new one undoes a withdrawal."""
+    consent_withdrawn: _builtins.bool
+    """Records that they have withdrawn their consent."""
+    status: Global___PersonStatus.ValueType
+    """SUSPENDED and BANNED each add that cause. ACTIVE lifts a suspension by hand, or a ban if that
+    is all that keeps them out. Only an officer or an admin bans, or changes a banned person.
+    """
+    no_start: _builtins.bool
+    """True removes the start."""
+    never_expires: _builtins.bool
+    """True removes the expiry."""
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """A time."""
+
+    @_builtins.property
+    def expire_time(self) -> _timestamp_pb2.Timestamp:
+        """A time in the future. In a staff list, one that has passed means that they have left."""
+
+    @_builtins.property
+    def groups(self) -> _common_pb2.Groups:
+        """Their groups."""
+
+    @_builtins.property
+    def badges(self) -> Global___Badges:
+        """Their badge numbers, which nobody else in the collection may have."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str | None = ...,
+        consent: _builtins.str | None = ...,
+        consent_withdrawn: _builtins.bool = ...,
+        status: Global___PersonStatus.ValueType = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        no_start: _builtins.bool = ...,
+        expire_time: _timestamp_pb2.Timestamp | None = ...,
+        never_expires: _builtins.bool = ...,
+        groups: _common_pb2.Groups | None = ...,
+        badges: Global___Badges | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "badges", b"badges", "consent", b"consent", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "name", b"name", "never_expires", b"never_expires", "no_start", b"no_start", "start", b"start", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "badges", b"badges", "consent", b"consent", "consent_withdrawn", b"consent_withdrawn", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "name", b"name", "never_expires", b"never_expires", "no_start", b"no_start", "start", b"start", "start_time", b"start_time", "status", b"status"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__consent: _TypeAlias = _typing.Literal["consent"]  # noqa: Y015
+    _WhichOneofArgType__consent: _TypeAlias = _typing.Literal["_consent", b"_consent"]  # noqa: Y015
+    _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
+    _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    _WhichOneofReturnType_expiry: _TypeAlias = _typing.Literal["expire_time", "never_expires"]  # noqa: Y015
+    _WhichOneofArgType_expiry: _TypeAlias = _typing.Literal["expiry", b"expiry"]  # noqa: Y015
+    _WhichOneofReturnType_start: _TypeAlias = _typing.Literal["start_time", "no_start"]  # noqa: Y015
+    _WhichOneofArgType_start: _TypeAlias = _typing.Literal["start", b"start"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__consent) -> _WhichOneofReturnType__consent | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_expiry) -> _WhichOneofReturnType_expiry | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_start) -> _WhichOneofReturnType_start | None: ...
+
+Global___PersonDetails: _TypeAlias = PersonDetails  # noqa: Y015
+
+@_typing.final
+class Listing(_message.Message):
+    """What one staff list says about a person."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STAFF_LIST_FIELD_NUMBER: _builtins.int
+    SUSPENSION_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    staff_list: _builtins.str
+    """The list's name."""
+    suspension: Global___Suspension.ValueType
+    """LEFT or MISSING, if the list keeps them out."""
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """The start that it set."""
+
+    @_builtins.property
+    def expire_time(self) -> _timestamp_pb2.Timestamp:
+        """The end date that it set."""
+
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The groups that it set."""
+
+    def __init__(
+        self,
+        *,
+        staff_list: _builtins.str = ...,
+        suspension: Global___Suspension.ValueType = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        expire_time: _timestamp_pb2.Timestamp | None = ...,
+        groups: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expire_time", b"expire_time", "groups", b"groups", "staff_list", b"staff_list", "start_time", b"start_time", "suspension", b"suspension"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Listing: _TypeAlias = Listing  # noqa: Y015
+
+@_typing.final
 class Person(_message.Message):
     """An enrolled person."""
 
@@ -142,6 +302,14 @@ class Person(_message.Message):
     SUSPENSION_FIELD_NUMBER: _builtins.int
     STAFF_LIST_FIELD_NUMBER: _builtins.int
     ALSO_IN_FIELD_NUMBER: _builtins.int
+    BADGES_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    BARRED_REASON_FIELD_NUMBER: _builtins.int
+    BARRED_CAUSES_FIELD_NUMBER: _builtins.int
+    SUSPENSIONS_FIELD_NUMBER: _builtins.int
+    LISTINGS_FIELD_NUMBER: _builtins.int
+    ADMITTED_IN_FIELD_NUMBER: _builtins.int
+    SHUT_OUT_IN_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Their ID."""
     name: _builtins.str
@@ -159,9 +327,15 @@ class Person(_message.Message):
     recent_misses: _builtins.int
     """How often they were the candidate of a near miss in that time."""
     suspension: Global___Suspension.ValueType
-    """Why they are suspended, if they are."""
+    """The first of `suspensions`, if their status is SUSPENDED."""
     staff_list: _builtins.str
-    """The staff list whose syncs suspend them when it lacks them. Empty if no import has named them."""
+    """The first staff list whose syncs suspend them when it lacks them. Empty if there is none."""
+    etag: _builtins.str
+    """Changes with their details. Send it with an update that rests on this reading."""
+    barred_reason: _builtins.str
+    """Why no door admits them now: BANNED, SUSPENDED, EXPIRED, NOT_YET_VALID or DATA_DAMAGED. Empty if
+    they may enter.
+    """
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp:
         """When they stop matching. Absent means never."""
@@ -192,15 +366,41 @@ class Person(_message.Message):
 
     @_builtins.property
     def purge_time(self) -> _timestamp_pb2.Timestamp:
-        """When they are erased: at their expiry, unless an enroller or an officer has brought that
-        forward. Absent means never, as for anyone who is banned.
+        """When they are erased: at an expiry that was set by hand, unless an enroller or an officer has
+        brought that forward. Absent means never, as for anyone who is banned.
         """
 
     @_builtins.property
     def also_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The other collections that hold the same ID, of those that the key may use. A change here does
-        not reach them. GetPerson and UpdatePerson alone fill this.
+        """The other collections that hold the same ID, of those that the key may use. GetPerson and
+        UpdatePerson alone fill this, `admitted_in` and `shut_out_in`.
         """
+
+    @_builtins.property
+    def badges(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their badge numbers."""
+
+    @_builtins.property
+    def barred_causes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each cause of that, as a sentence."""
+
+    @_builtins.property
+    def suspensions(self) -> _containers.RepeatedScalarFieldContainer[Global___Suspension.ValueType]:
+        """Every suspension that holds, also behind a ban."""
+
+    @_builtins.property
+    def listings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Listing]:
+        """What each staff list says about them."""
+
+    @_builtins.property
+    def admitted_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The other collections in which the ID is not shut out: those of `also_in`, and any that the
+        person was copied to or from.
+        """
+
+    @_builtins.property
+    def shut_out_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those in which it is."""
 
     def __init__(
         self,
@@ -224,10 +424,18 @@ class Person(_message.Message):
         suspension: Global___Suspension.ValueType = ...,
         staff_list: _builtins.str = ...,
         also_in: _abc.Iterable[_builtins.str] | None = ...,
+        badges: _abc.Iterable[_builtins.str] | None = ...,
+        etag: _builtins.str = ...,
+        barred_reason: _builtins.str = ...,
+        barred_causes: _abc.Iterable[_builtins.str] | None = ...,
+        suspensions: _abc.Iterable[Global___Suspension.ValueType] | None = ...,
+        listings: _abc.Iterable[Global___Listing] | None = ...,
+        admitted_in: _abc.Iterable[_builtins.str] | None = ...,
+        shut_out_in: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "create_time", b"create_time", "expire_time", b"expire_time", "last_seen_time", b"last_seen_time", "purge_time", b"purge_time", "radius", b"radius", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "also_in", b"also_in", "consent", b"consent", "create_time", b"create_time", "expire_time", b"expire_time", "groups", b"groups", "lambdas", b"lambdas", "last_seen_time", b"last_seen_time", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "purge_time", b"purge_time", "radius", b"radius", "recent_matches", b"recent_matches", "recent_misses", b"recent_misses", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "suspension", b"suspension"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "admitted_in", b"admitted_in", "also_in", b"also_in", "badges", b"badges", "barred_causes", b"barred_causes", "barred_reason", b"barred_reason", "consent", b"consent", "create_time", b"create_time", "etag", b"etag", "expire_time", b"expire_time", "groups", b"groups", "lambdas", b"lambdas", "last_seen_time", b"last_seen_time", "listings", b"listings", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "purge_time", b"purge_time", "radius", b"radius", "recent_matches", b"recent_matches", "recent_misses", b"recent_misses", "shut_out_in", b"shut_out_in", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "suspension", b"suspension", "suspensions", b"suspensions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__radius: _TypeAlias = _typing.Literal["radius"]  # noqa: Y015
     _WhichOneofArgType__radius: _TypeAlias = _typing.Literal["_radius", b"_radius"]  # noqa: Y015
@@ -359,12 +567,19 @@ Global___ListPeopleResponse: _TypeAlias = ListPeopleResponse  # noqa: Y015
 
 @_typing.final
 class UpdatePersonRequest(_message.Message):
-    """Changes a person's details. What is absent stays."""
+    """Changes a person's details. Whatever shuts them out or lets them in again also reaches their
+    copies in the other collections that the key may use.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     COLLECTION_FIELD_NUMBER: _builtins.int
     PERSON_ID_FIELD_NUMBER: _builtins.int
+    DETAILS_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    LIFT_BAN_FIELD_NUMBER: _builtins.int
+    LIFT_SUSPENSION_FIELD_NUMBER: _builtins.int
+    LEAVE_LISTS_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     CONSENT_FIELD_NUMBER: _builtins.int
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
@@ -376,31 +591,85 @@ class UpdatePersonRequest(_message.Message):
     """Their collection."""
     person_id: _builtins.str
     """Their ID."""
-    name: _builtins.str
-    """The new name."""
-    consent: _builtins.str
-    """The new consent reference."""
-    never_expires: _builtins.bool
-    """True removes the expiry."""
-    status: Global___PersonStatus.ValueType
-    """The new status. Only an officer or an admin bans, or changes a banned person."""
+    etag: _builtins.str
+    """The person's `etag`. If they have changed since, the call fails with ETAG_MISMATCH."""
+    lift_ban: _builtins.bool
+    """Lifts their ban, and nothing else."""
+    lift_suspension: _builtins.bool
+    """Lifts their suspension by hand, and nothing else."""
     @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def name(self) -> _builtins.str:
+        """As in `details`."""
+
+    @name.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def name(self, value: _builtins.str) -> None:
+        """As in `details`."""
+
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def consent(self) -> _builtins.str:
+        """As in `details`."""
+
+    @consent.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def consent(self, value: _builtins.str) -> None:
+        """As in `details`."""
+
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def never_expires(self) -> _builtins.bool:
+        """As in `details`."""
+
+    @never_expires.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def never_expires(self, value: _builtins.bool) -> None:
+        """As in `details`."""
+
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def status(self) -> Global___PersonStatus.ValueType:
+        """As in `details`."""
+
+    @status.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def status(self, value: Global___PersonStatus.ValueType) -> None:
+        """As in `details`."""
+
+    @_builtins.property
+    def details(self) -> Global___PersonDetails:
+        """The change."""
+
+    @_builtins.property
+    def leave_lists(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Forgets all that these staff lists have said about them, as when they move to another."""
+
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
     def expire_time(self) -> _timestamp_pb2.Timestamp:
-        """A time in the future. Only an admin's key brings the erasure forward with it."""
+        """As in `details`."""
 
     @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
     def start_time(self) -> _timestamp_pb2.Timestamp:
-        """The new start time."""
+        """As in `details`."""
 
     @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
     def groups(self) -> _common_pb2.Groups:
-        """The new groups."""
+        """As in `details`."""
 
     def __init__(
         self,
         *,
         collection: _builtins.str = ...,
         person_id: _builtins.str = ...,
+        details: Global___PersonDetails | None = ...,
+        etag: _builtins.str = ...,
+        lift_ban: _builtins.bool = ...,
+        lift_suspension: _builtins.bool = ...,
+        leave_lists: _abc.Iterable[_builtins.str] | None = ...,
         name: _builtins.str | None = ...,
         consent: _builtins.str | None = ...,
         expire_time: _timestamp_pb2.Timestamp | None = ...,
@@ -409,9 +678,9 @@ class UpdatePersonRequest(_message.Message):
         start_time: _timestamp_pb2.Timestamp | None = ...,
         groups: _common_pb2.Groups | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "name", b"name", "never_expires", b"never_expires", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "details", b"details", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "name", b"name", "never_expires", b"never_expires", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "collection", b"collection", "consent", b"consent", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "name", b"name", "never_expires", b"never_expires", "person_id", b"person_id", "start_time", b"start_time", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "collection", b"collection", "consent", b"consent", "details", b"details", "etag", b"etag", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "leave_lists", b"leave_lists", "lift_ban", b"lift_ban", "lift_suspension", b"lift_suspension", "name", b"name", "never_expires", b"never_expires", "person_id", b"person_id", "start_time", b"start_time", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__consent: _TypeAlias = _typing.Literal["consent"]  # noqa: Y015
     _WhichOneofArgType__consent: _TypeAlias = _typing.Literal["_consent", b"_consent"]  # noqa: Y015

@@ -28,23 +28,35 @@ from faceward.v1 import people_pb2 as faceward_dot_v1_dot_people__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x66\x61\x63\x65ward/v1/sync.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x1c\x66\x61\x63\x65ward/v1/enrollment.proto\x1a\x18\x66\x61\x63\x65ward/v1/people.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x02\n\x0cListedPerson\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x11\n\x04name\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x14\n\x07\x63onsent\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x31\n\x0b\x65xpire_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x12\x17\n\rnever_expires\x18\x05 \x01(\x08H\x00\x12.\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x06groups\x18\x07 \x01(\x0b\x32\x13.faceward.v1.Groups\x12\'\n\x08standing\x18\x08 \x01(\x0e\x32\x15.faceward.v1.Standing\x12\x14\n\x0cphoto_sha256\x18\t \x03(\x0c\x42\x08\n\x06\x65xpiryB\x07\n\x05_nameB\n\n\x08_consent\"\x9c\x01\n\x11SyncPeopleRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12)\n\x06people\x18\x02 \x03(\x0b\x32\x19.faceward.v1.ListedPerson\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x12\n\nstaff_list\x18\x04 \x01(\t\x12\x10\n\x08\x63omplete\x18\x05 \x01(\x08\x12\x11\n\tconfirmed\x18\x06 \x01(\x08\"\xf8\x01\n\x0cSyncedPerson\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12#\n\x06\x63hange\x18\x02 \x01(\x0e\x32\x13.faceward.v1.Change\x12\x16\n\x0e\x63hanged_fields\x18\x03 \x03(\t\x12+\n\nsuspension\x18\x04 \x01(\x0e\x32\x17.faceward.v1.Suspension\x12\x13\n\x0bphoto_count\x18\x05 \x01(\x05\x12(\n\x06photos\x18\x06 \x03(\x0b\x32\x18.faceward.v1.PhotoResult\x12\x0e\n\x06reason\x18\x07 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x08 \x01(\t\x12\x0c\n\x04name\x18\t \x01(\t\"\x88\x01\n\x12SyncPeopleResponse\x12)\n\x06people\x18\x01 \x03(\x0b\x32\x19.faceward.v1.SyncedPerson\x12*\n\x07missing\x18\x02 \x03(\x0b\x32\x19.faceward.v1.SyncedPerson\x12\x1b\n\x13\x63onfirmation_needed\x18\x03 \x01(\t*\x85\x01\n\x08Standing\x12\x18\n\x14STANDING_UNSPECIFIED\x10\x00\x12\x13\n\x0fSTANDING_ACTIVE\x10\x01\x12\x11\n\rSTANDING_LEFT\x10\x02\x12\x1e\n\x1aSTANDING_CONSENT_WITHDRAWN\x10\x03\x12\x17\n\x13STANDING_UNREADABLE\x10\x04*\x85\x01\n\x06\x43hange\x12\x16\n\x12\x43HANGE_UNSPECIFIED\x10\x00\x12\x14\n\x10\x43HANGE_UNCHANGED\x10\x01\x12\x11\n\rCHANGE_JOINER\x10\x02\x12\x11\n\rCHANGE_LEAVER\x10\x03\x12\x13\n\x0f\x43HANGE_RETURNER\x10\x04\x12\x12\n\x0e\x43HANGE_CHANGED\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x66\x61\x63\x65ward/v1/sync.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x1c\x66\x61\x63\x65ward/v1/enrollment.proto\x1a\x18\x66\x61\x63\x65ward/v1/people.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8e\x03\n\x0cListedPerson\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12+\n\x07\x64\x65tails\x18\n \x01(\x0b\x32\x1a.faceward.v1.PersonDetails\x12\'\n\x08standing\x18\x08 \x01(\x0e\x32\x15.faceward.v1.Standing\x12\x14\n\x0cphoto_sha256\x18\t \x03(\x0c\x12\x15\n\x04name\x18\x02 \x01(\tB\x02\x18\x01H\x01\x88\x01\x01\x12\x18\n\x07\x63onsent\x18\x03 \x01(\tB\x02\x18\x01H\x02\x88\x01\x01\x12\x35\n\x0b\x65xpire_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02\x18\x01H\x00\x12\x1b\n\rnever_expires\x18\x05 \x01(\x08\x42\x02\x18\x01H\x00\x12\x32\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02\x18\x01\x12\'\n\x06groups\x18\x07 \x01(\x0b\x32\x13.faceward.v1.GroupsB\x02\x18\x01\x42\x08\n\x06\x65xpiryB\x07\n\x05_nameB\n\n\x08_consent\"\x9c\x01\n\x11SyncPeopleRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12)\n\x06people\x18\x02 \x03(\x0b\x32\x19.faceward.v1.ListedPerson\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x12\n\nstaff_list\x18\x04 \x01(\t\x12\x10\n\x08\x63omplete\x18\x05 \x01(\x08\x12\x11\n\tconfirmed\x18\x06 \x01(\x08\"\x8d\x02\n\x0cSyncedPerson\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12#\n\x06\x63hange\x18\x02 \x01(\x0e\x32\x13.faceward.v1.Change\x12\x16\n\x0e\x63hanged_fields\x18\x03 \x03(\t\x12+\n\nsuspension\x18\x04 \x01(\x0e\x32\x17.faceward.v1.Suspension\x12\x13\n\x0bphoto_count\x18\x05 \x01(\x05\x12(\n\x06photos\x18\x06 \x03(\x0b\x32\x18.faceward.v1.PhotoResult\x12\x0e\n\x06reason\x18\x07 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x08 \x01(\t\x12\x0c\n\x04name\x18\t \x01(\t\x12\x13\n\x0b\x61\x64mitted_in\x18\n \x03(\t\"\x88\x01\n\x12SyncPeopleResponse\x12)\n\x06people\x18\x01 \x03(\x0b\x32\x19.faceward.v1.SyncedPerson\x12*\n\x07missing\x18\x02 \x03(\x0b\x32\x19.faceward.v1.SyncedPerson\x12\x1b\n\x13\x63onfirmation_needed\x18\x03 \x01(\t*\x85\x01\n\x08Standing\x12\x18\n\x14STANDING_UNSPECIFIED\x10\x00\x12\x13\n\x0fSTANDING_ACTIVE\x10\x01\x12\x11\n\rSTANDING_LEFT\x10\x02\x12\x1e\n\x1aSTANDING_CONSENT_WITHDRAWN\x10\x03\x12\x17\n\x13STANDING_UNREADABLE\x10\x04*\x85\x01\n\x06\x43hange\x12\x16\n\x12\x43HANGE_UNSPECIFIED\x10\x00\x12\x14\n\x10\x43HANGE_UNCHANGED\x10\x01\x12\x11\n\rCHANGE_JOINER\x10\x02\x12\x11\n\rCHANGE_LEAVER\x10\x03\x12\x13\n\x0f\x43HANGE_RETURNER\x10\x04\x12\x12\n\x0e\x43HANGE_CHANGED\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'faceward.v1.sync_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_STANDING']._serialized_start=1036
-  _globals['_STANDING']._serialized_end=1169
-  _globals['_CHANGE']._serialized_start=1172
-  _globals['_CHANGE']._serialized_end=1305
+  _globals['_LISTEDPERSON'].fields_by_name['name']._loaded_options = None
+  _globals['_LISTEDPERSON'].fields_by_name['name']._serialized_options = b'\030\001'
+  _globals['_LISTEDPERSON'].fields_by_name['consent']._loaded_options = None
+  _globals['_LISTEDPERSON'].fields_by_name['consent']._serialized_options = b'\030\001'
+  _globals['_LISTEDPERSON'].fields_by_name['expire_time']._loaded_options = None
+  _globals['_LISTEDPERSON'].fields_by_name['expire_time']._serialized_options = b'\030\001'
+  _globals['_LISTEDPERSON'].fields_by_name['never_expires']._loaded_options = None
+  _globals['_LISTEDPERSON'].fields_by_name['never_expires']._serialized_options = b'\030\001'
+  _globals['_LISTEDPERSON'].fields_by_name['start_time']._loaded_options = None
+  _globals['_LISTEDPERSON'].fields_by_name['start_time']._serialized_options = b'\030\001'
+  _globals['_LISTEDPERSON'].fields_by_name['groups']._loaded_options = None
+  _globals['_LISTEDPERSON'].fields_by_name['groups']._serialized_options = b'\030\001'
+  _globals['_STANDING']._serialized_start=1126
+  _globals['_STANDING']._serialized_end=1259
+  _globals['_CHANGE']._serialized_start=1262
+  _globals['_CHANGE']._serialized_end=1395
   _globals['_LISTEDPERSON']._serialized_start=155
-  _globals['_LISTEDPERSON']._serialized_end=484
-  _globals['_SYNCPEOPLEREQUEST']._serialized_start=487
-  _globals['_SYNCPEOPLEREQUEST']._serialized_end=643
-  _globals['_SYNCEDPERSON']._serialized_start=646
-  _globals['_SYNCEDPERSON']._serialized_end=894
-  _globals['_SYNCPEOPLERESPONSE']._serialized_start=897
-  _globals['_SYNCPEOPLERESPONSE']._serialized_end=1033
+  _globals['_LISTEDPERSON']._serialized_end=553
+  _globals['_SYNCPEOPLEREQUEST']._serialized_start=556
+  _globals['_SYNCPEOPLEREQUEST']._serialized_end=712
+  _globals['_SYNCEDPERSON']._serialized_start=715
+  _globals['_SYNCEDPERSON']._serialized_end=984
+  _globals['_SYNCPEOPLERESPONSE']._serialized_start=987
+  _globals['_SYNCPEOPLERESPONSE']._serialized_end=1123
 # @@protoc_insertion_point(module_scope)

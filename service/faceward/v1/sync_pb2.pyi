@@ -21,6 +21,11 @@ if sys.version_info >= (3, 11):
 else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
+if sys.version_info >= (3, 13):
+    from warnings import deprecated as _deprecated
+else:
+    from typing_extensions import deprecated as _deprecated
+
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class _Standing:
@@ -93,61 +98,94 @@ Global___Change: _TypeAlias = Change  # noqa: Y015
 
 @_typing.final
 class ListedPerson(_message.Message):
-    """One person on a staff list. A detail that is absent stays as it is stored."""
+    """One person on a staff list."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PERSON_ID_FIELD_NUMBER: _builtins.int
+    DETAILS_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
+    PHOTO_SHA256_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     CONSENT_FIELD_NUMBER: _builtins.int
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
     NEVER_EXPIRES_FIELD_NUMBER: _builtins.int
     START_TIME_FIELD_NUMBER: _builtins.int
     GROUPS_FIELD_NUMBER: _builtins.int
-    STANDING_FIELD_NUMBER: _builtins.int
-    PHOTO_SHA256_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Their ID, which the list may have only once."""
-    name: _builtins.str
-    """Their name."""
-    consent: _builtins.str
-    """The reference to their consent."""
-    never_expires: _builtins.bool
-    """True removes the expiry."""
     standing: Global___Standing.ValueType
     """What the list says about their right to enter."""
     @_builtins.property
-    def expire_time(self) -> _timestamp_pb2.Timestamp:
-        """A time. One that has passed means that they have left."""
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def name(self) -> _builtins.str:
+        """As in `details`."""
+
+    @name.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def name(self, value: _builtins.str) -> None:
+        """As in `details`."""
 
     @_builtins.property
-    def start_time(self) -> _timestamp_pb2.Timestamp:
-        """When they may first enter."""
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def consent(self) -> _builtins.str:
+        """As in `details`."""
+
+    @consent.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def consent(self, value: _builtins.str) -> None:
+        """As in `details`."""
 
     @_builtins.property
-    def groups(self) -> _common_pb2.Groups:
-        """Their groups."""
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def never_expires(self) -> _builtins.bool:
+        """As in `details`."""
+
+    @never_expires.setter
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def never_expires(self, value: _builtins.bool) -> None:
+        """As in `details`."""
+
+    @_builtins.property
+    def details(self) -> _people_pb2.PersonDetails:
+        """Their details, but for the status."""
 
     @_builtins.property
     def photo_sha256(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """The SHA-256 of each of their picture files, to learn which of them need not be sent."""
 
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def expire_time(self) -> _timestamp_pb2.Timestamp:
+        """As in `details`."""
+
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """As in `details`."""
+
+    @_builtins.property
+    @_deprecated("""This field has been marked as deprecated using proto field options.""")
+    def groups(self) -> _common_pb2.Groups:
+        """As in `details`."""
+
     def __init__(
         self,
         *,
         person_id: _builtins.str = ...,
+        details: _people_pb2.PersonDetails | None = ...,
+        standing: Global___Standing.ValueType = ...,
+        photo_sha256: _abc.Iterable[_builtins.bytes] | None = ...,
         name: _builtins.str | None = ...,
         consent: _builtins.str | None = ...,
         expire_time: _timestamp_pb2.Timestamp | None = ...,
         never_expires: _builtins.bool = ...,
         start_time: _timestamp_pb2.Timestamp | None = ...,
         groups: _common_pb2.Groups | None = ...,
-        standing: Global___Standing.ValueType = ...,
-        photo_sha256: _abc.Iterable[_builtins.bytes] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "name", b"name", "never_expires", b"never_expires", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "details", b"details", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "name", b"name", "never_expires", b"never_expires", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "name", b"name", "never_expires", b"never_expires", "person_id", b"person_id", "photo_sha256", b"photo_sha256", "standing", b"standing", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "details", b"details", "expire_time", b"expire_time", "expiry", b"expiry", "groups", b"groups", "name", b"name", "never_expires", b"never_expires", "person_id", b"person_id", "photo_sha256", b"photo_sha256", "standing", b"standing", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__consent: _TypeAlias = _typing.Literal["consent"]  # noqa: Y015
     _WhichOneofArgType__consent: _TypeAlias = _typing.Literal["_consent", b"_consent"]  # noqa: Y015
@@ -167,7 +205,7 @@ Global___ListedPerson: _TypeAlias = ListedPerson  # noqa: Y015
 @_typing.final
 class SyncPeopleRequest(_message.Message):
     """A staff list without its photos. Send those afterwards with BatchEnroll and the same
-    `staff_list`. Nobody is erased, and a ban or a suspension that was set by hand stays.
+    `staff_list`. Nobody is erased, and what was set by hand or by another list stays.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -229,6 +267,7 @@ class SyncedPerson(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     DETAIL_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
+    ADMITTED_IN_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Their ID."""
     change: Global___Change.ValueType
@@ -238,7 +277,9 @@ class SyncedPerson(_message.Message):
     photo_count: _builtins.int
     """How many photos they have, which is 0 if they are not enrolled."""
     reason: _builtins.str
-    """Why their entry was refused, as a stable reason. Nothing about them has changed then."""
+    """Why their entry was refused, as a stable reason. Nothing about them has changed then, except
+    with BADGE_EXISTS, which leaves out only that badge.
+    """
     detail: _builtins.str
     """The reason as a sentence."""
     name: _builtins.str
@@ -253,6 +294,12 @@ class SyncedPerson(_message.Message):
         last 30 days and it was refused, and no status if it has to be sent.
         """
 
+    @_builtins.property
+    def admitted_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """If the list shuts them out: their copies' collections that the key may not use, and in which
+        they can still enter.
+        """
+
     def __init__(
         self,
         *,
@@ -265,10 +312,11 @@ class SyncedPerson(_message.Message):
         reason: _builtins.str = ...,
         detail: _builtins.str = ...,
         name: _builtins.str = ...,
+        admitted_in: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "changed_fields", b"changed_fields", "detail", b"detail", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "reason", b"reason", "suspension", b"suspension"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["admitted_in", b"admitted_in", "change", b"change", "changed_fields", b"changed_fields", "detail", b"detail", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "reason", b"reason", "suspension", b"suspension"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

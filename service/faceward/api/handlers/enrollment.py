@@ -6,18 +6,22 @@ from itertools import chain
 
 from faceward.api.call import Call
 from faceward.api.handlers import wire
-from faceward.api.handlers.people import details_in
+from faceward.api.handlers.details import details_in
 from faceward.api.methods import rpc
 from faceward.app.enrollment.outcomes import EnrollmentOutcome, PhotoOutcome
-from faceward.app.enrollment.preparer import Submission
+from faceward.app.enrollment.preparer import Expect, Submission
 from faceward.errors import FacewardError, invalid
 from faceward.permissions import Permission
 from faceward.v1 import enrollment_pb2 as pb
+
+_EXPECTED = {pb.Expect.Value(f"EXPECT_{each.name}"): each for each in Expect}
 
 
 def _submission(request: pb.EnrollRequest) -> Submission:
     if request.photos and request.vectors:
         raise invalid("The request has both photos and vectors.")
+    if request.expect not in _EXPECTED:
+        raise invalid(f"{request.expect} is no value of Expect.")
     return Submission(
         request.person_id,
         list(request.photos) or [wire.vector_in(vector) for vector in request.vectors],
@@ -25,6 +29,7 @@ def _submission(request: pb.EnrollRequest) -> Submission:
         details_in(request),
         request.override_guards,
         request.staff_list,
+        expect=_EXPECTED[request.expect],
     )
 
 

@@ -2,8 +2,8 @@
 
 from faceward.api.call import Call
 from faceward.api.handlers import wire
+from faceward.api.handlers.details import details_in, suspension_out
 from faceward.api.handlers.enrollment import photo_result_out
-from faceward.api.handlers.people import details_in, suspension_out
 from faceward.api.methods import rpc
 from faceward.app.people import sync
 from faceward.app.people.sync_rules import ListedPerson, Standing, SyncedPerson
@@ -24,9 +24,9 @@ def _listed(person: pb.ListedPerson) -> ListedPerson:
         raise invalid(f"{person.standing} is no value of Standing.")
     if any(len(sha256) != _SHA256_BYTES for sha256 in person.photo_sha256):
         raise invalid(f"Each photo_sha256 has {_SHA256_BYTES} bytes.")
-    return ListedPerson(
-        person.person_id, details_in(person), _STANDINGS[person.standing], person.photo_sha256
-    )
+    if (details := details_in(person)).status:
+        raise invalid("A staff list sets no status. It says who has left by `standing`.")
+    return ListedPerson(person.person_id, details, _STANDINGS[person.standing], person.photo_sha256)
 
 
 def _synced(person: SyncedPerson) -> pb.SyncedPerson:
@@ -37,6 +37,7 @@ def _synced(person: SyncedPerson) -> pb.SyncedPerson:
         suspension=suspension_out(person.suspension),
         photo_count=person.before.photo_count if person.before else 0,
         photos=[photo_result_out(photo) if photo else _TO_BE_SENT for photo in person.photos],
+        admitted_in=person.admitted_in,
         **wire.refusal_out(person.refusal),
     )
 

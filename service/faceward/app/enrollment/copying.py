@@ -1,7 +1,7 @@
 """Copying one collection's people into another, while both go on changing."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from faceward.app import audit
@@ -15,8 +15,8 @@ from faceward.app.enrollment.preparer import (
     StoredVector,
     Submission,
 )
-from faceward.app.people import erasure, records
-from faceward.app.people.details import copied_details
+from faceward.app.people import copies, erasure, records
+from faceward.app.people.badges import BadgeHolders
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.permissions import Caller
 from faceward.replica import codec
@@ -79,7 +79,7 @@ class CollectionCopy:
             judged = EnrollmentJudge(
                 write, caller, destination, current, known_apart=source.directory.banned
             )
-            writer.store(write, caller, destination, judged)
+            writer.store(write, self._replica, caller, destination, judged)
             for pending in judged.enrollments:
                 if pending.outcome and not pending.outcome.refusal:
                     self._added[pending.person_id] = tuple(pending.new)
@@ -97,8 +97,9 @@ class CollectionCopy:
                 return []
             deleted = self._added.keys() - people.ids(write, source_id)
             written = people_lookup.written_since(write, source_id, self._first_revision)
+            badges = BadgeHolders(destination.directory)
             for person_id in deleted | (self._added.keys() & written):
-                self._follow_source(write, destination, person_id)
+                self._follow_source(write, destination, person_id, badges)
         return [_deleted(person_id) for person_id in sorted(deleted)]
 
     def _submission(self, session: Session, person: PersonRecord) -> Submission | EnrollmentOutcome:
@@ -135,7 +136,7 @@ class CollectionCopy:
         )
         self._last_revision = write.previous.number
         wanted = {each.person_id for each in enrollments} - self._deleted_from_destination
-        originals = people.get(write, self._source.record.id, wanted)
+        originals = self._originals(write, wanted)
         stored = photos.of(write, self._source.record.id, originals)
         current = []
         for each in enrollments:
@@ -148,7 +149,18 @@ class CollectionCopy:
                 )
         return current
 
-    def _follow_source(self, write: Write, destination: LoadedCollection, person_id: str) -> None:
+    def _originals(self, write: Write, person_ids: Iterable[str]) -> dict[str, PersonRecord]:
+        """Each with their own name among the origins, which the copy takes over."""
+        source_id = self._source.record.id
+        return {
+            person_id: replace(person, origins=tuple(copies.lineage(source_id, person)))
+            for person_id, person in people.get(write, source_id, person_ids).items()
+            if not person.damaged
+        }
+
+    def _follow_source(
+        self, write: Write, destination: LoadedCollection, person_id: str, badges: BadgeHolders
+    ) -> None:
         """Erases only what this copy added: what the destination had before is its own."""
         source_id, name = self._source.record.id, destination.record.name
         person = people.get(write, destination.record.id, [person_id]).get(person_id)
@@ -165,8 +177,9 @@ class CollectionCopy:
             kept_ids = {photo.photo_id for photo in kept}
             person = erasure.keep_photos(write, destination, person, stored, kept_ids)
             audit.record(write, self._caller, "delete_photo", name, person_id)
-        if original := people.get(write, source_id, [person_id]).get(person_id):
-            updated = copied_details(original, person, is_new=False)
+        if original := self._originals(write, [person_id]).get(person_id):
+            updated = copies.copied(original, person, is_new=False)
+            updated, _ = badges.claim_free(updated)
             people.replace(write, destination.record.id, [updated])
 
 

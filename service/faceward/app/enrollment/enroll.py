@@ -141,7 +141,7 @@ class Enrollment:
         with self._replica.write() as write:
             loaded = records.same_collection(self._replica, caller, begun_in)
             judged = EnrollmentJudge(write, caller, loaded, enrollments)
-            writer.store(write, caller, loaded, judged)
+            writer.store(write, self._replica, caller, loaded, judged)
         return judged.outcomes
 
     def _try_out(

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from faceward import limits
-from faceward.app.enrollment import repeats, screening
+from faceward.app.enrollment import eligibility, repeats, screening
 from faceward.app.enrollment.outcomes import (
     EnrollmentOutcome,
     PhotoOutcome,
@@ -13,19 +13,18 @@ from faceward.app.enrollment.outcomes import (
 )
 from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.app.enrollment.preparer import PreparedEnrollment, UsablePhoto
-from faceward.app.people import records
-from faceward.app.people.details import copied_details
-from faceward.errors import FacewardError, Reason, invalid
+from faceward.app.people import copies, erased
+from faceward.app.people.badges import BadgeHolders
+from faceward.errors import FacewardError, Reason
 from faceward.gallery.enrolling import with_photos
 from faceward.gallery.gallery import Gallery
 from faceward.permissions import Caller, Permission
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.spaces.encoder import probe_of
-from faceward_storage import clock, people, photos
+from faceward_storage import clock, erased_people, people, photos
 from faceward_storage.database import Session
 from faceward_storage.people import PersonRecord
-from faceward_storage.people_access import Status
 
 
 class EnrollmentJudge:
@@ -49,6 +48,7 @@ class EnrollmentJudge:
         self._caller = caller
         self._loaded = loaded
         self._dry_run_gallery = dry_run_gallery
+        self._badges = BadgeHolders(loaded.directory)
         self._room = limits.FITTED_PHOTOS
         if loaded.space.is_fitted:
             self._room -= people.count(session, loaded.record.id)[1]
@@ -57,7 +57,7 @@ class EnrollmentJudge:
 
         self.first_time = repeats.answer_repeats(session, loaded.record.id, self._undecided)
         for pending in self._undecided:
-            if refusal := self._refusal_of_person(pending):
+            if refusal := eligibility.refusal(session, caller, loaded, pending):
                 pending.refuse(refusal)
             else:
                 self._sort_photos(pending)
@@ -77,42 +77,30 @@ class EnrollmentJudge:
         self, enrollments: Sequence[PreparedEnrollment]
     ) -> list[PendingEnrollment]:
         session, collection_id = self._session, self._loaded.record.id
-        found = people.get(session, collection_id, [each.person_id for each in enrollments])
+        person_ids = {each.person_id for each in enrollments}
+        found = people.get(session, collection_id, person_ids)
+        traces = erased_people.get(session, collection_id, person_ids - found.keys())
         for person in [person for person in found.values() if person.is_due(session.now)]:
             if person.is_due(clock.safe_time(session)):
                 self.to_purge.append(found.pop(person.person_id).person_id)
+                if trace := erased.trace_of(session, person):
+                    traces[person.person_id] = trace
         stored = photos.of(session, collection_id, found)
         return [
-            PendingEnrollment(each, found.get(each.person_id), stored[each.person_id])
-            for each in enrollments
+            PendingEnrollment(
+                e, found.get(e.person_id), stored[e.person_id], traces.get(e.person_id)
+            )
+            for e in enrollments
         ]
-
-    def _refusal_of_person(self, pending: PendingEnrollment) -> FacewardError | None:
-        if (person := pending.before) is None:
-            must_exist = pending.prepared.must_exist
-            return records.not_found(self._loaded, pending.person_id) if must_exist else None
-        if person.damaged or (self._loaded.dimension and not person.template):
-            return records.damaged(person.person_id)
-        if person.is_due(self._session.now):
-            return FacewardError(
-                Reason.UNAVAILABLE,
-                f"By this server's clock {person.person_id!r} has expired, but the clock has "
-                "leapt, so nobody is purged. Set the clock right, or delete the person first.",
-            )
-        access, status = person.access, pending.prepared.details.status
-        if access.is_banned and not self._caller.may(Permission.BAN):
-            message = f"{person.person_id!r} is banned. Only an officer or an admin can lift a ban."
-            return FacewardError(Reason.BANNED, message)
-        if status not in (None, access.status, Status.BANNED) and access.status != Status.ACTIVE:
-            return invalid(
-                f"{person.person_id!r} is {access.status}, and enrolling does not lift that. "
-                "Update the person's status instead."
-            )
-        return None
 
     def _sort_photos(self, pending: PendingEnrollment) -> None:
         prepared, loaded = pending.prepared, self._loaded
         stored = {photo.photo_id for photo in pending.stored}
+        both = (prepared.original, pending.before)
+        if any(person and not person.rights.is_searched for person in both):
+            # A copy carries the details of someone who has withdrawn, and no further photo.
+            kept = [each for each in prepared.photo_ids if each in stored]
+            pending.prepared = prepared = replace(prepared, photo_ids=kept)
         for photo_id in (each for each in prepared.photo_ids if each not in stored):
             photo = prepared.result(photo_id)
             if photo is None:
@@ -147,7 +135,7 @@ class EnrollmentJudge:
 
     def _conclude(self, pending: PendingEnrollment) -> None:
         outcomes = _photo_outcomes(pending)
-        if all(outcome.refusal for outcome in outcomes):
+        if outcomes and all(outcome.refusal for outcome in outcomes):
             refusal = all_refused([outcome.refusal for outcome in outcomes if outcome.refusal])
             pending.outcome = EnrollmentOutcome(
                 pending.person_id, outcomes, len(pending.stored), refusal=refusal
@@ -169,11 +157,12 @@ class EnrollmentJudge:
         prepared, before = pending.prepared, pending.before
         person = before or PersonRecord(pending.person_id, self._session.now)
         if prepared.original:
-            return copied_details(prepared.original, person, is_new=before is None)
+            person = copies.copied(prepared.original, person, is_new=before is None)
+            return self._badges.claim_free(person)[0]
         may_erase = before is None or self._caller.may(Permission.ERASE)
-        person = prepared.details.applied_to(person, may_erase=may_erase)
-        if prepared.staff_list and not person.staff_list:
-            return replace(person, staff_list=prepared.staff_list)
+        now, staff_list = self._session.now, prepared.staff_list
+        person = prepared.details.applied_to(person, now, staff_list, may_erase=may_erase)
+        self._badges.claim(person)
         return person
 
     def _take_room(self, pending: PendingEnrollment) -> None:

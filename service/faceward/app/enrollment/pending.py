@@ -9,6 +9,7 @@ from faceward.app.enrollment.preparer import PreparedEnrollment, UsablePhoto
 from faceward.arrays import Vectors
 from faceward.errors import FacewardError
 from faceward.scoring.values import Probe
+from faceward_storage.erased_people import ErasedPerson
 from faceward_storage.people import PersonRecord
 from faceward_storage.photos import PhotoRecord
 
@@ -18,6 +19,7 @@ class PendingEnrollment:
     prepared: PreparedEnrollment
     before: PersonRecord | None
     stored: list[PhotoRecord]
+    trace: ErasedPerson | None  # what shut out the ID's last holder, if they were erased
     new: dict[str, UsablePhoto] = field(default_factory=dict)  # by photo ID
     refused: dict[str, FacewardError] = field(default_factory=dict)  # by photo ID
     outcome: EnrollmentOutcome | None = None

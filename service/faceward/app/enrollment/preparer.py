@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import TypeAlias
 
 from faceward import checks, limits
@@ -43,6 +44,14 @@ class StoredVector:
 OfferedPhoto: TypeAlias = PhotoOrVector | StoredCrop | StoredVector
 
 
+class Expect(Enum):
+    """What an enrollment demands of its ID."""
+
+    UNSPECIFIED = auto()
+    NEW = auto()
+    EXISTING = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Submission:
     """What a caller asks to enroll for one person."""
@@ -54,7 +63,7 @@ class Submission:
     override_guards: bool = False
     staff_list: str = ""
     original: PersonRecord | None = None  # in a copy, the person as the source has them
-    must_exist: bool = False  # never creates the person
+    expect: Expect = Expect.UNSPECIFIED
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +87,7 @@ class PreparedEnrollment:
     override_guards: bool
     staff_list: str
     original: PersonRecord | None
-    must_exist: bool
+    expect: Expect
     photo_ids: list[str] = field(default_factory=list)  # in the order sent, repeats included
     # These are by photo ID. Photos that the person already had are not examined.
     examined: dict[str, Examined | Future[Examined]] = field(default_factory=dict)
@@ -162,10 +171,12 @@ def _checked(
         submission.override_guards,
         submission.staff_list and checks.name(submission.staff_list, "staff list"),
         original,
-        submission.must_exist,
+        submission.expect,
     )
     if submission.override_guards:
         caller.require(Permission.OVERRIDE_GUARDS)
+    if submission.details.consent_withdrawn:
+        raise invalid("Nobody is enrolled who has withdrawn their consent. Update them instead.")
     if not submission.faces:
         raise invalid("There is no photo or vector to enroll.")
     if original is None:

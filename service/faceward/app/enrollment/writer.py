@@ -7,26 +7,40 @@ from faceward.app.admin import collections
 from faceward.app.enrollment import repeats
 from faceward.app.enrollment.judge import EnrollmentJudge
 from faceward.app.enrollment.pending import PendingEnrollment
-from faceward.app.people import details, erasure
+from faceward.app.people import changes, copies, erasure
 from faceward.errors import FAULTS_OF_THE_SETUP, Reason
 from faceward.permissions import SERVICE, Caller
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
-from faceward_storage import audit, people, photos, refused_photos
+from faceward.replica.replica import Replica
+from faceward_storage import audit, erased_people, people, photos, refused_photos
 from faceward_storage.database import Write
-from faceward_storage.people_access import ORDINARY
+from faceward_storage.entry_rights import UNRESTRICTED
 from faceward_storage.photos import PhotoRecord
 
 # These say nothing about the file, so the next sync has to send it again.
 _PASSING_FAULTS = (Reason.OVERLOADED, Reason.DEADLINE_EXCEEDED, *FAULTS_OF_THE_SETUP)
 
 
-def store(write: Write, caller: Caller, loaded: LoadedCollection, judged: EnrollmentJudge) -> None:
+def store(
+    write: Write,
+    replica: Replica,
+    caller: Caller,
+    loaded: LoadedCollection,
+    judged: EnrollmentJudge,
+) -> None:
     collection_id, enrollments = loaded.record.id, judged.enrollments
     if judged.to_purge:
         erasure.erase_all(write, SERVICE, loaded, judged.to_purge, "expire_person")
     people.add(write, collection_id, [e.after for e in enrollments if e.after and not e.before])
-    people.replace(write, collection_id, [e.after for e in enrollments if e.after and e.before])
+    erased_people.forget(
+        write, collection_id, [e.person_id for e in enrollments if e.after and e.trace]
+    )
+    changed = [(e.before, e.after) for e in enrollments if e.before and e.after]
+    people.replace(write, collection_id, [after for _, after in changed])
+    if not any(each.prepared.original for each in enrollments):
+        carried = [(before, after) for before, after in changed if before.rights != after.rights]
+        copies.carry_over(write, replica, caller, loaded, carried, "update_person")
     if added := [photo for e in enrollments if e.after for photo in _new_photos(write, e)]:
         photos.add(write, collection_id, added)
         collections.photos_changed(write, loaded)
@@ -77,8 +91,8 @@ def _summary(pending: PendingEnrollment) -> str:
     if pending.prepared.override_guards:
         parts.append("guards overridden")
     if pending.before and pending.after:
-        parts.append(details.described_change(pending.before, pending.after))
-    elif pending.after and pending.after.access != ORDINARY:
-        blank = replace(pending.after, access=ORDINARY)
-        parts.append(details.described_change(blank, pending.after))
+        parts.append(changes.described(pending.before, pending.after))
+    elif pending.after and pending.after.rights != UNRESTRICTED:
+        blank = replace(pending.after, rights=UNRESTRICTED)
+        parts.append(changes.described(blank, pending.after))
     return ", ".join(filter(None, parts))

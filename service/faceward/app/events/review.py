@@ -8,7 +8,7 @@ from faceward.app import audit
 from faceward.app.audit import AuditTrail
 from faceward.app.enrollment.enroll import Enrollment
 from faceward.app.enrollment.outcomes import EnrollmentOutcome
-from faceward.app.enrollment.preparer import StoredCrop, Submission
+from faceward.app.enrollment.preparer import Expect, StoredCrop, Submission
 from faceward.app.events.listing import NamedEvent, find, kept_face, named
 from faceward.app.paging import Page
 from faceward.arrays import Vector
@@ -110,7 +110,7 @@ def review(
             raise invalid("Only a near miss can be confirmed, and this event is none.")
         loaded = replica.collection(caller, event.collection)
         crop = StoredCrop(f"event-{event.id}", face, loaded.options.detector)
-        submission = Submission(event.person_id, [crop], must_exist=True)
+        submission = Submission(event.person_id, [crop], expect=Expect.EXISTING)
         outcome = enrollment.enroll(
             who, event.collection, submission, dry_run=False, seconds=_ENROLL_SECONDS
         )

@@ -1,165 +1,149 @@
-"""Changing a person's details: who may change what, and how the audit trail describes it."""
+"""A change to a person's details, and what it does to their record."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TypeVar
+from typing import Self, TypeVar
 
-from faceward import checks
-from faceward.app import audit
-from faceward.app.people import records
+from faceward import checks, consent, limits
+from faceward.app.people.changes import shown
 from faceward.errors import invalid
-from faceward.permissions import Caller, Permission, denied
-from faceward.replica.replica import Replica
-from faceward_storage import people
-from faceward_storage.people import PersonRecord
-from faceward_storage.people_access import Access, Status, Suspension
+from faceward.permissions import Caller, Permission
+from faceward_storage.entry_rights import Listing, Membership, Status, Terms
+from faceward_storage.people import Badge, PersonRecord
 
 T = TypeVar("T")
-# The audit trail outlives a person, so it does not get these fields' values.
-_PRIVATE_FIELDS = ("name", "consent")
 
 
 @dataclass(frozen=True, slots=True)
 class Details:
-    """A change to what is known about a person. None leaves a value as it is."""
+    """None leaves a value as it is."""
 
     name: str | None = None
     consent: str | None = None
-    expire_time: datetime | None = None
-    never_expires: bool = False
+    consent_withdrawn: bool = False
     status: Status | None = None
     start_time: datetime | None = None
+    no_start: bool = False
+    expire_time: datetime | None = None
+    never_expires: bool = False
     groups: Sequence[str] | None = None
+    badges: Sequence[str] | None = None
 
-    def checked(self, caller: Caller) -> "Details":
+    def checked(self, caller: Caller) -> Self:
         if self.status is Status.BANNED:
             caller.require(Permission.BAN)
-        return Details(
-            self.name and checks.text(self.name, "name"),
-            self.consent and checks.text(self.consent, "consent reference"),
-            self.expire_time and checks.expiry(self.expire_time),
-            self.never_expires,
-            self.status,
-            self.start_time,
-            None if self.groups is None else checks.groups(self.groups),
-        )
-
-    def applied_to(self, person: PersonRecord, *, may_erase: bool) -> PersonRecord:
-        """Without `may_erase`, an earlier expiry ends access and leaves the erasure where it is."""
-        expiry = None if self.never_expires else _or(self.expire_time, person.expire_time)
-        if (self.start_time or self.expire_time) and expiry:
-            start = self.start_time or person.access.start_time
-            if start and start >= expiry:
-                raise invalid(
-                    f"The start {_shown(start)} is not before the expiry {_shown(expiry)}, so the "
-                    "person could never enter."
-                )
-        purge_time = person.purge_time
-        if expiry != person.expire_time:
-            purge_time = expiry if may_erase else _later(expiry, purge_time)
-        return replace(
-            person,
-            name=_or(self.name, person.name),
-            consent=_or(self.consent, person.consent),
-            expire_time=expiry,
-            purge_time=purge_time,
-            access=self._access(person.access),
-        )
-
-    def _access(self, old: Access) -> Access:
-        suspension = old.suspension
-        if self.status:
-            suspension = Suspension.BY_HAND if self.status is Status.SUSPENDED else None
-        groups = tuple(_or(self.groups, old.groups))
-        return Access(
-            self.status or old.status, self.start_time or old.start_time, groups, suspension
-        )
-
-
-def update(
-    replica: Replica, caller: Caller, collection: str, person_id: str, details: Details
-) -> tuple[PersonRecord, list[str]]:
-    """The changed person, and the names of the other collections that hold the ID."""
-    caller.require(Permission.UPDATE_PEOPLE)
-    details = details.checked(caller)
-    with replica.write() as write:
-        loaded = replica.collection(caller, collection)
-        before, _ = records.find_whole(write, loaded, person_id)
-        if before.access.is_banned and not caller.may(Permission.BAN):
-            raise denied(
-                f"{before.person_id!r} is banned. Only an officer or an admin may change a banned "
-                "person or lift a ban."
+        if self == NO_DETAILS:
+            return self
+        reference = self.consent and checks.text(self.consent, "consent reference")
+        if reference and consent.is_refused(reference):
+            raise invalid(
+                f"{reference!r} is no consent. To record a withdrawal, set `consent_withdrawn`, "
+                "or run `faceward person update ID --withdraw-consent`."
             )
-        after = details.applied_to(before, may_erase=caller.may(Permission.ERASE))
-        people.replace(write, loaded.record.id, [after])
-        outcome = described_change(before, after) or "nothing changed"
-        audit.record(write, caller, "update_person", loaded.record.name, after.person_id, outcome)
-        return after, records.other_holders(write, replica, caller, loaded, after.person_id)
-
-
-def copied_details(original: PersonRecord, person: PersonRecord, *, is_new: bool) -> PersonRecord:
-    """A copy lifts no ban or suspension, and brings nobody's erasure forward."""
-    access, old = original.access, person.access
-    keeps_status = old.is_blocked_by_hand or (old.suspension and not access.is_blocked_by_hand)
-    if keeps_status and not access.is_banned:
-        access = replace(access, status=old.status, suspension=old.suspension)
-    if original.expire_time:
-        purge_time = (
-            original.purge_time if is_new else _later(original.purge_time, person.purge_time)
+        if reference and self.consent_withdrawn:
+            raise invalid("A consent is either given or withdrawn, not both.")
+        return replace(
+            self,
+            name=self.name and checks.text(self.name, "name"),
+            consent=reference,
+            expire_time=self.expire_time and checks.expiry(self.expire_time),
+            groups=None if self.groups is None else checks.groups(self.groups),
+            badges=None if self.badges is None else checks.badges(self.badges),
         )
-        person = replace(person, expire_time=original.expire_time, purge_time=purge_time)
-    return replace(
-        person,
-        name=original.name or person.name,
-        consent=original.consent or person.consent,
-        lambdas=original.lambdas or person.lambdas,
-        staff_list=original.staff_list or person.staff_list,
-        access=replace(
-            access,
-            start_time=access.start_time or old.start_time,
-            groups=access.groups or old.groups,
-        ),
-    )
+
+    def applied_to(
+        self, person: PersonRecord, now: datetime, staff_list: str = "", *, may_erase: bool = False
+    ) -> PersonRecord:
+        """As a staff list's word, or with none as set by hand. It lifts nothing.
+
+        Without `may_erase`, an earlier expiry ends access and leaves the erasure where it is.
+        """
+        if staff_list:
+            person = self._set_by_list(person, staff_list)
+        elif self != NO_DETAILS:
+            person = self._set_by_hand(person, may_erase)
+        rights = person.rights
+        if self.status is Status.BANNED and not rights.ban_time:
+            rights = replace(rights, ban_time=now)
+        if self.status is Status.SUSPENDED and not rights.suspension_time:
+            rights = replace(rights, suspension_time=now)
+        if self.consent_withdrawn and not rights.withdrawal_time:
+            rights = replace(rights, withdrawal_time=now, withdrawal_list=staff_list)
+        elif self.consent_withdrawn and rights.withdrawal_list != staff_list:
+            rights = replace(rights, withdrawal_list="")  # No one list can take it back now.
+        # A consent that was withdrawn stays on record, so that a new one can be told from it.
+        reference = person.consent if rights.withdrawal_time else _or(self.consent, person.consent)
+        return replace(person, name=_or(self.name, person.name), consent=reference, rights=rights)
+
+    def _set_by_hand(self, person: PersonRecord, may_erase: bool) -> PersonRecord:
+        """Groups and badges that are left out go. A list's go until that list sets them again."""
+        rights, badges, purge_time = person.rights, person.badges, person.purge_time
+        terms = self._over(rights.by_hand)
+        if terms.end_time != rights.by_hand.end_time:
+            purge_time = terms.end_time if may_erase else later(terms.end_time, purge_time)
+        if self.groups is not None:
+            own = set(self.groups)
+            for listing in rights.listings:
+                kept = tuple(group for group in listing.terms.groups if group in self.groups)
+                own -= set(kept) - set(rights.by_hand.groups)
+                rights = rights.with_listing(
+                    replace(listing, terms=replace(listing.terms, groups=kept))
+                )
+            terms = replace(terms, groups=tuple(sorted(own)))
+        if self.badges is not None:
+            badges = tuple(
+                badge
+                for number in self.badges
+                for badge in [each for each in badges if each.number == number] or [Badge(number)]
+            )
+        rights = replace(rights, by_hand=terms)
+        return replace(person, rights=rights, badges=badges, purge_time=purge_time)
+
+    def _set_by_list(self, person: PersonRecord, staff_list: str) -> PersonRecord:
+        rights, badges = person.rights, person.badges
+        if (listing := rights.listing(staff_list)) is None:
+            checks.at_most(len(rights.listings) + 1, limits.STAFF_LISTS, "staff lists a person")
+            membership = Membership.GUEST if rights.staff_lists else Membership.LISTED
+            listing = Listing(staff_list, membership=membership)
+        if self.badges is not None:
+            badges = with_list_badges(badges, staff_list, self.badges)
+        listing = replace(listing, terms=self._over(listing.terms))
+        has_badge = any(badge.staff_list == staff_list for badge in badges)
+        if listing == Listing(staff_list, membership=Membership.GUEST) and not has_badge:
+            rights = rights.without_listing(staff_list)
+        else:
+            rights = rights.with_listing(listing)
+        return replace(person, rights=rights, badges=badges)
+
+    def _over(self, old: Terms) -> Terms:
+        start = None if self.no_start else self.start_time or old.start_time
+        end = None if self.never_expires else self.expire_time or old.end_time
+        if (self.start_time or self.expire_time) and start and end and start >= end:
+            raise invalid(
+                f"The start {shown(start)} is not before the expiry {shown(end)}, so the person "
+                "could never enter."
+            )
+        times_copied = old.times_copied and (start, end) == (old.start_time, old.end_time)
+        return Terms(start, end, tuple(_or(self.groups, old.groups)), times_copied)
 
 
-def _later(first: datetime | None, second: datetime | None) -> datetime | None:
+NO_DETAILS = Details()
+
+
+def with_list_badges(
+    badges: tuple[Badge, ...], staff_list: str, numbers: Sequence[str]
+) -> tuple[Badge, ...]:
+    """The badges, with these in place of those that the list had set."""
+    if [badge.number for badge in badges if badge.staff_list == staff_list] == list(numbers):
+        return badges
+    others = (badge for badge in badges if badge.staff_list != staff_list)
+    return (*others, *(Badge(number, staff_list) for number in numbers))
+
+
+def later(first: datetime | None, second: datetime | None) -> datetime | None:
     """None stands for never."""
     return first and second and max(first, second)
-
-
-def changed_fields(before: PersonRecord, after: PersonRecord) -> dict[str, object]:
-    """The new values, by their names in the API."""
-    old, new = _fields(before), _fields(after)
-    return {name: value for name, value in new.items() if value != old[name]}
-
-
-def described_change(before: PersonRecord, after: PersonRecord) -> str:
-    """Such as `changed name; status: banned`. Empty if nothing changed."""
-    parts = [
-        name if name in _PRIVATE_FIELDS else f"{name}: {_shown(value)}"
-        for name, value in changed_fields(before, after).items()
-    ]
-    return f"changed {'; '.join(parts)}" if parts else ""
-
-
-def _fields(person: PersonRecord) -> dict[str, object]:
-    return {
-        "name": person.name,
-        "consent": person.consent,
-        "status": person.access.status,
-        "suspension": person.access.suspension,
-        "start_time": person.access.start_time,
-        "expire_time": person.expire_time,
-        "purge_time": person.purge_time,
-        "groups": person.access.groups,
-    }
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="seconds")
-    return (", ".join(value) if isinstance(value, tuple) else str(value or "")) or "none"
 
 
 def _or(new: T | None, old: T) -> T:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from faceward.app import audit
 from faceward.app.admin import collections
-from faceward.app.people import records
+from faceward.app.people import erased, records
 from faceward.errors import FacewardError, Reason
 from faceward.permissions import SERVICE, Caller, Permission
 from faceward.replica import codec
@@ -89,6 +89,9 @@ def erase_all(
     write: Write, caller: Caller, loaded: LoadedCollection, person_ids: Sequence[str], action: str
 ) -> None:
     for chunk in people.in_chunks(person_ids):
+        erased.remember(
+            write, loaded.record.id, people.get(write, loaded.record.id, chunk).values()
+        )
         people.erase(write, loaded.record.id, chunk)
     _photos_erased(write, loaded)
     entries = [

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from faceward import checks, limits
 from faceward.app.audit import AuditTrail
 from faceward.app.paging import Page
-from faceward.app.people import records, search
+from faceward.app.people import copies, records, search
 from faceward.errors import invalid
 from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
@@ -30,7 +30,7 @@ def get(
     person_id: str,
     *,
     crops: bool,
-) -> tuple[Listed, list[PhotoRecord], list[str]]:
+) -> tuple[Listed, list[PhotoRecord], copies.Elsewhere]:
     """The person, their photos, and the other collections that hold the ID."""
     caller.require(Permission.READ_PEOPLE)
     if crops:
@@ -39,10 +39,10 @@ def get(
     with replica.database.read() as session:
         person, stored = records.find_whole(session, loaded, person_id, crops=crops)
         (listed,) = with_activity(session, loaded, [person])
-        also_in = records.other_holders(session, replica, caller, loaded, person.person_id)
+        elsewhere = copies.elsewhere(session, replica, caller, loaded, person)
     if crops:
         trail.note(caller, "show_crops", loaded.record.name, person.person_id, "OK")
-    return listed, stored, also_in
+    return listed, stored, elsewhere
 
 
 def page(

@@ -68,14 +68,6 @@ def find_everywhere(
     return found
 
 
-def other_holders(
-    session: Session, replica: Replica, caller: Caller, loaded: LoadedCollection, person_id: str
-) -> list[str]:
-    """The names of the other collections that hold the ID, of those that the caller may use."""
-    holders = (each.record for each, _ in find_everywhere(session, replica, caller, person_id))
-    return [record.name for record in holders if record.id != loaded.record.id]
-
-
 def same_collection(
     replica: Replica, caller: Caller, begun_in: LoadedCollection
 ) -> LoadedCollection:

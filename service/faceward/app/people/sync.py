@@ -1,19 +1,20 @@
 """Bringing enrolled people into line with a staff list. Its photos come afterwards, by Enroll."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from faceward import checks, limits
 from faceward.app.enrollment.outcomes import PhotoOutcome, PhotoStatus
-from faceward.app.people import details, records
+from faceward.app.people import changes, copies, records
+from faceward.app.people.badges import BadgeHolders
 from faceward.app.people.sync_rules import Change, ListedPerson, Standing, SyncedPerson, SyncRules
+from faceward.entry import rule
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward_storage import audit, people, people_lookup, refused_photos
+from faceward_storage import audit, erased_people, people, people_lookup, refused_photos
 from faceward_storage.database import Session, Write
-from faceward_storage.people_access import Status
 
 DEFAULT_STAFF_LIST = "default"
 _CONFIRMED_ABOVE = 0.1  # of the people who may enter
@@ -52,10 +53,12 @@ def sync(
     rules = SyncRules(caller, name, staff.complete)
     entries = [_resolved(loaded, entry) for entry in staff.people]
     by_id = _by_id(entries)
+    if staff.complete:
+        replica.refresh()  # so that someone whom another replica has just enrolled can be missed
+        loaded = records.same_collection(replica, caller, loaded)
+        for person_id in _missing(loaded, name, by_id):
+            by_id[person_id] = ListedPerson(person_id, standing=Standing.MISSING)
     with replica.database.read() as session:
-        if staff.complete:
-            for person_id in people_lookup.on_staff_list(session, loaded.record.id, name):
-                by_id.setdefault(person_id, ListedPerson(person_id, standing=Standing.MISSING))
         planned = _plan(session, loaded, rules, by_id.values())
         _refuse_misspelt_leavers(session, loaded, planned)
         warning = _why_confirmation_is_needed(session, loaded, rules, planned.values())
@@ -63,11 +66,11 @@ def sync(
         if warning and not confirmed:
             raise FacewardError(Reason.CONFIRMATION_NEEDED, f"{warning} Nothing was changed.")
         # Each chunk is planned again under the lock, since someone may have been banned meanwhile.
-        for chunk in people.in_chunks(i for i, each in planned.items() if each.after):
+        for chunk in people.in_chunks(_to_be_changed(planned)):
             with replica.write() as write:
                 current = records.same_collection(replica, who(), loaded)
                 replanned = _plan(write, current, rules, map(by_id.__getitem__, chunk))
-                _store(write, caller, current, replanned.values())
+                _store(write, replica, caller, current, replanned)
             planned |= replanned
     with replica.database.read() as session:
         _recognise_photos(session, loaded, by_id.values(), planned)
@@ -100,12 +103,43 @@ def _by_id(entries: Iterable[ListedPerson]) -> dict[str, ListedPerson]:
     return by_id
 
 
+def _missing(loaded: LoadedCollection, staff_list: str, listed: Container[str]) -> list[str]:
+    return sorted(
+        person_id
+        for person_id, rights in loaded.directory.everyone().items()
+        if rights.listings and person_id not in listed and staff_list in rights.staff_lists
+    )
+
+
+def _to_be_changed(planned: dict[str, SyncedPerson]) -> list[str]:
+    """Leavers come first: that shuts doors soonest, and frees their badges for the others."""
+    changed = (each for each in planned.values() if each.after)
+    return [each.person_id for each in sorted(changed, key=lambda each: not each.suspension)]
+
+
 def _plan(
     session: Session, loaded: LoadedCollection, rules: SyncRules, entries: Iterable[ListedPerson]
 ) -> dict[str, SyncedPerson]:
     by_id = {entry.person_id: entry for entry in entries}
     stored = people.get(session, loaded.record.id, by_id)
-    return {i: rules.apply(entry, stored.get(i), session.now) for i, entry in by_id.items()}
+    traces = erased_people.get(session, loaded.record.id, by_id.keys() - stored.keys())
+    planned = {i: rules.apply(session, e, stored.get(i), traces.get(i)) for i, e in by_id.items()}
+    _share_out_badges(session, loaded, planned.values())
+    return planned
+
+
+def _share_out_badges(
+    session: Session, loaded: LoadedCollection, planned: Iterable[SyncedPerson]
+) -> None:
+    """Two people may swap badges. One that is taken costs its row nothing else."""
+    holders = BadgeHolders(loaded.directory)
+    changed = [(each, each.before, each.after) for each in planned if each.before and each.after]
+    for _, before, after in changed:
+        holders.release(before, after)
+    for synced, _, after in changed:
+        after, synced.refusal = holders.claim_free(after)
+        if synced.refusal:
+            synced.settle(after, session.now)
 
 
 def _refuse_misspelt_leavers(
@@ -120,7 +154,7 @@ def _refuse_misspelt_leavers(
         if spelling not in planned and spelling in loaded
     }
     for person_id, person in people.get(session, loaded.record.id, leavers).items():
-        if person.access.status is Status.ACTIVE:
+        if not rule.is_shut_out(person.rights, session.now):
             leavers[person_id].refusal = invalid(
                 f"Nobody has the ID {leavers[person_id].person_id!r}, but {person_id!r} is "
                 "enrolled and keeps their access. If they are meant, write the ID that way."
@@ -139,11 +173,13 @@ def _why_confirmation_is_needed(
     """One leaver is ordinary at a site of any size."""
     if (shut_out := sum(each.is_shut_out(session.now) for each in planned)) <= 1:
         return ""
-    active = people_lookup.count_active(session, loaded.record.id)
+    counts = loaded.directory.head_count().items()
+    admitted = {rights: n for rights, n in counts if not rule.is_shut_out(rights, session.now)}
+    active = sum(admitted.values())
     where = f"in {loaded.record.name}"
     if rules.complete and _FEW_PEOPLE < shut_out <= _CONFIRMED_ABOVE * active:
         # A site's many visitors must not hide the loss of its staff.
-        active = people_lookup.count_active(session, loaded.record.id, rules.staff_list)
+        active = sum(n for rights, n in admitted.items() if rules.staff_list in rights.staff_lists)
         where = f"on the staff list {rules.staff_list}"
     if shut_out <= _CONFIRMED_ABOVE * active:
         return ""
@@ -154,18 +190,26 @@ def _why_confirmation_is_needed(
 
 
 def _store(
-    write: Write, caller: Caller, loaded: LoadedCollection, planned: Iterable[SyncedPerson]
+    write: Write,
+    replica: Replica,
+    caller: Caller,
+    loaded: LoadedCollection,
+    planned: dict[str, SyncedPerson],
 ) -> None:
-    changed = [(each.before, each.after) for each in planned if each.before and each.after]
+    changed = [(each.before, each.after) for each in planned.values() if each.before and each.after]
     people.replace(write, loaded.record.id, [after for _, after in changed])
     entries = [
         audit.AuditRecord(
             write.now, caller.name, "sync_person", loaded.record.name, after.person_id, outcome
         )
         for before, after in changed
-        if (outcome := details.described_change(before, after))
+        if (outcome := changes.described(before, after))
     ]
     audit.add(write.connection, entries)
+    carried = [(before, after) for before, after in changed if before.rights != after.rights]
+    left = copies.carry_over(write, replica, caller, loaded, carried, "sync_person")
+    for person_id, collections in left.items():
+        planned[person_id].admitted_in = collections
 
 
 def _recognise_photos(

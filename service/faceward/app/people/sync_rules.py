@@ -6,12 +6,16 @@ from datetime import datetime
 from enum import Enum, auto
 
 from faceward.app.enrollment.outcomes import PhotoOutcome
-from faceward.app.people import records, search
-from faceward.app.people.details import Details, changed_fields
-from faceward.errors import FacewardError, invalid
-from faceward.permissions import Caller, Permission
+from faceward.app.people import erased, records, search, withdrawals
+from faceward.app.people.changes import changed_fields
+from faceward.app.people.details import NO_DETAILS, Details, with_list_badges
+from faceward.entry import rule
+from faceward.errors import FacewardError, Reason, invalid
+from faceward.permissions import Caller
+from faceward_storage.database import Session
+from faceward_storage.entry_rights import Listing, Membership, Suspension
+from faceward_storage.erased_people import ErasedPerson
 from faceward_storage.people import PersonRecord
-from faceward_storage.people_access import Status, Suspension
 
 
 class Standing(Enum):
@@ -51,15 +55,27 @@ class SyncedPerson:
     suspension: Suspension | None = None  # why the list keeps them out
     refusal: FacewardError | None = None
     photos: Sequence[PhotoOutcome | None] = ()  # None for a file that has to be sent
+    admitted_in: Sequence[str] = ()  # where a copy can still enter, beyond the key's reach
 
     @property
     def changed_fields(self) -> list[str]:
         return list(changed_fields(self.before, self.after)) if self.before and self.after else []
 
     def is_shut_out(self, now: datetime) -> bool:
-        if not (self.before and self.after):
+        """Someone who loses every group counts, since their doors are likely to ask for one."""
+        if not (self.before and self.after) or rule.refusal(self.before.rights, None, now):
             return False
-        return _may_enter(self.before, now) and not _may_enter(self.after, now)
+        loses_groups = self.before.rights.terms.groups and not self.after.rights.terms.groups
+        return bool(loses_groups or rule.refusal(self.after.rights, None, now))
+
+    def settle(self, after: PersonRecord, now: datetime) -> None:
+        assert self.before
+        self.after = None if after == self.before else after
+        was_out, is_out = (rule.is_shut_out(each.rights, now) for each in (self.before, after))
+        if was_out != is_out:
+            self.change = Change.LEAVER if is_out else Change.RETURNER
+        else:
+            self.change = Change.CHANGED if self.changed_fields else Change.UNCHANGED
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,102 +85,124 @@ class SyncRules:
     complete: bool
 
     def apply(
-        self, entry: ListedPerson, person: PersonRecord | None, now: datetime
+        self,
+        session: Session,
+        entry: ListedPerson,
+        person: PersonRecord | None,
+        trace: ErasedPerson | None,
     ) -> SyncedPerson:
+        """`trace` is what shut out the ID's last holder, if they were erased."""
+        now = session.now
         if person and person.is_due(now):
+            trace = erased.trace_of(session, person)
             person = None
-        synced = SyncedPerson(entry.person_id, before=person, suspension=_suspension(entry, now))
+        synced = SyncedPerson(entry.person_id, before=person)
         if entry.standing is Standing.UNREADABLE:
             return synced
+        leaving, withdraws = _leaving(entry, now), _withdraws(entry)
+        if withdraws:
+            synced.suspension = Suspension.CONSENT_WITHDRAWN
+        elif leaving:
+            synced.suspension = Suspension[leaving.name]
         try:
             if person is None:
                 if not synced.suspension:
-                    entry.details.checked(self.caller)
-                    synced.change = Change.JOINER
+                    self._join(session, entry, trace, synced)
             elif person.damaged:
                 raise records.damaged(person.person_id)
+            elif synced.suspension:
+                synced.settle(self._shut_out(person, leaving, withdraws, now), now)
             else:
-                self._change(entry, person, synced, now)
+                synced.settle(after := self._listed(entry, person, now), now)
+                if after.rights.withdrawal_time:
+                    synced.suspension = Suspension.CONSENT_WITHDRAWN
         except FacewardError as refusal:
             synced.refusal = refusal
         return synced
 
-    def _change(
-        self, entry: ListedPerson, person: PersonRecord, synced: SyncedPerson, now: datetime
+    def _join(
+        self,
+        session: Session,
+        entry: ListedPerson,
+        trace: ErasedPerson | None,
+        synced: SyncedPerson,
     ) -> None:
-        if person.access.is_banned:
-            after = person
-        elif synced.suspension:
-            after = _suspended(person, synced.suspension)
+        given = entry.details.checked(self.caller).consent
+        refusal = erased.refusal(session, entry.person_id, trace, given, is_import=True)
+        if refusal is None:
+            synced.change = Change.JOINER
+        elif refusal.reason is Reason.CONSENT_REQUIRED and self.complete and not given:
+            synced.suspension = Suspension.CONSENT_WITHDRAWN  # as it was before the erasure
         else:
-            after = self._restored(entry, person, now)
-            may_erase = self.caller.may(Permission.ERASE) and not self.complete
-            after = entry.details.checked(self.caller).applied_to(after, may_erase=may_erase)
-            if after.access.suspension is Suspension.CONSENT_WITHDRAWN:
-                synced.suspension = Suspension.CONSENT_WITHDRAWN
-        if after != person:
-            synced.change = _kind_of_change(person, after, now)
-        if person.staff_list != self.staff_list and (self.complete or not person.staff_list):
-            after = replace(after, staff_list=self.staff_list)
-        synced.after = None if after == person else after
+            raise refusal
 
-    def _restored(self, entry: ListedPerson, person: PersonRecord, now: datetime) -> PersonRecord:
+    def _shut_out(
+        self, person: PersonRecord, leaving: Membership | None, withdraws: bool, now: datetime
+    ) -> PersonRecord:
+        """A leaver gives up the list's badges, which the site may hand to someone else."""
+        person = Details(consent_withdrawn=withdraws).applied_to(person, now, self.staff_list)
+        listing = self._listing(person)
+        if leaving is None:
+            return self._with(person, listing) if self.complete else person
+        if listing.membership is not Membership.LEFT:
+            listing = replace(listing, membership=leaving, leave_time=listing.leave_time or now)
+        badges = with_list_badges(person.badges, self.staff_list, ())
+        return replace(self._with(person, listing), badges=badges)
+
+    def _listed(self, entry: ListedPerson, person: PersonRecord, now: datetime) -> PersonRecord:
         """Only a complete list restores someone by just naming them: an old file must not."""
-        access, details = person.access, entry.details
-        if access.suspension is Suspension.CONSENT_WITHDRAWN:
-            returns = bool(details.consent) and (self.complete or details.consent != person.consent)
-        else:
-            returns = (
-                self.complete or entry.standing is Standing.ACTIVE or bool(details.expire_time)
-            )
-        if not returns or access.is_blocked_by_hand:
+        details = entry.details.checked(self.caller)
+        refuse_reused_id(person, details, now)
+        if person.rights.is_banned:  # An enroller changes only what the list itself says of them.
+            details = replace(details, name=None, consent=None)
+        whole_list = self.staff_list if self.complete else ""
+        person = withdrawals.renewed(person, details.consent, whole_list)
+        old = listing = self._listing(person)
+        if self.complete or entry.standing is Standing.ACTIVE or details.expire_time:
+            if listing.suspension:
+                listing = replace(listing, membership=Membership.LISTED, leave_time=None)
+            end = listing.terms.end_time
+            if end and details.start_time and details.start_time >= end:  # a new employment
+                listing = replace(listing, terms=replace(listing.terms, end_time=None))
+        if self.complete or listing != old:
+            person = self._with(person, listing)
+        if details == NO_DETAILS and self.staff_list in person.rights.staff_lists:
             return person
-        starts_anew = (
-            details.start_time and person.expire_time and details.start_time >= person.expire_time
-        )
-        if not (access.suspension or starts_anew):
-            return person  # A blank cell does not lift an expiry, which may have been set by hand.
-        _refuse_reused_id(person, details.name or "")
-        if person.has_expired(now):
-            person = replace(person, expire_time=person.purge_time)
-        return replace(person, access=replace(access, status=Status.ACTIVE, suspension=None))
+        return details.applied_to(person, now, self.staff_list)
+
+    def _listing(self, person: PersonRecord) -> Listing:
+        listing = person.rights.listing(self.staff_list) or Listing(self.staff_list)
+        if self.complete and listing.membership is Membership.GUEST:
+            return replace(listing, membership=Membership.LISTED)
+        return listing
+
+    def _with(self, person: PersonRecord, listing: Listing) -> PersonRecord:
+        if person.rights.listing(self.staff_list) == listing:
+            return person
+        return replace(person, rights=person.rights.with_listing(listing))
 
 
-def _refuse_reused_id(leaver: PersonRecord, listed_name: str) -> None:
-    """If a newcomer gets a leaver's badge number, the leaver's face must not open doors again."""
-    old, new = set(search.words(leaver.name)), set(search.words(listed_name))
+def refuse_reused_id(person: PersonRecord, details: Details, now: datetime) -> None:
+    """If a list gives a leaver's ID to a newcomer, the leaver's face must not open doors again."""
+    if not (details.name and rule.is_shut_out(person.rights, now)):
+        return
+    old, new = set(search.words(person.name)), set(search.words(details.name))
     if old and new and old.isdisjoint(new):
         raise invalid(
-            f"The ID {leaver.person_id!r} belongs to someone with another name, whose access has "
+            f"The ID {person.person_id!r} belongs to someone with another name, whose access has "
             "ended. If the ID was given to a new person, delete the old one first. If it is the "
             "same person, update their name first."
         )
 
 
-def _suspension(entry: ListedPerson, now: datetime) -> Suspension | None:
-    if suspension := Suspension.__members__.get(entry.standing.name):
-        return suspension
+def _leaving(entry: ListedPerson, now: datetime) -> Membership | None:
+    if entry.standing is Standing.MISSING:
+        return Membership.MISSING
     expiry = entry.details.expire_time
-    return Suspension.LEFT if expiry and expiry <= now else None
+    return (
+        Membership.LEFT if entry.standing is Standing.LEFT or (expiry and expiry <= now) else None
+    )
 
 
-def _suspended(person: PersonRecord, cause: Suspension) -> PersonRecord:
-    """A cause that is harder to lift is not replaced by an easier one."""
-    present = person.access.suspension
-    if present is Suspension.BY_HAND or (present and cause is not Suspension.CONSENT_WITHDRAWN):
-        return person
-    return replace(person, access=replace(person.access, status=Status.SUSPENDED, suspension=cause))
-
-
-def _is_active(person: PersonRecord, now: datetime) -> bool:
-    return person.access.status is Status.ACTIVE and not person.has_expired(now)
-
-
-def _may_enter(person: PersonRecord, now: datetime) -> bool:
-    return _is_active(person, now) and (person.access.start_time or now) <= now
-
-
-def _kind_of_change(before: PersonRecord, after: PersonRecord, now: datetime) -> Change:
-    if _is_active(before, now) == _is_active(after, now):
-        return Change.CHANGED
-    return Change.RETURNER if _is_active(after, now) else Change.LEAVER
+def _withdraws(entry: ListedPerson) -> bool:
+    return entry.standing is Standing.CONSENT_WITHDRAWN or entry.details.consent_withdrawn

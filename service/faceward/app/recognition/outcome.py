@@ -54,7 +54,7 @@ def outcome_of(
     Both lookups are made for every face, so that the time taken tells a door nothing.
     """
     scores = verdict.scores or _NOBODY
-    barred = loaded.directory.refusal(scores.candidate, caller)
+    barred = loaded.directory.refusal(scores.candidate, caller, scores.time)
     near_miss = loaded.searchable().is_near_miss(scores)
     recognised = scores.candidate if verdict.decision is not Decision.NO_MATCH else ""
     if not recognised:

@@ -1,8 +1,135 @@
 """Format 3: each cause that shuts a person out by itself, badges, hours and the doors' views."""
 
+import json
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+from faceward_storage.tables import UNREADABLE_TIME, Instant
+
 revision = "3"
 down_revision = "2"
 
+Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+_ROWS_AT_ONCE = 5_000
+_ORDINARY = '{"status": "active", "suspension": null, "start_time": null, "groups": []}'
+
 
 def upgrade() -> None:
-    pass
+    _upgrade_people()
+
+
+def _upgrade_people() -> None:
+    op.add_column("people", sa.Column("rights", sa.Text))
+    op.add_column("people", sa.Column("origins", sa.Text))
+    op.add_column("people", sa.Column("sealed_badges", sa.LargeBinary))
+    _move_access_to_rights()
+    for column in ("access", "expire_time", "staff_list"):
+        op.drop_column("people", column)
+    collection = sa.ForeignKey("collections.id", ondelete="CASCADE")
+    op.create_table(
+        "erased_people",
+        sa.Column("collection_id", Name, collection, primary_key=True),
+        sa.Column("fingerprint", Name, primary_key=True),
+        sa.Column("reason", sa.Text),
+        sa.Column("withdrawn_consent", sa.Text),
+    )
+
+
+def _move_access_to_rights() -> None:
+    names = ("collection_id", "person_id", "access", "staff_list", "rights")
+    texts = (sa.column(name, sa.Text) for name in names)
+    times = (sa.column(name, Instant) for name in ("expire_time", "purge_time"))
+    people, connection = sa.table("people", *texts, *times), op.get_bind()
+    key = sa.tuple_(people.c.collection_id, people.c.person_id)
+    old = people.c["access", "staff_list", "expire_time"]
+    page = (
+        sa.select(*key, sa.cast(people.c.access, sa.Text), *old[1:], people.c.purge_time)
+        .where(sa.or_(*(column.is_not(None) for column in old)))
+        .order_by(*key)
+        .limit(_ROWS_AT_ONCE)
+    )
+    update = people.update().filter_by(
+        collection_id=sa.bindparam("collection"), person_id=sa.bindparam("person")
+    )
+    by_hand, now, after = _last_set_by_hand(), datetime.now(UTC).isoformat(), ("", "")
+    while rows := connection.execute(page.where(key > after)).all():
+        values = [
+            {"collection": row[0], "person": row[1]}
+            | _new_values(row, by_hand.get((row[0], row[1]), {}), now)
+            for row in rows
+        ]
+        connection.execute(update, values)
+        after = rows[-1][0], rows[-1][1]
+
+
+def _last_set_by_hand() -> dict[tuple[str, str], dict[str, bool]]:
+    """For each person and detail that the audit trail knows: whether no sync set it last."""
+    entries = sa.text(
+        "SELECT collections.id, person_id, action, outcome FROM audit "
+        "JOIN collections ON collections.name = audit.collection "
+        "WHERE action IN ('update_person', 'sync_person', 'enroll', 'delete_person', "
+        "'expire_person') AND (outcome LIKE '%changed %' OR action != 'enroll') ORDER BY audit.id"
+    )
+    found: dict[tuple[str, str], dict[str, bool]] = {}
+    for collection_id, person_id, action, outcome in op.get_bind().execute(entries):
+        if action in ("delete_person", "expire_person"):
+            found.pop((collection_id, person_id), None)
+        for detail in re.findall(r"(?:changed|;) (start_time|expire_time|groups): ", outcome):
+            # An import enrolls a joiner with their start and groups, but changes no expiry.
+            is_by_hand = action == "update_person" or (action, detail) == ("enroll", "expire_time")
+            found.setdefault((collection_id, person_id), {})[detail] = is_by_hand
+    return found
+
+
+def _new_values(row: Sequence[Any], by_hand: dict[str, bool], now: str) -> dict[str, Any]:
+    _, _, access, staff_list, expire_time, purge_time = row
+    try:
+        if UNREADABLE_TIME in (expire_time, purge_time):
+            raise ValueError
+        old = json.loads(_ORDINARY if access is None else access)
+        rights, listing = _causes(old["status"], old["suspension"], staff_list, now)
+        stated = (
+            ("start_time", old["start_time"], by_hand.get("start_time")),
+            ("groups", old["groups"], by_hand.get("groups")),
+            # An expiry that erases nobody may be an officer's, which no list is to lift.
+            (
+                "end_time",
+                expire_time and expire_time.isoformat(),
+                by_hand.get("expire_time", expire_time != purge_time),
+            ),
+        )
+    except (ValueError, TypeError, LookupError):
+        return {"rights": "damaged", "purge_time": None}
+    for name, value, is_by_hand in stated:
+        if value and (is_by_hand or not listing):
+            rights.setdefault("by_hand", {})[name] = value
+        elif value:
+            listing.setdefault("terms", {})[name] = value
+    if "end_time" not in rights.get("by_hand", ()):
+        purge_time = None  # A list's end date erases nobody.
+    if listing:
+        rights["listings"] = [listing]
+    return {"rights": json.dumps(rights) if rights else None, "purge_time": purge_time}
+
+
+def _causes(
+    status: str, suspension: str | None, staff_list: str | None, now: str
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    listing = {"staff_list": staff_list} if staff_list else {}
+    match status, suspension:
+        case "active", None:
+            return {}, listing
+        case "banned", _:
+            return {"ban_time": now}, listing
+        case "suspended", "consent_withdrawn":
+            return {"withdrawal_time": now, "withdrawal_list": staff_list or ""}, listing
+        case "suspended", "left" | "missing" if listing:
+            return {}, listing | {"membership": suspension, "leave_time": now}
+        case "suspended", _:
+            return {"suspension_time": now}, listing
+    raise ValueError

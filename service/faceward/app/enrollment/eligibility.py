@@ -1,0 +1,71 @@
+"""Whether an ID may be enrolled, or get more photos, whatever the photos show."""
+
+from faceward.app.enrollment.pending import PendingEnrollment
+from faceward.app.enrollment.preparer import Expect, PreparedEnrollment
+from faceward.app.people import erased, records, withdrawals
+from faceward.app.people.sync_rules import refuse_reused_id
+from faceward.errors import FacewardError, Reason, invalid
+from faceward.permissions import Caller, Permission
+from faceward.replica.collection import LoadedCollection
+from faceward_storage.database import Session
+from faceward_storage.entry_rights import Status
+from faceward_storage.people import PersonRecord
+
+
+def refusal(
+    session: Session, caller: Caller, loaded: LoadedCollection, pending: PendingEnrollment
+) -> FacewardError | None:
+    try:
+        if pending.before is None:
+            _check_newcomer(session, loaded, pending)
+        else:
+            _check_enrolled(session, caller, loaded, pending.before, pending.prepared)
+    except FacewardError as error:
+        return error
+    return None
+
+
+def _check_newcomer(session: Session, loaded: LoadedCollection, pending: PendingEnrollment) -> None:
+    prepared, original = pending.prepared, pending.prepared.original
+    if prepared.expect is Expect.EXISTING:
+        raise records.not_found(loaded, pending.person_id)
+    if original and not original.rights.is_searched:
+        raise withdrawals.needs_new_consent(pending.person_id, "No copy is made without a new one.")
+    given = original.consent if original else prepared.details.consent
+    is_import = bool(original or prepared.staff_list)
+    if error := erased.refusal(
+        session, pending.person_id, pending.trace, given, is_import=is_import
+    ):
+        raise error
+
+
+def _check_enrolled(
+    session: Session,
+    caller: Caller,
+    loaded: LoadedCollection,
+    person: PersonRecord,
+    prepared: PreparedEnrollment,
+) -> None:
+    person_id, rights = person.person_id, person.rights
+    if person.damaged or (loaded.dimension and not person.template):
+        raise records.damaged(person_id)
+    if person.is_due(session.now):
+        raise FacewardError(
+            Reason.UNAVAILABLE,
+            f"By this server's clock {person_id!r} has expired, but the clock has leapt, so "
+            "nobody is purged. Set the clock right, or delete the person first.",
+        )
+    if rights.is_banned and (prepared.expect is Expect.NEW or not caller.may(Permission.BAN)):
+        message = f"{person_id!r} is banned. Only an officer or an admin can lift a ban."
+        raise FacewardError(Reason.BANNED, message)
+    if prepared.expect is Expect.NEW:
+        raise FacewardError(Reason.PERSON_EXISTS, f"Someone already has the ID {person_id!r}.")
+    if rights.withdrawal_time and not prepared.original:
+        raise withdrawals.needs_new_consent(person_id, "Update them with a new consent first.")
+    if prepared.details.status is Status.ACTIVE and rights.status is not Status.ACTIVE:
+        raise invalid(
+            f"{person_id!r} is {rights.status}, and enrolling does not lift that. Update the "
+            "person's status instead."
+        )
+    if prepared.staff_list:
+        refuse_reused_id(person, prepared.details, session.now)

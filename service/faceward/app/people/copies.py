@@ -1,0 +1,200 @@
+"""One person in several collections: what a copy carries, and what follows them afterwards."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+from faceward.app import audit
+from faceward.app.people import changes
+from faceward.app.people.details import later
+from faceward.entry import rule
+from faceward.permissions import Caller
+from faceward.replica.collection import LoadedCollection
+from faceward.replica.replica import Replica
+from faceward_storage import people, photos
+from faceward_storage.database import Session, Write
+from faceward_storage.entry_rights import EntryRights, Listing, Terms
+from faceward_storage.people import PersonRecord
+
+_BARS = ("ban_time", "suspension_time", "withdrawal_time")
+
+
+class Namesake(NamedTuple):
+    """Someone who has the same ID in another collection."""
+
+    loaded: LoadedCollection
+    person: PersonRecord
+    is_copy: bool  # one of the two records was copied from the other, or both from a third
+
+
+class Elsewhere(NamedTuple):
+    """The names of other collections that hold an ID."""
+
+    also_in: Sequence[str] = ()
+    admitted_in: Sequence[str] = ()
+    shut_out_in: Sequence[str] = ()
+
+
+def lineage(collection_id: str, person: PersonRecord) -> set[str]:
+    """Two records that share one of these names are copies of one person."""
+    return {f"{collection_id}/{person.create_time.timestamp()}", *person.origins}
+
+
+def copied(original: PersonRecord, person: PersonRecord, *, is_new: bool) -> PersonRecord:
+    """A copy lifts nothing that shuts the person out, and brings nobody's erasure forward."""
+    source, old = original.rights, person.rights
+    rights = replace(
+        old,
+        **{bar: getattr(old, bar) or getattr(source, bar) for bar in _BARS},
+        withdrawal_list=(old if old.withdrawal_time else source).withdrawal_list,
+        by_hand=_copied_terms(source.by_hand, old.by_hand),
+    )
+    for listing in source.listings:
+        own = old.listing(listing.staff_list) or Listing(listing.staff_list)
+        terms = _copied_terms(listing.terms, own.terms)
+        rights = rights.with_listing(replace(own if own.suspension else listing, terms=terms))
+    purge_time = original.purge_time if is_new else _purge_time(person, rights)
+    if not is_new and rights.by_hand.end_time == source.by_hand.end_time:
+        purge_time = later(original.purge_time, purge_time)
+    own_lists = {e.staff_list for e in old.listings} - {e.staff_list for e in source.listings}
+    return replace(
+        person,
+        name=original.name or person.name,
+        consent=person.consent if old.withdrawal_time else original.consent or person.consent,
+        badges=(*original.badges, *(b for b in person.badges if b.staff_list in own_lists)),
+        rights=rights,
+        purge_time=purge_time,
+        origins=tuple(sorted({*person.origins, *original.origins})),
+        lambdas=original.lambdas or person.lambdas,
+    )
+
+
+def _copied_terms(source: Terms, own: Terms) -> Terms:
+    """Times that were set in the destination can only get stricter."""
+    if own.times_copied or not (own.start_time or own.end_time):
+        return replace(source, times_copied=bool(source.start_time or source.end_time))
+    start = max(filter(None, (source.start_time, own.start_time)), default=None)
+    return Terms(start, _earlier(source.end_time, own.end_time), source.groups)
+
+
+def namesakes(
+    session: Session, replica: Replica, loaded: LoadedCollection, own: Mapping[str, PersonRecord]
+) -> Iterator[Namesake]:
+    """Of these people, in the order of the collections' names, whoever may use those."""
+    for other in sorted(replica.collections, key=lambda each: each.record.name):
+        if other.record.id == loaded.record.id:
+            continue
+        held = [person_id for person_id in own if person_id in other]
+        for person_id, person in people.get(session, other.record.id, held).items():
+            shared = lineage(other.record.id, person) & lineage(loaded.record.id, own[person_id])
+            yield Namesake(other, person, bool(shared))
+
+
+def elsewhere(
+    session: Session,
+    replica: Replica,
+    caller: Caller,
+    loaded: LoadedCollection,
+    person: PersonRecord,
+) -> Elsewhere:
+    """A collection that the key may not use is named only if it holds a copy of this person."""
+    also_in, admitted_in, shut_out_in = list[str](), list[str](), list[str]()
+    for other in namesakes(session, replica, loaded, {person.person_id: person}):
+        if caller.may_use(name := other.loaded.record.name):
+            also_in.append(name)
+        elif not other.is_copy:
+            continue
+        is_out = other.person.damaged or rule.is_shut_out(other.person.rights, session.now)
+        (shut_out_in if is_out else admitted_in).append(name)
+    return Elsewhere(also_in, admitted_in, shut_out_in)
+
+
+def carry_over(
+    write: Write,
+    replica: Replica,
+    caller: Caller,
+    loaded: LoadedCollection,
+    changed: Sequence[tuple[PersonRecord, PersonRecord]],
+    action: str,
+) -> dict[str, list[str]]:
+    """Makes what shut these people out, or let them in again, hold for their copies too.
+
+    Returns, by ID, the collections in which a copy can still enter, since the key may not use them.
+    """
+    befores = {before.person_id: before for before, _ in changed}
+    afters = {after.person_id: after for _, after in changed}
+    left: dict[str, list[str]] = {}
+    for other, person, is_copy in list(namesakes(write, replica, loaded, afters)):
+        before, after = befores[person.person_id], afters[person.person_id]
+        if person.damaged or person.is_due(write.now):
+            continue
+        if not caller.may_use(other.record.name):
+            is_out = (rule.is_shut_out(each.rights, write.now) for each in (after, person))
+            if is_copy and tuple(is_out) == (True, False):
+                left.setdefault(person.person_id, []).append(other.record.name)
+            continue
+        followed = _following(before, after, person, lists_too=is_copy)
+        if followed != person and (is_copy or _share_a_photo(write, loaded, other, person)):
+            people.replace(write, other.record.id, [followed])
+            outcome = changes.described(person, followed) or "OK"
+            audit.record(write, caller, action, other.record.name, person.person_id, outcome)
+    return left
+
+
+def _share_a_photo(
+    session: Session, one: LoadedCollection, other: LoadedCollection, person: PersonRecord
+) -> bool:
+    person_id = person.person_id
+    first, second = (
+        {photo.photo_id for photo in photos.of(session, each.record.id, [person_id])[person_id]}
+        for each in (one, other)
+    )
+    return not first.isdisjoint(second)
+
+
+def _following(
+    before: PersonRecord, after: PersonRecord, copy: PersonRecord, *, lists_too: bool
+) -> PersonRecord:
+    """What shuts out always follows. A lift follows only where that very fact had been carried."""
+    old, new, rights, reference = before.rights, after.rights, copy.rights, copy.consent
+    for bar in _BARS:
+        if getattr(rights, bar) in (None, getattr(old, bar)):
+            rights = replace(rights, **{bar: getattr(new, bar)})
+    if rights.withdrawal_time != copy.rights.withdrawal_time:
+        rights, reference = replace(rights, withdrawal_list=new.withdrawal_list), after.consent
+    rights = replace(rights, by_hand=_following_end(old.by_hand, new.by_hand, rights.by_hand))
+    if lists_too:
+        rights = _following_lists(old, new, rights)
+    return replace(copy, consent=reference, rights=rights, purge_time=_purge_time(copy, rights))
+
+
+def _following_lists(old: EntryRights, new: EntryRights, rights: EntryRights) -> EntryRights:
+    for name in dict.fromkeys(each.staff_list for each in (*old.listings, *new.listings)):
+        was, now, own = (each.listing(name) or Listing(name) for each in (old, new, rights))
+        is_same = (own.leave_time, own.terms.end_time) == (was.leave_time, was.terms.end_time)
+        if new.listing(name) is None:
+            rights = rights.without_listing(name) if is_same else rights
+            continue
+        followed = replace(own, terms=_following_end(was.terms, now.terms, own.terms))
+        if own.leave_time in (None, was.leave_time) and (own.suspension or now.suspension):
+            followed = replace(followed, membership=now.membership, leave_time=now.leave_time)
+        if followed != own:
+            rights = rights.with_listing(followed)
+    return rights
+
+
+def _following_end(old: Terms, new: Terms, own: Terms) -> Terms:
+    if new.end_time == old.end_time:
+        return own
+    is_same = own.end_time == old.end_time
+    return replace(own, end_time=new.end_time if is_same else _earlier(new.end_time, own.end_time))
+
+
+def _purge_time(person: PersonRecord, rights: EntryRights) -> datetime | None:
+    return later(rights.by_hand.end_time, person.purge_time)
+
+
+def _earlier(first: datetime | None, second: datetime | None) -> datetime | None:
+    """None stands for never."""
+    return min(filter(None, (first, second)), default=None)

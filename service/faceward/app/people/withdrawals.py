@@ -1,0 +1,34 @@
+"""What undoes a withdrawal of consent: a new consent, and nothing else."""
+
+from dataclasses import replace
+
+from faceward import consent
+from faceward.errors import FacewardError, Reason
+from faceward_storage.people import PersonRecord
+
+
+def renewed(person: PersonRecord, given: str | None, whole_list: str | None) -> PersonRecord:
+    """The person, with their withdrawal undone if this is a new consent.
+
+    `whole_list` is None by hand, the name of a staff list that is complete, or else empty. A file
+    that says only "yes" may be older than the withdrawal, unless it is the one that reported it.
+    """
+    rights = person.rights
+    if not (rights.withdrawal_time and given and consent.is_given(given)):
+        return person
+    if whole_list is not None and consent.is_bare_yes(given):
+        is_new = bool(whole_list) and whole_list == rights.withdrawal_list
+    else:
+        is_new = given.casefold() != person.consent.casefold()
+    if not is_new:
+        return person
+    rights = replace(rights, withdrawal_time=None, withdrawal_list="")
+    return replace(person, consent=given, rights=rights)
+
+
+def needs_new_consent(person_id: str, then: str) -> FacewardError:
+    return FacewardError(
+        Reason.CONSENT_REQUIRED,
+        f"{person_id!r} has withdrawn their consent. {then} It must be a date or a reference such "
+        "as form-2291, and not the one that was withdrawn.",
+    )

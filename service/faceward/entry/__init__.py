@@ -1,0 +1,1 @@
+"""Who may enter at which door, and when."""
