@@ -13,6 +13,7 @@ from grpc_tools import protoc
 
 from faceward import limits
 from faceward.api import handlers  # noqa: F401 - fills METHODS
+from faceward.api.entry_limits import ENTRIES
 from faceward.api.methods import METHODS
 from faceward.api.status import CODES
 from faceward.errors import REASON_TRAILER, Reason
@@ -23,6 +24,9 @@ _NOTICE = "<!-- Written by `python -m tools.reference`. Change its sources, and 
 _LIMITS = {
     "PHOTO_BYTES": "Bytes in a photo",
     "MESSAGE_BYTES": "Bytes in a message",
+    "VALUES": "Values in a request, all fields together",
+    "LISTED_PEOPLE": "People on a staff list",
+    "BATCH_PEOPLE": "People in one message of BatchEnroll",
     "PHOTO_PIXELS": "Pixels in a photo",
     "PHOTOS_PER_PERSON": "Photos of a person, stored or in one call",
     "FITTED_PHOTOS": "Photos in a collection whose space is fitted",
@@ -89,7 +93,8 @@ def type_of(field, message):
         if entry.options.map_entry and field.type_name.endswith(f".{entry.name}"):
             return "map from {} to {}".format(*(type_of(each, entry) for each in entry.field))
     if field.label == field.LABEL_REPEATED:
-        return f"repeated {name}"
+        most = ENTRIES.get(f"{message.name}.{field.name}")
+        return f"repeated {name}" + (f" ≤{most:,}" if most else "")
     if field.proto3_optional:
         return f"optional {name}"
     if field.HasField("oneof_index"):
@@ -136,6 +141,9 @@ def api():
         "in the `reason` of a decision or of a photo's outcome, where the call itself succeeds.",
         table(["Status", "Reasons"], [[code, ", ".join(each)] for code, each in reasons.items()]),
         "## Limits",
+        "A request is refused whole if it has a field or an enum's value that the server does not "
+        "know, or more entries than stand beside a field's type below. In a staff list or a batch, "
+        "a person with too many is refused alone.",
         table(["What", "At most"], [[_LIMITS[name], f"{n:,}"] for name, n in stated.items()]),
         "## Messages",
         *(

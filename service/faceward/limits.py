@@ -2,6 +2,9 @@
 
 PHOTO_BYTES = 48 * 2**20
 MESSAGE_BYTES = 64 * 2**20
+VALUES = 3_000_000  # in a request; over gRPC a vector counts as one
+LISTED_PEOPLE = 250_000
+BATCH_PEOPLE = 10_000  # in one message of the stream
 PHOTO_PIXELS = 120_000_000
 PHOTOS_PER_PERSON = 200  # and in one call
 FITTED_PHOTOS = 20_000

@@ -5,7 +5,6 @@ import pytest
 from google.protobuf.json_format import MessageToDict
 
 from faceward import limits
-from faceward.api.http.calls import JSON_VALUES
 from faceward.api.methods import SERVICE
 from tests.api.replies import refusal, server_sent
 from tools.testbed.service import enroll_crowd, metric, orl, vector
@@ -64,12 +63,18 @@ def test_json_calls_take_either_spelling_and_answer_as_grpc_does(web, faces):
 
 def test_each_refusal_has_its_status_and_reason(web, key):
     admin, photo = web(), orl()["s10"][0].read_bytes()
-    post = admin.post
+    post, form, in_query = admin.post, {"file": photo}, "/v1/identify?collection=default"
     expected = [
         (web("").post("/v1/identify", content=photo), 401, "UNAUTHENTICATED"),
         (web(key("door").secret).post(RPC + "ListKeys"), 403, "PERMISSION_DENIED"),
         (post("/v1/identify?collection=none", content=photo), 404, "COLLECTION_NOT_FOUND"),
         (post("/v1/identify?colection=other", content=photo), 400, "INVALID_ARGUMENT"),
+        (post("/v1/identify", data={"colection": "a"}, files=form), 400, "INVALID_ARGUMENT"),
+        (post("/v1/identify?collection=a&collection=", content=photo), 400, "INVALID_ARGUMENT"),
+        (post(in_query, data={"collection": "a"}, files=form), 400, "INVALID_ARGUMENT"),
+        (post(RPC + "ListPeople?collection=a"), 400, "INVALID_ARGUMENT"),
+        (admin.get("/v1/events?colection="), 400, "INVALID_ARGUMENT"),
+        (admin.get("/v1/events?door=a&door=b"), 400, "INVALID_ARGUMENT"),
         (post("/v1/verify", content=photo), 400, "INVALID_ARGUMENT"),
         (post("/v1/identify", content=b"text"), 400, "NOT_A_PICTURE"),
         (post("/v1/identify"), 400, "EMPTY_FILE"),
@@ -86,12 +91,13 @@ def test_each_refusal_has_its_status_and_reason(web, key):
 
 def test_a_body_that_is_no_request_gets_a_short_and_clear_refusal(web):
     bodies = [
-        *(b"{", b"[]", b"null", b"\xff\xfe\xfd", b"[" * 100_000, b'{"\\ud800": 1}'),
+        *(b"{", b"[]", b"null", b"\xff\xfe\xfd", b"[" * 10_000, b'{"\\ud800": 1}'),
         *(b'{"colour": 1}', b'{"collection": 7}', b'{"collection": "\\ud800"}', b'{"photo": 7}'),
         *(b'{"photo": "a"}', b'{"vector": 7}', b'{"vector": {"values": [1e999]}}'),
         *(b'{"vector": {"values": [%s]}}' % (b"9" * 400), b'{"vector": {"values": [[]]}}'),
         b'{"vector": {"values": "%s"}}' % (b"secret" * 10_000),
         b'{"photo": "YQ==", "vector": {}}',
+        b'{"collection": "a", "collection": "default", "photo": "YQ=="}',
     ]
     for body in bodies:
         reply = web().post(RPC + "Identify", content=body)
@@ -118,7 +124,7 @@ def test_a_body_past_a_limit_is_refused_whether_or_not_its_length_is_given(web):
     for path, body in [
         ("/v1/identify", megabyte * count),
         ("/v1/identify", (megabyte for _ in range(count))),
-        (RPC + "Identify", b'{"vector": {"values": [%s0]}}' % (b"0," * JSON_VALUES)),
+        (RPC + "Identify", b'{"vector": {"values": [%s0]}}' % (b"0," * limits.VALUES)),
     ]:
         assert refusal(web().post(path, content=body)) == (413, "LIMIT_EXCEEDED")
 

@@ -163,7 +163,7 @@ def test_a_refused_request_leaves_the_stored_points_as_they_were(collection):
     client.augment("s1", store=True)
     with refused(Reason.INVALID_ARGUMENT, "INVALID_ARGUMENT", "between 0 and 1"):
         client.augment("s1", 1, [0.1, math.nan], store=True)
-    with refused(Reason.LIMIT_EXCEEDED, saying="32 λ values"):
+    with refused(Reason.LIMIT_EXCEEDED, saying="32 entries in Algorithm1.lambdas"):
         client.augment("s1", 1, np.linspace(0.1, 0.2, 33), store=True)
     with refused(Reason.PERSON_NOT_FOUND, "NOT_FOUND"):
         client.augment("nobody", store=True)

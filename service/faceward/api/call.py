@@ -5,18 +5,22 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
+from faceward.api import requests
 from faceward.api.methods import Method
+from faceward.api.metrics.calls import Metrics
 from faceward.api.queues import RequestQueue, late
+from faceward.app.service import Service
 from faceward.errors import FacewardError, Reason
 from faceward.permissions import Caller, digest
 
-if TYPE_CHECKING:
-    from faceward.api.dispatcher import Dispatcher
-
 T = TypeVar("T")
 _LONGEST_WAIT_SECONDS = 60.0
+# What a message in a list counts against its key's bytes. A key can hold one list of the greatest
+# length, with its request, and not two.
+_BYTES_PER_ENTRY = 400
+_MOST_ENTRY_BYTES = 100 * 10**6
 
 
 class CallerGoneError(Exception):
@@ -39,6 +43,17 @@ class Channel(Protocol):
         """From another thread, ends the call's wait for its caller."""
 
 
+class Server(Protocol):
+    """What all calls share."""
+
+    service: Service
+    metrics: Metrics
+    queues: dict[str, RequestQueue]
+    console_url: str | None
+
+    def authenticate(self, key_digest: str) -> Caller: ...
+
+
 def bearer_digest(authorization: str) -> str:
     """The digest of the key in an `authorization` header."""
     scheme, _, secret = authorization.partition(" ")
@@ -51,17 +66,17 @@ def bearer_digest(authorization: str) -> str:
 class Call:
     """Handlers use the first part of this class, and transports the second."""
 
-    def __init__(self, dispatcher: "Dispatcher", channel: Channel) -> None:
-        self.service = dispatcher.service
-        self.metrics = dispatcher.metrics
-        self.console_url = dispatcher.console_url
+    def __init__(self, server: Server, channel: Channel) -> None:
+        self.service = server.service
+        self.metrics = server.metrics
+        self.console_url = server.console_url
         self.channel = channel
         self.key_digest = ""
         self.admitted: Caller | None = None  # as the key was when the call began
         self.collection = ""  # that the request names
         self.queue: RequestQueue | None = None  # in which it has a place
         self.ended: FacewardError | None = None  # why the server cut it off
-        self._dispatcher = dispatcher
+        self._server = server
         self._key = ""
         self._held_bytes = 0
         self._waits: list[None] = []  # A stream may wait to read and to write at once.
@@ -71,7 +86,7 @@ class Call:
     @property
     def caller(self) -> Caller:
         """Looked up on each use: a key may be revoked, or the replica go stale, in mid-call."""
-        return self._dispatcher.authenticate(self.key_digest)
+        return self._server.authenticate(self.key_digest)
 
     @property
     def seconds_left(self) -> float:
@@ -84,7 +99,7 @@ class Call:
 
     def run(self, queue: str, work: Callable[[], T], size: int) -> T:
         """Does a part of a stream's work, on a message of `size` bytes, in its turn in a queue."""
-        other = self._dispatcher.queues[queue]
+        other = self._server.queues[queue]
         with contextlib.ExitStack() as stack:
             other.enter(self._key)
             stack.callback(other.leave, self._key)
@@ -109,7 +124,7 @@ class Call:
     def enter(self, queue: str, key: str) -> None:
         """Moves to a place in this queue, out of the share of `key`."""
         self.leave()
-        entered = self._dispatcher.queues[queue]
+        entered = self._server.queues[queue]
         entered.enter(key)
         self.queue, self._key = entered, key
 
@@ -131,6 +146,11 @@ class Call:
         with self._accounting:
             self._entered.hold(self._key, size)
             self._held_bytes += size
+
+    def check(self, message: Any, raw: bytes) -> None:
+        """Refuses a request of this type for its shape, or counts its entries as `hold` does."""
+        if entries := requests.check(message, raw):
+            self.hold(min(entries * _BYTES_PER_ENTRY, _MOST_ENTRY_BYTES))
 
     def release(self) -> None:
         with self._accounting:

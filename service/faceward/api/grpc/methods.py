@@ -8,15 +8,16 @@ from typing import Any
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from faceward import limits
+from faceward.api import requests
 from faceward.api.call import Call, CallerGoneError, bearer_digest
 from faceward.api.dispatcher import Dispatcher
 from faceward.api.methods import Method
 from faceward.api.status import CODES
-from faceward.errors import REASON_TRAILER, FacewardError, invalid
+from faceward.errors import REASON_TRAILER, FacewardError
 
 WINDOW_BYTES = 2**20
 """What gRPC buffers of a message that nobody has asked for yet."""
@@ -153,14 +154,12 @@ class _GrpcMethod:
             return grpc.stream_stream_rpc_method_handler(self._stream)
         return grpc.stream_unary_rpc_method_handler(self._unary)
 
-    def _parse(self, raw: bytes) -> Message:
-        try:
-            return self._request_type.FromString(raw)
-        except DecodeError:
-            raise invalid(f"The message is no {self._described.input_type.name}.") from None
+    def _parse(self, call: Call, raw: bytes) -> Message:
+        call.check(self._described.input_type, raw)
+        return requests.parse(self._request_type, raw)
 
     def _answer(self, call: Call, raw: bytes) -> bytes:
-        response: Message = call.handle(self._parse(raw))
+        response: Message = call.handle(self._parse(call, raw))
         return response.SerializeToString()
 
     def _unary(self, messages: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
@@ -191,9 +190,9 @@ class _GrpcMethod:
             with self._dispatcher.call(self._described.name, channel) as call:
                 call.admit(self._method, channel.key_digest)
                 if self._described.client_streaming:
-                    request: Any = _Requests(call, messages, self._parse)
+                    request: Any = _Requests(call, messages, partial(self._parse, call))
                 else:
-                    request = self._parse(_receive_only(call, messages))
+                    request = self._parse(call, _receive_only(call, messages))
                 with contextlib.closing(call.handle(request)) as responses:
                     for response in responses:
                         with call.waiting():

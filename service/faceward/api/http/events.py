@@ -10,8 +10,8 @@ from starlette.types import Receive, Scope, Send
 
 from faceward.api.call import Call, CallerGoneError
 from faceward.api.dispatcher import Dispatcher
-from faceward.api.http.calls import parse_fields
 from faceward.api.http.channel import HttpChannel, in_turn
+from faceward.api.http.parsing import from_fields, named_once
 from faceward.api.http.replies import refusal_fields, to_json
 from faceward.api.methods import METHODS
 from faceward.app.admin import sessions
@@ -20,6 +20,8 @@ from faceward.v1 import events_pb2 as pb
 
 PATH = "/v1/events"
 _METHOD = "FollowEvents"
+_FILTER: Any = pb.EventFilter.DESCRIPTOR
+_PARAMETERS = dict.fromkeys([*_FILTER.fields_by_name, *_FILTER.fields_by_camelcase_name, "cursor"])
 _START = {
     "type": "http.response.start",
     "status": 200,
@@ -32,12 +34,13 @@ _START = {
 
 def _asked(request: Request) -> pb.FollowEventsRequest:
     """The query has the filter's fields, and may have a cursor."""
-    fields = {name: value for name, value in request.query_params.items() if value}
+    given = named_once(request.query_params.multi_items(), _PARAMETERS)
+    fields = {name: value for name, value in given.items() if value}
     cursor = fields.pop("cursor", "")
     if decision := fields.get("decision"):
         fields["decision"] = "DECISION_" + decision.upper().removeprefix("DECISION_")
     asked = pb.FollowEventsRequest(cursor=request.headers.get("last-event-id") or cursor)
-    parse_fields(fields, asked.filter)
+    from_fields(fields, asked.filter)
     return asked
 
 

@@ -10,9 +10,11 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor as Field
 
 from faceward import v1
+from faceward.api.entry_limits import ENTRIES
 from faceward.api.http import calls, events, sessions
 from faceward.api.http.channel import COOKIE
 from faceward.api.methods import SERVICE
+from faceward.api.requests import short_name
 from faceward.client.values import Decision, Identification
 from faceward.errors import Reason
 from faceward.v1 import events_pb2
@@ -114,7 +116,10 @@ class _Schemas:
             return {"type": "object", "additionalProperties": values}
         else:
             one = self.message(field.message_type)
-        return {"type": "array", "items": one} if field.is_repeated else one
+        if not field.is_repeated:
+            return one
+        most = ENTRIES.get(short_name(field))
+        return {"type": "array", "items": one} | ({"maxItems": most} if most else {})
 
     def parameter(self, message: Any, name: str) -> Json:
         schema = self.field(message.fields_by_name[name])

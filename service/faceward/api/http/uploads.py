@@ -1,7 +1,7 @@
 """The picture in a request: the whole body, or the one file of a form."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from python_multipart import FormParser
@@ -16,7 +16,7 @@ _FORM_PARTS = 16
 class Upload(NamedTuple):
     picture: bytes
     file_name: str | None = None
-    fields: Mapping[str, str] = {}
+    fields: Sequence[tuple[str, str]] = ()
 
 
 def _text(raw: bytes | None) -> str:
@@ -44,5 +44,5 @@ def read_upload(content_type: str, body: bytes) -> Upload:
         raise invalid(f"The form must have one whole file, and it has {len(files)}.")
     content = files[0].file_object
     assert isinstance(content, io.BytesIO)
-    named = {_text(field.field_name): _text(field.value) for field in fields}
+    named = [(_text(field.field_name), _text(field.value)) for field in fields]
     return Upload(content.getvalue(), _text(files[0].file_name), named)

@@ -1,0 +1,32 @@
+"""The most entries of each repeated field that a request can have.
+
+`requests.py` enforces them before it parses, and a test fails for a field that has no line here.
+"""
+
+from faceward import limits
+
+ENTRIES = {
+    "Algorithm1.lambdas": limits.LAMBDAS,
+    "Algorithm2.lambdas": limits.LAMBDAS,
+    "BatchEnrollRequest.people": limits.BATCH_PEOPLE,
+    "CreateKeyRequest.collections": limits.PAGE_SIZE,
+    "CreateKeyRequest.groups": limits.GROUPS,
+    "EnrollRequest.photos": limits.PHOTOS_PER_PERSON,
+    "EnrollRequest.vectors": limits.PHOTOS_PER_PERSON,
+    "Groups.names": limits.GROUPS,
+    "ListedPerson.photo_sha256": limits.PHOTOS_PER_PERSON,
+    "PointOnSphere.angles": limits.DIMENSION,
+    "ReinstateKeysRequest.names": limits.PAGE_SIZE,
+    "Rotation.pitch": limits.LAMBDAS,
+    "Rotation.roll": limits.LAMBDAS,
+    "Rotation.yaw": limits.LAMBDAS,
+    "SyncPeopleRequest.people": limits.LISTED_PEOPLE,
+    "Vector.values": limits.DIMENSION,
+}
+
+LISTS_OF_PEOPLE = {"BatchEnrollRequest.people", "SyncPeopleRequest.people"}
+ENTRIES_OF_A_LISTED_PERSON = 10_000
+"""Replaces the limits above within one of these people, so that one row cannot fail a whole list.
+
+The use case then applies the stated limit, and refuses that person alone.
+"""

@@ -1,0 +1,67 @@
+"""A request's fields from JSON, a query or a form. One that is unknown or ambiguous is refused."""
+
+import json
+from collections.abc import Collection, Iterable
+from http import HTTPStatus
+from typing import Any, TypeVar
+
+from google.protobuf import json_format
+from google.protobuf.message import Message
+
+from faceward import limits
+from faceward.api import requests
+from faceward.api.call import Call
+from faceward.api.http.replies import HttpError
+from faceward.errors import Reason, invalid
+
+T = TypeVar("T")
+
+_QUOTED_CHARACTERS = 200
+_COMMAS_IN_TEXT = 50_000  # They are counted as values, since they cannot be told apart unparsed.
+
+
+def named_once(
+    pairs: Iterable[tuple[str, T]], known: Collection[str] | None = None
+) -> dict[str, T]:
+    """A misspelt `collection`, or two that differ, must not lead to a search of the wrong one."""
+    fields: dict[str, T] = {}
+    for name, value in pairs:
+        if known is not None and name not in known:
+            shown = name[:_QUOTED_CHARACTERS]
+            raise invalid(f"There is no parameter `{shown}`, only: {', '.join(known)}.")
+        if fields.setdefault(name, value) != value:
+            raise invalid(f"The request has two values for `{name[:_QUOTED_CHARACTERS]}`.")
+    return fields
+
+
+def from_fields(fields: dict[str, Any], message: Message) -> None:
+    """Fills the message from JSON values."""
+    requests.check_lengths(message.DESCRIPTOR, fields)
+    try:
+        json_format.ParseDict(fields, message)
+    except Exception as error:  # ParseError, but for some input a SystemError or a TypeError
+        cause = str(error).partition("\n")[0][:_QUOTED_CHARACTERS]  # It may quote a whole picture.
+        raise invalid(f"The request is no {message.DESCRIPTOR.name}: {cause}") from None
+
+
+def _object(body: bytes, most_values: int) -> dict[str, Any]:
+    # Parsing takes thirty times the body's size in memory, so the values are counted first.
+    if sum(map(body.count, (b",", b"[", b"{"))) > most_values:
+        message = f"The request's body has more than the limit of {most_values:,} values."
+        raise HttpError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, Reason.LIMIT_EXCEEDED, message)
+    try:
+        # The hook also lets other threads run between two objects.
+        fields = json.loads(body or b"{}", object_pairs_hook=named_once)
+    except (ValueError, RecursionError) as error:
+        raise invalid(f"The request's body is not JSON: {error}.") from None
+    if not isinstance(fields, dict):
+        raise invalid("The request's body must be a JSON object.")
+    return fields
+
+
+def from_json(call: Call, body: bytes, message: Message) -> Message:
+    """An empty body stands for an empty object."""
+    most_values = min(requests.most_values(message.DESCRIPTOR) + _COMMAS_IN_TEXT, limits.VALUES)
+    from_fields(_object(body, most_values), message)
+    call.check(message.DESCRIPTOR, message.SerializeToString())
+    return message
