@@ -24,6 +24,7 @@ from faceward.demo.scratch_server import ScratchServer
 from faceward.inference.store import ModelStore
 from faceward.watch.door_client import DoorClient
 from faceward.watch.faces import FaceFinder
+from faceward.watch.metrics import DoorMetrics
 from faceward.watch.reporter import Reporter
 from faceward.watch.video_file import VideoFile
 from faceward.watch.watcher import Watcher
@@ -42,7 +43,7 @@ class Site:
 
     def __init__(self, server, photos):
         self.server = server
-        self.finder = FaceFinder(ModelStore(MODELS), ZONE.min_face)
+        self.finder = FaceFinder(ModelStore(MODELS))
         with server.client() as admin:
             list(admin.enroll_many(Applicant(person, files) for person, files in photos.items()))
             self.keys = {
@@ -58,16 +59,16 @@ class Site:
         rows, decoded = [], {}
 
         def frames():
-            for frame in VideoFile(clip, 0).frames():
+            for frame in VideoFile(clip, 0, DoorMetrics()).frames():
                 decoded[round(frame.time, 3)] = time.perf_counter()
                 yield frame
 
         def emit(row, _):
             rows.append(row | {"work": time.perf_counter() - decoded[row["video_seconds"]]})
 
-        reporter = Reporter(door, emit, None)
+        reporter = Reporter(door, emit, None, DoorMetrics())
         with DoorClient(self.server.target, api_key=self.keys[door]) as client:
-            watcher = Watcher(self.finder, ZONE, client, reporter)
+            watcher = Watcher(self.finder, ZONE, client, reporter, DoorMetrics())
             began = self.cpu()
             watcher.run(frames())
             return rows, self.cpu() - began

@@ -178,7 +178,9 @@ class Subscriber:
         eventually(lambda: subscribed)
 
     def on(self, topic):
-        return [message for message in self.messages if message.topic == topic]
+        """Without the tests of connections."""
+        found = (message for message in self.messages if message.topic == topic)
+        return [message for message in found if b"CONNECTION_TEST" not in message.payload]
 
     def rows(self, topic):
         return [json.loads(message.payload) for message in self.on(topic)]

@@ -12,6 +12,7 @@ from faceward.inference.store import MINIFASNET_V2, ModelStore
 from faceward.watch.door_client import DoorClient
 from faceward.watch.faces import FaceFinder
 from faceward.watch.frame import CameraFrame
+from faceward.watch.metrics import DoorMetrics
 from faceward.watch.passage import MOST_TRIES
 from faceward.watch.reporter import Reporter
 from faceward.watch.video_file import VideoFile
@@ -28,16 +29,16 @@ ANYWHERE = Zone(60)
 
 @pytest.fixture(scope="module")
 def finder():
-    return FaceFinder(ModelStore(MODELS), ANYWHERE.min_face)
+    return FaceFinder(ModelStore(MODELS))
 
 
 @pytest.fixture
 def watch(site, finder):
     def run(frames, zone=ANYWHERE, key=site.key):
         rows = []
-        reporter = Reporter("front", lambda row, _: rows.append(row), None)
+        reporter = Reporter("front", lambda row, _: rows.append(row), None, DoorMetrics())
         with DoorClient(site.target, api_key=key) as client:
-            Watcher(finder, zone, client, reporter).run(frames)
+            Watcher(finder, zone, client, reporter, DoorMetrics()).run(frames)
         return sorted(rows, key=lambda row: row["video_seconds"])
 
     return run
@@ -183,7 +184,7 @@ def test_an_empty_scene_is_hardly_searched(watch, finder, monkeypatch, tmp_path)
     searched = []
     monkeypatch.setattr(finder, "find", lambda frame, *_: searched.append(frame.time) or [])
     clip = clips.write_clip(tmp_path / "a.mp4", clips.pictures([], 4, SIZE), SIZE, noise=3)
-    assert watch(VideoFile(clip, 0).frames()) == []
+    assert watch(VideoFile(clip, 0, DoorMetrics()).frames()) == []
     assert searched == pytest.approx([0, 1, 2, 3])
 
 
@@ -198,6 +199,6 @@ def test_liveness_is_judged_through_compression_and_the_cut_out(site, watch, tmp
         picture = Image.open(samples / f"image_{name}.jpg")
         picture = ImageOps.exif_transpose(picture).convert("RGB")
         clip = clips.write_clip(tmp_path / "a.mp4", itertools.repeat(picture, 30), picture.size, 0)
-        [row] = watch(VideoFile(clip, 0).frames(), key=key)
+        [row] = watch(VideoFile(clip, 0, DoorMetrics()).frames(), key=key)
         outcomes.append((row["decision"], row["liveness"], row["reason"]))
     assert outcomes == [("MATCH", "LIVE", None), *[("UNUSABLE", "NOT_LIVE", "NOT_LIVE")] * 2]

@@ -1,6 +1,5 @@
 """MQTT against a real mosquitto, and webhooks against the specification's own verifier."""
 
-import argparse
 import base64
 import json
 import signal
@@ -11,7 +10,11 @@ import jinja2
 import pytest
 from standardwebhooks import Webhook
 
-from faceward.cli.publishing import add_publisher_flags, open_publishers
+from faceward.cli import make_parser
+from faceward.watch.door_settings import DoorSettings, PublishSettings
+from faceward.watch.health import Health
+from faceward.watch.publish.outbox import Feed
+from faceward.watch.publish.outputs import open_outputs
 from tests.support import refused
 from tests.watch.parts import (
     PASSWORD,
@@ -31,14 +34,13 @@ def match(person_id):
 
 
 @pytest.fixture
-def publishers(tmp_path, monkeypatch, caplog):
-    monkeypatch.setenv("FACEWARD_HOME", str(tmp_path))
+def publishers(tmp_path, caplog):
     caplog.set_level("INFO", "faceward")
 
-    def opened(*flags, door="front", lifetime=30):
-        parser = argparse.ArgumentParser()
-        add_publisher_flags(parser)
-        return open_publishers(parser.parse_args(map(str, flags)), door, lifetime)
+    def opened(*flags, door="front", lifetime=30, health=None):
+        args = make_parser().parse_args(["watch", "0", *map(str, flags)])
+        settings = (DoorSettings if door else PublishSettings).of(vars(args))
+        return open_outputs(settings, Feed(door, lifetime, tmp_path, health or Health()))
 
     return opened
 
@@ -109,7 +111,7 @@ def test_events_have_topics_of_their_own_and_wait_for_the_broker(publishers, bro
 
 def test_home_assistant_finds_a_trigger_that_fires_on_match_alone(publishers, broker):
     with publishers("--mqtt", broker.url), Subscriber(broker) as assistant:
-        eventually(lambda: len(assistant.messages) >= 4)
+        eventually(lambda: len(assistant.messages) >= 5)
     configs = {
         each.topic.split("/")[1]: json.loads(each.payload)
         for each in assistant.messages
@@ -204,11 +206,20 @@ def test_an_event_is_posted_again_under_one_id_and_another_type(publishers):
         (["--mqtt", "mqtt://door:open/sesame@127.0.0.1"], "%2F"),
         (["--mqtt", "mqtt://127.0.0.1/+"], "cannot hold + or #"),
         (["--webhook", "127.0.0.1/hook"], "https:// or http://"),
-        (["--webhook", "http://127.0.0.1", "--publish-ca", "missing.pem"], "missing.pem"),
+        (["--discovery", "home/#"], "cannot hold + or #"),
     ],
 )
-def test_a_wrong_flag_is_named(publishers, flags, saying):
-    with refused("INVALID_SETTING", saying=saying), publishers(*flags):
+def test_a_wrong_flag_is_named(publishers, capsys, flags, saying):
+    with pytest.raises(SystemExit):
+        publishers(*flags)
+    message = capsys.readouterr().err
+    assert saying in message
+    assert "sesame" not in message
+
+
+def test_a_missing_certificate_is_named(publishers):
+    flags = ("--webhook", "http://127.0.0.1", "--publish-ca", "missing.pem")
+    with refused("INVALID_SETTING", saying="missing.pem"), publishers(*flags):
         pass
 
 

@@ -8,6 +8,7 @@ import pytest
 from faceward import Decision, FacewardError, Identification
 from faceward.errors import Reason
 from faceward.vision.yunet import Detection
+from faceward.watch.metrics import DoorMetrics
 from faceward.watch.reporter import Reporter
 from faceward.watch.visit import VisitResult
 
@@ -21,7 +22,9 @@ def match(person_id, seconds_ago):
 
 def test_a_late_match_is_dropped_and_does_not_count_as_a_try():
     told = []
-    report = Reporter("front", lambda row, age: told.append((row["person_id"], age)), 100)
+    report = Reporter(
+        "front", lambda row, age: told.append((row["person_id"], age)), 100, DoorMetrics()
+    )
     assert not report(match("late", 101))
     assert report(match("in time", 50))
     assert told == [("in time", pytest.approx(50, abs=20))]
@@ -29,7 +32,7 @@ def test_a_late_match_is_dropped_and_does_not_count_as_a_try():
 
 def test_one_person_who_was_followed_as_two_is_reported_once():
     told = []
-    report = Reporter("front", lambda row, _: told.append(row["person_id"]), 100)
+    report = Reporter("front", lambda row, _: told.append(row["person_id"]), 100, DoorMetrics())
     for answer in [match("a", 20), match("b", 19.5), match("a", 19), match("a", 10)]:
         assert report(answer)
     assert told == ["a", "b", "a"]
@@ -37,6 +40,6 @@ def test_one_person_who_was_followed_as_two_is_reported_once():
 
 def test_a_failed_visit_ends_the_reading_of_a_file_but_not_of_a_camera():
     failure = FacewardError(Reason.UNAVAILABLE, "No answer.")
-    assert not Reporter("front", print, 2)(failure)
+    assert not Reporter("front", print, 2, DoorMetrics())(failure)
     with pytest.raises(FacewardError):
-        Reporter("front", print, None)(failure)
+        Reporter("front", print, None, DoorMetrics())(failure)

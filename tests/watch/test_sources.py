@@ -5,11 +5,12 @@ import contextlib
 import av
 import pytest
 
-from faceward import FacewardError
-from faceward.watch import metrics
+from faceward.cli import main
+from faceward.watch import metrics, sources
 from faceward.watch.camera import CameraClock
+from faceward.watch.door_settings import DoorSettings
 from faceward.watch.frame import CameraFrame
-from faceward.watch.sources import open_source
+from faceward.watch.health import Health
 from faceward.watch.zone import MotionDetector, Zone
 from tests.support import refused
 from tests.watch.parts import Scene, http_server, self_signed_certificate
@@ -21,6 +22,11 @@ SIZE = (160, 96)
 
 def clip(file, seconds=2):
     return clips.write_clip(file, clips.pictures([], seconds, SIZE), SIZE)
+
+
+def open_source(source, **settings):
+    door = DoorSettings(source=source, **settings)
+    return sources.open_source(door, metrics.DoorMetrics(), Health())
 
 
 def times(file):
@@ -67,10 +73,12 @@ def test_a_file_that_is_no_video_is_named(tmp_path, content):
         "rstp://admin:sesame@127.0.0.1/door",
     ],
 )
-def test_a_mistyped_url_is_refused_without_its_password(source):
-    with pytest.raises(FacewardError, match="rtsp://") as caught:
-        open_source(source)
-    assert "sesame" not in str(caught.value)
+def test_a_mistyped_url_is_refused_without_its_password(source, capsys):
+    with contextlib.suppress(SystemExit):
+        main(["watch", source])
+    message = capsys.readouterr().err
+    assert "rtsp://" in message
+    assert "sesame" not in message
 
 
 def test_a_webcam_is_named_by_its_device_or_its_number():
@@ -84,7 +92,9 @@ def test_a_camera_with_tls_must_have_a_trusted_certificate(tmp_path, caplog):
         with contextlib.closing(open_source(f"https://{address}/").frames()) as frames:
             eventually(lambda: next(frames) or "camera unavailable" in caplog.text)
             assert next(frames) is None
-        with contextlib.closing(open_source(f"https://{address}/", ca=tls[0]).frames()) as frames:
+        with contextlib.closing(
+            open_source(f"https://{address}/", camera_ca=tls[0]).frames()
+        ) as frames:
             assert eventually(lambda: next(frames)).size == SIZE
         scene.is_over.set()
 
@@ -104,13 +114,16 @@ def test_a_camera_clock_that_runs_slow_does_not_make_frames_old():
 
 def test_a_frozen_picture_stops_the_time_of_the_last_change():
     def last_change(picture):
-        metrics.LAST_CHANGE.set(0)
+        series.last_change.set(0)
         motion.has_moved(
             CameraFrame(av.VideoFrame.from_image(picture).reformat(format="yuv420p"), 0)
         )
-        return metrics.REGISTRY.get_sample_value("faceward_watch_last_change_timestamp_seconds")
+        return metrics.REGISTRY.get_sample_value(
+            "faceward_watch_last_change_timestamp_seconds", {"door": "frozen"}
+        )
 
-    motion, wall = MotionDetector(Zone(60)), clips.wall(SIZE)
+    series = metrics.DoorMetrics("frozen")
+    motion, wall = MotionDetector(Zone(60), series), clips.wall(SIZE)
     assert last_change(wall) > 0
     assert last_change(wall) == 0
     assert last_change(wall.point(lambda level: level + 2)) > 0

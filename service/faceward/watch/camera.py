@@ -11,8 +11,9 @@ from typing import Any, TypeAlias
 import av
 from av.container import InputContainer
 
-from faceward.watch import metrics
 from faceward.watch.frame import CameraFrame, decode
+from faceward.watch.health import Health
+from faceward.watch.metrics import DoorMetrics
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,8 @@ class Camera:
     format: str | None
     options: dict[str, str]
     rotation: int
+    metrics: DoorMetrics
+    health: Health
 
     def __post_init__(self) -> None:
         self._newest: tuple[_Item, float] | None = None
@@ -46,6 +49,7 @@ class Camera:
 
     def frames(self) -> Generator[CameraFrame | None]:
         """Timed by the monotonic clock. None says that a while has passed without a frame."""
+        self._is_closed.clear()
         threading.Thread(target=self._keep_reading, name="camera", daemon=True).start()
         jpeg_decoder = av.CodecContext.create("mjpeg", "r")
         try:
@@ -57,9 +61,13 @@ class Camera:
                     yield None
                     continue
                 item, taken = newest
-                pictures = decode(jpeg_decoder, item) if isinstance(item, av.Packet) else [item]
+                pictures = (
+                    decode(jpeg_decoder, item, self.metrics)
+                    if isinstance(item, av.Packet)
+                    else [item]
+                )
                 if time.monotonic() - taken > _OLDEST_FRAME_SECONDS:
-                    metrics.DROPPED_FRAMES.inc()
+                    self.metrics.dropped_frames.inc()
                 elif pictures:
                     yield CameraFrame(pictures[0], taken, self.rotation)
         finally:
@@ -81,8 +89,9 @@ class Camera:
                 problem = "it sends nothing"
             except Exception as error:  # The text of PyAV's errors has the URL and its password.
                 problem = getattr(error, "strerror", None) or type(error).__name__
-            metrics.CAMERA_UP.set(0)
-            metrics.CAMERA_FAILURES.inc()
+            self.health.report("camera", problem)
+            self.metrics.camera_up.set(0)
+            self.metrics.camera_failures.inc()
             if problem != last_problem or not self._failures:
                 log.error("camera unavailable: %s", problem, extra={"camera": self.name})
             last_problem = problem
@@ -108,22 +117,23 @@ class Camera:
             if time.monotonic() - last_in_time > (patience if is_up else _OPEN_SECONDS):
                 return "its frames come too late"
             # A JPEG needs no earlier frame, so one that is dropped need not be decoded.
-            for item in [packet] if is_jpeg else decode(stream.codec_context, packet):
+            for item in [packet] if is_jpeg else decode(stream.codec_context, packet, self.metrics):
                 now = time.monotonic()
                 taken = clock.taken(None if isinstance(item, av.Packet) else item.time, now)
                 self._hand_over(item, taken)
                 if now - taken <= _OLDEST_FRAME_SECONDS:
                     if not is_up:
-                        metrics.CAMERA_UP.set(1)
+                        self.metrics.camera_up.set(1)
+                        self.health.report("camera", "")
                         log.info("camera connected", extra={"camera": self.name})
                     last_in_time, is_up, self._failures = now, True, 0
         return "the stream ended"
 
     def _hand_over(self, item: _Item, taken: float) -> None:
-        metrics.FRAMES.inc()
+        self.metrics.frames.inc()
         with self._arrival:
             if self._newest:
-                metrics.DROPPED_FRAMES.inc()
+                self.metrics.dropped_frames.inc()
             self._newest = item, taken
             self._arrival.notify()
 

@@ -7,9 +7,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from faceward.v1.common_pb2 import Box
+from faceward.v1.views_pb2 import WholeFrame
 from faceward.vision.align import Similarity, scaling
 from faceward.vision.yunet import Detection
 from faceward.watch.faces import FoundFace
+from faceward.watch.view import whole_frame
 
 _CONTEXT = 4.2  # in sizes of the face: what the liveness check looks at, and a little to spare
 _ENOUGH_WIDTH = 120  # of the face; a cut-out with twice this is sent at half the size
@@ -21,6 +23,7 @@ _COVER = 1.3  # in sizes of the covered face
 class CutOut:
     photo: bytes
     face: Detection  # in the photo's pixels
+    whole_frame: WholeFrame
 
     def shows(self, box: Box) -> bool:
         """Whether the box that the server judged is this face's."""
@@ -42,7 +45,7 @@ def cut_out(face: FoundFace) -> CutOut:
     _cover(image, [other.placed(placement) for other in face.others], own)
     file = io.BytesIO()
     image.save(file, "JPEG", quality=_JPEG_QUALITY)
-    return CutOut(file.getvalue(), own)
+    return CutOut(file.getvalue(), own, whole_frame(face.frame, columns, rows))
 
 
 def _span(middle: float, length: float, limit: int) -> slice:

@@ -1,6 +1,7 @@
 """Finds a frame's faces in a small copy of it, and looks closely at one only when asked."""
 
 import math
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,9 +30,11 @@ _MOST_GAIN = 8
 
 
 class FaceFinder:
-    def __init__(self, models: ModelStore, min_face: int) -> None:
+    """Any number of doors can use it at once."""
+
+    def __init__(self, models: ModelStore) -> None:
         self._steps = read_steps(models.path(YUNET))
-        self._min_face = min_face
+        self._compiling = threading.Lock()
         self._scanners: dict[tuple[int, int], list[YuNet]] = {}
         self._window = YuNet(self._steps, 1, (_WINDOW_SIDE, _WINDOW_SIDE), copies=1)
         self._embedder = SFace(models)
@@ -40,12 +43,14 @@ class FaceFinder:
         self._window(crop[None, :_WINDOW_SIDE, :_WINDOW_SIDE])
         quality.light(crop)
 
-    def find(self, frame: CameraFrame, left: float = 0, right: float = 1) -> list["FoundFace"]:
+    def find(
+        self, frame: CameraFrame, min_face: int, left: float = 0, right: float = 1
+    ) -> list["FoundFace"]:
         """All faces, faint ones too, in a strip that reaches at least from `left` to `right`.
 
         Those are shares of the frame's width.
         """
-        factor = max(1, min(self._min_face / _SCANNED_WIDTH, min(frame.size) / _LEAST_SCAN_SIDE))
+        factor = max(1, min(min_face / _SCANNED_WIDTH, min(frame.size) / _LEAST_SCAN_SIDE))
         width, height = (round(side / factor) for side in frame.size)
         needed = min(width, (right - left) * width + 2 * _STRIP_MARGIN)
         scanner = next(each for each in self._scanners_for(width, height) if each.size[0] >= needed)
@@ -67,7 +72,10 @@ class FaceFinder:
         if (width, height) not in self._scanners:
             rows = 32 * math.ceil(height / 32)
             columns = sorted({32 * math.ceil(width * thirds / 96) for thirds in (1, 2, 3)})
-            self._scanners[width, height] = [YuNet(self._steps, 1, (c, rows), 1) for c in columns]
+            with self._compiling:
+                if (width, height) not in self._scanners:
+                    made = [YuNet(self._steps, 1, (each, rows), 1) for each in columns]
+                    self._scanners[width, height] = made
         return self._scanners[width, height]
 
     def look_closely(self, frame: CameraFrame, box: Detection) -> "CloseUp | None":

@@ -1,7 +1,8 @@
 """One picture of a video, converted only as far as it is looked at."""
 
 import contextlib
-from functools import cached_property
+import threading
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,19 @@ from av import CodecContext, FFmpegError, Packet, VideoCodecContext, VideoFrame
 from av.video.reformatter import VideoReformatter
 
 from faceward.arrays import Pixels
-from faceward.watch import metrics
+from faceward.watch.metrics import DoorMetrics
 
-# A scaler takes long to set up, so there is one for each use. Only one thread may use them.
-_SHRINKER, _CONVERTER = VideoReformatter(), VideoReformatter()
 _BRIGHTNESS_FIRST = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuvj444p", "nv12", "gray")
+
+
+class _Scalers(threading.local):
+    """A scaler takes long to set up, so each door's thread keeps one for each use."""
+
+    def __init__(self) -> None:
+        self.for_use = lru_cache(8)(lambda *_: VideoReformatter())
+
+
+_SCALERS = _Scalers()
 
 
 class CameraFrame:
@@ -36,18 +45,16 @@ class CameraFrame:
         return np.rot90(rows[: picture.height : step, : picture.width : step], self._turns).copy()
 
     def shrunk(self, width: int, height: int) -> Pixels:
-        return self._convert(_SHRINKER, (width, height), "rgb24", "FAST_BILINEAR")
+        return self._convert((width, height), "rgb24", "FAST_BILINEAR")
 
     @cached_property
     def pixels(self) -> Pixels:
         """(height, width, 4): red, green, blue and an unused fourth."""
-        return np.ascontiguousarray(self._convert(_CONVERTER, self.size, "rgba", "BILINEAR"))
+        return np.ascontiguousarray(self._convert(self.size, "rgba", "BILINEAR"))
 
-    def _convert(
-        self, scaler: VideoReformatter, size: tuple[int, int], layout: str, method: str
-    ) -> Pixels:
+    def _convert(self, size: tuple[int, int], layout: str, method: str) -> Pixels:
         width, height = self._turned(*size)
-        scaled = scaler.reformat(
+        scaled = _SCALERS.for_use(size, layout).reformat(
             self._picture, width, height, layout, interpolation=method, threads=1
         )
         return np.rot90(np.asarray(scaled.to_ndarray(), np.uint8), self._turns)
@@ -56,10 +63,10 @@ class CameraFrame:
         return (height, width) if self._turns % 2 else (width, height)
 
 
-def decode(decoder: CodecContext, packet: "Packet[Any]") -> list[VideoFrame]:
+def decode(decoder: CodecContext, packet: "Packet[Any]", metrics: DoorMetrics) -> list[VideoFrame]:
     """A damaged packet gives no pictures."""
     assert isinstance(decoder, VideoCodecContext)
     with contextlib.suppress(FFmpegError):
         return decoder.decode(packet)
-    metrics.DROPPED_FRAMES.inc()
+    metrics.dropped_frames.inc()
     return []

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from faceward.errors import FacewardError, Reason
-from faceward.watch import metrics
+from faceward.watch.metrics import DoorMetrics
 from faceward.watch.passage import AWAY_SECONDS
 from faceward.watch.visit import VisitResult
 
@@ -22,8 +22,11 @@ Emit = Callable[[dict[str, Any], float], None]
 class Reporter:
     """With no `max_delay` the source is a file: nothing is late, and a failed visit is fatal."""
 
-    def __init__(self, door: str, emit: Emit, max_delay: float | None) -> None:
-        self._door = door
+    def __init__(
+        self, door: str, emit: Emit, max_delay: float | None, metrics: DoorMetrics
+    ) -> None:
+        self._metrics = metrics
+        self.door = door
         self._emit = emit
         self.is_file = max_delay is None
         self._max_delay = max_delay or math.inf
@@ -35,7 +38,6 @@ class Reporter:
     def __call__(self, outcome: VisitResult | FacewardError) -> bool:
         """Whether the visit counts as a try. Visits call this from their own threads."""
         with self._lock:
-            metrics.SERVER_UP.set(isinstance(outcome, VisitResult))
             if isinstance(outcome, FacewardError):
                 return self._fail(outcome)
             age = 0 if self.is_file else time.monotonic() - outcome.time
@@ -45,15 +47,15 @@ class Reporter:
             self._problem = None
             if not self._is_repeat(outcome):
                 self._emit(self._row(outcome, age), age)
-                metrics.DECISIONS.labels(outcome.result.decision).inc()
+                self._metrics.decisions[outcome.result.decision].inc()
             return True
 
     def _fail(self, error: FacewardError) -> bool:
         if self.is_file:
             raise error
-        metrics.FAILED_VISITS.inc()
+        self._metrics.failed_visits.inc()
         if error.reason != self._problem:
-            log.error("visit failed: %s", error, extra={"reason": error.reason})
+            log.error("visit failed: %s", error, extra={"reason": error.reason, "door": self.door})
         self._problem = error.reason
         return False
 
@@ -76,7 +78,7 @@ class Reporter:
             "person_id": result.person_id,
             "reason": result.reason or None,
             "liveness": result.liveness.value,
-            "door": self._door,
+            "door": self.door,
             "visit": answer.visit_id,
             "box": {
                 "x": round(box.centre.real - box.width / 2),

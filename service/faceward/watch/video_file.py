@@ -6,12 +6,13 @@ from pathlib import Path
 import av
 
 from faceward.errors import FacewardError, Reason
-from faceward.watch import metrics
 from faceward.watch.frame import CameraFrame, decode
+from faceward.watch.metrics import DoorMetrics
 
 
 class VideoFile:
-    def __init__(self, path: Path, rotation: int) -> None:
+    def __init__(self, path: Path, rotation: int, metrics: DoorMetrics) -> None:
+        self._metrics = metrics
         self._rotation = rotation
         # What was meant as a camera's address may hold a password.
         self.name = "The source" if set("@?=") & set(str(path)) else str(path)
@@ -33,7 +34,7 @@ class VideoFile:
                 stamp = picture.time
                 gap = 0 if stamp is None or last_stamp is None else stamp - last_stamp
                 seconds, last_stamp = seconds + (gap if gap > 0 else step), stamp
-                metrics.FRAMES.inc()
+                self._metrics.frames.inc()
                 yield CameraFrame(picture, seconds, self._rotation)
         if seconds < 0:
             raise self._unreadable("None of its frames can be decoded")
@@ -41,7 +42,7 @@ class VideoFile:
     def _pictures(self) -> Iterator[av.VideoFrame]:
         try:
             for packet in self._container.demux(self._container.streams.video[0]):
-                yield from decode(packet.stream.codec_context, packet)
+                yield from decode(packet.stream.codec_context, packet, self._metrics)
         except av.FFmpegError as error:
             raise self._unreadable(error.strerror or "") from None
 

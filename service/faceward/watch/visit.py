@@ -40,7 +40,7 @@ class VisitStream:
         is_paced: bool,
     ) -> None:
         self._is_paced = is_paced
-        self._photos: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._photos: queue.SimpleQueue[CutOut | None] = queue.SimpleQueue()
         self._sent: list[CutOut] = []
         self._sightings: list[tuple[float, Detection]] = []  # one for each cut-out
         self._result: Future[Identification | None] = Future()
@@ -57,7 +57,7 @@ class VisitStream:
     def add(self, face: FoundFace) -> None:
         self._sent.append(cut_out(face))
         self._sightings.append((face.frame.time, face.box))
-        self._photos.put(self._sent[-1].photo)
+        self._photos.put(self._sent[-1])
         if self._is_paced:  # An early answer saves making the next cut-outs.
             wait([self._result], _ANSWER_SECONDS)
 

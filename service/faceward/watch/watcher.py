@@ -5,14 +5,15 @@ import time
 from collections.abc import Iterable
 from functools import partial
 
-from faceward.watch import metrics
 from faceward.watch.door_client import DoorClient
 from faceward.watch.faces import FaceFinder, FoundFace
 from faceward.watch.frame import CameraFrame
+from faceward.watch.metrics import DoorMetrics
 from faceward.watch.passage import Passages
 from faceward.watch.reporter import Reporter
 from faceward.watch.selection import LONGEST_SECONDS
 from faceward.watch.tracker import Track, Tracker
+from faceward.watch.view import SceneReporter
 from faceward.watch.visit import VisitStream
 from faceward.watch.zone import MotionDetector, Zone
 
@@ -25,11 +26,19 @@ class Watcher:
     """What it sends depends on the frames and their times alone, not on how fast they come."""
 
     def __init__(
-        self, finder: FaceFinder, zone: Zone, client: DoorClient, reporter: Reporter
+        self,
+        finder: FaceFinder,
+        zone: Zone,
+        client: DoorClient,
+        reporter: Reporter,
+        metrics: DoorMetrics,
     ) -> None:
+        self._zone = zone
+        self._metrics = metrics
         self._finder = finder
         self._new_visit = partial(VisitStream, client, reporter, is_paced=reporter.is_file)
-        self._motion = MotionDetector(zone)
+        self._scenes = SceneReporter(client, is_paced=reporter.is_file)
+        self._motion = MotionDetector(zone, metrics)
         self._tracker = Tracker(zone)
         self._passages: dict[Track, Passages] = {}
         self._face_edges: list[float] = []  # at the last search, in shares of the frame's width
@@ -53,7 +62,7 @@ class Watcher:
         if now - self._checked < (_AT_ARRIVAL if last_arrival == self._checked else _WITH_MOTION):
             return False
         self._checked = now
-        metrics.LAST_FRAME.set_to_current_time()
+        self._metrics.last_frame.set_to_current_time()
         has_moved = self._motion.has_moved(frame)
         may_be_trying = now - last_arrival < LONGEST_SECONDS
         return has_moved or may_be_trying or now - self._searched >= _WHEN_STILL
@@ -63,7 +72,8 @@ class Watcher:
         self._searched, places = frame.time, self._motion.settle() + self._face_edges
         if not places or frame.time - self._searched_whole >= _WHOLE_SEARCH_SECONDS:
             self._searched_whole, places = frame.time, [0, 1]
-        faces = self._finder.find(frame, min(places), max(places))
+        faces = self._finder.find(frame, self._zone.min_face, min(places), max(places))
+        self._scenes.offer(frame, [face.box for face in faces])
         self._face_edges = [
             (face.box.centre.real + side * face.box.width) / frame.size[0]
             for face in faces

@@ -7,8 +7,8 @@ from PIL import Image
 
 from faceward.arrays import Pixels
 from faceward.vision.yunet import Detection
-from faceward.watch import metrics
 from faceward.watch.frame import CameraFrame
+from faceward.watch.metrics import DoorMetrics
 
 _SAMPLE_SIDE = 160
 _CELL_SIDE = 3  # in samples, whose mean evens out the sensor's noise
@@ -38,7 +38,8 @@ class Zone:
 class MotionDetector:
     """Costs a small share of decoding a frame, so that an empty scene costs little more."""
 
-    def __init__(self, zone: Zone) -> None:
+    def __init__(self, zone: Zone, metrics: DoorMetrics) -> None:
+        self._metrics = metrics
         self._zone = zone
         self._sample: Pixels = np.zeros((0, 0), np.uint8)
         self._cells = self._reference = np.zeros((0, 0), np.int16)
@@ -48,7 +49,7 @@ class MotionDetector:
         """Whether the zone differs from how it was at the last call of `settle`."""
         sample = frame.sample(max(frame.size) // _SAMPLE_SIDE or 1)
         if not np.array_equal(sample, self._sample):  # A working sensor always has some noise.
-            metrics.LAST_CHANGE.set_to_current_time()
+            self._metrics.last_change.set_to_current_time()
             self._sample = sample
             self._cells = np.asarray(Image.fromarray(sample).reduce(_CELL_SIDE), np.int16)
         if self._cells.shape == self._reference.shape:

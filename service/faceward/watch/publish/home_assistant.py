@@ -6,7 +6,9 @@ from typing import Any
 from faceward.client import Decision
 
 
-def discovery(door: str, decision_topic: str, status_topic: str) -> dict[str, dict[str, Any]]:
+def discovery(
+    prefix: str, door: str, decision_topic: str, status_topic: str
+) -> dict[str, dict[str, Any]]:
     """Each message by its topic."""
     # Home Assistant's IDs allow fewer characters than a key's name or a topic does.
     node = f"faceward_{hashlib.sha256(decision_topic.encode()).hexdigest()[:12]}"
@@ -26,7 +28,8 @@ def discovery(door: str, decision_topic: str, status_topic: str) -> dict[str, di
             "state_topic": decision_topic,
             "availability_topic": status_topic,
             "event_types": list(Decision),
-            "value_template": "{{ dict(value_json, event_type=value_json.decision) | to_json }}",
+            "value_template": "{% if value_json.decision %}"  # which a connection's test has not
+            "{{ dict(value_json, event_type=value_json.decision) | to_json }}{% endif %}",
         },
         "binary_sensor/status": {
             "name": "Watcher",
@@ -37,12 +40,19 @@ def discovery(door: str, decision_topic: str, status_topic: str) -> dict[str, di
             "payload_on": "online",
             "payload_off": "offline",
         },
+        "sensor/reason": {
+            "name": "Problem",
+            "unique_id": f"{node}_reason",
+            "entity_category": "diagnostic",
+            "state_topic": f"{status_topic}/reason",
+            "value_template": "{{ value[:255] or 'none' }}",
+        },
     }
     shared = {
         "device": {"identifiers": [node], "name": f"Faceward {door}", "manufacturer": "Faceward"},
         "origin": {"name": "Faceward"},
     }
     return {
-        f"homeassistant/{name.replace('/', f'/{node}/')}/config": config | shared
+        f"{prefix}/{name.replace('/', f'/{node}/')}/config": config | shared
         for name, config in components.items()
     }

@@ -1,34 +1,31 @@
-"""Publishes messages to an MQTT 5 broker, with a status topic that its last will sets offline."""
+"""Publishes messages to an MQTT 5 broker, with a status topic that says whether the door works."""
 
 import contextlib
 import json
 import logging
 import math
-import os
-import ssl
-import sys
 import threading
 import time
-from typing import Any
-from urllib.parse import unquote
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
 
-from paho.mqtt.client import Client, MQTTMessage, MQTTv5
-from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
-from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties
-from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.client import MQTTMessage
 
-from faceward.errors import FacewardError, Reason
-from faceward.watch.credentials import origin, parse_url, secret
+from faceward.watch.door_settings import DoorSettings, PublishSettings
+from faceward.watch.publish.broker import ANSWER_SECONDS, Broker, BrokerConnection, RefusedError
 from faceward.watch.publish.home_assistant import discovery
 from faceward.watch.publish.outbox import Feed, Message
 
 log = logging.getLogger(__name__)
 
-_PORTS = {"mqtts": 8883, "mqtt": 1883}
-_KEEPALIVE_SECONDS = 10
-_FIRST_CONNECTION_SECONDS = 5
-_CLOSE_SECONDS = 2
+_PAUSE_SECONDS = 1.0  # before a new connection, and before a refused right is tried again
+_CLOSE_SECONDS = 2.0
+_MOST_CLOSINGS = 2  # One may be chance.
+
+
+class _StepClosedError(OSError):
+    """The connection ended at a step that the messages can do without."""
 
 
 class MqttSender:
@@ -36,105 +33,155 @@ class MqttSender:
 
     kind = "mqtt"
 
-    def __init__(self, url: str, feed: Feed, tls: ssl.SSLContext) -> None:
-        parts = parse_url(url, "--mqtt", _PORTS)
-        prefix = unquote(parts.path).strip("/") or "faceward"
-        if "#" in url or "+" in prefix or "#" in prefix or not prefix.isprintable():
-            message = "The path of --mqtt begins each topic, so it cannot hold + or #."
-            raise FacewardError(Reason.INVALID_SETTING, message)
-        base = f"{prefix}/doors/{feed.door}" if feed.door else f"{prefix}/events"
+    def __init__(self, settings: PublishSettings, feed: Feed) -> None:
+        self._broker = broker = Broker(settings)
+        self._feed = feed
+        base = f"{broker.prefix}/doors/{feed.door}" if feed.door else f"{broker.prefix}/events"
         self._topic = f"{base}/decision" if feed.door else base
         self._status_topic = f"{base}/status"
-        self._door = feed.door
-        self._broker = origin(parts)
-        self._problem = ""
-        self._has_tried = threading.Event()
-        self._answers = threading.Condition()
-        self._answered_request = 0
+        self._discovery = settings.discovery if isinstance(settings, DoorSettings) else ""
+        self._about = {"broker": broker.name, "door": feed.door}
 
-        self._client = client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5)
-        if parts.scheme == "mqtts":
-            client.tls_set_context(tls)
-        if parts.username:
-            password = unquote(parts.password or "") or secret("FACEWARD_MQTT_PASSWORD") or ""
-            client.username_pw_set(unquote(parts.username), os.fsencode(password))  # type: ignore[arg-type]
-        client.will_set(self._status_topic, "offline", qos=1, retain=True)
-        client.reconnect_delay_set(1, 2)
-        client.on_connect = self._on_connect
-        client.on_connect_fail = self._on_connect_fail
-        client.on_disconnect = self._on_disconnect
-        client.on_subscribe = self._on_subscribe
-        client.on_message = self._on_status
-        client.connect_async(
-            parts.hostname or "", parts.port or _PORTS[parts.scheme], _KEEPALIVE_SECONDS
-        )
-        client.loop_start()
-        self._has_tried.wait(_FIRST_CONNECTION_SECONDS)
+        self._connection: BrokerConnection | None = None  # once it is set up
+        self._closings: Counter[str] = Counter()  # by the step at which the broker hung up
+        self._refused: set[str] = set()  # steps, so that each is logged once
+        self._shown: str | None = None  # the problem that the status topics hold
+        self._has_right = False  # as far as is known
+        self._has_echoes = False
+        self._echo = threading.Event()
+        self._news, self._has_tried, self._is_closed = (threading.Event() for _ in range(3))
+
+        feed.health.on_change(self._news.set)
+        self._thread = threading.Thread(target=self._keep_connected, name="broker", daemon=True)
+        self._thread.start()
+        self._has_tried.wait(ANSWER_SECONDS)
 
     def send(self, message: Message) -> None:
-        self._check_that_the_broker_answers(message.seconds_left())
-        message.seconds_left()
-        # The broker, too, drops it when it is too old, as for a subscriber who is away.
-        properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
-        properties.MessageExpiryInterval = max(1, math.ceil(message.deadline - time.monotonic()))
-        payload = json.dumps(message.row, default=str)
-        qos = 0 if self._door else 1  # at most once, or at least once
-        sent = self._client.publish(self._topic, payload, qos, properties=properties)
-        if sent.rc != MQTTErrorCode.MQTT_ERR_SUCCESS:
-            raise ConnectionError(f"{self._broker} is not connected")
-
-    def _check_that_the_broker_answers(self, timeout: float) -> None:
-        """What is written to a stalled connection waits in a buffer, and arrives late.
-
-        Subscribing again is a round trip that changes nothing, and that nobody else sees.
-        """
-        request = self._client.is_connected() and self._client.subscribe(self._status_topic)[1]
-        if not request:
-            raise ConnectionError(f"{self._broker} is not connected")
-        with self._answers:
-            if not self._answers.wait_for(lambda: self._answered_request == request, timeout):
-                raise TimeoutError(f"{self._broker} does not answer")
+        if (connection := self._connection) is None:
+            raise ConnectionError(f"{self._broker.name} is not connected")
+        if self._feed.door and not self._has_right:
+            raise RefusedError(f"{self._broker.name} does not allow publishing to {self._topic}")
+        # What is written to a stalled connection waits in a buffer, and arrives late.
+        connection.ping(message.seconds_left())
+        self._echo.clear()
+        connection.publish(
+            self._topic,
+            json.dumps(message.row, default=str),
+            qos=0 if self._feed.door else 1,  # at most once, or at least once
+            # The broker, too, drops it when it is too old, as for a subscriber who is away.
+            expiry=max(1, math.ceil(message.deadline - time.monotonic())),
+            timeout=message.seconds_left(),
+        )
+        if self._has_echoes and not self._echo.wait(_PAUSE_SECONDS):
+            self._has_right = False
+            self._news.set()
+            raise OSError(f"{self._broker.name} did not pass it on")
 
     def close(self) -> None:
+        self._is_closed.set()
+        self._news.set()
+        self._thread.join(2 * _CLOSE_SECONDS)
+
+    def _keep_connected(self) -> None:
+        while not self._is_closed.is_set():
+            try:
+                with contextlib.closing(
+                    BrokerConnection(self._broker, self._hear, self._news.set, self._status_topic)
+                ) as connection:
+                    self._serve(connection)
+            except _StepClosedError:
+                continue
+            except OSError as error:
+                self._report(str(error))
+                self._has_tried.set()
+            self._is_closed.wait(_PAUSE_SECONDS)
+
+    def _serve(self, connection: BrokerConnection) -> None:
+        """Until the sender is closed. Raises OSError when the connection ends."""
+        self._shown, self._has_right, self._has_echoes = None, False, False
+        self._step("reading the status", partial(connection.subscribe, self._status_topic))
+        if self._feed.door:
+            self._step("reading the decisions", partial(connection.subscribe, self._topic))
+        if self._discovery:
+            self._step("discovery", partial(self._announce, connection))
+        try:
+            while not self._is_closed.is_set():
+                self._news.clear()
+                if connection.end:
+                    self._closings.clear()
+                    raise ConnectionError(connection.end)
+                if not self._has_right:
+                    self._prove_right(connection)
+                self._connection = connection
+                if self._shown != self._feed.health.problem:
+                    self._step("the status", partial(self._show_status, connection))
+                self._has_tried.set()
+                self._news.wait(None if self._has_right else _PAUSE_SECONDS)
+        finally:
+            self._connection = None
         # Closing a socket with replies unread resets it, and the broker loses the last messages.
         with contextlib.suppress(OSError):
-            self._check_that_the_broker_answers(_CLOSE_SECONDS)
-        self._client.on_disconnect = self._client.on_message = None
-        self._client.disconnect(ReasonCode(PacketTypes.DISCONNECT, "Disconnect with will message"))
-        self._client.loop_stop()
+            connection.ping(_CLOSE_SECONDS)
 
-    def _on_connect(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
-        if reason.is_failure:
-            self._report(f"it refused the connection ({reason})")
+    def _step(self, name: str, action: Callable[[], object]) -> None:
+        """Does what messages can do without. Some brokers hang up on what they do not allow."""
+        if self._closings[name] >= _MOST_CLOSINGS:
             return
-        self._problem = ""
-        log.info("broker connected", extra={"broker": self._broker, "topic": self._topic})
-        if self._door:
-            for topic, config in discovery(self._door, self._topic, self._status_topic).items():
-                client.publish(topic, json.dumps(config), retain=True)
-        client.publish(self._status_topic, "online", retain=True)
-        client.subscribe(self._status_topic)
-        self._has_tried.set()
+        try:
+            action()
+        except RefusedError as error:
+            if name not in self._refused:
+                log.warning("going on without %s: %s", name, error, extra=self._about)
+            self._refused.add(name)
+        except ConnectionError as error:
+            self._closings[name] += 1
+            if self._closings[name] == _MOST_CLOSINGS:
+                log.warning("going on without %s: %s", name, error, extra=self._about)
+            raise _StepClosedError from None
 
-    def _on_connect_fail(self, *_: Any) -> None:
-        # Paho passes no error, but calls this while it handles one.
-        self._report(str(sys.exception() or "no connection"))
+    def _announce(self, connection: BrokerConnection) -> None:
+        assert self._feed.door
+        messages = discovery(self._discovery, self._feed.door, self._topic, self._status_topic)
+        try:
+            for topic, config in messages.items():
+                connection.publish(topic, json.dumps(config), retain=True)
+        except RefusedError:
+            connection.ping(ANSWER_SECONDS)  # The broker may hang up right after its answer.
+            raise
 
-    def _on_disconnect(self, *_: Any) -> None:
-        self._report(self._problem or "the connection was closed")
+    def _prove_right(self, connection: BrokerConnection) -> None:
+        """A broker drops a decision that it does not allow without a word. It answers this test.
 
-    def _on_subscribe(self, _: Client, __: Any, request: int, *___: Any) -> None:
-        with self._answers:
-            self._answered_request = request
-            self._answers.notify_all()
+        If the test also comes back to us, then so must each decision.
+        """
+        if door := self._feed.door:
+            test = {"decision": None, "person_id": None, "reason": "CONNECTION_TEST", "door": door}
+            self._echo.clear()
+            try:
+                connection.publish(self._topic, json.dumps(test), expiry=1)
+            except RefusedError as error:
+                self._report(str(error))
+                return
+            connection.ping(ANSWER_SECONDS)
+            self._has_echoes = self._echo.is_set()
+        self._has_right = True
+        self._report("")
+        log.info("broker connected", extra=self._about | {"topic": self._topic})
 
-    def _on_status(self, client: Client, _: Any, status: MQTTMessage) -> None:
-        """The will of an earlier connection may come after this one has begun."""
-        if status.payload == b"offline" and not status.retain:
-            client.publish(self._status_topic, "online", retain=True)
+    def _show_status(self, connection: BrokerConnection) -> None:
+        self._shown = problem = self._feed.health.problem
+        connection.publish(self._status_topic, "offline" if problem else "online", retain=True)
+        if self._feed.door:
+            topic = f"{self._status_topic}/reason"
+            self._step("the reason", partial(connection.publish, topic, problem, retain=True))
+
+    def _hear(self, message: MQTTMessage) -> None:
+        if message.topic == self._topic:
+            self._echo.set()
+        elif message.payload == b"offline" and not message.retain and self._shown == "":
+            self._shown = None  # The will of an earlier connection came after this one began.
+            self._news.set()
 
     def _report(self, problem: str) -> None:
-        if problem != self._problem:
-            log.error("broker unavailable: %s", problem, extra={"broker": self._broker})
-        self._problem = problem
-        self._has_tried.set()
+        if self._feed.health.report("broker", problem) and problem:
+            log.error("broker unavailable: %s", problem, extra=self._about)

@@ -7,9 +7,11 @@ import time
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol, Self
 
 from faceward.watch import metrics
+from faceward.watch.health import Health
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +32,8 @@ class Feed:
 
     door: str | None = None
     lifetime: float = EVENT_SECONDS
+    home: Path = Path()  # the data folder
+    health: Health = field(default_factory=Health)  # to which an output reports its problem
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,8 +63,8 @@ class Outbox:
         self._sender = sender
         self._feed = feed
         self._waiting: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
-        self._sent = metrics.MESSAGES.labels(sender.kind, "sent")
-        self._dropped = metrics.MESSAGES.labels(sender.kind, "dropped")
+        self._sent = metrics.MESSAGES.labels(feed.door or "", sender.kind, "sent")
+        self._dropped = metrics.MESSAGES.labels(feed.door or "", sender.kind, "dropped")
         self._thread = threading.Thread(target=self._run, name=sender.kind, daemon=True)
 
     def __enter__(self) -> Self:
@@ -101,4 +105,5 @@ class Outbox:
 
     def _drop(self, cause: str) -> None:
         self._dropped.inc()
-        log.error("message dropped: %s", cause, extra={"publisher": self._sender.kind})
+        about = {"publisher": self._sender.kind, "door": self._feed.door}
+        log.error("message dropped: %s", cause, extra=about)

@@ -6,33 +6,38 @@ import http.client
 import json
 import logging
 import secrets
-import ssl
 import string
+import threading
 from datetime import UTC, datetime
 from pathlib import Path
-from urllib.parse import quote, unquote_to_bytes
+from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 from standardwebhooks import Webhook
 
 from faceward.errors import FacewardError, Reason
 from faceward.settings import read_file
-from faceward.watch.credentials import origin, parse_url, secret
+from faceward.watch.credentials import origin, secret
+from faceward.watch.door_settings import PublishSettings
 from faceward.watch.publish.outbox import Feed, Message
-from faceward_storage.files import write_secret
+from faceward.watch.publish.tls import tls_context
 
 log = logging.getLogger(__name__)
 
 _SECRET_VARIABLE = "FACEWARD_WEBHOOK_SECRET"
 _LEAST_KEY_BYTES = 24  # by the specification
+_MAKING_SECRET = threading.Lock()  # A site's doors share the file.
 
 
-def _signing_key(home: Path) -> bytes:
-    """From the variable, or else from a file in the data folder that the first use makes."""
-    text, where = secret(_SECRET_VARIABLE), _SECRET_VARIABLE
+def _signing_key(given: Path | None, home: Path) -> bytes:
+    """The one given, or else that of a file in the data folder, which the first use makes."""
+    text, where = secret(given, _SECRET_VARIABLE), str(given or _SECRET_VARIABLE)
     if text is None:
         file = home / "webhook.secret"
-        if not file.exists():
-            write_secret(file, f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}\n")
+        with _MAKING_SECRET:
+            if not file.exists() or not file.stat().st_size:
+                home.mkdir(mode=0o700, parents=True, exist_ok=True)
+                file.touch(mode=0o600)
+                file.write_text(f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}\n")
         log.info("webhooks are signed with the secret in %s", file)
         text, where = read_file(file).decode(errors="replace"), str(file)
     with contextlib.suppress(ValueError):
@@ -52,11 +57,11 @@ class WebhookSender:
 
     kind = "webhook"
 
-    def __init__(self, url: str, feed: Feed, tls: ssl.SSLContext, home: Path) -> None:
-        self._url = parse_url(url, "--webhook", ("https", "http"))
+    def __init__(self, settings: PublishSettings, feed: Feed) -> None:
+        self._url = urlsplit(settings.webhook)
         self._type = "door.decision" if feed.door else "audit.event"
-        self._tls = tls
-        self._signer = Webhook(_signing_key(home))
+        self._tls = tls_context(settings)
+        self._signer = Webhook(_signing_key(settings.webhook_secret_file, feed.home))
 
     def send(self, message: Message) -> None:
         url = self._url

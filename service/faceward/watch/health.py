@@ -1,0 +1,34 @@
+"""Whether a door can decide, and why not."""
+
+import threading
+from collections.abc import Callable
+
+
+class Health:
+    """Each part of a door, such as its camera or an output, reports its own problem."""
+
+    def __init__(self) -> None:
+        self._problems: dict[str, str] = {}
+        self._listeners: list[Callable[[], object]] = []
+        self._lock = threading.RLock()
+
+    @property
+    def problem(self) -> str:
+        """Empty while the door can decide."""
+        with self._lock:
+            return "; ".join(f"{part}: {text}" for part, text in self._problems.items() if text)
+
+    def report(self, part: str, problem: str) -> bool:
+        """An empty problem says that the part works. Returns whether that is news."""
+        with self._lock:
+            if self._problems.get(part, "") == problem:
+                return False
+            self._problems[part] = problem
+            for listener in self._listeners:
+                listener()
+            return True
+
+    def on_change(self, listener: Callable[[], object]) -> None:
+        """The listener must not wait for anything."""
+        with self._lock:
+            self._listeners.append(listener)

@@ -1,0 +1,62 @@
+"""Opens the outputs that the settings ask for.
+
+A new kind of output is a `Sender`, its settings in `door_settings.py`, and a line in `_OUTPUTS`.
+"""
+
+import contextlib
+import importlib.util
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Protocol
+
+from faceward.errors import FacewardError, Reason
+from faceward.watch.door_settings import PublishSettings
+from faceward.watch.publish.outbox import Feed, Outbox, Sender
+
+
+class Publish(Protocol):
+    def __call__(self, row: Mapping[str, Any], age: float = 0) -> None:
+        """Hands over a row of JSON values that is `age` seconds old. It never waits or fails."""
+
+
+def require_extra(what: str, *modules: str, extra: str = "watch") -> None:
+    if not all(map(importlib.util.find_spec, modules)):
+        message = f"{what} needs more libraries. Install them with: pip install 'faceward[{extra}]'"
+        raise FacewardError(Reason.INVALID_SETTING, message)
+
+
+def _webhook(settings: PublishSettings, feed: Feed) -> Sender:
+    require_extra("--webhook", "standardwebhooks")
+    from faceward.watch.publish.webhook import WebhookSender
+
+    return WebhookSender(settings, feed)
+
+
+def _mqtt(settings: PublishSettings, feed: Feed) -> Sender:
+    require_extra("--mqtt", "paho")
+    from faceward.watch.publish.mqtt import MqttSender
+
+    return MqttSender(settings, feed)
+
+
+_OUTPUTS: dict[str, Callable[[Any, Feed], Sender]] = {"webhook": _webhook, "mqtt": _mqtt}
+"""Each by the setting that turns it on."""
+
+
+def has_outputs(settings: PublishSettings) -> bool:
+    return any(getattr(settings, name, None) for name in _OUTPUTS)
+
+
+@contextlib.contextmanager
+def open_outputs(settings: PublishSettings, feed: Feed) -> Iterator[Publish]:
+    with contextlib.ExitStack() as stack:
+        outboxes = [
+            stack.enter_context(Outbox(open_sender(settings, feed), feed))
+            for name, open_sender in _OUTPUTS.items()
+            if getattr(settings, name, None)
+        ]
+
+        def publish(row: Mapping[str, Any], age: float = 0) -> None:
+            for outbox in outboxes:
+                outbox.put(row, age)
+
+        yield publish
