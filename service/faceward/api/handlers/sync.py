@@ -54,7 +54,7 @@ def sync_people(request: pb.SyncPeopleRequest, call: Call) -> pb.SyncPeopleRespo
         call.service.replica,
         lambda: call.caller,
         request.collection,
-        sync.StaffList(request.staff_list, list(map(_listed, request.people)), request.complete),
+        sync.StaffList(request.staff_list, map(_listed, request.people), request.complete),
         dry_run=request.dry_run,
         confirmed=request.confirmed,
     )

@@ -1,6 +1,6 @@
 """Bringing enrolled people into line with a staff list. Its photos come afterwards, by Enroll."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, replace
 
 from faceward import checks, limits
@@ -25,7 +25,7 @@ _LONGEST_PADDED_ID = 12
 @dataclass(frozen=True, slots=True)
 class StaffList:
     name: str
-    people: Sequence[ListedPerson]
+    people: Iterable[ListedPerson]  # read only once the caller is known to be allowed
     complete: bool
 
 
@@ -89,7 +89,7 @@ def _resolved(loaded: LoadedCollection, entry: ListedPerson) -> ListedPerson:
     try:
         person_id = records.resolve_id(loaded, entry.person_id)
     except FacewardError as refusal:
-        return replace(entry, refusal=refusal)
+        return replace(entry, refusal=refusal.with_traceback(None))
     return entry if person_id == entry.person_id else replace(entry, person_id=person_id)
 
 

@@ -117,7 +117,7 @@ class SyncRules:
                 if after.rights.withdrawal_time:
                     synced.suspension = Suspension.CONSENT_WITHDRAWN
         except FacewardError as refusal:
-            synced.refusal = refusal
+            synced.refusal = refusal.with_traceback(None)  # A long list would keep every frame.
         return synced
 
     def _join(

@@ -1,0 +1,281 @@
+"""Each cause that shuts someone out stands by itself, and a write says what it expects."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import pytest
+
+from faceward import Applicant, Details, FacewardError
+from faceward.v1 import people_pb2
+from faceward.v1.sync_pb2 import CHANGE_JOINER, ListedPerson
+from tests.support import refused
+from tools.testbed.service import enroll_crowd, eventually, raw_stub, vector
+
+NEXT_YEAR = datetime.now(UTC) + timedelta(days=365)
+
+
+@pytest.fixture
+def site(collection):
+    client = collection()
+    enroll_crowd(client)
+    return client
+
+
+def enters(client, person_id):
+    return client.identify(vector=vector(person_id, 1)).person_id == person_id
+
+
+def row(person_id, standing=None, **details):
+    return ListedPerson(
+        person_id=person_id, standing=standing, details=Details(**details).message()
+    )
+
+
+def sync(client, *rows, staff_list="staff"):
+    return client.sync_people(rows, staff_list=staff_list, complete=True, confirmed=True)
+
+
+def join(client, person_id, **details):
+    joiner = Applicant(person_id, vectors=[vector(person_id)], staff_list="staff", **details)
+    [outcome] = client.enroll_many([joiner])
+    return outcome.reason
+
+
+def expire(client, person_id, **more):
+    """Gives them an expiry by hand, and returns once it has passed."""
+    for seconds in (0.3, 2, 10):  # A busy machine may take longer than that to make the call.
+        expiry = datetime.now(UTC) + timedelta(seconds=seconds)
+        try:
+            client.update_person(person_id, expire_time=expiry, **more)
+        except FacewardError:
+            continue
+        return time.sleep(max((expiry - datetime.now(UTC)).total_seconds(), 0))
+    raise AssertionError("no expiry could be set")
+
+
+def test_an_old_reading_lifts_no_ban_and_restores_no_group(site):
+    seen = site.update_person("p0", status="suspended", groups=["north", "lab"])
+    site.update_person("p0", status="banned", groups=["north"])
+    for change in ({"status": "active"}, {"groups": ["north", "lab", "south"]}):
+        with refused("ETAG_MISMATCH", "ABORTED"):
+            site.update_person("p0", etag=seen.etag, **change)
+    with refused("INVALID_ARGUMENT", saying="both banned and suspended"):
+        site.update_person("p0", status="active")
+    assert site.get_person("p0").groups == ["north"]
+    assert not enters(site, "p0")
+
+
+def test_an_update_whose_reply_was_lost_can_be_sent_again(site):
+    etag = site.get_person("p0").etag
+    site.enroll("p0", vectors=[vector("p0", 2)])
+    first, again = (site.update_person("p0", etag=etag, status="banned") for _ in range(2))
+    assert first == again
+    assert first.etag == next(site.list_people()).etag != etag
+
+
+def test_of_two_updates_on_one_reading_one_is_stored(site):
+    etag = site.get_person("p0").etag
+    with ThreadPoolExecutor() as pool:
+        calls = [pool.submit(site.update_person, "p0", etag=etag, name=name) for name in "ABCD"]
+    assert [call.exception().reason for call in calls if call.exception()] == ["ETAG_MISMATCH"] * 3
+
+
+def test_each_cause_is_lifted_only_by_its_own_action(site):
+    sync(site, row("p0", consent="form-101"))
+    sync(site)
+    site.update_person("p0", status="banned", consent_withdrawn=True)
+    assert len(site.update_person("p0", status="suspended").barred_causes) == 4
+    for causes_left, lift in zip(
+        (3, 2, 1, 0),
+        (
+            lambda: site.update_person("p0", lift_ban=True),
+            lambda: site.update_person("p0", status="active"),
+            lambda: sync(site, row("p0", consent="form-101")),
+            lambda: site.update_person("p0", consent="form-102"),
+        ),
+        strict=True,
+    ):
+        assert not enters(site, "p0")
+        lift()
+        lift()
+        assert len(site.get_person("p0").barred_causes) == causes_left
+    assert enters(site, "p0")
+
+
+def test_an_enrollment_can_demand_a_new_or_an_existing_id(site):
+    with refused("PERSON_EXISTS", "ALREADY_EXISTS"):
+        site.enroll("p0", vectors=[vector("p0", 2)], expect="new")
+    with refused("PERSON_NOT_FOUND"):
+        site.enroll("new", vectors=[vector("new")], expect="existing")
+    for _ in range(2):  # as after a lost reply
+        site.enroll("new", vectors=[vector("new")], expect="new", request_id="once")
+    assert site.enroll("new", vectors=[vector("new", 2)], expect="existing").photo_count == 2
+    site.update_person("p0", status="banned")
+    with refused("BANNED"):
+        site.enroll("p0", vectors=[vector("p0", 2)], expect="new")
+
+
+def test_no_file_lifts_an_expiry_that_was_set_by_hand(site, server):
+    officer = site.create_key(site.collection, "officer", site.collection).secret
+    sync(site, row("p0"))
+    with server.client(site.collection, api_key=officer) as client:
+        expire(client, "p0")
+    for rows in ([], [row("p0", never_expires=True)], [row("p0", expire_time=NEXT_YEAR)]):
+        sync(site, *rows)
+        assert not enters(site, "p0")
+    assert site.get_person("p0").barred_reason == "EXPIRED"
+
+
+@pytest.mark.parametrize("status", ["suspended", None])
+def test_no_import_brings_back_someone_who_was_erased_at_an_expiry_set_by_hand(site, status):
+    sync(site, row("p0"))
+    expire(site, "p0", status=status)
+    entries = partial(site.audit, collection=site.collection, person_id="p0")
+    for _ in range(2):  # while they wait for the purge, and after it
+        assert sync(site, row("p0")).people[0].reason == join(site, "p0") == "ERASED_WHILE_SHUT_OUT"
+        eventually(lambda: "expire_person" in [entry.action for entry in entries()])
+    site.enroll("p0", vectors=[vector("p0")])
+    assert enters(site, "p0")
+    site.delete_person("p0")
+    assert sync(site, row("p0")).people[0].change == CHANGE_JOINER
+
+
+def test_a_blank_clears_what_that_list_set_and_its_end_date_erases_nobody(site):
+    assert not join(site, "new", expire_time=NEXT_YEAR, groups=["north"], badges=["1"])
+    assert not site.get_person("new").HasField("purge_time")
+    site.update_person("new", groups=["north", "lab"], badges=["1", "2"])
+    site.sync_people([row("new", groups=["canteen"])], staff_list="lunch")
+
+    [synced] = sync(site, row("new", never_expires=True, groups=[], badges=[])).people
+
+    assert synced.changed_fields == ["expire_time", "groups", "badges"]
+    person = site.get_person("new")
+    assert not person.HasField("expire_time")
+    assert (person.groups, person.badges) == (["canteen", "lab"], ["2"])
+    assert not sync(site, staff_list="lunch").missing
+
+
+def test_a_group_that_is_removed_by_hand_goes_whoever_set_it(site):
+    sync(site, row("p0", groups=["north", "lab"]))
+    assert site.update_person("p0", groups=["north"]).groups == ["north"]
+
+
+def test_one_list_does_not_undo_what_another_says(site):
+    sync(site, row("p0"), row("p1", "STANDING_LEFT"), staff_list="contractors")
+    sync(site, staff_list="contractors")
+    sync(site, row("p0"), row("p1", "STANDING_ACTIVE"))
+    site.update_person("p0", status="active")
+    assert not enters(site, "p0")
+    assert not enters(site, "p1")
+    assert site.update_person("p0", leave_lists="contractors").staff_list == "staff"
+    assert enters(site, "p0")
+
+
+def test_a_banned_person_who_leaves_stays_out_when_the_ban_is_lifted(site):
+    sync(site, row("p0", name="First Name"))
+    site.update_person("p0", status="banned")
+    sync(site, row("p0", name="First Alias"))
+    sync(site)
+    assert site.update_person("p0", lift_ban=True).name == "First Name"
+    assert not enters(site, "p0")
+
+
+def test_a_badge_has_one_holder_and_a_list_can_move_its_own(site):
+    site.update_person("p9", badges=["009"])
+    with refused("BADGE_EXISTS", "ALREADY_EXISTS", saying="p9"):
+        site.update_person("p0", badges=[" 009\u200b"])
+    newcomers = [Applicant(i, vectors=[vector(i)], badges="7") for i in ("a", "b")]
+    assert [outcome.reason for outcome in site.enroll_many(newcomers)] == ["", "BADGE_EXISTS"]
+
+    sync(site, *(row(f"p{n}", badges=str(n)) for n in range(4)))
+    swapped = sync(
+        site, row("p0", badges="1"), row("p1", badges="0"), row("p2", badges=["3", "009"], name="N")
+    )
+
+    assert [each.reason for each in swapped.people] == ["", "", "BADGE_EXISTS"]
+    held = [
+        (person.badges, person.name) for person in map(site.get_person, ("p0", "p1", "p2", "p3"))
+    ]
+    assert held == [(["1"], ""), (["0"], ""), (["3"], "N"), ([], "")]
+
+
+@pytest.fixture
+def copy(site, collection):
+    sync(site, row("p0", groups=["north"]), row("p1"))
+    other = collection()
+    list(site.copy_collection(site.collection, other.collection))
+    return other
+
+
+def test_a_second_copy_takes_groups_away(site, copy):
+    site.update_person("p2", groups=["north"])
+    list(site.copy_collection(site.collection, copy.collection))
+    for person_id in ("p0", "p2"):
+        assert copy.get_person(person_id).groups == ["north"]
+        site.update_person(person_id, groups=[])
+    list(site.copy_collection(site.collection, copy.collection))
+    assert copy.get_person("p0").groups == copy.get_person("p2").groups == []
+
+
+@pytest.mark.parametrize(
+    ("bar", "lift"),
+    [
+        ({"status": "banned"}, {"lift_ban": True}),
+        ({"status": "suspended"}, {"status": "active"}),
+        ({"consent_withdrawn": True}, {"consent": "form-102"}),
+    ],
+)
+def test_what_shuts_someone_out_holds_where_they_were_copied(site, copy, bar, lift):
+    assert copy.collection in site.update_person("p0", **bar).shut_out_in
+    assert not enters(copy, "p0")
+    assert copy.collection in site.update_person("p0", **lift).admitted_in
+    assert enters(copy, "p0")
+
+
+def test_a_leaver_and_a_returner_are_that_in_a_copy_too(site, copy):
+    sync(site, row("p1"))
+    assert not enters(copy, "p0")
+    sync(site, row("p0"), row("p1"))
+    assert enters(copy, "p0")
+
+
+def test_a_key_acts_only_where_it_may_and_names_the_copies_that_are_left(site, copy, server):
+    secret = site.create_key(site.collection, "admin", site.collection).secret
+    with server.client(site.collection, api_key=secret) as limited:
+        assert limited.update_person("p0", status="banned").admitted_in == [copy.collection]
+        assert sync(limited, row("p0")).missing[0].admitted_in == [copy.collection]
+        assert enters(copy, "p0")
+        site.update_person("p0", status="banned")
+        assert not enters(copy, "p0")
+
+
+def test_neither_a_lift_nor_a_copy_undoes_what_the_destination_decided_itself(site, copy, server):
+    site.update_person("p2", expire_time=NEXT_YEAR + timedelta(days=9))
+    secret = site.create_key(copy.collection, "officer", copy.collection).secret
+    with server.client(copy.collection, api_key=secret) as other:
+        other.update_person("p2", expire_time=NEXT_YEAR)
+        other.update_person("p3", status="banned")
+    site.update_person("p3", status="banned")
+    assert copy.collection in site.update_person("p3", lift_ban=True).shut_out_in
+    list(site.copy_collection(site.collection, copy.collection))
+    assert copy.get_person("p2").expire_time.ToDatetime(UTC) == NEXT_YEAR
+
+
+def test_a_ban_spares_another_person_who_has_the_same_id_elsewhere(site, collection):
+    other = collection()
+    other.enroll("p0", vectors=[vector("someone else")])
+    assert other.collection in site.update_person("p0", status="banned").admitted_in
+    assert not other.get_person("p0").barred_reason
+
+
+def test_details_stand_either_in_their_message_or_beside_it(site, server):
+    request = people_pb2.UpdatePersonRequest(
+        collection=site.collection, person_id="p0", status="PERSON_STATUS_BANNED"
+    )
+    with raw_stub(server) as (stub, metadata):
+        assert stub.UpdatePerson(request, metadata=metadata).person.barred_reason == "BANNED"
+        request.details.name = "N"
+        with pytest.raises(Exception, match="must stand there too"):
+            stub.UpdatePerson(request, metadata=metadata)
