@@ -31,8 +31,8 @@ groups:
       - alert: FacewardDoorCallsFailing
         expr: |
           0.95 * sum(
-            rate(faceward_calls_total{method=~"Identify|IdentifyStream|Verify", code!~"OK|CANCELLED"}[5m])
-              unless faceward_calls_total{method="IdentifyStream", code="DEADLINE_EXCEEDED"}
+            rate(faceward_calls_total{method=~"(Identify|Verify)(Stream)?", code!~"OK|CANCELLED"}[5m])
+              unless faceward_calls_total{method=~".*Stream", code="DEADLINE_EXCEEDED"}
           ) > 0.05 * (sum(rate(faceward_decisions_total[5m])) or vector(0))
         for: 5m
         labels: { severity: critical }

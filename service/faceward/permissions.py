@@ -18,6 +18,7 @@ class Permission(Enum):
     """What a use case asks of its caller: the words for a denial, and the roles beside admin."""
 
     DECIDE = "ask for decisions", Role.DOOR
+    IDENTIFY = "ask who a face belongs to", Role.DOOR
     ENROLL = "enroll people", Role.ENROLLER
     READ_PEOPLE = "read people and collections", Role.ENROLLER, Role.OFFICER
     UPDATE_PEOPLE = "change people", Role.ENROLLER, Role.OFFICER

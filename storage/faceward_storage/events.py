@@ -40,6 +40,7 @@ class EventRecord(NamedTuple):
     id: int
     time: datetime
     key: str
+    action: str
     collection: str
     decision: str
     reason: str | None

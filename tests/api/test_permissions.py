@@ -23,7 +23,7 @@ STAFF = {
     *("ListModels", "CreateSignInLink"),
 }
 ALLOWED = {
-    "door": EVERYONE | {"Identify", "IdentifyStream", "Verify", "ReportScene"},
+    "door": EVERYONE | {"Identify", "IdentifyStream", "Verify", "VerifyStream", "ReportScene"},
     "enroller": EVERYONE | STAFF | {"Enroll", "BatchEnroll", "Quality", "SyncPeople"},
     "officer": EVERYONE
     | STAFF
@@ -101,6 +101,7 @@ def test_a_limited_admin_can_touch_no_other_collection_and_no_key(server, walk, 
         "IdentifyStream": {"photo": "eA=="},
         "Identify": {"photo": "eA=="},
         "Verify": {"photo": "eA==", "person_id": "a"},
+        "VerifyStream": {"photo": "eA==", "person_id": "a"},
         "Augment": {"algorithm1": {}},
         "BatchEnroll": {"people": [{"collection": name}]},
         "CreateCollection": {"name": "another"},

@@ -21,19 +21,18 @@ _FAULTS_OF_THE_FILE = (
     Reason.PICTURE_TOO_LARGE,
 )
 _FILES_AT_ONCE = 4
+_ABOUT_VISIT = "fuse the files, as one visit's frames, to one decision"
 
 
 def register(commands: Commands) -> None:
     parser = command(commands, "identify", identify, collection=True)
     parser.add_argument("paths", nargs="+", type=Path, metavar="FILE|FOLDER")
-    parser.add_argument(
-        "--visit",
-        action="store_true",
-        help="fuse the files, as one visit's frames, to one decision",
-    )
+    parser.add_argument("--visit", action="store_true", help=_ABOUT_VISIT)
     parser = command(commands, "verify", verify, collection=True)
-    parser.add_argument("person", type=text, metavar="PERSON")
-    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("person", type=text, metavar="PERSON", help="their ID, or their badge")
+    parser.add_argument("paths", nargs="+", type=Path, metavar="FILE|FOLDER")
+    parser.add_argument("--badge", action="store_true", help="PERSON is a badge's number")
+    parser.add_argument("--visit", action="store_true", help=_ABOUT_VISIT)
     parser = command(commands, "quality", quality, collection=True)
     parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument("--reference", type=Path, metavar="FILE", help="a picture of the same size")
@@ -66,14 +65,18 @@ def _row(file: Path, decide: Callable[[Path], Identification]) -> dict[str, Any]
     return {"file": str(file), **result.as_json()}
 
 
+def _files(paths: list[Path]) -> list[Path]:
+    if files := [file for p in paths for file in (pictures_in(p) if p.is_dir() else [p])]:
+        return files
+    raise invalid(f"There are no pictures in {paths[0]}.")
+
+
 def identify(args: Args) -> int:
     """Say who is in each picture.
 
     Exits with 0 if every file was a picture, whatever the decisions.
     """
-    files = [file for p in args.paths for file in (pictures_in(p) if p.is_dir() else [p])]
-    if not files:
-        raise invalid(f"There are no pictures in {args.paths[0]}.")
+    files = _files(args.paths)
     faults = []
 
     def rows() -> Iterator[dict[str, Any]]:
@@ -100,12 +103,19 @@ def identify(args: Args) -> int:
 
 
 def verify(args: Args) -> int:
-    """Say whether a picture shows this person.
+    """Say whether a picture, or a visit, shows this person.
 
     Exits with 0 on MATCH alone, and with 3 on any other decision.
     """
+    files = _files(args.paths)
+    if len(files) > 1 and not args.visit:
+        raise invalid("Give one picture, or --visit for the frames of one visit.")
+    person_id, badge = ("", args.person) if args.badge else (args.person, "")
     with client_of(args) as client:
-        row = _row(args.file, lambda file: client.verify(args.person, file))
+        if args.visit:
+            row = _row(args.paths[0], lambda _: client.verify_visit(person_id, files, badge=badge))
+        else:
+            row = _row(files[0], lambda file: client.verify(person_id, file, badge=badge))
     show_all(args, [row], _COLUMNS)
     return 0 if row["decision"] == Decision.MATCH else NOT_ALL
 

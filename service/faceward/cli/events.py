@@ -16,11 +16,11 @@ from faceward.client import Decision
 from faceward.errors import invalid
 from faceward.settings import count
 from faceward.spreadsheets import inert
-from faceward.v1.events_pb2 import Event
+from faceward.v1.events_pb2 import METHOD_BADGE_AND_FACE, Event
 from faceward_storage.files import drafted
 
 _COLUMNS = ("time", "door", "decision", "reason", "person_id", "candidate", "name", "event_id")
-_CSV_COLUMNS = (*_COLUMNS, "liveness", "collection", "visit_id")
+_CSV_COLUMNS = (*_COLUMNS, "liveness", "collection", "visit_id", "method", "only_claimed")
 _FOLLOWED_WIDTHS = (19, 12, 9, 14, 12, 12, 20, 0)
 _SHOWN_BY_DEFAULT = 100
 
@@ -71,6 +71,9 @@ def _row(event: Event, args: Args) -> dict[str, Any]:
         local = event.time.ToDatetime(UTC).astimezone()
         is_csv = getattr(args, "csv", False)
         row["time"] = local.isoformat(" ", "seconds") if is_csv else f"{local:%F %T}"
+        if event.only_claimed and not is_csv:
+            by = "badge" if event.method == METHOD_BADGE_AND_FACE else "ID"
+            row["candidate"] = f"{event.candidate} ({by} only claimed)"
     return row
 
 

@@ -1,6 +1,11 @@
 """The client's calls about decisions and photo quality."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from google.protobuf.message import Message
 
 from faceward.client.base import Calls
 from faceward.client.values import Embedding, Identification, Photo, probe_fields, read_photo
@@ -17,10 +22,19 @@ class DecisionCalls(Calls):
         return Identification.of(self._call(self._stub.Identify, request).result)
 
     def verify(
-        self, person_id: str, photo: Photo | None = None, *, vector: Embedding | None = None
+        self,
+        person_id: str = "",
+        photo: Photo | None = None,
+        *,
+        vector: Embedding | None = None,
+        badge: str = "",
     ) -> Identification:
+        """Whether the face is that of the person with this ID, or else with this `badge`."""
         request = recognition_pb2.VerifyRequest(
-            collection=self.collection, person_id=person_id, **probe_fields(photo, vector)
+            collection=self.collection,
+            person_id=person_id,
+            badge=badge,
+            **probe_fields(photo, vector),
         )
         return Identification.of(self._call(self._stub.Verify, request).result)
 
@@ -28,17 +42,38 @@ class DecisionCalls(Calls):
         self, photos: Iterable[Photo] = (), *, vectors: Iterable[Embedding] = ()
     ) -> Identification:
         """One decision from the frames of one visit. It stops reading them once it is certain."""
+        frame = partial(recognition_pb2.IdentifyStreamRequest, collection=self.collection)
+        return self._visit(self._stub.IdentifyStream, frame, photos, vectors)
 
-        def frames() -> Iterator[recognition_pb2.IdentifyStreamRequest]:
-            for probes in (
-                (probe_fields(photo, None) for photo in photos),
-                (probe_fields(None, vector) for vector in vectors),
-            ):
-                for probe in probes:
-                    yield recognition_pb2.IdentifyStreamRequest(collection=self.collection, **probe)
+    def verify_visit(
+        self,
+        person_id: str = "",
+        photos: Iterable[Photo] = (),
+        *,
+        vectors: Iterable[Embedding] = (),
+        badge: str = "",
+    ) -> Identification:
+        """`verify` for the frames of one visit, which together are one try."""
+        frame = partial(
+            recognition_pb2.VerifyStreamRequest,
+            collection=self.collection,
+            person_id=person_id,
+            badge=badge,
+        )
+        return self._visit(self._stub.VerifyStream, frame, photos, vectors)
 
-        connection = self._connection
-        for response in connection.stream(self._stub.IdentifyStream, frames(), connection.timeout):
+    def _visit(
+        self,
+        method: Callable[..., Any],
+        frame: Callable[..., Message],
+        photos: Iterable[Photo],
+        vectors: Iterable[Embedding],
+    ) -> Identification:
+        frames = chain(
+            (frame(**probe_fields(photo, None)) for photo in photos),
+            (frame(**probe_fields(None, vector)) for vector in vectors),
+        )
+        for response in self._connection.stream(method, frames, self._connection.timeout):
             return Identification.of(response.result)
         raise invalid("The visit has no frames.")
 

@@ -55,6 +55,7 @@ class Identification:
     box: common_pb2.Box | None = None
     scores: recognition_pb2.Scores | None = None  # door keys get none
     liveness: Liveness = Liveness.NOT_CHECKED
+    badge: str | None = None  # on MATCH, if the person has one
 
     def __bool__(self) -> bool:
         return bool(self.decision)
@@ -69,6 +70,7 @@ class Identification:
             result.box if result.HasField("box") else None,
             result.scores if result.HasField("scores") else None,
             _LIVENESS.get(result.liveness, Liveness.NOT_CHECKED),
+            result.badge or None,
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -76,6 +78,7 @@ class Identification:
         return {
             "decision": self.decision.value,
             "person_id": self.person_id,
+            "badge": self.badge,
             "reason": self.reason or None,
             "detail": self.detail or None,
             "liveness": self.liveness.value,

@@ -33,7 +33,7 @@ _ANCHOR_RATE = 1e-3
 _BATCH_PEOPLE = 1024
 _MOST_UNCALIBRATED = 10_000  # who are told apart from the rest
 _UNKNOWN_ID = Verdict(
-    Decision.NO_MATCH, None, Reason.PERSON_NOT_FOUND, "Nobody is enrolled under that ID."
+    Decision.NO_MATCH, None, Reason.PERSON_NOT_FOUND, "Nobody is enrolled under that ID or badge."
 )
 
 
@@ -93,6 +93,11 @@ class Gallery:
         """Where Identify's interval would start at another stranger rate."""
         with self._lock:
             return self._threshold(rate, len(self))
+
+    def verify_threshold_at(self, rate: float) -> float:
+        """Where Verify's interval would start at another 1:1 rate."""
+        with self._lock:
+            return self._threshold(rate, 1)
 
     def is_near_miss(self, scores: Scores) -> bool:
         """Whether a face that was not matched came close enough to name its candidate."""

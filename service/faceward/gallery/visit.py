@@ -54,7 +54,11 @@ class Visit:
         gallery: Gallery,
         may_enter: Callable[[str], bool] = lambda _: True,
         clock: Callable[[], float] = time.monotonic,
+        *,
+        claimed: str | None = None,
     ) -> None:
+        """With a `claimed` ID, the frames are verified as that person's, at the 1:1 rate."""
+        self._claimed = claimed
         self._gallery = gallery
         self._may_enter = may_enter
         self._clock = clock
@@ -83,7 +87,7 @@ class Visit:
         """
         if self._verdict is not None:
             return self._verdict
-        verdict = self._gallery.identify(probe)
+        verdict = self._judge(probe)
         frame = _JudgedProbe(len(self._frames), self._clock(), probe, verdict, margin)
         another_face = self._is_another_face(frame)
         self._frames.append(frame)
@@ -105,6 +109,17 @@ class Visit:
         if not self._frames:
             return Verdict(Decision.NO_MATCH, detail="The visit had no usable frame.")
         return self._decide(*self._confirmed(*self._fused(len(self._frames))))
+
+    def _judge(self, probe: Probe) -> Verdict:
+        if self._claimed is None:
+            return self._gallery.identify(probe)
+        return self._gallery.verify(self._claimed, probe)
+
+    def _threshold(self, share_of_rate: float) -> float:
+        gallery = self._gallery
+        if self._claimed is None:
+            return gallery.threshold_at(share_of_rate * gallery.rates.stranger)
+        return gallery.verify_threshold_at(share_of_rate * gallery.rates.verify)
 
     def _decide(self, frame: _JudgedProbe, verdict: Verdict) -> Verdict:
         self.deciding_frame, self._verdict = frame.number, verdict
@@ -135,9 +150,9 @@ class Visit:
             detail = f"The visit's frames are more than {LAPSE_SECONDS:g} seconds old."
             return self._frames[-1], Verdict(Decision.NO_MATCH, detail=detail)
         frames.sort(key=lambda frame: -frame.output)
-        best, rate = frames[0], self._gallery.rates.stranger
+        best = frames[0]
         # All of them, whoever it is, so that the time taken tells nothing.
-        bars = [self._gallery.threshold_at(rate * (i + 1) / tries) for i in range(len(frames))]
+        bars = [self._threshold((i + 1) / tries) for i in range(len(frames))]
         if best.verdict.decision is not Decision.MATCH or best.verdict.scores is None:
             return best, best.verdict
         own = (frame for frame in frames if frame.verdict.person_id == best.verdict.person_id)
@@ -149,7 +164,7 @@ class Visit:
 
     def _confirmed(self, frame: _JudgedProbe, verdict: Verdict) -> tuple[_JudgedProbe, Verdict]:
         """The last checks of a match. Every verdict pays for the search, so that all take alike."""
-        now = self._gallery.identify(frame.probe)
+        now = self._judge(frame.probe)
         would_open = self.liveness is not Liveness.NOT_LIVE and self._is_allowed(verdict)
         if verdict.decision is not Decision.MATCH:
             return frame, verdict

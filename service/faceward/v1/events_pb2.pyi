@@ -46,6 +46,34 @@ REVIEW_DISMISSED: Review.ValueType  # 2
 """It needs no further look."""
 Global___Review: _TypeAlias = Review  # noqa: Y015
 
+class _Method:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _MethodEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Method.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    METHOD_UNSPECIFIED: _Method.ValueType  # 0
+    """Not set."""
+    METHOD_FACE: _Method.ValueType  # 1
+    """Identify searched for the face."""
+    METHOD_ID_AND_FACE: _Method.ValueType  # 2
+    """Verify was given an ID."""
+    METHOD_BADGE_AND_FACE: _Method.ValueType  # 3
+    """Verify was given a badge."""
+
+class Method(_Method, metaclass=_MethodEnumTypeWrapper):
+    """How a person was to be recognised."""
+
+METHOD_UNSPECIFIED: Method.ValueType  # 0
+"""Not set."""
+METHOD_FACE: Method.ValueType  # 1
+"""Identify searched for the face."""
+METHOD_ID_AND_FACE: Method.ValueType  # 2
+"""Verify was given an ID."""
+METHOD_BADGE_AND_FACE: Method.ValueType  # 3
+"""Verify was given a badge."""
+Global___Method: _TypeAlias = Method  # noqa: Y015
+
 @_typing.final
 class Event(_message.Message):
     """One decision, as the audit trail has it."""
@@ -65,6 +93,8 @@ class Event(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     HAS_FACE_FIELD_NUMBER: _builtins.int
     REVIEW_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    ONLY_CLAIMED_FIELD_NUMBER: _builtins.int
     event_id: _builtins.str
     """Its ID, which is also the cursor from which FollowEvents resumes."""
     door: _builtins.str
@@ -89,6 +119,10 @@ class Event(_message.Message):
     """Whether its face is still kept."""
     review: Global___Review.ValueType
     """What an admin made of it."""
+    method: Global___Method.ValueType
+    """How the person was to be recognised."""
+    only_claimed: _builtins.bool
+    """Whether the candidate's ID or badge was only claimed: the face did not prove that it was them."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When the decision was made."""
@@ -109,10 +143,12 @@ class Event(_message.Message):
         name: _builtins.str = ...,
         has_face: _builtins.bool = ...,
         review: Global___Review.ValueType = ...,
+        method: Global___Method.ValueType = ...,
+        only_claimed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidate", b"candidate", "collection", b"collection", "decision", b"decision", "door", b"door", "event_id", b"event_id", "has_face", b"has_face", "liveness", b"liveness", "name", b"name", "person_id", b"person_id", "reason", b"reason", "review", b"review", "time", b"time", "visit_id", b"visit_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidate", b"candidate", "collection", b"collection", "decision", b"decision", "door", b"door", "event_id", b"event_id", "has_face", b"has_face", "liveness", b"liveness", "method", b"method", "name", b"name", "only_claimed", b"only_claimed", "person_id", b"person_id", "reason", b"reason", "review", b"review", "time", b"time", "visit_id", b"visit_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

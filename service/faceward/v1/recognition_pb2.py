@@ -26,37 +26,43 @@ from faceward.v1 import common_pb2 as faceward_dot_v1_dot_common__pb2
 from faceward.v1 import views_pb2 as faceward_dot_v1_dot_views__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x61\x63\x65ward/v1/recognition.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x17\x66\x61\x63\x65ward/v1/views.proto\"\x97\x01\n\x06Scores\x12\x11\n\tcandidate\x18\x01 \x01(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x01\x12\x0e\n\x06radius\x18\x03 \x01(\x01\x12\x15\n\rfilter_output\x18\x04 \x01(\x01\x12\x19\n\x0cinterval_low\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rinterval_high\x18\x06 \x01(\x01\x42\x0f\n\r_interval_low\"\xd1\x01\n\x06Result\x12\'\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x15.faceward.v1.Decision\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\x12\x1d\n\x03\x62ox\x18\x05 \x01(\x0b\x32\x10.faceward.v1.Box\x12#\n\x06scores\x18\x06 \x01(\x0b\x32\x13.faceward.v1.Scores\x12\'\n\x08liveness\x18\x07 \x01(\x0e\x32\x15.faceward.v1.Liveness\"f\n\x0fIdentifyRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0f\n\x05photo\x18\x02 \x01(\x0cH\x00\x12%\n\x06vector\x18\x03 \x01(\x0b\x32\x13.faceward.v1.VectorH\x00\x42\x07\n\x05probe\"7\n\x10IdentifyResponse\x12#\n\x06result\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Result\"\xac\x01\n\x15IdentifyStreamRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0f\n\x05photo\x18\x02 \x01(\x0cH\x00\x12%\n\x06vector\x18\x03 \x01(\x0b\x32\x13.faceward.v1.VectorH\x00\x12\x10\n\x08visit_id\x18\x04 \x01(\t\x12,\n\x0bwhole_frame\x18\x05 \x01(\x0b\x32\x17.faceward.v1.WholeFrameB\x07\n\x05probe\"_\n\x16IdentifyStreamResponse\x12#\n\x06result\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Result\x12\x10\n\x08visit_id\x18\x02 \x01(\t\x12\x0e\n\x06\x66rames\x18\x03 \x01(\x05\"w\n\rVerifyRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0f\n\x05photo\x18\x02 \x01(\x0cH\x00\x12%\n\x06vector\x18\x03 \x01(\x0b\x32\x13.faceward.v1.VectorH\x00\x12\x11\n\tperson_id\x18\x04 \x01(\tB\x07\n\x05probe\"5\n\x0eVerifyResponse\x12#\n\x06result\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Result\"Y\n\x0eQualityRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05photo\x18\x02 \x01(\x0c\x12\x16\n\treference\x18\x03 \x01(\x0cH\x00\x88\x01\x01\x42\x0c\n\n_reference\"J\n\x07Measure\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\x12\n\nacceptable\x18\x03 \x01(\x08\x12\x0e\n\x06\x61\x64vice\x18\x04 \x01(\t\"\xf5\x01\n\x0fQualityResponse\x12\x14\n\x07psnr_db\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12!\n\x05grade\x18\x02 \x01(\x0e\x32\x12.faceward.v1.Grade\x12\x13\n\x06usable\x18\x03 \x01(\x08H\x01\x88\x01\x01\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x05 \x01(\t\x12\x1d\n\x03\x62ox\x18\x06 \x01(\x0b\x32\x10.faceward.v1.Box\x12&\n\x08measures\x18\x07 \x03(\x0b\x32\x14.faceward.v1.Measure\x12\x16\n\x0ereconstruction\x18\x08 \x01(\x0c\x42\n\n\x08_psnr_dbB\t\n\x07_usable*~\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x44\x45\x43ISION_MATCH\x10\x01\x12\x15\n\x11\x44\x45\x43ISION_NO_MATCH\x10\x02\x12\x16\n\x12\x44\x45\x43ISION_AMBIGUOUS\x10\x03\x12\x15\n\x11\x44\x45\x43ISION_UNUSABLE\x10\x04*h\n\x08Liveness\x12\x18\n\x14LIVENESS_UNSPECIFIED\x10\x00\x12\x11\n\rLIVENESS_LIVE\x10\x01\x12\x15\n\x11LIVENESS_NOT_LIVE\x10\x02\x12\x18\n\x14LIVENESS_NOT_CHECKED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x61\x63\x65ward/v1/recognition.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x17\x66\x61\x63\x65ward/v1/views.proto\"\x97\x01\n\x06Scores\x12\x11\n\tcandidate\x18\x01 \x01(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x01\x12\x0e\n\x06radius\x18\x03 \x01(\x01\x12\x15\n\rfilter_output\x18\x04 \x01(\x01\x12\x19\n\x0cinterval_low\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rinterval_high\x18\x06 \x01(\x01\x42\x0f\n\r_interval_low\"\xe0\x01\n\x06Result\x12\'\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0e\x32\x15.faceward.v1.Decision\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\x12\x1d\n\x03\x62ox\x18\x05 \x01(\x0b\x32\x10.faceward.v1.Box\x12#\n\x06scores\x18\x06 \x01(\x0b\x32\x13.faceward.v1.Scores\x12\'\n\x08liveness\x18\x07 \x01(\x0e\x32\x15.faceward.v1.Liveness\x12\r\n\x05\x62\x61\x64ge\x18\x08 \x01(\t\"P\n\x06\x46rames\x12\x0e\n\x06photos\x18\x01 \x03(\x0c\x12$\n\x07vectors\x18\x02 \x03(\x0b\x32\x13.faceward.v1.Vector\x12\x10\n\x08visit_id\x18\x03 \x01(\t\"\x8c\x01\n\x0fIdentifyRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0f\n\x05photo\x18\x02 \x01(\x0cH\x00\x12%\n\x06vector\x18\x03 \x01(\x0b\x32\x13.faceward.v1.VectorH\x00\x12$\n\x05visit\x18\x04 \x01(\x0b\x32\x13.faceward.v1.FramesH\x00\x42\x07\n\x05probe\"7\n\x10IdentifyResponse\x12#\n\x06result\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Result\"\xac\x01\n\x15IdentifyStreamRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0f\n\x05photo\x18\x02 \x01(\x0cH\x00\x12%\n\x06vector\x18\x03 \x01(\x0b\x32\x13.faceward.v1.VectorH\x00\x12\x10\n\x08visit_id\x18\x04 \x01(\t\x12,\n\x0bwhole_frame\x18\x05 \x01(\x0b\x32\x17.faceward.v1.WholeFrameB\x07\n\x05probe\"_\n\x16IdentifyStreamResponse\x12#\n\x06result\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Result\x12\x10\n\x08visit_id\x18\x02 \x01(\t\x12\x0e\n\x06\x66rames\x18\x03 \x01(\x05\"\xac\x01\n\rVerifyRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0f\n\x05photo\x18\x02 \x01(\x0cH\x00\x12%\n\x06vector\x18\x03 \x01(\x0b\x32\x13.faceward.v1.VectorH\x00\x12$\n\x05visit\x18\x06 \x01(\x0b\x32\x13.faceward.v1.FramesH\x00\x12\x11\n\tperson_id\x18\x04 \x01(\t\x12\r\n\x05\x62\x61\x64ge\x18\x05 \x01(\tB\x07\n\x05probe\"5\n\x0eVerifyResponse\x12#\n\x06result\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Result\"\xcc\x01\n\x13VerifyStreamRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x0f\n\x05photo\x18\x02 \x01(\x0cH\x00\x12%\n\x06vector\x18\x03 \x01(\x0b\x32\x13.faceward.v1.VectorH\x00\x12\x10\n\x08visit_id\x18\x04 \x01(\t\x12,\n\x0bwhole_frame\x18\x05 \x01(\x0b\x32\x17.faceward.v1.WholeFrame\x12\x11\n\tperson_id\x18\x06 \x01(\t\x12\r\n\x05\x62\x61\x64ge\x18\x07 \x01(\tB\x07\n\x05probe\"]\n\x14VerifyStreamResponse\x12#\n\x06result\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Result\x12\x10\n\x08visit_id\x18\x02 \x01(\t\x12\x0e\n\x06\x66rames\x18\x03 \x01(\x05\"Y\n\x0eQualityRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05photo\x18\x02 \x01(\x0c\x12\x16\n\treference\x18\x03 \x01(\x0cH\x00\x88\x01\x01\x42\x0c\n\n_reference\"J\n\x07Measure\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\x12\n\nacceptable\x18\x03 \x01(\x08\x12\x0e\n\x06\x61\x64vice\x18\x04 \x01(\t\"\xf5\x01\n\x0fQualityResponse\x12\x14\n\x07psnr_db\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12!\n\x05grade\x18\x02 \x01(\x0e\x32\x12.faceward.v1.Grade\x12\x13\n\x06usable\x18\x03 \x01(\x08H\x01\x88\x01\x01\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x05 \x01(\t\x12\x1d\n\x03\x62ox\x18\x06 \x01(\x0b\x32\x10.faceward.v1.Box\x12&\n\x08measures\x18\x07 \x03(\x0b\x32\x14.faceward.v1.Measure\x12\x16\n\x0ereconstruction\x18\x08 \x01(\x0c\x42\n\n\x08_psnr_dbB\t\n\x07_usable*~\n\x08\x44\x65\x63ision\x12\x18\n\x14\x44\x45\x43ISION_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x44\x45\x43ISION_MATCH\x10\x01\x12\x15\n\x11\x44\x45\x43ISION_NO_MATCH\x10\x02\x12\x16\n\x12\x44\x45\x43ISION_AMBIGUOUS\x10\x03\x12\x15\n\x11\x44\x45\x43ISION_UNUSABLE\x10\x04*h\n\x08Liveness\x12\x18\n\x14LIVENESS_UNSPECIFIED\x10\x00\x12\x11\n\rLIVENESS_LIVE\x10\x01\x12\x15\n\x11LIVENESS_NOT_LIVE\x10\x02\x12\x18\n\x14LIVENESS_NOT_CHECKED\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'faceward.v1.recognition_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_DECISION']._serialized_start=1487
-  _globals['_DECISION']._serialized_end=1613
-  _globals['_LIVENESS']._serialized_start=1615
-  _globals['_LIVENESS']._serialized_end=1719
+  _globals['_DECISION']._serialized_start=1979
+  _globals['_DECISION']._serialized_end=2105
+  _globals['_LIVENESS']._serialized_start=2107
+  _globals['_LIVENESS']._serialized_end=2211
   _globals['_SCORES']._serialized_start=98
   _globals['_SCORES']._serialized_end=249
   _globals['_RESULT']._serialized_start=252
-  _globals['_RESULT']._serialized_end=461
-  _globals['_IDENTIFYREQUEST']._serialized_start=463
-  _globals['_IDENTIFYREQUEST']._serialized_end=565
-  _globals['_IDENTIFYRESPONSE']._serialized_start=567
-  _globals['_IDENTIFYRESPONSE']._serialized_end=622
-  _globals['_IDENTIFYSTREAMREQUEST']._serialized_start=625
-  _globals['_IDENTIFYSTREAMREQUEST']._serialized_end=797
-  _globals['_IDENTIFYSTREAMRESPONSE']._serialized_start=799
-  _globals['_IDENTIFYSTREAMRESPONSE']._serialized_end=894
-  _globals['_VERIFYREQUEST']._serialized_start=896
-  _globals['_VERIFYREQUEST']._serialized_end=1015
-  _globals['_VERIFYRESPONSE']._serialized_start=1017
-  _globals['_VERIFYRESPONSE']._serialized_end=1070
-  _globals['_QUALITYREQUEST']._serialized_start=1072
-  _globals['_QUALITYREQUEST']._serialized_end=1161
-  _globals['_MEASURE']._serialized_start=1163
-  _globals['_MEASURE']._serialized_end=1237
-  _globals['_QUALITYRESPONSE']._serialized_start=1240
-  _globals['_QUALITYRESPONSE']._serialized_end=1485
+  _globals['_RESULT']._serialized_end=476
+  _globals['_FRAMES']._serialized_start=478
+  _globals['_FRAMES']._serialized_end=558
+  _globals['_IDENTIFYREQUEST']._serialized_start=561
+  _globals['_IDENTIFYREQUEST']._serialized_end=701
+  _globals['_IDENTIFYRESPONSE']._serialized_start=703
+  _globals['_IDENTIFYRESPONSE']._serialized_end=758
+  _globals['_IDENTIFYSTREAMREQUEST']._serialized_start=761
+  _globals['_IDENTIFYSTREAMREQUEST']._serialized_end=933
+  _globals['_IDENTIFYSTREAMRESPONSE']._serialized_start=935
+  _globals['_IDENTIFYSTREAMRESPONSE']._serialized_end=1030
+  _globals['_VERIFYREQUEST']._serialized_start=1033
+  _globals['_VERIFYREQUEST']._serialized_end=1205
+  _globals['_VERIFYRESPONSE']._serialized_start=1207
+  _globals['_VERIFYRESPONSE']._serialized_end=1260
+  _globals['_VERIFYSTREAMREQUEST']._serialized_start=1263
+  _globals['_VERIFYSTREAMREQUEST']._serialized_end=1467
+  _globals['_VERIFYSTREAMRESPONSE']._serialized_start=1469
+  _globals['_VERIFYSTREAMRESPONSE']._serialized_end=1562
+  _globals['_QUALITYREQUEST']._serialized_start=1564
+  _globals['_QUALITYREQUEST']._serialized_end=1653
+  _globals['_MEASURE']._serialized_start=1655
+  _globals['_MEASURE']._serialized_end=1729
+  _globals['_QUALITYRESPONSE']._serialized_start=1732
+  _globals['_QUALITYRESPONSE']._serialized_end=1977
 # @@protoc_insertion_point(module_scope)

@@ -138,6 +138,7 @@ class Result(_message.Message):
     BOX_FIELD_NUMBER: _builtins.int
     SCORES_FIELD_NUMBER: _builtins.int
     LIVENESS_FIELD_NUMBER: _builtins.int
+    BADGE_FIELD_NUMBER: _builtins.int
     decision: Global___Decision.ValueType
     """The decision."""
     person_id: _builtins.str
@@ -150,6 +151,8 @@ class Result(_message.Message):
     """The reason as a sentence."""
     liveness: Global___Liveness.ValueType
     """The outcome of the liveness check."""
+    badge: _builtins.str
+    """On MATCH, if the person has a badge: the one that was shown, or else their first."""
     @_builtins.property
     def box(self) -> _common_pb2.Box:
         """Where the face is. For a visit's match, in the frame that matched."""
@@ -168,14 +171,49 @@ class Result(_message.Message):
         box: _common_pb2.Box | None = ...,
         scores: Global___Scores | None = ...,
         liveness: Global___Liveness.ValueType = ...,
+        badge: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "scores", b"scores"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "decision", b"decision", "detail", b"detail", "liveness", b"liveness", "person_id", b"person_id", "reason", b"reason", "scores", b"scores"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["badge", b"badge", "box", b"box", "decision", b"decision", "detail", b"detail", "liveness", b"liveness", "person_id", b"person_id", "reason", b"reason", "scores", b"scores"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Result: _TypeAlias = Result  # noqa: Y015
+
+@_typing.final
+class Frames(_message.Message):
+    """A whole visit in one message, for a door that cannot stream. It gets one decision."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PHOTOS_FIELD_NUMBER: _builtins.int
+    VECTORS_FIELD_NUMBER: _builtins.int
+    VISIT_ID_FIELD_NUMBER: _builtins.int
+    visit_id: _builtins.str
+    """The door's own label for the visit."""
+    @_builtins.property
+    def photos(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """Picture files' bytes, in the order taken."""
+
+    @_builtins.property
+    def vectors(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Vector]:
+        """Embeddings, in place of pictures."""
+
+    def __init__(
+        self,
+        *,
+        photos: _abc.Iterable[_builtins.bytes] | None = ...,
+        vectors: _abc.Iterable[_common_pb2.Vector] | None = ...,
+        visit_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["photos", b"photos", "vectors", b"vectors", "visit_id", b"visit_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Frames: _TypeAlias = Frames  # noqa: Y015
 
 @_typing.final
 class IdentifyRequest(_message.Message):
@@ -186,6 +224,7 @@ class IdentifyRequest(_message.Message):
     COLLECTION_FIELD_NUMBER: _builtins.int
     PHOTO_FIELD_NUMBER: _builtins.int
     VECTOR_FIELD_NUMBER: _builtins.int
+    VISIT_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection to search."""
     photo: _builtins.bytes
@@ -194,18 +233,23 @@ class IdentifyRequest(_message.Message):
     def vector(self) -> _common_pb2.Vector:
         """An embedding."""
 
+    @_builtins.property
+    def visit(self) -> Global___Frames:
+        """The frames of a visit."""
+
     def __init__(
         self,
         *,
         collection: _builtins.str = ...,
         photo: _builtins.bytes = ...,
         vector: _common_pb2.Vector | None = ...,
+        visit: Global___Frames | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["photo", b"photo", "probe", b"probe", "vector", b"vector"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["photo", b"photo", "probe", b"probe", "vector", b"vector", "visit", b"visit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "photo", b"photo", "probe", b"probe", "vector", b"vector"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "photo", b"photo", "probe", b"probe", "vector", b"vector", "visit", b"visit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_probe: _TypeAlias = _typing.Literal["photo", "vector"]  # noqa: Y015
+    _WhichOneofReturnType_probe: _TypeAlias = _typing.Literal["photo", "vector", "visit"]  # noqa: Y015
     _WhichOneofArgType_probe: _TypeAlias = _typing.Literal["probe", b"probe"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_probe) -> _WhichOneofReturnType_probe | None: ...
 
@@ -320,16 +364,24 @@ class VerifyRequest(_message.Message):
     COLLECTION_FIELD_NUMBER: _builtins.int
     PHOTO_FIELD_NUMBER: _builtins.int
     VECTOR_FIELD_NUMBER: _builtins.int
+    VISIT_FIELD_NUMBER: _builtins.int
     PERSON_ID_FIELD_NUMBER: _builtins.int
+    BADGE_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The person's collection."""
     photo: _builtins.bytes
     """A picture file's bytes."""
     person_id: _builtins.str
     """The claimed person. An unknown ID gets NO_MATCH."""
+    badge: _builtins.str
+    """Their badge, in place of the ID. An unknown badge gets NO_MATCH."""
     @_builtins.property
     def vector(self) -> _common_pb2.Vector:
         """An embedding."""
+
+    @_builtins.property
+    def visit(self) -> Global___Frames:
+        """The frames of a visit."""
 
     def __init__(
         self,
@@ -337,13 +389,15 @@ class VerifyRequest(_message.Message):
         collection: _builtins.str = ...,
         photo: _builtins.bytes = ...,
         vector: _common_pb2.Vector | None = ...,
+        visit: Global___Frames | None = ...,
         person_id: _builtins.str = ...,
+        badge: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["photo", b"photo", "probe", b"probe", "vector", b"vector"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["photo", b"photo", "probe", b"probe", "vector", b"vector", "visit", b"visit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "person_id", b"person_id", "photo", b"photo", "probe", b"probe", "vector", b"vector"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["badge", b"badge", "collection", b"collection", "person_id", b"person_id", "photo", b"photo", "probe", b"probe", "vector", b"vector", "visit", b"visit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_probe: _TypeAlias = _typing.Literal["photo", "vector"]  # noqa: Y015
+    _WhichOneofReturnType_probe: _TypeAlias = _typing.Literal["photo", "vector", "visit"]  # noqa: Y015
     _WhichOneofArgType_probe: _TypeAlias = _typing.Literal["probe", b"probe"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_probe) -> _WhichOneofReturnType_probe | None: ...
 
@@ -372,6 +426,90 @@ class VerifyResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___VerifyResponse: _TypeAlias = VerifyResponse  # noqa: Y015
+
+@_typing.final
+class VerifyStreamRequest(_message.Message):
+    """One frame from a door, with whom it is claimed to show. Visits are as in IdentifyStream."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    PHOTO_FIELD_NUMBER: _builtins.int
+    VECTOR_FIELD_NUMBER: _builtins.int
+    VISIT_ID_FIELD_NUMBER: _builtins.int
+    WHOLE_FRAME_FIELD_NUMBER: _builtins.int
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    BADGE_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """The person's collection. The first frame of a visit fixes it."""
+    photo: _builtins.bytes
+    """A picture file's bytes."""
+    visit_id: _builtins.str
+    """The door's own label for the visit."""
+    person_id: _builtins.str
+    """The claimed person. The first frame of a visit makes the claim, and no later one can change it."""
+    badge: _builtins.str
+    """Their badge, in place of the ID."""
+    @_builtins.property
+    def vector(self) -> _common_pb2.Vector:
+        """An embedding."""
+
+    @_builtins.property
+    def whole_frame(self) -> _views_pb2.WholeFrame:
+        """Needed only if `photo` is cut out of the camera's frame."""
+
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        photo: _builtins.bytes = ...,
+        vector: _common_pb2.Vector | None = ...,
+        visit_id: _builtins.str = ...,
+        whole_frame: _views_pb2.WholeFrame | None = ...,
+        person_id: _builtins.str = ...,
+        badge: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["photo", b"photo", "probe", b"probe", "vector", b"vector", "whole_frame", b"whole_frame"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["badge", b"badge", "collection", b"collection", "person_id", b"person_id", "photo", b"photo", "probe", b"probe", "vector", b"vector", "visit_id", b"visit_id", "whole_frame", b"whole_frame"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_probe: _TypeAlias = _typing.Literal["photo", "vector"]  # noqa: Y015
+    _WhichOneofArgType_probe: _TypeAlias = _typing.Literal["probe", b"probe"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_probe) -> _WhichOneofReturnType_probe | None: ...
+
+Global___VerifyStreamRequest: _TypeAlias = VerifyStreamRequest  # noqa: Y015
+
+@_typing.final
+class VerifyStreamResponse(_message.Message):
+    """The one decision of a visit."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULT_FIELD_NUMBER: _builtins.int
+    VISIT_ID_FIELD_NUMBER: _builtins.int
+    FRAMES_FIELD_NUMBER: _builtins.int
+    visit_id: _builtins.str
+    """The visit that it is about."""
+    frames: _builtins.int
+    """How many of the visit's frames were looked at."""
+    @_builtins.property
+    def result(self) -> Global___Result:
+        """The decision."""
+
+    def __init__(
+        self,
+        *,
+        result: Global___Result | None = ...,
+        visit_id: _builtins.str = ...,
+        frames: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frames", b"frames", "result", b"result", "visit_id", b"visit_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___VerifyStreamResponse: _TypeAlias = VerifyStreamResponse  # noqa: Y015
 
 @_typing.final
 class QualityRequest(_message.Message):

@@ -67,6 +67,11 @@ class FacewardServiceStub:
                 request_serializer=faceward_dot_v1_dot_recognition__pb2.VerifyRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_recognition__pb2.VerifyResponse.FromString,
                 _registered_method=True)
+        self.VerifyStream = channel.stream_stream(
+                '/faceward.v1.FacewardService/VerifyStream',
+                request_serializer=faceward_dot_v1_dot_recognition__pb2.VerifyStreamRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_recognition__pb2.VerifyStreamResponse.FromString,
+                _registered_method=True)
         self.ReportScene = channel.unary_unary(
                 '/faceward.v1.FacewardService/ReportScene',
                 request_serializer=faceward_dot_v1_dot_views__pb2.ReportSceneRequest.SerializeToString,
@@ -299,6 +304,13 @@ class FacewardServiceServicer:
 
     def Verify(self, request, context):
         """Identify for one claimed person, at the collection's 1:1 rate.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def VerifyStream(self, request_iterator, context):
+        """Verify over a stream of frames, with one decision a visit. The rate holds for the whole visit.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -609,6 +621,11 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     request_deserializer=faceward_dot_v1_dot_recognition__pb2.VerifyRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_recognition__pb2.VerifyResponse.SerializeToString,
             ),
+            'VerifyStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.VerifyStream,
+                    request_deserializer=faceward_dot_v1_dot_recognition__pb2.VerifyStreamRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_recognition__pb2.VerifyStreamResponse.SerializeToString,
+            ),
             'ReportScene': grpc.unary_unary_rpc_method_handler(
                     servicer.ReportScene,
                     request_deserializer=faceward_dot_v1_dot_views__pb2.ReportSceneRequest.FromString,
@@ -902,6 +919,33 @@ class FacewardService:
             '/faceward.v1.FacewardService/Verify',
             faceward_dot_v1_dot_recognition__pb2.VerifyRequest.SerializeToString,
             faceward_dot_v1_dot_recognition__pb2.VerifyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def VerifyStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/faceward.v1.FacewardService/VerifyStream',
+            faceward_dot_v1_dot_recognition__pb2.VerifyStreamRequest.SerializeToString,
+            faceward_dot_v1_dot_recognition__pb2.VerifyStreamResponse.FromString,
             options,
             channel_credentials,
             insecure,

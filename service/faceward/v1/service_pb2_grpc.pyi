@@ -40,6 +40,8 @@ class FacewardServiceStub:
     """Identify over a stream of frames, with one decision a visit."""
     Verify: _grpc.UnaryUnaryMultiCallable[_recognition_pb2.VerifyRequest, _recognition_pb2.VerifyResponse]
     """Identify for one claimed person, at the collection's 1:1 rate."""
+    VerifyStream: _grpc.StreamStreamMultiCallable[_recognition_pb2.VerifyStreamRequest, _recognition_pb2.VerifyStreamResponse]
+    """Verify over a stream of frames, with one decision a visit. The rate holds for the whole visit."""
     ReportScene: _grpc.UnaryUnaryMultiCallable[_views_pb2.ReportSceneRequest, _views_pb2.ReportSceneResponse]
     """Shows what a door's camera sees between visits, so that the door learns and follows its view."""
     Enroll: _grpc.UnaryUnaryMultiCallable[_enrollment_pb2.EnrollRequest, _enrollment_pb2.EnrollResponse]
@@ -155,6 +157,14 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _recognition_pb2.VerifyResponse:
         """Identify for one claimed person, at the collection's 1:1 rate."""
+
+    @_abc_1.abstractmethod
+    def VerifyStream(
+        self,
+        request_iterator: _abc.Iterator[_recognition_pb2.VerifyStreamRequest],
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_recognition_pb2.VerifyStreamResponse]:
+        """Verify over a stream of frames, with one decision a visit. The rate holds for the whole visit."""
 
     @_abc_1.abstractmethod
     def ReportScene(

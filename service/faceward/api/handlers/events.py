@@ -10,6 +10,7 @@ from faceward.api.methods import rpc
 from faceward.app.events import listing, review
 from faceward.app.events.listing import NamedEvent
 from faceward.app.paging import Page
+from faceward.app.recognition.questions import METHODS_BY_ACTION, is_only_claimed
 from faceward.arrays import Pixels
 from faceward.errors import invalid
 from faceward.permissions import Permission
@@ -26,6 +27,7 @@ def _numbers(enum: Any, prefix: str) -> dict[str, Any]:
 
 _DECISIONS = _numbers(recognition_pb2.Decision, "DECISION_")
 _LIVENESS = _numbers(recognition_pb2.Liveness, "LIVENESS_")
+_METHODS = _numbers(pb.Method, "METHOD_")
 _REVIEWS = _numbers(pb.Review, "REVIEW_")
 
 
@@ -51,6 +53,7 @@ def _filter(wanted: pb.EventFilter) -> EventFilter:
 def _event(named: NamedEvent) -> pb.Event:
     event, name = named
     matched = event.decision == "MATCH"
+    method = METHODS_BY_ACTION.get(event.action)
     message = pb.Event(
         event_id=str(event.id),
         door=event.key,
@@ -64,6 +67,8 @@ def _event(named: NamedEvent) -> pb.Event:
         name=name,
         has_face=event.has_face,
         review=_REVIEWS.get(event.review or "", pb.REVIEW_UNSPECIFIED),
+        method=_METHODS[method.name] if method else pb.METHOD_UNSPECIFIED,
+        only_claimed=is_only_claimed(event),
     )
     # Several times faster than Timestamp.FromDatetime, which was most of a page's time.
     time = message.time

@@ -1,20 +1,27 @@
-"""Identify, IdentifyStream, Verify and Quality."""
+"""Identify and Verify, with their streams, and Quality."""
 
 import contextlib
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Generic, TypeVar
 
+from faceward import checks
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.enrollment import quality
 from faceward.app.recognition.outcome import Answer
+from faceward.app.recognition.questions import Claim
 from faceward.app.recognition.visits import DoorVisit
-from faceward.errors import FacewardError
+from faceward.errors import FacewardError, invalid
 from faceward.gallery.values import Decision, Liveness
+from faceward.gallery.visit import VISIT_FRAMES
 from faceward.permissions import Permission
+from faceward.spaces.encoder import PhotoOrVector
 from faceward.v1 import recognition_pb2 as pb
+
+_Frame = pb.IdentifyStreamRequest | pb.VerifyStreamRequest
+_Reply = TypeVar("_Reply", pb.IdentifyStreamResponse, pb.VerifyStreamResponse)
 
 _DECISIONS = {each: pb.Decision.Value(f"DECISION_{each.name}") for each in Decision}
 _LIVENESS = {each: pb.Liveness.Value(f"LIVENESS_{each.name}") for each in Liveness}
@@ -44,72 +51,120 @@ def _result(answer: Answer) -> pb.Result:
     return result
 
 
-@rpc("Identify", Permission.DECIDE, "door")
+@rpc("Identify", Permission.IDENTIFY, "door")
 def identify(request: pb.IdentifyRequest, call: Call) -> pb.IdentifyResponse:
-    face = wire.probe_in(request)
-    answer = call.service.recognition.identify(call.caller, request.collection, face)
+    if request.HasField("visit"):
+        answer = _whole_visit(request, call, None)
+    else:
+        face = wire.probe_in(request)
+        answer = call.service.recognition.identify(call.caller, request.collection, face)
     return pb.IdentifyResponse(result=_result(answer))
 
 
 @rpc("Verify", Permission.DECIDE, "door")
 def verify(request: pb.VerifyRequest, call: Call) -> pb.VerifyResponse:
-    answer = call.service.recognition.verify(
-        call.caller, request.collection, request.person_id, wire.probe_in(request)
-    )
+    claim = Claim.of(request.person_id, request.badge)
+    if request.HasField("visit"):
+        answer = _whole_visit(request, call, claim)
+    else:
+        face = wire.probe_in(request)
+        answer = call.service.recognition.verify(call.caller, request.collection, claim, face)
     return pb.VerifyResponse(result=_result(answer))
 
 
-class _Visits:
+def _whole_visit(
+    request: pb.IdentifyRequest | pb.VerifyRequest, call: Call, claim: Claim | None
+) -> Answer:
+    frames = request.visit
+    if bool(frames.photos) == bool(frames.vectors):
+        raise invalid("A visit needs either photos or vectors.")
+    checks.at_most(len(frames.photos or frames.vectors), VISIT_FRAMES, "frames in a visit")
+    faces: Iterable[PhotoOrVector] = frames.photos or map(wire.vector_in, frames.vectors)
+    recognition = call.service.recognition
+    visit = DoorVisit(recognition, call.caller, request.collection, frames.visit_id, claim)
+    try:
+        early = next(filter(None, (visit.add(call.caller, face) for face in faces)), None)
+        answer = early or visit.close(call.caller)
+    finally:
+        _abandon(visit)
+    assert answer
+    return answer
+
+
+def _abandon(visit: DoorVisit | None) -> None:
+    if visit:
+        with contextlib.suppress(FacewardError):  # The call's own error says more.
+            visit.abandon()
+
+
+class _Visits(Generic[_Reply]):
     """The visits of one stream, one after the other."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, reply: type[_Reply]) -> None:
         self._call = call
+        self._reply_type: type[_Reply] = reply
         self._visit: DoorVisit | None = None
 
-    def take(self, frame: pb.IdentifyStreamRequest) -> Iterator[pb.IdentifyStreamResponse]:
+    def answer(self, frames: Iterator[_Frame]) -> Iterator[_Reply]:
+        try:
+            # No name here holds a frame, so that an idle stream keeps none in memory.
+            yield from chain.from_iterable(map(self._take, frames))
+            if self._call.is_active:
+                yield from self._close()
+        finally:
+            _abandon(self._visit)
+
+    def _take(self, frame: _Frame) -> Iterator[_Reply]:
         call, has_face = self._call, frame.HasField("probe")
         caller = call.caller
         if self._visit and (frame.visit_id != self._visit.visit_id or not has_face):
-            yield from self.close()
-        if has_face and self._visit is None:
-            recognition = call.service.recognition
-            self._visit = DoorVisit(recognition, caller, frame.collection, frame.visit_id)
-        if self._visit and not self._visit.is_decided:
+            yield from self._close()
+        if not has_face:
+            return
+        claim = self._claim(frame)
+        visit = self._visit = self._visit or DoorVisit(
+            call.service.recognition, caller, frame.collection, frame.visit_id, claim
+        )
+        if not visit.is_decided:
             face = wire.probe_in(frame)
+            # The key is read again after the wait in the queue, during which the door may close.
             yield from self._reply(
-                call.run("door", partial(self._visit.add, caller, face), len(face))
+                call.run("door", lambda: visit.add(call.caller, face), len(face))
             )
 
-    def close(self) -> Iterator[pb.IdentifyStreamResponse]:
+    def _claim(self, frame: _Frame) -> Claim | None:
+        if not isinstance(frame, pb.VerifyStreamRequest):
+            return None
+        if self._visit and not (frame.person_id or frame.badge):
+            return self._visit.claim
+        claim = Claim.of(frame.person_id, frame.badge)
+        if self._visit and claim != self._visit.claim:
+            raise invalid("A visit has one claim. Begin a new visit for another ID or badge.")
+        return claim
+
+    def _close(self) -> Iterator[_Reply]:
         if self._visit:
             yield from self._reply(self._visit.close(self._call.caller))
             self._visit = None
 
-    def abandon(self) -> None:
-        if self._visit:
-            with contextlib.suppress(FacewardError):  # The stream's own error says more.
-                self._visit.abandon()
-
-    def _reply(self, answer: Answer | None) -> Iterator[pb.IdentifyStreamResponse]:
+    def _reply(self, answer: Answer | None) -> Iterator[_Reply]:
         if answer and (visit := self._visit):
             result = _result(answer)
-            yield pb.IdentifyStreamResponse(
-                result=result, visit_id=visit.visit_id, frames=visit.frames
-            )
+            yield self._reply_type(result=result, visit_id=visit.visit_id, frames=visit.frames)
 
 
-@rpc("IdentifyStream", Permission.DECIDE, "visit")
+@rpc("IdentifyStream", Permission.IDENTIFY, "visit")
 def identify_stream(
     frames: Iterator[pb.IdentifyStreamRequest], call: Call
 ) -> Iterator[pb.IdentifyStreamResponse]:
-    visits = _Visits(call)
-    try:
-        # No name here holds a frame, so that an idle stream keeps none in memory.
-        yield from chain.from_iterable(map(visits.take, frames))
-        if call.is_active:
-            yield from visits.close()
-    finally:
-        visits.abandon()
+    return _Visits(call, pb.IdentifyStreamResponse).answer(frames)
+
+
+@rpc("VerifyStream", Permission.DECIDE, "visit")
+def verify_stream(
+    frames: Iterator[pb.VerifyStreamRequest], call: Call
+) -> Iterator[pb.VerifyStreamResponse]:
+    return _Visits(call, pb.VerifyStreamResponse).answer(frames)
 
 
 @rpc("Quality", Permission.ENROLL, "inspect")

@@ -2,15 +2,14 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import NamedTuple
 
 from faceward.app.audit import AuditTrail
 from faceward.app.events.event import Event
-from faceward.app.people.records import resolve_id
 from faceward.app.recognition.calibrations import DoorCalibrations
 from faceward.app.recognition.frames import Frame, FrameReader, sees_scenes
 from faceward.app.recognition.learning import Learning
 from faceward.app.recognition.outcome import Answer, Outcome, answer_to, outcome_of
+from faceward.app.recognition.questions import Claim, Question
 from faceward.errors import FacewardError
 from faceward.gallery.values import Decision, Liveness, Verdict
 from faceward.permissions import Caller, Permission, Role
@@ -22,14 +21,6 @@ from faceward.vision.liveness import LivenessNetworks
 
 Observer = Callable[[Caller, str, Outcome, float], None]
 """Is told of each decision, whole: the caller, the collection's name, and the key's threshold."""
-
-
-class Question(NamedTuple):
-    """What was asked, for the audit trail."""
-
-    action: str
-    claimed: str = ""
-    visit_id: str = ""
 
 
 def unusable(frame: Frame) -> Outcome:
@@ -48,15 +39,11 @@ class Recognition:
         self._observer = observer
 
     def identify(self, caller: Caller, collection: str, face: PhotoOrVector) -> Answer:
-        return self._decide(caller, collection, face, Question("identify"))
+        caller.require(Permission.IDENTIFY)
+        return self._decide(caller, collection, face, None)
 
-    def verify(
-        self, caller: Caller, collection: str, person_id: str, face: PhotoOrVector
-    ) -> Answer:
-        caller.require(Permission.DECIDE)
-        claimed = resolve_id(self.replica.collection(caller, collection), person_id)
-        question = Question("verify", claimed)
-        return self._decide(caller, collection, face, question)
+    def verify(self, caller: Caller, collection: str, claim: Claim, face: PhotoOrVector) -> Answer:
+        return self._decide(caller, collection, face, claim)
 
     def warm_up(self) -> None:
         """Loads the liveness networks if a door needs them. `liveness_problem` tells a failure."""
@@ -82,13 +69,14 @@ class Recognition:
         return frame.liveness_score - self.calibrations.threshold(caller.name)
 
     def _decide(
-        self, caller: Caller, collection: str, face: PhotoOrVector, question: Question
+        self, caller: Caller, collection: str, face: PhotoOrVector, claim: Claim | None
     ) -> Answer:
         loaded, frame = self.frames.read(caller, collection, face)
+        question = Question.of(loaded, claim)
         if frame.probe is None:
             return self.conclude(caller, loaded, question, unusable(frame), frame)
         with stage("decide"):
-            gallery, claimed = loaded.searchable(), question.claimed
+            gallery, claimed = loaded.searchable(), question.subject
             # A face that is not live is searched for too: the audit trail says whose picture it is.
             verdict = (
                 gallery.verify(claimed, frame.probe) if claimed else gallery.identify(frame.probe)
@@ -114,10 +102,12 @@ class Recognition:
             question.action,
             outcome.verdict.decision,
             person_id=person_id or "",
-            candidate="" if person_id else question.claimed or outcome.candidate,
+            candidate=""
+            if person_id
+            else outcome.recognised or question.claimed or outcome.candidate,
             reason=outcome.reason,
             liveness=outcome.liveness,
-            visit_id=question.visit_id,
+            visit_id=question.visit_id or "",
             crop=frame.crop,
             vector=frame.probe.vector if frame.probe else None,
         )

@@ -4,13 +4,14 @@ import statistics
 from dataclasses import replace
 
 from faceward import checks, limits
-from faceward.app.recognition.decide import Question, Recognition, unusable
+from faceward.app.recognition.decide import Recognition, unusable
 from faceward.app.recognition.frames import Frame
 from faceward.app.recognition.outcome import Answer, Outcome, outcome_of
+from faceward.app.recognition.questions import Claim, Question
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.values import Decision, Liveness, Verdict
 from faceward.gallery.visit import Visit
-from faceward.permissions import Caller
+from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.spaces.encoder import PhotoOrVector
 from faceward.timing import stage
@@ -23,10 +24,17 @@ class DoorVisit:
     """The frames of one visit. It is recorded exactly once, by `add`, `close` or `abandon`."""
 
     def __init__(
-        self, recognition: Recognition, caller: Caller, collection: str, visit_id: str
+        self,
+        recognition: Recognition,
+        caller: Caller,
+        collection: str,
+        visit_id: str,
+        claim: Claim | None = None,
     ) -> None:
+        """Without a claim, the face is searched for."""
         checks.at_most(len(visit_id), limits.ID_CHARACTERS, "characters in a visit ID")
         self.visit_id = visit_id
+        self.claim = claim
         self.frames = 0
         self.is_decided = False
         self._recognition = recognition
@@ -34,12 +42,13 @@ class DoorVisit:
         self._collection = collection
         self._loaded: LoadedCollection | None = None
         self._visit: Visit | None = None
+        self._subject: str | None = None  # whom `_visit` verifies
         self._usable: list[Frame] = []
         self._last_unusable = Frame()
 
     def add(self, caller: Caller, face: PhotoOrVector) -> Answer | None:
-        """`caller` is the key as it is now: its groups may have changed since the last frame."""
-        self._caller = caller
+        """`caller` is the key as it is now: its settings may have changed since the last frame."""
+        self._follow(caller)
         loaded, frame = self._read(face)
         self.frames += 1
         if loaded is not self._loaded:  # frames of two generations cannot be fused
@@ -47,7 +56,9 @@ class DoorVisit:
         if frame.probe is None:
             self._last_unusable = frame
             return None
-        self._visit = self._visit or Visit(loaded.searchable(), self._may_enter)
+        if self._visit is None:
+            self._subject = self._question(loaded).subject
+            self._visit = Visit(loaded.searchable(), self._may_enter, claimed=self._subject)
         self._usable.append(frame)
         with stage("decide"):
             verdict = self._visit.add(frame.probe, self._recognition.margin(caller, frame))
@@ -57,7 +68,7 @@ class DoorVisit:
         """Decides on the frames so far, unless the visit has had its answer."""
         if self.is_decided or self._loaded is None:
             return None
-        self._caller = caller
+        self._follow(caller)
         loaded = self._recognition.replica.collection(caller, self._collection)
         if loaded is not self._loaded and self._visit:
             verdict = Verdict(Decision.NO_MATCH, detail="The collection has changed.")
@@ -73,6 +84,13 @@ class DoorVisit:
             is_picture = self._visit.liveness is Liveness.NOT_LIVE
             verdict = verdict if is_picture else replace(verdict, decision=Decision.NO_MATCH)
         self._conclude(verdict)
+
+    def _follow(self, caller: Caller) -> None:
+        caller.require(Permission.DECIDE if self.claim else Permission.IDENTIFY)
+        self._caller = caller
+
+    def _question(self, loaded: LoadedCollection) -> Question:
+        return Question.of(loaded, self.claim, self.visit_id)
 
     def _read(self, face: PhotoOrVector) -> tuple[LoadedCollection, Frame]:
         replica = self._recognition.replica
@@ -93,6 +111,8 @@ class DoorVisit:
         assert self._loaded is not None
         if self._visit is None or verdict is None:
             return self._record(self._loaded, unusable(self._last_unusable), self._last_unusable)
+        if self._question(self._loaded).subject != self._subject:
+            verdict = Verdict(Decision.NO_MATCH, detail="The badge has changed hands.")
         outcome = outcome_of(self._caller, self._loaded, verdict, self._visit.liveness)
         scores = [f.liveness_score for f in self._usable if f.liveness_score is not None]
         is_one_face = verdict.reason is not Reason.SEVERAL_PEOPLE
@@ -106,5 +126,5 @@ class DoorVisit:
         self, loaded: LoadedCollection, outcome: Outcome, frame: Frame, score: float | None = None
     ) -> Answer:
         self.is_decided, self._usable, self._visit = True, [], None
-        question = Question("identify_stream", visit_id=self.visit_id)
+        question = self._question(loaded)
         return self._recognition.conclude(self._caller, loaded, question, outcome, frame, score)

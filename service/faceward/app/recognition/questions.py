@@ -1,0 +1,88 @@
+"""What a door asks: who a face is, or whether it is the one that an ID or a badge claims."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple, Self
+
+from faceward import checks, limits
+from faceward.app.people.records import resolve_id
+from faceward.errors import Reason, invalid
+from faceward.invisible import visible
+from faceward.replica.collection import LoadedCollection
+from faceward_storage.events import EventRecord
+
+
+class Method(Enum):
+    FACE = auto()
+    ID_AND_FACE = auto()
+    BADGE_AND_FACE = auto()
+
+
+_ACTIONS = {
+    Method.FACE: "identify",
+    Method.ID_AND_FACE: "verify",
+    Method.BADGE_AND_FACE: "verify_badge",
+}
+_OF_A_VISIT = "_stream"
+METHODS_BY_ACTION = {
+    action + ending: method for method, action in _ACTIONS.items() for ending in ("", _OF_A_VISIT)
+}
+# Any other reason for NO_MATCH is the entry rule's, which is given only for a recognised face.
+_NOT_RECOGNISED = {None, Reason.NEAR_MISS, Reason.PERSON_NOT_FOUND, Reason.TOO_LITTLE_EVIDENCE}
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """Who someone says they are. It has an ID or else a badge."""
+
+    person_id: str
+    badge: str
+
+    @classmethod
+    def of(cls, person_id: str, badge: str) -> Self:
+        if bool(person_id) == bool(badge):
+            raise invalid("Give either the claimed person's ID or their badge.")
+        if person_id:
+            return cls(checks.person_id(person_id), "")
+        if not (badge := visible(checks.text(badge, "badge", limits.ID_CHARACTERS))):
+            raise invalid("The badge is empty.")
+        return cls("", badge)
+
+
+class Question(NamedTuple):
+    method: Method
+    claimed: str = ""  # the ID that was given, or that of the badge's holder if it has one
+    badge: str = ""
+    visit_id: str | None = None  # None for a single picture
+
+    @classmethod
+    def of(
+        cls, loaded: LoadedCollection, claim: Claim | None, visit_id: str | None = None
+    ) -> "Question":
+        if claim is None:
+            return cls(Method.FACE, visit_id=visit_id)
+        if claim.badge:
+            return cls(Method.BADGE_AND_FACE, "", claim.badge, visit_id)
+        return cls(Method.ID_AND_FACE, resolve_id(loaded, claim.person_id), visit_id=visit_id)
+
+    @property
+    def action(self) -> str:
+        """Its name in the audit trail."""
+        return _ACTIONS[self.method] + ("" if self.visit_id is None else _OF_A_VISIT)
+
+    @property
+    def subject(self) -> str | None:
+        """Whom the gallery verifies. None if it has to search.
+
+        An unknown badge becomes an ID that nobody can have, so that it takes a wrong face's time.
+        """
+        return None if self.method is Method.FACE else self.claimed or f"\0{self.badge}"
+
+
+def is_only_claimed(event: EventRecord) -> bool:
+    """Whether the event names someone on the word of an ID or a badge alone."""
+    if not event.person_id or METHODS_BY_ACTION.get(event.action) is Method.FACE:
+        return False
+    if event.decision == "NO_MATCH":
+        return event.reason in _NOT_RECOGNISED
+    return event.decision != "MATCH"
