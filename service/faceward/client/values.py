@@ -5,7 +5,7 @@ import errno
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -146,5 +146,5 @@ def timestamp(time: datetime | None) -> Timestamp | None:
     if time is None:
         return None
     stamp = Timestamp()
-    stamp.FromDatetime(time.astimezone())
+    stamp.FromDatetime(time.astimezone(UTC))
     return stamp

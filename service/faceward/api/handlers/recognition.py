@@ -36,6 +36,7 @@ def _result(answer: Answer) -> pb.Result:
         detail=verdict.detail,
         box=wire.box_out(answer.box),
         liveness=_LIVENESS[answer.liveness],
+        badge=answer.badge or "",
     )
     if scores := verdict.scores:
         result.scores.CopyFrom(

@@ -120,4 +120,5 @@ class Recognition:
             self.learning.offer(caller, loaded, person_id, frame)
         threshold = self.calibrations.threshold(caller.name)
         self._observer(caller, loaded.record.name, outcome, threshold)
-        return answer_to(caller, outcome, frame.box)
+        badge = person_id and (question.badge or loaded.directory.badge_of(person_id))
+        return answer_to(caller, outcome, frame.box, badge)

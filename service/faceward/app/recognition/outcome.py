@@ -44,6 +44,7 @@ class Answer:
     person_id: str | None
     liveness: Liveness
     box: Box | None
+    badge: str | None  # on MATCH alone
 
 
 def outcome_of(
@@ -69,7 +70,7 @@ def outcome_of(
     return Outcome(verdict, liveness, recognised or None, barred, near_miss)
 
 
-def answer_to(caller: Caller, outcome: Outcome, box: Box | None) -> Answer:
+def answer_to(caller: Caller, outcome: Outcome, box: Box | None, badge: str | None) -> Answer:
     """A door gets no scores, which an attacker could use to refine a fake step by step.
 
     It gets no reason for NO_MATCH either, which would show who is enrolled or banned.
@@ -81,4 +82,4 @@ def answer_to(caller: Caller, outcome: Outcome, box: Box | None) -> Answer:
             if whole.decision is Decision.NO_MATCH
             else Verdict(whole.decision, None, whole.reason, whole.detail)
         )
-    return Answer(verdict, whole.person_id, outcome.liveness, box)
+    return Answer(verdict, whole.person_id, outcome.liveness, box, badge)

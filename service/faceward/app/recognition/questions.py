@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple, Self
 
-from faceward import checks, limits
+from faceward import checks
 from faceward.app.people.records import resolve_id
 from faceward.errors import Reason, invalid
-from faceward.invisible import visible
 from faceward.replica.collection import LoadedCollection
 from faceward_storage.events import EventRecord
 
@@ -42,11 +41,7 @@ class Claim:
     def of(cls, person_id: str, badge: str) -> Self:
         if bool(person_id) == bool(badge):
             raise invalid("Give either the claimed person's ID or their badge.")
-        if person_id:
-            return cls(checks.person_id(person_id), "")
-        if not (badge := visible(checks.text(badge, "badge", limits.ID_CHARACTERS))):
-            raise invalid("The badge is empty.")
-        return cls("", badge)
+        return cls(person_id and checks.person_id(person_id), badge and checks.badge(badge))
 
 
 class Question(NamedTuple):
@@ -62,7 +57,8 @@ class Question(NamedTuple):
         if claim is None:
             return cls(Method.FACE, visit_id=visit_id)
         if claim.badge:
-            return cls(Method.BADGE_AND_FACE, "", claim.badge, visit_id)
+            holder = loaded.directory.holder_of(claim.badge)
+            return cls(Method.BADGE_AND_FACE, holder or "", claim.badge, visit_id)
         return cls(Method.ID_AND_FACE, resolve_id(loaded, claim.person_id), visit_id=visit_id)
 
     @property
