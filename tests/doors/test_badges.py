@@ -8,7 +8,7 @@ from faceward.cli.output import plain
 from faceward.gallery.visit import VISIT_FRAMES
 from faceward.v1.recognition_pb2 import VerifyStreamRequest
 from tests.support import refused
-from tools.testbed.service import enroll_crowd, raw_stub, vector
+from tools.testbed.service import enroll_crowd, orl, raw_stub, vector
 from tools.testbed.web import RPC, web_client
 
 
@@ -109,3 +109,26 @@ def test_a_visit_fits_in_one_message_over_http(admin, server):
         assert post("Identify", 0).json()["reason"] == "INVALID_ARGUMENT"
         assert post("Identify", VISIT_FRAMES + 1).json()["reason"] == "LIMIT_EXCEEDED"
     assert [event.visit_id for event in admin.events(collection=admin.collection)] == ["v7"] * 3
+
+
+def test_a_form_and_the_command_verify_a_visit_by_badge(collection, server, cli):
+    admin, own, other = collection("sface"), orl()["s10"], orl()["s11"]
+    admin.enroll("s10", own[:3], badges=["0017"])
+    where = {"collection": admin.collection, "badge": "0017", "visit_id": "v"}
+
+    with web_client(server, server.admin_key) as web:
+        for photos, badge in ((own[3:5], "0017"), (other[:2], None)):
+            files = [("frame", photo.read_bytes()) for photo in photos]
+            assert web.post("/v1/verify", params=where, files=files).json()["badge"] == badge
+    run = cli(
+        "verify",
+        "--badge",
+        "0017",
+        "--collection",
+        admin.collection,
+        "--visit",
+        "--json",
+        *own[3:5],
+    )
+
+    assert (run.status, run.rows[0]["person_id"]) == (0, "s10")

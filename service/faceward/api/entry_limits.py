@@ -4,6 +4,7 @@
 """
 
 from faceward import limits
+from faceward.gallery.visit import VISIT_FRAMES
 
 ENTRIES = {
     "Algorithm1.lambdas": limits.LAMBDAS,
@@ -13,6 +14,8 @@ ENTRIES = {
     "CreateKeyRequest.groups": limits.GROUPS,
     "EnrollRequest.photos": limits.PHOTOS_PER_PERSON,
     "EnrollRequest.vectors": limits.PHOTOS_PER_PERSON,
+    "Frames.photos": VISIT_FRAMES,
+    "Frames.vectors": VISIT_FRAMES,
     "Groups.names": limits.GROUPS,
     "ListedPerson.photo_sha256": limits.PHOTOS_PER_PERSON,
     "PointOnSphere.angles": limits.DIMENSION,

@@ -71,7 +71,7 @@ class AuditTrail:
             decision=decision,
             reason=event.reason and event.reason.value,
             liveness=event.liveness.name,
-            visit_id=event.visit_id.replace("\0", "\ufffd") or None,  # PostgreSQL stores no NUL
+            visit_id=event.visit_id or None,
         )
         entry = BufferedEntry(record, collection.id, caller.role is Role.DOOR)
         if collection.keep_faces_days and self.backlog < _BUFFER_FACES:

@@ -194,7 +194,7 @@ class Frames(_message.Message):
     """The door's own label for the visit."""
     @_builtins.property
     def photos(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
-        """Picture files' bytes, in the order taken."""
+        """Up to 16 picture files' bytes, in the order taken."""
 
     @_builtins.property
     def vectors(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Vector]:

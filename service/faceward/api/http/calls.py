@@ -25,9 +25,11 @@ JSON_BYTES = limits.MESSAGE_BYTES * 4 // 3  # Pictures are in base64.
 UPLOAD_BYTES = limits.PHOTO_BYTES + 2**16  # with room for a form around the picture
 PICTURE_ROUTES = {
     "/v1/identify": ("Identify", ("collection",)),
-    "/v1/verify": ("Verify", ("collection", "person_id")),
+    "/v1/verify": ("Verify", ("collection", "person_id", "badge")),
 }
 """Each one's method, and the request's fields that it takes beside the picture."""
+VISIT_ID = "visit_id"
+"""With this parameter, the files of a form are the frames of one visit."""
 
 Answer = Callable[[Call, Request, bytes], Response]
 
@@ -69,8 +71,15 @@ def _picture_answer(name: str, parameters: tuple[str, ...]) -> Answer:
 
     def answer(call: Call, request: Request, body: bytes) -> Response:
         upload = read_upload(request.headers.get("content-type", ""), body)
-        fields = named_once([*request.query_params.multi_items(), *upload.fields], parameters)
-        result = call.handle(request_type(photo=upload.picture, **fields)).result
+        given = [*request.query_params.multi_items(), *upload.fields]
+        fields: dict[str, Any] = named_once(given, (*parameters, VISIT_ID))
+        if VISIT_ID in fields:
+            fields["visit"] = {"photos": upload.pictures, VISIT_ID: fields.pop(VISIT_ID)}
+        elif len(upload.pictures) == 1:
+            fields["photo"] = upload.pictures[0]
+        else:
+            raise invalid(f"A form has one file, or else a `{VISIT_ID}` and a visit's frames.")
+        result = call.handle(request_type(**fields)).result
         return JSONResponse({"file": upload.file_name, **Identification.of(result).as_json()})
 
     return answer

@@ -138,16 +138,17 @@ def _picture_route(schemas: _Schemas, name: str, parameters: tuple[str, ...]) ->
     }
     properties["decision"] = {**_STRING, "enum": list(Decision)}
     properties["person_id"] = {"type": ["string", "null"], "description": "Set on MATCH alone."}
-    about = {"description": f"{name}, with a picture as the body or as a form's one file."}
+    about = {"description": f"{name}, with a picture as the body, or with a form's files."}
     reply = _content({"type": "object", "properties": properties})
     picture = {"type": "string", "format": "binary"}
     form = {"type": "object", "properties": {"file": picture}}
     bodies = {"image/*": {"schema": picture}, "multipart/form-data": {"schema": form}}
     request = SERVICE.methods_by_name[name].input_type
+    visit_id = schemas.parameter(request.fields_by_name["visit"].message_type, calls.VISIT_ID)
     return {
         "post": {
             **_operation(f"{name}Picture", about, reply),
-            "parameters": [schemas.parameter(request, each) for each in parameters],
+            "parameters": [*(schemas.parameter(request, each) for each in parameters), visit_id],
             "requestBody": {"required": True, "content": bodies},
         }
     }

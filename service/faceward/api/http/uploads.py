@@ -1,4 +1,4 @@
-"""The picture in a request: the whole body, or the one file of a form."""
+"""The pictures in a request: the whole body, or the files of a form."""
 
 import io
 from collections.abc import Sequence
@@ -10,12 +10,12 @@ from python_multipart.multipart import Field, File, parse_options_header
 from faceward.errors import invalid
 
 _FORM = "multipart/form-data"
-_FORM_PARTS = 16
+_FORM_PARTS = 32
 
 
 class Upload(NamedTuple):
-    picture: bytes
-    file_name: str | None = None
+    pictures: Sequence[bytes]
+    file_name: str | None = None  # of the first
     fields: Sequence[tuple[str, str]] = ()
 
 
@@ -23,9 +23,14 @@ def _text(raw: bytes | None) -> str:
     return (raw or b"").decode(errors="replace")
 
 
+def _content(file: File) -> bytes:
+    assert isinstance(file.file_object, io.BytesIO)
+    return file.file_object.getvalue()
+
+
 def read_upload(content_type: str, body: bytes) -> Upload:
     if not content_type.lower().startswith(_FORM):
-        return Upload(body)
+        return Upload([body])
     boundary = parse_options_header(content_type)[1].get(b"boundary")
     if not boundary:
         raise invalid("The form's Content-Type has no boundary.")
@@ -40,9 +45,7 @@ def read_upload(content_type: str, body: bytes) -> Upload:
         parser.finalize()
     except ValueError:
         raise invalid("The body is not the form that its Content-Type describes.") from None
-    if len(files) != 1:
-        raise invalid(f"The form must have one whole file, and it has {len(files)}.")
-    content = files[0].file_object
-    assert isinstance(content, io.BytesIO)
+    if not files:
+        raise invalid("The form has no whole file.")
     named = [(_text(field.field_name), _text(field.value)) for field in fields]
-    return Upload(content.getvalue(), _text(files[0].file_name), named)
+    return Upload(list(map(_content, files)), _text(files[0].file_name), named)

@@ -32,7 +32,7 @@ class DoorVisit:
         claim: Claim | None = None,
     ) -> None:
         """Without a claim, the face is searched for."""
-        checks.at_most(len(visit_id), limits.ID_CHARACTERS, "characters in a visit ID")
+        checks.text(visit_id, "visit ID", limits.ID_CHARACTERS)
         self.visit_id = visit_id
         self.claim = claim
         self.frames = 0
