@@ -36,6 +36,9 @@ _LIMITS = {
     "ID_CHARACTERS": "Characters in a person's or a request's ID",
     "TEXT_CHARACTERS": "Characters in a name or a consent reference",
     "GROUPS": "Groups of a person or a key",
+    "PERIODS": "Periods in a door's hours",
+    "HOLIDAYS": "Holidays of a door",
+    "OLD_SECRETS": "Old secrets of a key that still work",
     "PAGE_SIZE": "Entries on a page",
 }
 # Field numbers of descriptor.proto, by which source locations name what they are about.

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
+from faceward.entry.hours import Hours
 from faceward.errors import FacewardError, Reason
 
 
@@ -12,6 +13,11 @@ class Role(StrEnum):
     ENROLLER = auto()
     OFFICER = auto()
     ADMIN = auto()
+
+
+class Mode(StrEnum):
+    FACE = "face"
+    BADGE_AND_FACE = "badge-and-face"
 
 
 class Permission(Enum):
@@ -24,6 +30,7 @@ class Permission(Enum):
     UPDATE_PEOPLE = "change people", Role.ENROLLER, Role.OFFICER
     BAN = "ban people or lift a ban", Role.OFFICER
     READ_EVENTS = "read events", Role.OFFICER
+    CLOSE_DOORS = "list, close or open doors", Role.OFFICER
     SIGN_IN = "use the console", Role.ENROLLER, Role.OFFICER
     DESCRIBE = "ask about itself and the API", Role.DOOR, Role.ENROLLER, Role.OFFICER
     SEE_FACES = ("see stored faces",)
@@ -50,6 +57,9 @@ class Caller:
     collections: tuple[str, ...] = ()  # empty means all
     groups: tuple[str, ...] = ()  # whose members a door admits; empty means everyone
     liveness: bool = True  # has an effect on door keys alone
+    mode: Mode = Mode.FACE
+    hours: Hours | None = None  # None means always
+    is_closed: bool = False
 
     @property
     def is_admin(self) -> bool:
@@ -63,13 +73,20 @@ class Caller:
             raise denied(f"The key {self.name} may only use: {', '.join(self.collections)}.")
 
     def may(self, permission: Permission) -> bool:
-        return self.role in permission.roles
+        return not self._obstacle(permission)
 
     def require(self, permission: Permission) -> None:
-        if not self.may(permission):
-            raise denied(f"A key with the role `{self.role}` may not {permission.action}.")
+        if obstacle := self._obstacle(permission):
+            raise denied(f"A key {obstacle} may not {permission.action}.")
+
+    def _obstacle(self, permission: Permission) -> str:
+        if self.role not in permission.roles:
+            return f"with the role `{self.role}`"
         if permission is Permission.MANAGE_KEYS and self.collections:
-            raise denied("A key that is limited to collections may not manage keys.")
+            return "that is limited to collections"
+        if permission is Permission.IDENTIFY and self.mode is not Mode.FACE:
+            return f"with the mode `{self.mode}` can only verify, and"
+        return ""
 
 
 SERVICE = Caller("", Role.ADMIN)

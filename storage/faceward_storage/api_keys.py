@@ -10,6 +10,7 @@ from faceward_storage.database import Session, Write
 
 _table = tables.api_keys
 _ROLES = ("door", "enroller", "officer", "admin")
+_YEAR_9999 = 253_370_764_800
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,9 +23,14 @@ class KeyRecord:
     revoke_time: datetime | None = None
     liveness: bool = True
     groups: list[str] = field(default_factory=list)  # empty means everyone
-    previous_digest: str | None = None
-    overlap_end_time: datetime | None = None
+    # The digests of earlier secrets, oldest first, with the POSIX time at which each ends.
+    old_secrets: dict[str, float] = field(default_factory=dict)
     revoked_by_restore: bool = False
+    hours: list[str] = field(default_factory=list)  # empty means always
+    holidays: list[str] = field(default_factory=list)
+    time_zone: str = ""
+    mode: str = "face"
+    close_time: datetime | None = None  # None while the door is open
 
 
 _CHANGED = select(*(_table.c[each.name] for each in fields(KeyRecord))).where(
@@ -39,13 +45,21 @@ def changed(session: Session, since: int) -> list[KeyRecord]:
 
 def _readable(key: KeyRecord) -> KeyRecord:
     """A key whose role or limits cannot be read counts as a revoked door key."""
-    if key.role in _ROLES and _are_names(key.collections) and _are_names(key.groups):
+    lists = key.collections, key.groups, key.hours, key.holidays
+    is_text = _are_names([key.time_zone, key.mode]) and all(map(_are_names, lists))
+    if key.role in _ROLES and is_text and _are_end_times(key.old_secrets):
         return key
     return KeyRecord(key.digest, key.name, "door", [], key.create_time, tables.UNREADABLE_TIME)
 
 
 def _are_names(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(name, str) for name in value)
+
+
+def _are_end_times(value: object) -> bool:
+    return isinstance(value, dict) and all(
+        isinstance(end, int | float) and 0 <= end < _YEAR_9999 for end in value.values()
+    )
 
 
 def last_restore_time(session: Session) -> datetime | None:

@@ -64,7 +64,8 @@ Serial = BigInteger().with_variant(Integer(), "sqlite")
 metadata = MetaData()
 
 FORMER_COLUMNS: dict[str, dict[str, TypeEngine[Any]]] = {
-    "people": {"access": JSON(none_as_null=True), "expire_time": Instant(), "staff_list": Text()}
+    "people": {"access": JSON(none_as_null=True), "expire_time": Instant(), "staff_list": Text()},
+    "api_keys": {"previous_digest": Text(), "overlap_end_time": Instant()},
 }
 """The types of columns that earlier formats had, whose databases can still be backed up."""
 
@@ -134,10 +135,13 @@ api_keys = Table(
     Column("revision", BigInteger, nullable=False),
     Column("liveness", Boolean, nullable=False, server_default=true()),
     Column("groups", JSON, nullable=False, server_default="[]"),
-    # After a rotation, the secret before this one works until the overlap ends.
-    Column("previous_digest", Text),
-    Column("overlap_end_time", Instant),
     Column("revoked_by_restore", Boolean, nullable=False, server_default=false()),
+    Column("old_secrets", JSON, nullable=False, server_default="{}"),
+    Column("hours", JSON, nullable=False, server_default="[]"),
+    Column("holidays", JSON, nullable=False, server_default="[]"),
+    Column("time_zone", Text, nullable=False, server_default=""),
+    Column("mode", Text, nullable=False, server_default="face"),
+    Column("close_time", Instant),
 )
 
 # The console's sessions, and the one-time links that start them.

@@ -20,14 +20,15 @@ from tools.testbed.web import RPC, web_client
 EVERYONE = {"GetOwnKey"}
 STAFF = {
     *("GetPerson", "ListPeople", "UpdatePerson", "GetCollection", "ListCollections"),
-    *("ListModels", "CreateSignInLink"),
+    *("ListModels", "CreateSignInLink", "ListGroups"),
 }
 ALLOWED = {
     "door": EVERYONE | {"Identify", "IdentifyStream", "Verify", "VerifyStream", "ReportScene"},
     "enroller": EVERYONE | STAFF | {"Enroll", "BatchEnroll", "Quality", "SyncPeople"},
     "officer": EVERYONE
     | STAFF
-    | {"ListEvents", "FollowEvents", "CountEvents", "GetEvent", "ListTries"},
+    | {"ListEvents", "FollowEvents", "CountEvents", "GetEvent", "ListTries"}
+    | {"ListDoors", "CloseDoors", "OpenDoors"},
     "admin": {method.name for method in SERVICE.methods},
 }
 
@@ -111,6 +112,7 @@ def test_a_limited_admin_can_touch_no_other_collection_and_no_key(server, walk, 
     }
     # These name no collection, and answer with what the key may use.
     unnamed = {
+        *("ListDoors", "CloseDoors", "OpenDoors"),
         *("GetOwnKey", "CreateSignInLink", "ListCollections", "ListModels", "ExportPerson"),
         *("CountEvents", "GetEvent", "ReviewEvent", "ReportScene"),
     }

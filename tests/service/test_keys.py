@@ -60,7 +60,9 @@ def test_both_secrets_work_during_the_overlap_and_neither_after_a_revocation(ser
     assert key_of(server, old.secret) == key_of(server, new.secret) == new.key
     left = new.key.overlap_end_time.ToDatetime(UTC) - datetime.now(UTC)
     assert timedelta(hours=23) < left <= timedelta(days=1)
-    new.key.ClearField("overlap_end_time")
+    for key in (old.key, new.key):
+        for changed in ("overlap_end_time", "old_secret_end_times", "etag"):
+            key.ClearField(changed)
     assert new.key == old.key
     admin.revoke_key(name)
     assert key_of(server, old.secret) is key_of(server, new.secret) is None

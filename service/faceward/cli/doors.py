@@ -1,4 +1,4 @@
-"""identify, verify, quality, door list and reset, and unlearn."""
+"""identify, verify, quality, door reset, and unlearn."""
 
 import argparse
 from collections.abc import Callable, Iterator
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from faceward.batch.folders import pictures_in
-from faceward.cli import door_view
+from faceward.cli import door_state, door_view
 from faceward.cli.options import Args, Commands, client_of, command, group, text
 from faceward.cli.output import FAILED, NOT_ALL, plain, progress, show, show_all
 from faceward.client import Decision, Identification
@@ -37,8 +37,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument("--reference", type=Path, metavar="FILE", help="a picture of the same size")
 
-    door = group(commands, "door", "See and reset the doors' liveness calibration.")
-    command(door, "list", list_doors)
+    door = group(commands, "door", "List, close and open doors, and see what they have learnt.")
+    door_state.register(door)
     door_view.register(door)
     command(door, "reset", reset_door).add_argument("name", type=text, metavar="KEY")
     whose = command(commands, "unlearn", unlearn, collection=True).add_mutually_exclusive_group(
@@ -129,13 +129,6 @@ def quality(args: Args) -> None:
     if measures:
         print()
         show_all(args, measures, ("name", "value", "acceptable", "advice"))
-
-
-def list_doors(args: Args) -> None:
-    """List the door keys, each with its view, its liveness threshold and what that rests on."""
-    with client_of(args) as client:
-        columns = ("name", "liveness", "view", "threshold", "people", "visits", "update_time")
-        show_all(args, map(plain, client.list_doors()), columns)
 
 
 def reset_door(args: Args) -> None:

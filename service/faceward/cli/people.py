@@ -163,7 +163,7 @@ def list_people(args: Args) -> None:
 
 
 def show_one(args: Args) -> None:
-    """Show a person and their photos."""
+    """Show a person, their photos, and which doors admit them now."""
     with client_of(args) as client:
         person = client.get_person(args.person, crops=bool(args.out))
     for photo in person.photos:
@@ -262,7 +262,14 @@ def _row(args: Args, person: people_pb2.Person) -> dict[str, Any]:
                 row[name] = _local(datetime.fromisoformat(row[name]))
         for photo in row["photos"]:
             photo["learnt"] = "learnt" if photo["learnt"] else "enrolled"
+        row["doors"] = [{"door": f"{door.door}: {_admission(door)}"} for door in person.doors]
     return row
+
+
+def _admission(door: people_pb2.Admission) -> str:
+    if not door.admits:
+        return f"no, {door.reason}"
+    return "yes, but they have no badge to show" if door.lacks_badge else "yes"
 
 
 def _local(time: datetime) -> str:

@@ -1,15 +1,37 @@
-"""The client's calls about what doors have learnt: their calibrations, and new photos."""
+"""The client's calls about doors: their state, and what they have learnt."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from faceward.client.base import Calls
+from faceward.client.details import listed
 from faceward.v1 import doors_pb2
 
 
 class DoorCalls(Calls):
     def list_doors(self) -> Iterator[doors_pb2.Door]:
-        """The working door keys, each with its liveness calibration."""
+        """The working door keys, each with its state, settings and liveness calibration."""
         return self._pages(self._stub.ListDoors, doors_pb2.ListDoorsRequest(), "doors")
+
+    def close_doors(
+        self, names: Iterable[str] = (), *, all_doors: bool = False
+    ) -> doors_pb2.CloseDoorsResponse:
+        """The reply's `skipped` names those among all doors that this key may not close."""
+        request = doors_pb2.CloseDoorsRequest(names=listed(names), all=all_doors)
+        return self._call(self._stub.CloseDoors, request)
+
+    def open_doors(
+        self, names: Iterable[str] = (), *, all_doors: bool = False, etags: Sequence[str] = ()
+    ) -> doors_pb2.OpenDoorsResponse:
+        """With an etag for each name, a door that was closed or changed since stays as it is."""
+        request = doors_pb2.OpenDoorsRequest(
+            names=listed(names), all=all_doors, etags=listed(etags)
+        )
+        return self._call(self._stub.OpenDoors, request, retry=bool(etags))
+
+    def list_groups(self) -> Iterator[doors_pb2.Group]:
+        """The groups that this collection's people are in."""
+        request = doors_pb2.ListGroupsRequest(collection=self.collection)
+        return self._pages(self._stub.ListGroups, request, "groups")
 
     def reset_door(self, name: str) -> doors_pb2.Door:
         """Forgets a door's liveness calibration, as after a change of camera."""

@@ -25,9 +25,23 @@ def refusal(rights: EntryRights | None, door: Caller | None, now: datetime) -> R
         return Reason.EXPIRED
     if terms.start_time and now < terms.start_time:
         return Reason.NOT_YET_VALID
-    if door and door.groups and _folded(door.groups).isdisjoint(_folded(terms.groups)):
+    return _door_refusal(door, terms.groups, now) if door else None
+
+
+def _door_refusal(door: Caller, groups: tuple[str, ...], now: datetime) -> Reason | None:
+    if door.is_closed:
+        return Reason.DOOR_CLOSED
+    if door.groups and _folded(door.groups).isdisjoint(_folded(groups)):
         return Reason.NOT_IN_GROUP
+    if door.hours and not door.hours.cover(_folded(groups), now):
+        return Reason.OUTSIDE_HOURS
     return None
+
+
+def refusal_of_everyone(door: Caller, now: datetime) -> Reason | None:
+    """Why the door admits nobody at this time, if it does not."""
+    named = door.hours.groups if door.hours else ()
+    return _door_refusal(door, (*door.groups, *named), now)
 
 
 def shut_out_from(rights: EntryRights) -> datetime | None:

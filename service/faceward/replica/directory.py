@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from faceward.entry import rule
 from faceward.errors import Reason
 from faceward.permissions import Caller
+from faceward.replica.groups import Groups
 from faceward_storage.entry_rights import UNRESTRICTED, EntryRights
 from faceward_storage.people import Templates
 
@@ -26,16 +27,19 @@ class Directory:
         # Those who are shut out, or will be by an end date, and from when.
         self._shut_out_from: dict[str, datetime] = {}
         self.banned: frozenset[str] = frozenset()
+        self.groups = Groups()
         # Readers fill it from the database. Each change of people starts an empty one.
         self.name_cache: dict[str, str] = {}
 
     def put(self, chunk: Templates) -> None:
         written = chunk.packed.keys()
         rights = dict.fromkeys(written, UNRESTRICTED) | chunk.rights
+        before = [self._rights[person_id] for person_id in self._rights.keys() & written]
         for person_id in chunk.damaged:
             del rights[person_id]
             self._rights.pop(person_id, None)
         self._rights.update(rights)
+        self.groups.replace(before, (rights[i] for i in chunk.rights if i in rights))
         for person_id in chunk.badges.keys() | (self._badges.keys() & written):
             self._set_badges(person_id, chunk.badges.get(person_id, ()))
         for person_id in self._shut_out_from.keys() & written:
@@ -51,6 +55,7 @@ class Directory:
     def remove(self, person_ids: Iterable[str]) -> None:
         """Call it once they have left the search."""
         removed, now = set(person_ids), time.monotonic()
+        self.groups.replace([self._rights[i] for i in removed if i in self._rights], ())
         for person_id in removed:
             self._rights.pop(person_id, None)
             self._shut_out_from.pop(person_id, None)

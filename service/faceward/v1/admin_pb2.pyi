@@ -37,7 +37,7 @@ class _RoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Role.ValueType],
     ROLE_ADMIN: _Role.ValueType  # 3
     """Does everything. If limited to collections, it cannot manage keys or read others' audit entries."""
     ROLE_OFFICER: _Role.ValueType  # 4
-    """Reads events and people, and suspends or bans people."""
+    """Reads events and people, suspends or bans people, and closes or opens doors."""
 
 class Role(_Role, metaclass=_RoleEnumTypeWrapper):
     """What an API key may do."""
@@ -51,8 +51,56 @@ ROLE_ENROLLER: Role.ValueType  # 2
 ROLE_ADMIN: Role.ValueType  # 3
 """Does everything. If limited to collections, it cannot manage keys or read others' audit entries."""
 ROLE_OFFICER: Role.ValueType  # 4
-"""Reads events and people, and suspends or bans people."""
+"""Reads events and people, suspends or bans people, and closes or opens doors."""
 Global___Role: _TypeAlias = Role  # noqa: Y015
+
+class _Mode:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Mode.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    MODE_UNSPECIFIED: _Mode.ValueType  # 0
+    """Not set."""
+    MODE_FACE: _Mode.ValueType  # 1
+    """A face is enough."""
+    MODE_BADGE_AND_FACE: _Mode.ValueType  # 2
+    """The key can only verify, so it never searches for a face."""
+
+class Mode(_Mode, metaclass=_ModeEnumTypeWrapper):
+    """What a door asks of the people who come to it."""
+
+MODE_UNSPECIFIED: Mode.ValueType  # 0
+"""Not set."""
+MODE_FACE: Mode.ValueType  # 1
+"""A face is enough."""
+MODE_BADGE_AND_FACE: Mode.ValueType  # 2
+"""The key can only verify, so it never searches for a face."""
+Global___Mode: _TypeAlias = Mode  # noqa: Y015
+
+@_typing.final
+class Lines(_message.Message):
+    """Lines of text that replace the stored ones."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def lines(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The lines. An empty list removes them all."""
+
+    def __init__(
+        self,
+        *,
+        lines: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lines", b"lines"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Lines: _TypeAlias = Lines  # noqa: Y015
 
 @_typing.final
 class Key(_message.Message):
@@ -69,6 +117,14 @@ class Key(_message.Message):
     GROUPS_FIELD_NUMBER: _builtins.int
     OVERLAP_END_TIME_FIELD_NUMBER: _builtins.int
     REINSTATABLE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    OLD_SECRET_END_TIMES_FIELD_NUMBER: _builtins.int
+    HOURS_FIELD_NUMBER: _builtins.int
+    HOLIDAYS_FIELD_NUMBER: _builtins.int
+    TIME_ZONE_FIELD_NUMBER: _builtins.int
+    MODE_FIELD_NUMBER: _builtins.int
+    EMPTY_GROUPS_FIELD_NUMBER: _builtins.int
+    PERMISSIONS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name, which the audit trail and the metrics show."""
     role: Global___Role.ValueType
@@ -77,6 +133,12 @@ class Key(_message.Message):
     """Whether the faces that a door key sends are checked for liveness."""
     reinstatable: _builtins.bool
     """Whether it is a door key that a restore revoked, which ReinstateKeys can let work again."""
+    etag: _builtins.str
+    """Changes whenever the key does. A write that names it is refused if it is out of date."""
+    time_zone: _builtins.str
+    """The zone of its hours and holidays, such as `Europe/Berlin`."""
+    mode: Global___Mode.ValueType
+    """A door's mode."""
     @_builtins.property
     def collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The collections that it may use. Empty means all."""
@@ -95,7 +157,27 @@ class Key(_message.Message):
 
     @_builtins.property
     def overlap_end_time(self) -> _timestamp_pb2.Timestamp:
-        """After a rotation, when the previous secret stops working."""
+        """After a rotation, when the last of its old secrets stops working."""
+
+    @_builtins.property
+    def old_secret_end_times(self) -> _containers.RepeatedCompositeFieldContainer[_timestamp_pb2.Timestamp]:
+        """When each of its old secrets stops working, the oldest secret first."""
+
+    @_builtins.property
+    def hours(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A door's hours, such as `staff=Mon-Fri 07:00-19:00`. Without any it is always open."""
+
+    @_builtins.property
+    def holidays(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The dates, such as `2030-12-25`, on which only hours for `Hol` count."""
+
+    @_builtins.property
+    def empty_groups(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The groups in `groups` and `hours` that nobody in its collections is in: most likely typos."""
+
+    @_builtins.property
+    def permissions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What it may do, such as `READ_EVENTS`."""
 
     def __init__(
         self,
@@ -109,10 +191,18 @@ class Key(_message.Message):
         groups: _abc.Iterable[_builtins.str] | None = ...,
         overlap_end_time: _timestamp_pb2.Timestamp | None = ...,
         reinstatable: _builtins.bool = ...,
+        etag: _builtins.str = ...,
+        old_secret_end_times: _abc.Iterable[_timestamp_pb2.Timestamp] | None = ...,
+        hours: _abc.Iterable[_builtins.str] | None = ...,
+        holidays: _abc.Iterable[_builtins.str] | None = ...,
+        time_zone: _builtins.str = ...,
+        mode: Global___Mode.ValueType = ...,
+        empty_groups: _abc.Iterable[_builtins.str] | None = ...,
+        permissions: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "overlap_end_time", b"overlap_end_time", "revoke_time", b"revoke_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "create_time", b"create_time", "groups", b"groups", "liveness", b"liveness", "name", b"name", "overlap_end_time", b"overlap_end_time", "reinstatable", b"reinstatable", "revoke_time", b"revoke_time", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "create_time", b"create_time", "empty_groups", b"empty_groups", "etag", b"etag", "groups", b"groups", "holidays", b"holidays", "hours", b"hours", "liveness", b"liveness", "mode", b"mode", "name", b"name", "old_secret_end_times", b"old_secret_end_times", "overlap_end_time", b"overlap_end_time", "permissions", b"permissions", "reinstatable", b"reinstatable", "revoke_time", b"revoke_time", "role", b"role", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -129,12 +219,20 @@ class CreateKeyRequest(_message.Message):
     COLLECTIONS_FIELD_NUMBER: _builtins.int
     LIVENESS_FIELD_NUMBER: _builtins.int
     GROUPS_FIELD_NUMBER: _builtins.int
+    HOURS_FIELD_NUMBER: _builtins.int
+    HOLIDAYS_FIELD_NUMBER: _builtins.int
+    TIME_ZONE_FIELD_NUMBER: _builtins.int
+    MODE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """A name in the form of a collection's, such as `front-door`. No working key may have it."""
     role: Global___Role.ValueType
     """Its role."""
     liveness: _builtins.bool
     """Whether a door key checks liveness. True if absent."""
+    time_zone: _builtins.str
+    """Its time zone."""
+    mode: Global___Mode.ValueType
+    """Its mode. MODE_FACE if not set."""
     @_builtins.property
     def collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The collections that it may use. Empty means all."""
@@ -142,6 +240,14 @@ class CreateKeyRequest(_message.Message):
     @_builtins.property
     def groups(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The groups whose members a door key admits. Empty means everyone."""
+
+    @_builtins.property
+    def hours(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A door's hours. They need a time zone."""
+
+    @_builtins.property
+    def holidays(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its holidays. They need hours."""
 
     def __init__(
         self,
@@ -151,10 +257,14 @@ class CreateKeyRequest(_message.Message):
         collections: _abc.Iterable[_builtins.str] | None = ...,
         liveness: _builtins.bool | None = ...,
         groups: _abc.Iterable[_builtins.str] | None = ...,
+        hours: _abc.Iterable[_builtins.str] | None = ...,
+        holidays: _abc.Iterable[_builtins.str] | None = ...,
+        time_zone: _builtins.str = ...,
+        mode: Global___Mode.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_liveness", b"_liveness", "liveness", b"liveness"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_liveness", b"_liveness", "collections", b"collections", "groups", b"groups", "liveness", b"liveness", "name", b"name", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_liveness", b"_liveness", "collections", b"collections", "groups", b"groups", "holidays", b"holidays", "hours", b"hours", "liveness", b"liveness", "mode", b"mode", "name", b"name", "role", b"role", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__liveness: _TypeAlias = _typing.Literal["liveness"]  # noqa: Y015
     _WhichOneofArgType__liveness: _TypeAlias = _typing.Literal["_liveness", b"_liveness"]  # noqa: Y015
@@ -251,16 +361,20 @@ class RevokeKeyRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     NAME_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
+    etag: _builtins.str
+    """The key's etag as it was read, if any."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -411,13 +525,32 @@ class UpdateKeyRequest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     LIVENESS_FIELD_NUMBER: _builtins.int
     GROUPS_FIELD_NUMBER: _builtins.int
+    HOURS_FIELD_NUMBER: _builtins.int
+    HOLIDAYS_FIELD_NUMBER: _builtins.int
+    TIME_ZONE_FIELD_NUMBER: _builtins.int
+    MODE_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
     liveness: _builtins.bool
     """Whether it checks liveness."""
+    time_zone: _builtins.str
+    """Its time zone."""
+    mode: Global___Mode.ValueType
+    """Its mode."""
+    etag: _builtins.str
+    """The key's etag as it was read, if any. An update that changes nothing succeeds with any."""
     @_builtins.property
     def groups(self) -> _common_pb2.Groups:
         """The groups whose members it admits."""
+
+    @_builtins.property
+    def hours(self) -> Global___Lines:
+        """Its hours."""
+
+    @_builtins.property
+    def holidays(self) -> Global___Lines:
+        """Its holidays."""
 
     def __init__(
         self,
@@ -425,14 +558,24 @@ class UpdateKeyRequest(_message.Message):
         name: _builtins.str = ...,
         liveness: _builtins.bool | None = ...,
         groups: _common_pb2.Groups | None = ...,
+        hours: Global___Lines | None = ...,
+        holidays: Global___Lines | None = ...,
+        time_zone: _builtins.str | None = ...,
+        mode: Global___Mode.ValueType = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_liveness", b"_liveness", "groups", b"groups", "liveness", b"liveness"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_liveness", b"_liveness", "_time_zone", b"_time_zone", "groups", b"groups", "holidays", b"holidays", "hours", b"hours", "liveness", b"liveness", "time_zone", b"time_zone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_liveness", b"_liveness", "groups", b"groups", "liveness", b"liveness", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_liveness", b"_liveness", "_time_zone", b"_time_zone", "etag", b"etag", "groups", b"groups", "holidays", b"holidays", "hours", b"hours", "liveness", b"liveness", "mode", b"mode", "name", b"name", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__liveness: _TypeAlias = _typing.Literal["liveness"]  # noqa: Y015
     _WhichOneofArgType__liveness: _TypeAlias = _typing.Literal["_liveness", b"_liveness"]  # noqa: Y015
+    _WhichOneofReturnType__time_zone: _TypeAlias = _typing.Literal["time_zone"]  # noqa: Y015
+    _WhichOneofArgType__time_zone: _TypeAlias = _typing.Literal["_time_zone", b"_time_zone"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__liveness) -> _WhichOneofReturnType__liveness | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__time_zone) -> _WhichOneofReturnType__time_zone | None: ...
 
 Global___UpdateKeyRequest: _TypeAlias = UpdateKeyRequest  # noqa: Y015
 
@@ -468,21 +611,27 @@ class RotateKeyRequest(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     OVERLAP_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
+    etag: _builtins.str
+    """The key's etag as it was read, if any."""
     @_builtins.property
     def overlap(self) -> _duration_pb2.Duration:
-        """How long the previous secret goes on working. A day if absent, and at most 90 days."""
+        """How long the present secret goes on working: a day if absent, and at most 90 days. Older
+        secrets keep the time that they were given, but zero ends them all at once.
+        """
 
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         overlap: _duration_pb2.Duration | None = ...,
+        etag: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["overlap", b"overlap"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "overlap", b"overlap"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "name", b"name", "overlap", b"overlap"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

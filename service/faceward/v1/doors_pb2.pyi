@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from faceward.v1 import admin_pb2 as _admin_pb2
 from faceward.v1 import views_pb2 as _views_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -22,7 +23,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Door(_message.Message):
-    """A door key's liveness calibration."""
+    """A door key's state, settings and liveness calibration."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -35,6 +36,20 @@ class Door(_message.Message):
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
     VIEW_FIELD_NUMBER: _builtins.int
     NIGHT_THRESHOLD_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    COLLECTIONS_FIELD_NUMBER: _builtins.int
+    MISSING_COLLECTIONS_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    HOURS_FIELD_NUMBER: _builtins.int
+    HOLIDAYS_FIELD_NUMBER: _builtins.int
+    TIME_ZONE_FIELD_NUMBER: _builtins.int
+    MODE_FIELD_NUMBER: _builtins.int
+    EMPTY_GROUPS_FIELD_NUMBER: _builtins.int
+    CLOSED_FIELD_NUMBER: _builtins.int
+    CLOSE_TIME_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    MAY_CLOSE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The key's name."""
     liveness: _builtins.bool
@@ -51,9 +66,51 @@ class Door(_message.Message):
     """What it knows of its camera's background."""
     night_threshold: _builtins.float
     """The threshold for frames without colour, as a camera gives at night."""
+    etag: _builtins.str
+    """Its key's etag."""
+    time_zone: _builtins.str
+    """Its time zone."""
+    mode: _admin_pb2.Mode.ValueType
+    """Its mode."""
+    closed: _builtins.bool
+    """Whether it is closed, by hand or by a `problem`."""
+    reason: _builtins.str
+    """Why it admits nobody now: DOOR_CLOSED or OUTSIDE_HOURS. Empty if it admits someone."""
+    problem: _builtins.str
+    """Why its stored settings cannot be read, if they cannot."""
+    may_close: _builtins.bool
+    """Whether the caller may close and open it: a key may if it can use all of the door's collections."""
     @_builtins.property
     def update_time(self) -> _timestamp_pb2.Timestamp:
         """When the calibration last changed."""
+
+    @_builtins.property
+    def collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its key's collections, of those that the caller may use. Empty means all."""
+
+    @_builtins.property
+    def missing_collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of them that do not exist, so that its calls fail."""
+
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The groups whose members it admits. Empty means everyone."""
+
+    @_builtins.property
+    def hours(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its hours. Without any it is always open."""
+
+    @_builtins.property
+    def holidays(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its holidays."""
+
+    @_builtins.property
+    def empty_groups(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The groups in `groups` and `hours` that nobody is in."""
+
+    @_builtins.property
+    def close_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was last closed by hand. Absent once it is opened."""
 
     def __init__(
         self,
@@ -67,14 +124,234 @@ class Door(_message.Message):
         update_time: _timestamp_pb2.Timestamp | None = ...,
         view: _views_pb2.ViewState.ValueType = ...,
         night_threshold: _builtins.float = ...,
+        etag: _builtins.str = ...,
+        collections: _abc.Iterable[_builtins.str] | None = ...,
+        missing_collections: _abc.Iterable[_builtins.str] | None = ...,
+        groups: _abc.Iterable[_builtins.str] | None = ...,
+        hours: _abc.Iterable[_builtins.str] | None = ...,
+        holidays: _abc.Iterable[_builtins.str] | None = ...,
+        time_zone: _builtins.str = ...,
+        mode: _admin_pb2.Mode.ValueType = ...,
+        empty_groups: _abc.Iterable[_builtins.str] | None = ...,
+        closed: _builtins.bool = ...,
+        close_time: _timestamp_pb2.Timestamp | None = ...,
+        reason: _builtins.str = ...,
+        problem: _builtins.str = ...,
+        may_close: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["update_time", b"update_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["close_time", b"close_time", "update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["floor", b"floor", "liveness", b"liveness", "name", b"name", "night_threshold", b"night_threshold", "people", b"people", "threshold", b"threshold", "update_time", b"update_time", "view", b"view", "visits", b"visits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["close_time", b"close_time", "closed", b"closed", "collections", b"collections", "empty_groups", b"empty_groups", "etag", b"etag", "floor", b"floor", "groups", b"groups", "holidays", b"holidays", "hours", b"hours", "liveness", b"liveness", "may_close", b"may_close", "missing_collections", b"missing_collections", "mode", b"mode", "name", b"name", "night_threshold", b"night_threshold", "people", b"people", "problem", b"problem", "reason", b"reason", "threshold", b"threshold", "time_zone", b"time_zone", "update_time", b"update_time", "view", b"view", "visits", b"visits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Door: _TypeAlias = Door  # noqa: Y015
+
+@_typing.final
+class CloseDoorsRequest(_message.Message):
+    """Names doors to close."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAMES_FIELD_NUMBER: _builtins.int
+    ALL_FIELD_NUMBER: _builtins.int
+    all: _builtins.bool
+    """Every door, in place of names."""
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their keys' names."""
+
+    def __init__(
+        self,
+        *,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+        all: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all", b"all", "names", b"names"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CloseDoorsRequest: _TypeAlias = CloseDoorsRequest  # noqa: Y015
+
+@_typing.final
+class CloseDoorsResponse(_message.Message):
+    """Lists the closed doors."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DOORS_FIELD_NUMBER: _builtins.int
+    SKIPPED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def doors(self) -> _containers.RepeatedCompositeFieldContainer[Global___Door]:
+        """The doors, without what they have learnt."""
+
+    @_builtins.property
+    def skipped(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """With `all`: the doors of the caller's collections that it may not close."""
+
+    def __init__(
+        self,
+        *,
+        doors: _abc.Iterable[Global___Door] | None = ...,
+        skipped: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["doors", b"doors", "skipped", b"skipped"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CloseDoorsResponse: _TypeAlias = CloseDoorsResponse  # noqa: Y015
+
+@_typing.final
+class OpenDoorsRequest(_message.Message):
+    """Names doors to open."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAMES_FIELD_NUMBER: _builtins.int
+    ALL_FIELD_NUMBER: _builtins.int
+    ETAGS_FIELD_NUMBER: _builtins.int
+    all: _builtins.bool
+    """Every door, in place of names."""
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their keys' names."""
+
+    @_builtins.property
+    def etags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """None, or each named door's etag as it was read. An open door succeeds with any."""
+
+    def __init__(
+        self,
+        *,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+        all: _builtins.bool = ...,
+        etags: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all", b"all", "etags", b"etags", "names", b"names"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OpenDoorsRequest: _TypeAlias = OpenDoorsRequest  # noqa: Y015
+
+@_typing.final
+class OpenDoorsResponse(_message.Message):
+    """Lists the opened doors."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DOORS_FIELD_NUMBER: _builtins.int
+    SKIPPED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def doors(self) -> _containers.RepeatedCompositeFieldContainer[Global___Door]:
+        """The doors, without what they have learnt."""
+
+    @_builtins.property
+    def skipped(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """With `all`: the doors of the caller's collections that it may not open."""
+
+    def __init__(
+        self,
+        *,
+        doors: _abc.Iterable[Global___Door] | None = ...,
+        skipped: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["doors", b"doors", "skipped", b"skipped"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OpenDoorsResponse: _TypeAlias = OpenDoorsResponse  # noqa: Y015
+
+@_typing.final
+class Group(_message.Message):
+    """A group that somebody is in."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PEOPLE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name. Case does not tell groups apart."""
+    people: _builtins.int
+    """How many people are in it."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        people: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "people", b"people"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Group: _TypeAlias = Group  # noqa: Y015
+
+@_typing.final
+class ListGroupsRequest(_message.Message):
+    """Asks for a page of a collection's groups."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """The collection."""
+    page_size: _builtins.int
+    """At most this many: 100 if zero, and never more than 1,000."""
+    page_token: _builtins.str
+    """The `next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListGroupsRequest: _TypeAlias = ListGroupsRequest  # noqa: Y015
+
+@_typing.final
+class ListGroupsResponse(_message.Message):
+    """A page of groups."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GROUPS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___Group]:
+        """The groups."""
+
+    def __init__(
+        self,
+        *,
+        groups: _abc.Iterable[Global___Group] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["groups", b"groups", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListGroupsResponse: _TypeAlias = ListGroupsResponse  # noqa: Y015
 
 @_typing.final
 class ListDoorsRequest(_message.Message):

@@ -310,6 +310,7 @@ class Person(_message.Message):
     LISTINGS_FIELD_NUMBER: _builtins.int
     ADMITTED_IN_FIELD_NUMBER: _builtins.int
     SHUT_OUT_IN_FIELD_NUMBER: _builtins.int
+    DOORS_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Their ID."""
     name: _builtins.str
@@ -402,6 +403,10 @@ class Person(_message.Message):
     def shut_out_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Those in which it is."""
 
+    @_builtins.property
+    def doors(self) -> _containers.RepeatedCompositeFieldContainer[Global___Admission]:
+        """Whether each door that can use their collection admits them now. GetPerson alone fills this."""
+
     def __init__(
         self,
         *,
@@ -432,16 +437,51 @@ class Person(_message.Message):
         listings: _abc.Iterable[Global___Listing] | None = ...,
         admitted_in: _abc.Iterable[_builtins.str] | None = ...,
         shut_out_in: _abc.Iterable[_builtins.str] | None = ...,
+        doors: _abc.Iterable[Global___Admission] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "create_time", b"create_time", "expire_time", b"expire_time", "last_seen_time", b"last_seen_time", "purge_time", b"purge_time", "radius", b"radius", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "admitted_in", b"admitted_in", "also_in", b"also_in", "badges", b"badges", "barred_causes", b"barred_causes", "barred_reason", b"barred_reason", "consent", b"consent", "create_time", b"create_time", "etag", b"etag", "expire_time", b"expire_time", "groups", b"groups", "lambdas", b"lambdas", "last_seen_time", b"last_seen_time", "listings", b"listings", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "purge_time", b"purge_time", "radius", b"radius", "recent_matches", b"recent_matches", "recent_misses", b"recent_misses", "shut_out_in", b"shut_out_in", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "suspension", b"suspension", "suspensions", b"suspensions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "admitted_in", b"admitted_in", "also_in", b"also_in", "badges", b"badges", "barred_causes", b"barred_causes", "barred_reason", b"barred_reason", "consent", b"consent", "create_time", b"create_time", "doors", b"doors", "etag", b"etag", "expire_time", b"expire_time", "groups", b"groups", "lambdas", b"lambdas", "last_seen_time", b"last_seen_time", "listings", b"listings", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "purge_time", b"purge_time", "radius", b"radius", "recent_matches", b"recent_matches", "recent_misses", b"recent_misses", "shut_out_in", b"shut_out_in", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "suspension", b"suspension", "suspensions", b"suspensions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__radius: _TypeAlias = _typing.Literal["radius"]  # noqa: Y015
     _WhichOneofArgType__radius: _TypeAlias = _typing.Literal["_radius", b"_radius"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__radius) -> _WhichOneofReturnType__radius | None: ...
 
 Global___Person: _TypeAlias = Person  # noqa: Y015
+
+@_typing.final
+class Admission(_message.Message):
+    """What a door would do now, if it recognised a person."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DOOR_FIELD_NUMBER: _builtins.int
+    ADMITS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    LACKS_BADGE_FIELD_NUMBER: _builtins.int
+    door: _builtins.str
+    """The door key's name."""
+    admits: _builtins.bool
+    """Whether it would admit them."""
+    reason: _builtins.str
+    """Why not, such as OUTSIDE_HOURS."""
+    lacks_badge: _builtins.bool
+    """Whether its mode is badge and face, and they have no badge to show."""
+    def __init__(
+        self,
+        *,
+        door: _builtins.str = ...,
+        admits: _builtins.bool = ...,
+        reason: _builtins.str = ...,
+        lacks_badge: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["admits", b"admits", "door", b"door", "lacks_badge", b"lacks_badge", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Admission: _TypeAlias = Admission  # noqa: Y015
 
 @_typing.final
 class GetPersonRequest(_message.Message):

@@ -112,6 +112,11 @@ class FacewardServiceStub:
                 request_serializer=faceward_dot_v1_dot_people__pb2.ListPeopleRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_people__pb2.ListPeopleResponse.FromString,
                 _registered_method=True)
+        self.ListGroups = channel.unary_unary(
+                '/faceward.v1.FacewardService/ListGroups',
+                request_serializer=faceward_dot_v1_dot_doors__pb2.ListGroupsRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_doors__pb2.ListGroupsResponse.FromString,
+                _registered_method=True)
         self.UpdatePerson = channel.unary_unary(
                 '/faceward.v1.FacewardService/UpdatePerson',
                 request_serializer=faceward_dot_v1_dot_people__pb2.UpdatePersonRequest.SerializeToString,
@@ -226,6 +231,16 @@ class FacewardServiceStub:
                 '/faceward.v1.FacewardService/ListDoors',
                 request_serializer=faceward_dot_v1_dot_doors__pb2.ListDoorsRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_doors__pb2.ListDoorsResponse.FromString,
+                _registered_method=True)
+        self.CloseDoors = channel.unary_unary(
+                '/faceward.v1.FacewardService/CloseDoors',
+                request_serializer=faceward_dot_v1_dot_doors__pb2.CloseDoorsRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_doors__pb2.CloseDoorsResponse.FromString,
+                _registered_method=True)
+        self.OpenDoors = channel.unary_unary(
+                '/faceward.v1.FacewardService/OpenDoors',
+                request_serializer=faceward_dot_v1_dot_doors__pb2.OpenDoorsRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_doors__pb2.OpenDoorsResponse.FromString,
                 _registered_method=True)
         self.ResetDoor = channel.unary_unary(
                 '/faceward.v1.FacewardService/ResetDoor',
@@ -372,6 +387,13 @@ class FacewardServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListGroups(self, request, context):
+        """Lists the groups that a collection's people are in, in the order of their names.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def UpdatePerson(self, request, context):
         """Changes a person's name, consent reference or expiry.
         """
@@ -492,7 +514,7 @@ class FacewardServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdateKey(self, request, context):
-        """Changes a door key's liveness check or groups.
+        """Changes a door key's settings.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -527,7 +549,21 @@ class FacewardServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListDoors(self, request, context):
-        """Lists the door keys with their liveness calibration, in the order of their names.
+        """Lists the doors that can use a collection of the caller's, in the order of their names.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CloseDoors(self, request, context):
+        """Closes doors to everyone: here at once, on other replicas within a second.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def OpenDoors(self, request, context):
+        """Lets closed doors admit people again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -666,6 +702,11 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     request_deserializer=faceward_dot_v1_dot_people__pb2.ListPeopleRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_people__pb2.ListPeopleResponse.SerializeToString,
             ),
+            'ListGroups': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListGroups,
+                    request_deserializer=faceward_dot_v1_dot_doors__pb2.ListGroupsRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_doors__pb2.ListGroupsResponse.SerializeToString,
+            ),
             'UpdatePerson': grpc.unary_unary_rpc_method_handler(
                     servicer.UpdatePerson,
                     request_deserializer=faceward_dot_v1_dot_people__pb2.UpdatePersonRequest.FromString,
@@ -780,6 +821,16 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     servicer.ListDoors,
                     request_deserializer=faceward_dot_v1_dot_doors__pb2.ListDoorsRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_doors__pb2.ListDoorsResponse.SerializeToString,
+            ),
+            'CloseDoors': grpc.unary_unary_rpc_method_handler(
+                    servicer.CloseDoors,
+                    request_deserializer=faceward_dot_v1_dot_doors__pb2.CloseDoorsRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_doors__pb2.CloseDoorsResponse.SerializeToString,
+            ),
+            'OpenDoors': grpc.unary_unary_rpc_method_handler(
+                    servicer.OpenDoors,
+                    request_deserializer=faceward_dot_v1_dot_doors__pb2.OpenDoorsRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_doors__pb2.OpenDoorsResponse.SerializeToString,
             ),
             'ResetDoor': grpc.unary_unary_rpc_method_handler(
                     servicer.ResetDoor,
@@ -1162,6 +1213,33 @@ class FacewardService:
             '/faceward.v1.FacewardService/ListPeople',
             faceward_dot_v1_dot_people__pb2.ListPeopleRequest.SerializeToString,
             faceward_dot_v1_dot_people__pb2.ListPeopleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListGroups(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/ListGroups',
+            faceward_dot_v1_dot_doors__pb2.ListGroupsRequest.SerializeToString,
+            faceward_dot_v1_dot_doors__pb2.ListGroupsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -1783,6 +1861,60 @@ class FacewardService:
             '/faceward.v1.FacewardService/ListDoors',
             faceward_dot_v1_dot_doors__pb2.ListDoorsRequest.SerializeToString,
             faceward_dot_v1_dot_doors__pb2.ListDoorsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CloseDoors(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/CloseDoors',
+            faceward_dot_v1_dot_doors__pb2.CloseDoorsRequest.SerializeToString,
+            faceward_dot_v1_dot_doors__pb2.CloseDoorsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def OpenDoors(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/OpenDoors',
+            faceward_dot_v1_dot_doors__pb2.OpenDoorsRequest.SerializeToString,
+            faceward_dot_v1_dot_doors__pb2.OpenDoorsResponse.FromString,
             options,
             channel_credentials,
             insecure,

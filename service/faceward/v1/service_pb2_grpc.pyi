@@ -58,6 +58,8 @@ class FacewardServiceStub:
     """Gets a person and the list of their photos."""
     ListPeople: _grpc.UnaryUnaryMultiCallable[_people_pb2.ListPeopleRequest, _people_pb2.ListPeopleResponse]
     """Lists people in the order of their IDs."""
+    ListGroups: _grpc.UnaryUnaryMultiCallable[_doors_pb2.ListGroupsRequest, _doors_pb2.ListGroupsResponse]
+    """Lists the groups that a collection's people are in, in the order of their names."""
     UpdatePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.UpdatePersonRequest, _people_pb2.UpdatePersonResponse]
     """Changes a person's name, consent reference or expiry."""
     DeletePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.DeletePersonRequest, _people_pb2.DeletePersonResponse]
@@ -93,7 +95,7 @@ class FacewardServiceStub:
     RevokeKey: _grpc.UnaryUnaryMultiCallable[_admin_pb2.RevokeKeyRequest, _admin_pb2.RevokeKeyResponse]
     """Revokes an API key: here at once, on other replicas within a second."""
     UpdateKey: _grpc.UnaryUnaryMultiCallable[_admin_pb2.UpdateKeyRequest, _admin_pb2.UpdateKeyResponse]
-    """Changes a door key's liveness check or groups."""
+    """Changes a door key's settings."""
     RotateKey: _grpc.UnaryUnaryMultiCallable[_admin_pb2.RotateKeyRequest, _admin_pb2.RotateKeyResponse]
     """Gives a key a new secret, under the same name, settings and history."""
     ReinstateKeys: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ReinstateKeysRequest, _admin_pb2.ReinstateKeysResponse]
@@ -103,7 +105,11 @@ class FacewardServiceStub:
     CreateSignInLink: _grpc.UnaryUnaryMultiCallable[_sessions_pb2.CreateSignInLinkRequest, _sessions_pb2.CreateSignInLinkResponse]
     """Makes a link that signs a browser in to the console, once."""
     ListDoors: _grpc.UnaryUnaryMultiCallable[_doors_pb2.ListDoorsRequest, _doors_pb2.ListDoorsResponse]
-    """Lists the door keys with their liveness calibration, in the order of their names."""
+    """Lists the doors that can use a collection of the caller's, in the order of their names."""
+    CloseDoors: _grpc.UnaryUnaryMultiCallable[_doors_pb2.CloseDoorsRequest, _doors_pb2.CloseDoorsResponse]
+    """Closes doors to everyone: here at once, on other replicas within a second."""
+    OpenDoors: _grpc.UnaryUnaryMultiCallable[_doors_pb2.OpenDoorsRequest, _doors_pb2.OpenDoorsResponse]
+    """Lets closed doors admit people again."""
     ResetDoor: _grpc.UnaryUnaryMultiCallable[_doors_pb2.ResetDoorRequest, _doors_pb2.ResetDoorResponse]
     """Forgets a door's view and liveness calibration, as after a change of camera."""
     GetDoorView: _grpc.UnaryUnaryMultiCallable[_views_pb2.GetDoorViewRequest, _views_pb2.GetDoorViewResponse]
@@ -229,6 +235,14 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _people_pb2.ListPeopleResponse:
         """Lists people in the order of their IDs."""
+
+    @_abc_1.abstractmethod
+    def ListGroups(
+        self,
+        request: _doors_pb2.ListGroupsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _doors_pb2.ListGroupsResponse:
+        """Lists the groups that a collection's people are in, in the order of their names."""
 
     @_abc_1.abstractmethod
     def UpdatePerson(
@@ -372,7 +386,7 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _admin_pb2.UpdateKeyRequest,
         context: _grpc.ServicerContext,
     ) -> _admin_pb2.UpdateKeyResponse:
-        """Changes a door key's liveness check or groups."""
+        """Changes a door key's settings."""
 
     @_abc_1.abstractmethod
     def RotateKey(
@@ -412,7 +426,23 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _doors_pb2.ListDoorsRequest,
         context: _grpc.ServicerContext,
     ) -> _doors_pb2.ListDoorsResponse:
-        """Lists the door keys with their liveness calibration, in the order of their names."""
+        """Lists the doors that can use a collection of the caller's, in the order of their names."""
+
+    @_abc_1.abstractmethod
+    def CloseDoors(
+        self,
+        request: _doors_pb2.CloseDoorsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _doors_pb2.CloseDoorsResponse:
+        """Closes doors to everyone: here at once, on other replicas within a second."""
+
+    @_abc_1.abstractmethod
+    def OpenDoors(
+        self,
+        request: _doors_pb2.OpenDoorsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _doors_pb2.OpenDoorsResponse:
+        """Lets closed doors admit people again."""
 
     @_abc_1.abstractmethod
     def ResetDoor(

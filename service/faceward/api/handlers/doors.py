@@ -2,6 +2,7 @@
 
 from faceward.api.call import Call
 from faceward.api.handlers import wire
+from faceward.api.handlers.door_state import state_out
 from faceward.api.methods import rpc
 from faceward.app.admin import doors
 from faceward.app.paging import Page
@@ -10,11 +11,10 @@ from faceward.v1 import doors_pb2 as pb
 from faceward.vision.liveness_calibration import FLOOR
 
 
-def _door(door: doors.Door) -> pb.Door:
+def _door(door: doors.Door, call: Call) -> pb.Door:
     calibration = door.state.calibration
     return pb.Door(
-        name=door.key.name,
-        liveness=door.key.liveness,
+        **state_out(call.service.replica, call.caller, door.key),
         threshold=calibration.threshold,
         floor=FLOOR,
         visits=len(calibration.live),
@@ -23,18 +23,18 @@ def _door(door: doors.Door) -> pb.Door:
     )
 
 
-@rpc("ListDoors", Permission.MANAGE_KEYS)
+@rpc("ListDoors", Permission.CLOSE_DOORS)
 def list_doors(request: pb.ListDoorsRequest, call: Call) -> pb.ListDoorsResponse:
     service, asked = call.service, Page.asked(request.page_size, request.page_token)
     found, token = doors.page(service.replica, service.recognition.calibrations, call.caller, asked)
-    return pb.ListDoorsResponse(doors=map(_door, found), next_page_token=token)
+    return pb.ListDoorsResponse(doors=[_door(door, call) for door in found], next_page_token=token)
 
 
 @rpc("ResetDoor", Permission.MANAGE_KEYS)
 def reset_door(request: pb.ResetDoorRequest, call: Call) -> pb.ResetDoorResponse:
     service = call.service
     door = doors.reset(service.replica, service.recognition.calibrations, call.caller, request.name)
-    return pb.ResetDoorResponse(door=_door(door))
+    return pb.ResetDoorResponse(door=_door(door, call))
 
 
 @rpc("DeleteLearntPhotos", Permission.ERASE)

@@ -7,7 +7,7 @@ from faceward.api.handlers import wire
 from faceward.api.handlers.details import details_in, details_out
 from faceward.api.methods import rpc
 from faceward.app.paging import Page
-from faceward.app.people import erasure, listing, update
+from faceward.app.people import doors, erasure, listing, update
 from faceward.app.people.copies import Elsewhere
 from faceward.permissions import Permission
 from faceward.replica import codec
@@ -58,7 +58,17 @@ def get(request: pb.GetPersonRequest, call: Call) -> pb.GetPersonResponse:
         request.person_id,
         crops=request.include_crops,
     )
-    return pb.GetPersonResponse(person=person_out(*listed, photos, elsewhere))
+    person = person_out(*listed, photos, elsewhere)
+    for each in doors.admissions(
+        call.service.replica, call.caller, request.collection, listed.record
+    ):
+        person.doors.add(
+            door=each.door,
+            admits=each.refusal is None,
+            reason=each.refusal,
+            lacks_badge=each.lacks_badge,
+        )
+    return pb.GetPersonResponse(person=person)
 
 
 @rpc("ListPeople", Permission.READ_PEOPLE)

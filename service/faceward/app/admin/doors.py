@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from faceward import checks
 from faceward.app import audit
+from faceward.app.admin.closing import doors_of
 from faceward.app.paging import Page
 from faceward.app.recognition.calibrations import DoorCalibrations, DoorState
 from faceward.errors import FacewardError, Reason
-from faceward.permissions import Caller, Permission, Role
+from faceward.permissions import Caller, Permission
 from faceward.replica.replica import Replica
 from faceward_storage import doors
 from faceward_storage.api_keys import KeyRecord
@@ -23,22 +24,18 @@ class Door(NamedTuple):
 def page(
     replica: Replica, calibrations: DoorCalibrations, caller: Caller, page: Page
 ) -> tuple[list[Door], str]:
-    caller.require(Permission.MANAGE_KEYS)
+    caller.require(Permission.CLOSE_DOORS)
     with contextlib.suppress(StorageError):  # On a full disk, this shows what is in force here.
         calibrations.sync()
-    keys, token = page.of(_door_keys(replica).values(), lambda key: key.name)
+    keys, token = page.of(doors_of(replica, caller).values(), lambda key: key.name)
     return [Door(key, calibrations.state(key.name)) for key in keys], token
 
 
 def reset(replica: Replica, calibrations: DoorCalibrations, caller: Caller, name: str) -> Door:
     caller.require(Permission.MANAGE_KEYS)
     with calibrations.forgetting(checks.name(name, "key")), replica.write() as write:
-        if (key := _door_keys(replica).get(name)) is None:
+        if (key := doors_of(replica, caller).get(name)) is None:
             raise FacewardError(Reason.KEY_NOT_FOUND, f"No working door key is named {name}.")
         doors.forget(write, name)
         audit.record(write, caller, "reset_door", outcome=name)
     return Door(key, calibrations.state(name))
-
-
-def _door_keys(replica: Replica) -> dict[str, KeyRecord]:
-    return {name: key for name, key in replica.keys.records.items() if key.role == Role.DOOR}

@@ -2,12 +2,13 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import timedelta
+from dataclasses import astuple, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from faceward import checks, limits, permissions
-from faceward.app import audit
+from faceward.app import audit, etags
+from faceward.app.admin.door_settings import UNCHANGED, DoorSettings, described
 from faceward.app.paging import Page
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.permissions import SERVICE, Caller, Permission, Role
@@ -45,9 +46,7 @@ def create(
     name: str,
     role: Role,
     collections: Sequence[str],
-    *,
-    liveness: bool | None = None,
-    groups: Sequence[str] = (),
+    settings: DoorSettings = UNCHANGED,
 ) -> tuple[KeyRecord, str]:
     """The key and its secret."""
     caller.require(Permission.MANAGE_KEYS)
@@ -59,9 +58,13 @@ def create(
         if name in _working(write):
             raise FacewardError(Reason.KEY_EXISTS, f"A working key is already named {name}.")
         key = KeyRecord(permissions.digest(secret), name, role.value, scope, write.now)
-        key = _with_settings(key, liveness, groups)
+        key = settings.applied_to(key)
         _add(write, caller, key)
     return key, secret
+
+
+def etag(key: KeyRecord) -> str:
+    return etags.etag_of(astuple(key))
 
 
 def own(replica: Replica, caller: Caller) -> KeyRecord:
@@ -79,22 +82,26 @@ def page(replica: Replica, caller: Caller, page: Page) -> tuple[list[KeyRecord],
 
 
 def update(
-    replica: Replica, caller: Caller, name: str, liveness: bool | None, groups: Sequence[str] | None
+    replica: Replica, caller: Caller, name: str, settings: DoorSettings, expected: str = ""
 ) -> KeyRecord:
-    """None leaves a setting as it is."""
+    """One that changes nothing succeeds with any etag, as a repeat after a lost reply must."""
     caller.require(Permission.MANAGE_KEYS)
     with replica.write() as write:
         old = _find(write, name)
-        key = _with_settings(old, liveness, groups)
-        api_keys.replace(write, old, key)
-        audit.record(write, caller, "update_key", outcome=_described(key))
+        if (key := settings.applied_to(old)) != old:
+            require_etag(old, expected)
+            api_keys.replace(write, old, key)
+            audit.record(write, caller, "update_key", outcome=described(key))
     return key
 
 
 def rotate(
-    replica: Replica, caller: Caller, name: str, overlap: timedelta | None
+    replica: Replica, caller: Caller, name: str, overlap: timedelta | None, expected: str = ""
 ) -> tuple[KeyRecord, str]:
-    """The key and its new secret. The secret that this replaces works until the overlap ends."""
+    """The key and its new secret. The secret that this replaces works until the overlap ends.
+
+    Older secrets keep their own ends, since one of them may be the one that is at the door.
+    """
     caller.require(Permission.MANAGE_KEYS)
     overlap = DEFAULT_OVERLAP if overlap is None else overlap
     if not timedelta() <= overlap <= LONGEST_OVERLAP:
@@ -102,22 +109,22 @@ def rotate(
     secret = _new_secret()
     with replica.write() as write:
         old = _find(write, name)
-        key = replace(
-            old,
-            digest=permissions.digest(secret),
-            previous_digest=old.digest if overlap else None,
-            overlap_end_time=write.now + overlap,
-        )
+        require_etag(old, expected)
+        old_secrets = _overlapping(old, write.now, overlap) if overlap else {}
+        key = replace(old, digest=permissions.digest(secret), old_secrets=old_secrets)
         api_keys.replace(write, old, key)
         audit.record(write, caller, "rotate_key", outcome=f"{name} (overlap {overlap})")
     return key, secret
 
 
-def revoke(replica: Replica, caller: Caller, name: str) -> KeyRecord:
-    """A door key that a restore revoked can be revoked too, so that it is never reinstated."""
+def revoke(replica: Replica, caller: Caller, name: str, expected: str = "") -> KeyRecord:
+    """Safe to repeat. A door key that a restore revoked can then never be reinstated."""
     caller.require(Permission.MANAGE_KEYS)
     with replica.write() as write:
-        key = _reinstatable(write).get(name) or _find(write, name)
+        key = _working(write).get(name) or _reinstatable(write).get(name)
+        if key is None:
+            return _last_revoked(write, name)
+        require_etag(key, expected)
         if not any(_is_full_admin(each) for each in _working(write).values() if each != key):
             message = f"{name} is the last admin key. Create another before you revoke it."
             raise FacewardError(Reason.LAST_ADMIN_KEY, message)
@@ -149,6 +156,29 @@ def can_be_reinstated(key: KeyRecord) -> bool:
     return key.revoked_by_restore and key.role == Role.DOOR
 
 
+def require_etag(key: KeyRecord, expected: str) -> None:
+    etags.require(expected, etag(key), f"the key {key.name}")
+
+
+def _overlapping(key: KeyRecord, now: datetime, overlap: timedelta) -> dict[str, float]:
+    """The key's old secrets that still work, and its present one."""
+    working = {digest: end for digest, end in key.old_secrets.items() if end > now.timestamp()}
+    if len(working) >= limits.OLD_SECRETS:
+        message = (
+            f"{key.name} has {len(working)} old secrets that still work, which is the limit. "
+            "Wait until one has ended, or end them all with an overlap of 0."
+        )
+        raise FacewardError(Reason.LIMIT_EXCEEDED, message)
+    return working | {key.digest: (now + overlap).timestamp()}
+
+
+def _last_revoked(session: Session, name: str) -> KeyRecord:
+    checks.name(name, "key")
+    if named := [key for key in api_keys.changed(session, 0) if key.name == name]:
+        return max(named, key=lambda key: key.create_time)
+    raise FacewardError(Reason.KEY_NOT_FOUND, f"No key is named {name}.")
+
+
 def _working(session: Session) -> dict[str, KeyRecord]:
     return {key.name: key for key in api_keys.changed(session, 0) if key.revoke_time is None}
 
@@ -171,33 +201,9 @@ def _new_secret() -> str:
     return "fw_" + secrets.token_urlsafe(32)
 
 
-def _with_settings(
-    key: KeyRecord, liveness: bool | None, groups: Sequence[str] | None
-) -> KeyRecord:
-    if key.role != Role.DOOR and (liveness or groups):
-        raise invalid(
-            f"Only a door key checks liveness or groups, and {key.name} has the role `{key.role}`."
-        )
-    return replace(
-        key,
-        liveness=key.liveness if liveness is None else liveness,
-        groups=key.groups if groups is None else list(checks.groups(groups)),
-    )
-
-
-def _described(key: KeyRecord) -> str:
-    """For the audit trail: the name, the role, and the settings that are not the default."""
-    about = [key.role]
-    if not key.liveness:
-        about.append("liveness off")
-    if key.groups:
-        about.append(f"groups: {', '.join(key.groups)}")
-    return f"{key.name} ({'; '.join(about)})"
-
-
 def _add(write: Write, caller: Caller, key: KeyRecord) -> None:
     api_keys.add(write, key)
-    audit.record(write, caller, "create_key", outcome=_described(key))
+    audit.record(write, caller, "create_key", outcome=described(key))
 
 
 def _revoke(write: Write, caller: Caller, key: KeyRecord) -> KeyRecord:

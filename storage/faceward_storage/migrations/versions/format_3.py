@@ -20,7 +20,28 @@ _ORDINARY = '{"status": "active", "suspension": null, "start_time": null, "group
 
 
 def upgrade() -> None:
+    _upgrade_keys()
     _upgrade_people()
+
+
+def _upgrade_keys() -> None:
+    for name, kind, default in (
+        ("old_secrets", sa.JSON(), "{}"),
+        ("hours", sa.JSON(), "[]"),
+        ("holidays", sa.JSON(), "[]"),
+        ("time_zone", sa.Text(), ""),
+        ("mode", sa.Text(), "face"),
+    ):
+        op.add_column("api_keys", sa.Column(name, kind, nullable=False, server_default=default))
+    op.add_column("api_keys", sa.Column("close_time", sa.DateTime(timezone=True)))
+    previous, end = sa.column("previous_digest", sa.Text), sa.column("overlap_end_time", Instant)
+    keys = sa.table("api_keys", previous, end, sa.column("old_secrets", sa.JSON))
+    overlaps = sa.select(previous, end).where(previous.is_not(None), end.is_not(None))
+    for digest, end_time in op.get_bind().execute(overlaps).all():
+        old_secrets = {digest: max(end_time.timestamp(), 0)}  # An unreadable end has passed.
+        op.get_bind().execute(keys.update().where(previous == digest), {"old_secrets": old_secrets})
+    for column in (previous, end):
+        op.drop_column("api_keys", column.name)
 
 
 def _upgrade_people() -> None:
