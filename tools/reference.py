@@ -36,6 +36,8 @@ _LIMITS = {
     "ID_CHARACTERS": "Characters in a person's or a request's ID",
     "TEXT_CHARACTERS": "Characters in a name or a consent reference",
     "GROUPS": "Groups of a person or a key",
+    "BADGES": "Badges of a person",
+    "STAFF_LISTS": "Staff lists that name one person",
     "PERIODS": "Periods in a door's hours",
     "HOLIDAYS": "Holidays of a door",
     "OLD_SECRETS": "Old secrets of a key that still work",

@@ -9,6 +9,7 @@ from faceward.gallery.visit import VISIT_FRAMES
 ENTRIES = {
     "Algorithm1.lambdas": limits.LAMBDAS,
     "Algorithm2.lambdas": limits.LAMBDAS,
+    "Badges.numbers": limits.BADGES,
     "BatchEnrollRequest.people": limits.BATCH_PEOPLE,
     "CloseDoorsRequest.names": limits.PAGE_SIZE,
     "CreateKeyRequest.collections": limits.PAGE_SIZE,
@@ -26,10 +27,12 @@ ENTRIES = {
     "OpenDoorsRequest.names": limits.PAGE_SIZE,
     "PointOnSphere.angles": limits.DIMENSION,
     "ReinstateKeysRequest.names": limits.PAGE_SIZE,
+    "ReportSceneRequest.faces": 100,
     "Rotation.pitch": limits.LAMBDAS,
     "Rotation.roll": limits.LAMBDAS,
     "Rotation.yaw": limits.LAMBDAS,
     "SyncPeopleRequest.people": limits.LISTED_PEOPLE,
+    "UpdatePersonRequest.leave_lists": limits.STAFF_LISTS,
     "Vector.values": limits.DIMENSION,
 }
 
