@@ -56,3 +56,15 @@ def test_a_stated_order_settles_the_reading_and_is_held_to():
 def test_what_is_no_date_is_refused_with_its_value(text):
     with refused("INVALID_ARGUMENT", saying=repr(text)):
         read_expiry(text)
+
+
+@pytest.mark.parametrize("year", [1965, 9000])
+def test_a_year_for_which_windows_has_no_local_time_is_read(monkeypatch, year):
+    class WindowsTime(datetime):
+        def astimezone(self, zone=None):
+            if not 1970 < self.year <= 3000:
+                raise OSError(22, "Invalid argument")
+            return super().astimezone(zone)
+
+    monkeypatch.setattr("faceward.batch.dates.datetime", WindowsTime)
+    assert read_expiry(f"{year}-01-31") == datetime(year, 1, 31, 22, tzinfo=UTC)

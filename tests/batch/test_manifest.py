@@ -3,37 +3,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from faceward.batch.cells import Dialect
-from faceward.batch.columns import ColumnMapping
-from faceward.batch.manifest import read_manifest
+from faceward.batch.dialect import Dialect
 from faceward.batch.table import read_table
+from tests.batch.plans import refusals, usable
 from tests.support import refused
 
 CLEAN = "id,photo,name\n007,photos/a.jpg,Zoë\nNA,photos/é.jpg,李\n"
 EXPIRY = "2090-01-31T00:00Z"
-
-
-@pytest.fixture
-def read(tmp_path):
-    (tmp_path / "photos").mkdir()
-    for name in ("a.jpg", "b.jpg", "c.jpg", "é.jpg"):
-        (tmp_path / "photos" / name).touch()
-
-    def read(text, encoding="utf-8", mapped=(), dialect=None):
-        (tmp_path / "people.csv").write_bytes(text.encode(encoding))
-        return read_manifest(
-            read_table(tmp_path / "people.csv", ColumnMapping(mapped)), tmp_path, dialect
-        )
-
-    return read
-
-
-def usable(plan):
-    return {e.person_id: [i.file.name for i in e.items if not i.refusal] for e in plan}
-
-
-def refusals(plan):
-    return {item.row: item.refusal.message for entry in plan for item in entry.refused}
 
 
 SAVED = {
@@ -68,7 +44,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(read, text):
         ("id,photo\nZoë,a.jpg", "cp1252", "CSV UTF-8"),
         ("007,photos/a.jpg\n", "utf-8", "no header row"),
         ("", "utf-8", "no header row"),
-        ("badge,employee id,photo\n", "utf-8", "both 'badge' and 'employee id'"),
+        ("user id,employee id,photo\n", "utf-8", "both 'user id' and 'employee id'"),
         ('id,photo,note\n1,photos/a.jpg,"open\n2,photos/b.jpg,\n', "utf-8", "Row 2 of"),
     ],
 )
@@ -260,11 +236,6 @@ def test_a_status_that_only_begins_like_an_active_one_is_unclear(read, status):
 )
 def test_any_column_of_status_consent_or_end_date_ends_access(read, text):
     assert read(text)[0].ending
-
-
-def test_only_a_reference_or_a_yes_counts_as_consent(read):
-    plan = read("id,Consent given,Consent ref\n1,n/a,\n2,,Pending\n3,yes,No. 7\n4,yes,-\n")
-    assert [person.consent for person in plan] == [None, None, "No. 7", "yes"]
 
 
 @pytest.mark.parametrize(

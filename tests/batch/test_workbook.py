@@ -1,3 +1,4 @@
+import re
 import zipfile
 from datetime import date, datetime
 
@@ -7,7 +8,10 @@ import pytest
 from faceward.batch.dates import read_expiry
 from faceward.batch.manifest import read_manifest
 from faceward.batch.table import read_table
+from tests.batch.plans import refusals
 from tests.support import refused
+
+EMPTY_VALUE = rb"<v( ?/>|></v>)"
 
 
 @pytest.fixture
@@ -27,17 +31,23 @@ def workbook(**sheets):
 
 def read(book, file, **options):
     book.save(file)
-    return read_manifest(read_table(file, **options), file.parent)
+    return reread(file, **options)
 
 
 def rewrite(file, *replacements):
     with zipfile.ZipFile(file) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
     with zipfile.ZipFile(file, "w") as archive:
+        for old, new in replacements:
+            assert any(re.search(old, content) for content in parts.values()), old
+            parts = {name: re.sub(old, new, content) for name, content in parts.items()}
         for name, content in parts.items():
-            for old, new in replacements:
-                content = content.replace(old, new)
             archive.writestr(name, content)
+    return file
+
+
+def reread(file, **options):
+    return read_manifest(read_table(file, **options), file.parent)
 
 
 def test_number_and_date_cells_read_as_the_sheet_shows_them(file):
@@ -67,11 +77,10 @@ def test_a_formula_gives_its_saved_value_and_is_refused_without_one(file):
     workbook(Staff=[["id", "expiry"], ["=1+1"], [3, "=TODAY()"], [4, '=""']]).save(file)
     rewrite(
         file,
-        (b"<f>1+1</f><v />", b"<f>1+1</f><v>2</v>"),
-        (b"<f>1+1</f><v></v>", b"<f>1+1</f><v>2</v>"),
+        (rb"1\+1</f>" + EMPTY_VALUE, b"1+1</f><v>2</v>"),
         (b'<c r="B4"', b'<c r="B4" t="str"'),
     )
-    plan = read_manifest(read_table(file), file.parent)
+    plan = reread(file)
     assert [(p.person_id, p.is_unreadable) for p in plan] == [
         ("2", False),
         ("3", True),
@@ -103,6 +112,10 @@ def test_a_damaged_or_old_workbook_is_refused_with_the_cause(file):
     file.write_bytes(b"\xd0\xcf\x11\xe0" + bytes(100))
     with refused("INVALID_ARGUMENT", saying="old .xls"):
         read_table(file)
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("content.xml", "")
+    with refused("INVALID_ARGUMENT", saying="an .ods"):
+        read_table(file)
 
 
 @pytest.mark.parametrize(
@@ -120,3 +133,98 @@ def test_a_padded_id_reads_as_shown_in_each_form_of_the_format(file, number_form
     book = workbook(Staff=[["ID"], [1234]])
     book["Staff"]["A2"].number_format = number_format
     assert read(book, file)[0].person_id == shown
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("Status", "Left"), ("End date", date(2020, 1, 31))])
+def test_a_merged_cell_holds_for_each_of_its_rows(file, heading, cell):
+    book = workbook(Staff=[["ID", heading], ["a", cell], ["b"], ["c"], ["d"]])
+    book["Staff"].merge_cells("B2:B4")
+    assert [bool(person.ending) for person in read(book, file)] == [True, True, True, False]
+
+
+def test_a_report_with_merged_titles_headings_and_columns_reads_like_a_plain_list(file):
+    rows = [
+        ["Staff"],
+        ["ID", "Name", None, "Contract", None, "Consent", "Groups"],
+        [None, None, None, "Start", "End", "Given"],
+        ["a", "Zoë", None, "2020-01-31", "2090-01-31", "yes", "north", "lab"],
+    ]
+    book = workbook(Staff=rows)
+    for cells in ("A1:H1", "A2:A3", "B2:C3", "D2:E2", "G2:H3", "B4:C4"):
+        book["Staff"].merge_cells(cells)
+    (a,) = read(book, file)
+    assert (a.row, a.name, a.consent, a.groups) == (4, "Zoë", "yes", {"north", "lab"})
+    assert a.expire_time == read_expiry("2090-01-31")
+
+
+ODDLY_SAVED = {
+    "rows out of order": [(rb'(<row r="2".*?</row>)(<row r="3".*?</row>)', rb"\2\1")],
+    "no references": [(rb'(<c|<row) r="\w+"', rb"\1")],
+    "escaped line ends": [(rb">(Zoe|b)</t>", rb">\1_x000D_</t>")],
+    "an empty fill": [(rb"<fill>.*?</fill>", b"<fill/>")],
+    "date format 31": [(b'<xf numFmtId="14"', b'<xf numFmtId="31"')],
+    "Strict Open XML": [
+        (
+            rb"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006",
+            rb"purl.oclc.org/ooxml/\1",
+        ),
+        (rb't="n"><v>69429', b't="d"><v>2090-01-31'),
+    ],
+    "prefixed tags": [
+        (rb"<(/?)(sheetData|row|c|v)\b", rb"<\1x:\2"),
+        (b"<worksheet ", b'<worksheet xmlns:x="x" '),
+    ],
+    "a rule with a formula": [
+        (b"</worksheet>", b'<extLst xmlns:xm="x"><xm:f>A1</xm:f></extLst></worksheet>')
+    ],
+}
+
+
+@pytest.mark.parametrize("changes", ODDLY_SAVED.values(), ids=ODDLY_SAVED)
+def test_a_workbook_reads_the_same_whichever_program_saved_it(file, changes):
+    rows = [["ID", "Name", "Badge", "End date"], [7, "Zoe", 42, date(2090, 1, 31)], ["b", "B", 5]]
+    book = workbook(Staff=rows)
+    for cell, number_format in {"A2": "000", "C2": "00000", "D2": "mm-dd-yy"}.items():
+        book["Staff"][cell].number_format = number_format
+    book.save(file)
+    plan = reread(rewrite(file, *changes))
+    assert [(p.person_id, p.name, p.badges, p.expire_time) for p in plan] == [
+        ("007", "Zoe", {"00042"}, read_expiry("2090-01-31")),
+        ("b", "B", {"5"}, None),
+    ]
+
+
+@pytest.mark.parametrize("heading", ["Active", "Groups", "Consent", "End date", "Badge"])
+def test_the_0_that_stands_in_for_a_formulas_value_decides_nothing(file, heading):
+    workbook(Staff=[["ID", heading], ["a", "=Z1"], ["b", "=Z2"], ["c", 0]]).save(file)
+    array = (b"<f>Z1", b'<f t="array" ref="B2:B3">Z1'), (b"<f>Z2</f>", b"")
+    plan = reread(rewrite(file, (EMPTY_VALUE, b"<v>0</v>"), *array))
+    assert [(p.is_unreadable, p.ending, p.blanks) for p in plan[:2]] == [(True, None, ())] * 2
+    assert ["without a saved value" in why for why in refusals(plan).values()] == [True, True]
+
+
+def test_a_0_that_was_really_computed_counts(file):
+    workbook(Staff=[["ID", "Active"], ["a", "=Z1"]]).save(file)
+    (person,) = reread(rewrite(file, (EMPTY_VALUE, b"<v>0</v>"), (b' fullCalcOnLoad="1"', b"")))
+    assert person.ending
+
+
+@pytest.mark.parametrize("serial", [0, 1, 2, 25569])
+def test_a_date_cell_that_means_no_date_is_blank(file, serial):
+    book = workbook(Staff=[["ID", "End date"], ["a", serial]])
+    book["Staff"]["B2"].number_format = "yyyy-mm-dd"
+    (person,) = read(book, file)
+    assert (person.ending, person.items, person.blanks) == (None, [], ["expiry"])
+
+
+def test_an_error_is_not_taken_for_a_blank_and_a_picture_in_a_cell_is_named(file):
+    plan = read(workbook(Staff=[["ID", "Photo", "End"], ["a", "#VALUE!"], ["b", "", "#N/A"]]), file)
+    assert "picture placed in the cell" in refusals(plan)[2]
+    assert ("#N/A" in refusals(plan)[3], plan[1].is_unreadable) == (True, True)
+
+
+def test_a_stray_cell_far_from_the_list_is_refused_before_it_fills_the_memory(file):
+    book = workbook(Staff=[["ID"], ["a"]])
+    book["Staff"]["XFD5000"] = "x"
+    with refused("LIMIT_EXCEEDED", saying="row 5,000 and column 16,384"):
+        read(book, file)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from faceward.batch import cells
-from faceward.batch.cells import Dialect
+from faceward.batch.columns import ACCESS_MEANINGS
+from faceward.batch.dialect import Dialect
 from faceward.batch.folders import pictures_in
 from faceward.batch.paths import Locator
 from faceward.batch.plan import Ending, EnrollmentPlan, Item, PlannedPerson
@@ -19,6 +20,12 @@ _SINGLE_DETAILS = {
     "expire_time": "expiry",
     "start_time": "start",
 }
+_CLEARED_BY_A_BLANK = {
+    "expiry": "expire_time",
+    "start": "start_time",
+    "groups": "groups",
+    "badge": "badges",
+}
 
 
 def read_manifest(table: Table, photos: Path, dialect: Dialect | None = None) -> EnrollmentPlan:
@@ -28,20 +35,20 @@ def read_manifest(table: Table, photos: Path, dialect: Dialect | None = None) ->
     for row in table.rows:
         rows_of[id(plan.person(unicodedata.normalize("NFC", row.one("id"))))].append(row)
     for person in plan:
-        _read_person(person, rows_of[id(person)], table.width, dialect, locator)
+        _read_person(person, rows_of[id(person)], table, dialect, locator)
     _refuse_shared_photos(plan)
     return plan
 
 
 def _read_person(
-    person: PlannedPerson, rows: list[Row], width: int, dialect: Dialect, locator: Locator
+    person: PlannedPerson, rows: list[Row], table: Table, dialect: Dialect, locator: Locator
 ) -> None:
     faults: dict[int, FacewardError] = {}  # by row number
     ended: list[tuple[Row, Ending]] = []
     current: list[Row] = []
     for row in rows:
         try:
-            cells.check_shape(row, width)
+            cells.check_shape(row, table.width)
         except FacewardError as fault:
             faults[row.number] = fault
         else:
@@ -54,6 +61,12 @@ def _read_person(
         history = {row.number for row, _ in ended}
         rows = [row for row in rows if row.number not in history]
         _read_current(person, rows, faults, dialect, locator)
+        if not faults:
+            person.blanks = [
+                meaning
+                for meaning, detail in _CLEARED_BY_A_BLANK.items()
+                if meaning in table.meanings and getattr(person, detail) is None
+            ]
     else:
         _read_leaver(person, rows, faults, {row.number: ending for row, ending in ended})
 
@@ -97,11 +110,16 @@ def _read_current(
         refusal = faults.get(row.number)
         person.items += [_unsent(row, refusal)] if refusal else _photos(row, locator)
     person.is_unreadable = len(faults) == len(rows)
+    if not faults:
+        return
+    understood = {cell for row in rows if row.number not in faults for cell in _access_cells(row)}
     for row in rows:
-        if row.number in faults and _may_limit_access(person, row):
+        # The ID's other rows might let the person in where this one would not.
+        if row.number in faults and not _access_cells(row) <= understood:
             person.is_unreadable = True
-            message = f"Row {row.number} has this ID's consent, status or dates: put it right."
+            message = f"Row {row.number} bears on this ID's access too: put it right."
             person.refuse(invalid(message))
+            break
 
 
 def _unsent(row: Row, refusal: FacewardError | None) -> Item:
@@ -109,16 +127,8 @@ def _unsent(row: Row, refusal: FacewardError | None) -> Item:
     return Item(Path(written) if written else None, row.number, refusal)
 
 
-def _may_limit_access(person: PlannedPerson, refused: Row) -> bool:
-    """Whether the ID's other rows could let the person in when this one would not."""
-    stated = {
-        "consent": person.consent,
-        "status": False,
-        "expiry": person.expire_time,
-        "start": person.start_time,
-        "rehire": person.start_time,
-    }
-    return any(refused.one(meaning) and not value for meaning, value in stated.items())
+def _access_cells(row: Row) -> set[tuple[str, str]]:
+    return {(meaning, cell) for meaning in ACCESS_MEANINGS for cell in cells.filled(row, meaning)}
 
 
 def _merge(person: PlannedPerson, row: Row, dialect: Dialect) -> None:
@@ -127,10 +137,11 @@ def _merge(person: PlannedPerson, row: Row, dialect: Dialect) -> None:
     is_active = dialect.says_active(row)
     details: dict[str, Any] = {
         "name": cells.name(row),
-        "consent": cells.consent(row),
+        "consent": dialect.consent(row),
         "expire_time": dialect.expiry(row),
         "start_time": dialect.start(row),
     }
+    groups, badges = cells.groups(row), cells.badges(row)
     details = {field: value for field, value in details.items() if value}
     for field, value in details.items():
         if (earlier := getattr(person, field)) not in (None, value):
@@ -141,15 +152,17 @@ def _merge(person: PlannedPerson, row: Row, dialect: Dialect) -> None:
     for field, value in details.items():
         setattr(person, field, value)
     person.is_active |= is_active
-    person.never_expires |= cells.says_never_expires(row)
-    if (groups := cells.groups(row)) is not None:
+    if groups is not None:
         person.groups = groups | (person.groups or set())
+    if badges is not None:
+        person.badges = badges | (person.badges or set())
 
 
 def _photos(row: Row, locator: Locator) -> list[Item]:
     items = []
-    for written in row.all("photo"):
+    for written in cells.filled(row, "photo"):
         try:
+            cells.check_formula("photo", written)
             path = locator.find(written)
             files = pictures_in(path) if path.is_dir() else [path]
             if not files:

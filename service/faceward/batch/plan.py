@@ -1,5 +1,6 @@
 """The plan of a batch: who is to be enrolled from which files, and what became of each."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -50,7 +51,8 @@ class PlannedPerson:
     expire_time: datetime | None = None
     start_time: datetime | None = None
     groups: set[str] | None = None
-    never_expires: bool = False
+    badges: set[str] | None = None
+    blanks: Collection[str] = ()  # the columns, by meaning, that the file has and leaves blank
     is_active: bool = False
     ending: Ending | None = None
     is_unreadable: bool = False

@@ -10,6 +10,7 @@ from typing import Any
 from faceward.batch.plan import Item, PlannedPerson
 from faceward.spreadsheets import inert
 
+DEFAULT_REPORT = Path("faceward-refusals.csv")
 _WHY_SUSPENDED = {
     "MISSING": "missing from the list",
     "LEFT": "has left",

@@ -83,7 +83,7 @@ def _listed(
         standing=sync_pb2.STANDING_ACTIVE if person.is_active else sync_pb2.STANDING_UNSPECIFIED,
         photo_sha256=[digest for _, digest in digests],
     )
-    if options.sync and person.never_expires and not person.expire_time:
+    if options.sync and "expiry" in person.blanks:
         listed.never_expires = True
     return listed
 

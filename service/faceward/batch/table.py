@@ -6,7 +6,7 @@ import io
 import mimetypes
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +20,7 @@ _FEW_ROWS = 3
 _LARGEST_BYTES = 2**28
 _ZIP_START, _OLD_OFFICE_START = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _NEWER_PICTURE_SUFFIXES = (".avif", ".heic", ".heif", ".jfif", ".webp")
-_PADDING = re.compile(r"^[\s\u200b\u200e\u200f\ufeff]+|[\s\u200b\u200e\u200f\ufeff]+$")
+_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\ufeff"
 _KEPT_AS_TEXT = re.compile(r'="[^"]*"')  # how exports keep a spreadsheet from making 007 a 7
 
 
@@ -40,6 +40,7 @@ class Row:
 @dataclass(frozen=True, slots=True)
 class Table:
     width: int
+    meanings: Collection[str]  # of the columns that it has
     unused: list[str]  # headings
     rows: list[Row]
     seems_cut_off: bool = False
@@ -53,13 +54,15 @@ def read_table(file: Path, mapping: ColumnMapping | None = None, sheet: str = ""
     else:
         records = _csv_records(file, _text(file, content), mapping)
     _, header = next(records)
-    meanings = mapping.columns(file, header)
-    unused = [heading for i, heading in enumerate(header) if heading and i not in meanings]
+    columns = mapping.columns(file, header)
+    used = {i for indices in columns.values() for i in indices}
+    unused = mapping.unused(file, [heading for i, heading in enumerate(header) if i not in used])
     filled = [(number, cells) for number, cells in records if any(cells) and cells != header]
-    rows = [_row(number, cells, meanings) for number, cells in filled]
+    rows = [_row(number, cells, columns) for number, cells in filled]
     ends_within_a_line = not (is_workbook or content.endswith((b"\n", b"\r")))
     widths = [len(cells) for _, cells in filled]
-    return Table(len(header), unused, rows, ends_within_a_line and _only_last_is_short(widths))
+    seems_cut_off = ends_within_a_line and _only_last_is_short(widths)
+    return Table(len(header), columns.keys(), unused, rows, seems_cut_off)
 
 
 def _only_last_is_short(widths: Sequence[int]) -> bool:
@@ -67,13 +70,16 @@ def _only_last_is_short(widths: Sequence[int]) -> bool:
     return len(widths) > _FEW_ROWS and widths[-1] < min(widths[:-1]) == max(widths)
 
 
-def _row(number: int, cells: list[str], meanings: dict[int, str]) -> Row:
-    filled = [i for i, cell in enumerate(cells) if cell]
+def _row(number: int, cells: list[str], columns: Mapping[str, Sequence[int]]) -> Row:
+    width = len(cells)
+    while not cells[width - 1]:
+        width -= 1
     by_meaning: dict[str, list[str]] = {}
-    for i in filled:
-        if i in meanings:
-            by_meaning.setdefault(meanings[i], []).append(cells[i])
-    return Row(number, filled[-1] + 1, by_meaning)
+    for meaning, indices in columns.items():
+        for i in indices:
+            if i < width and cells[i]:
+                by_meaning.setdefault(meaning, []).append(cells[i])
+    return Row(number, width, by_meaning)
 
 
 def _content(file: Path) -> bytes:
@@ -107,9 +113,9 @@ def _text(file: Path, content: bytes) -> str:
         ) from None
 
 
-def _likeness_to_header(cells: Iterable[str], mapping: ColumnMapping) -> int:
+def _likeness_to_header(cells: Sequence[str], mapping: ColumnMapping) -> int:
     """0 without an ID column. A title may hold the word ID, but hardly a second heading too."""
-    meanings = {mapping.meaning(cell) for cell in cells} - {None}
+    meanings = set(mapping.meanings(cells)) - {None}
     return min(len(meanings), 2) + ("photo" in meanings) if "id" in meanings else 0
 
 
@@ -117,7 +123,7 @@ def _no_header(file: Path) -> FacewardError:
     return invalid(
         f"{file} has no header row with an ID column. A manifest starts with a row such as "
         "id,photo,name,consent,expiry. If its ID column has another heading, name that, as in "
-        "--column 'id=Staff code'."
+        '--column "id=Staff code".'
     )
 
 
@@ -159,9 +165,36 @@ def _sheet_records(
         titles = ", ".join(map(repr, starts))
         raise invalid(f"In {file}, several sheets list people: {titles}. Name one with --sheet.")
     ((title, start),) = starts.items()
-    rows = sheets[title][start:]
-    for number, cells in enumerate(rows, start + 1):
-        yield number, [_cleaned(cell) for cell in cells[: len(rows[0])]]
+    header, end = _stacked_header(sheets[title], start, mapping)
+    body = sheets[title][end:]
+    # A column that is merged into its neighbour says nothing of its own.
+    kept = [
+        i
+        for i, heading in enumerate(header)
+        if heading
+        and not (i and heading == header[i - 1] and all(r[i] in ("", r[i - 1]) for r in body))
+    ]
+    yield end, [_cleaned(header[i]) for i in kept]
+    for number, cells in enumerate(body, end + 1):
+        yield number, [_cleaned(cells[i]) for i in kept]
+
+
+def _stacked_header(
+    rows: Sequence[list[str]], start: int, mapping: ColumnMapping
+) -> tuple[list[str], int]:
+    """A header takes every row that its ID heading is merged over. Also gives the row after it."""
+    at = mapping.meanings(rows[start]).index("id")
+    while start and rows[start - 1][at] == rows[start][at]:
+        start -= 1
+    header, end = rows[start], start + 1
+    while end < len(rows) and rows[end][at] == rows[start][at]:
+        known = mapping.meanings(rows[end])
+        header = [
+            below if is_known or above == below else f"{above} {below}".strip()
+            for above, below, is_known in zip(header, rows[end], known, strict=True)
+        ]
+        end += 1
+    return header, end
 
 
 def _header_row(rows: Sequence[list[str]], mapping: ColumnMapping) -> int | None:
@@ -170,5 +203,5 @@ def _header_row(rows: Sequence[list[str]], mapping: ColumnMapping) -> int | None
 
 
 def _cleaned(cell: str) -> str:
-    cell = cell.strip() if cell.isascii() else _PADDING.sub("", cell)
+    cell = cell.strip() if cell.isascii() else cell.strip(_PADDING)
     return cell[2:-1] if cell.startswith("=") and _KEPT_AS_TEXT.fullmatch(cell) else cell

@@ -1,22 +1,27 @@
-"""An Excel workbook's sheets as rows of text, which say what a CSV of the same cells would."""
+"""An Excel workbook's sheets as rows of text, which say what the sheet shows."""
 
-import contextlib
 import io
 import re
-import warnings
 import zipfile
 from datetime import datetime, time
-from itertools import islice
 from pathlib import Path
-from typing import Any
 
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from faceward.batch.cell_notes import CellNotes, WorkbookNotes
 from faceward.errors import FacewardError, Reason, invalid
 
 NO_VALUE = "#FORMULA!"
 """Stands for a formula whose value the file does not hold."""
 
 _LARGEST_UNPACKED_BYTES = 2**28
-_MOST_ROWS, _MOST_COLUMNS = 1_048_576, 1_000
+_MOST_CELLS = 20_000_000  # Calamine holds every cell up to the last one, blank or not.
 _EXACT_BELOW = 1e15  # A spreadsheet keeps 15 digits of a number.
 _LITERAL_OR_ZERO = re.compile(r'"([^"]*)"|\\(.)|(-)|0')
 _PADDED = re.compile(f"(?:{_LITERAL_OR_ZERO.pattern})+")  # such as 000, "E"0000 or 00-000
@@ -30,69 +35,80 @@ def read_sheets(file: Path, content: bytes) -> dict[str, list[list[str]]]:
             if sum(part.file_size for part in archive.infolist()) > _LARGEST_UNPACKED_BYTES:
                 message = f"{file} unpacks to more than {_LARGEST_UNPACKED_BYTES:,} bytes."
                 raise FacewardError(Reason.LIMIT_EXCEEDED, message)
-        sheets = _sheets(content, computed=False)
-        if any(NO_VALUE in row for rows in sheets.values() for row in rows):
-            for title, rows in _sheets(content, computed=True).items():
-                for row, values in zip(sheets[title], rows, strict=True):
-                    row[:] = [
-                        new if old == NO_VALUE else old
-                        for old, new in zip(row, values, strict=True)
-                    ]
-        return sheets
+            if {"content.xml", "xl/workbook.bin"} & set(archive.namelist()):
+                # Calamine opens them, but nothing would tell 007 from 7.
+                raise invalid(f"{file} is an .ods or .xlsb workbook. Save it as .xlsx.")
+            notes = WorkbookNotes(archive)
+            with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
+                return {
+                    sheet.name: _rows(book, sheet.name, notes.of_sheet(sheet.name))
+                    for sheet in book.sheets_metadata
+                    if sheet.visible == SheetVisibleEnum.Visible
+                    and sheet.typ == SheetTypeEnum.WorkSheet
+                }
     except FacewardError:
         raise
-    except Exception:  # Damage surfaces as any of a dozen errors of zipfile, XML and openpyxl.
+    except Exception:  # Damage surfaces as any of a dozen errors of zipfile, XML and calamine.
         raise invalid(
             f"{file} is not a whole .xlsx workbook. Save it as 'Excel Workbook (.xlsx)' or as CSV."
         ) from None
 
 
-def _sheets(content: bytes, *, computed: bool) -> dict[str, list[list[str]]]:
-    """With `computed`, formulas give the values that were saved with them."""
-    import openpyxl
+def _rows(book: CalamineWorkbook, title: str, notes: CellNotes) -> list[list[str]]:
+    if notes.height * notes.width > _MOST_CELLS:
+        raise FacewardError(
+            Reason.LIMIT_EXCEEDED,
+            f"The sheet {title!r} reaches to row {notes.height:,} and column {notes.width:,}, and "
+            f"the limit is {_MOST_CELLS:,} cells. Delete the stray cells beyond the list.",
+        )
+    sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows = [[cell if isinstance(cell, str) else _text(cell) for cell in row] for row in values]
+    # Calamine leaves out the last rows and columns if their formulas have no value.
+    rows += ([] for _ in range(notes.height - len(rows)))
+    for cells in rows:
+        cells.extend([""] * (notes.width - len(cells)))
+    for (row, column), number_format in notes.number_formats.items():
+        if rows[row][column].isdecimal():
+            rows[row][column] = _padded(rows[row][column], number_format)
+    for row, column in notes.uncomputed:
+        rows[row][column] = NO_VALUE
+    _spread_merged_cells(sheet, rows)
+    return rows
 
-    # The warnings are about styles and extensions, which do not matter.
-    with warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=computed)
-        with contextlib.closing(book):
-            sheets = {}
-            for sheet in book.worksheets:
-                if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # Some programs state a size that leaves rows out.
-                    sheets[sheet.title] = [
-                        [_text(cell, computed) for cell in row[:_MOST_COLUMNS]]
-                        for row in islice(sheet.iter_rows(), _MOST_ROWS)
-                    ]
-            return sheets
+
+def _spread_merged_cells(sheet: CalamineSheet, rows: list[list[str]]) -> None:
+    """A file holds a merged cell's value only in its first row and column."""
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        if top < len(rows) and left < len(rows[top]):
+            for row in rows[top : bottom + 1]:
+                row[left : right + 1] = [rows[top][left]] * len(row[left : right + 1])
 
 
-def _text(cell: Any, computed: bool) -> str:
-    match cell.value:
-        case _ if cell.data_type == "f":
-            return NO_VALUE
-        case None:
-            # A formula that gave "" is marked as a string. One that was never computed is not.
-            return NO_VALUE if computed and cell.data_type == "n" else ""
-        case bool() as value:
+def _text(value: object) -> str:
+    match value:
+        case CellError():
+            return value.value
+        case bool():
             return str(value).upper()
-        case datetime() as value:
-            return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
-        case int() | float() as value if abs(value) >= _EXACT_BELOW:
+        case int() | float() if abs(value) >= _EXACT_BELOW:
             return f"{value:.5E}"
-        case int() | float() as value if value == int(value):
-            return _whole_number(int(value), cell.number_format)
-    return str(cell.value)
+        case float() if value.is_integer():
+            return str(int(value))
+        case datetime() if value.time() == time():
+            return value.date().isoformat()
+    return str(value)
 
 
-def _whole_number(value: int, number_format: str) -> str:
+def _padded(number: str, number_format: str) -> str:
     """As the sheet shows it, if its format pads it: 7 as 007."""
     number_format = _NOT_SHOWN.sub("", number_format)
-    if value < 0 or not _PADDED.fullmatch(number_format):
-        return str(value)
+    if not _PADDED.fullmatch(number_format):
+        return number
     parts = list(_LITERAL_OR_ZERO.finditer(number_format))
     if not (places := sum(part[0] == "0" for part in parts)):
-        return str(value)
-    padded = f"{value:0{places}}"
+        return number
+    padded = number.zfill(places)
     spare = len(padded) - places  # Digits that the format has no place for join the first.
     digits = iter([padded[: spare + 1], *padded[spare + 1 :]])
     return "".join(next(digits) if part[0] == "0" else "".join(part.groups("")) for part in parts)

@@ -4,9 +4,8 @@ import argparse
 from pathlib import Path
 
 from faceward.batch.columns import HEADINGS, heading_key
+from faceward.batch.report import DEFAULT_REPORT
 from faceward.cli.options import Args, Commands, command, text
-
-DEFAULT_REPORT = Path("faceward-refusals.csv")
 
 
 def register(commands: Commands) -> None:
@@ -16,7 +15,7 @@ def register(commands: Commands) -> None:
     add(
         "--sync",
         action="store_true",
-        help="also suspend those whom earlier imports had and this lacks",
+        help="the file is the whole list: suspend those whom it lacks, and let a blank clear",
     )
     add("--dry-run", action="store_true", help="list joiners, leavers and changes; store nothing")
     add(
@@ -40,14 +39,24 @@ def register(commands: Commands) -> None:
         metavar="MEANING=HEADING",
         help=f"which column is which; may be repeated. Meanings: {', '.join(HEADINGS)}",
     )
-    for kind in ("active", "ended"):
-        about = f"a status that means {kind}, beside the usual English ones; may be repeated"
-        add(f"--{kind}-status", action="append", default=[], metavar="WORD", help=about)
+    about = "a column that does not matter, whatever it looks like; may be repeated"
+    add("--ignore-column", action="append", default=[], metavar="HEADING", help=about)
+    for flag, meaning in (
+        ("--active-status", "a status that may enter"),
+        ("--ended-status", "a status that has left"),
+        ("--given-consent", "consent that is given"),
+        ("--refused-consent", "consent that is refused or withdrawn"),
+    ):
+        about = f"your site's word for {meaning}; may be repeated"
+        add(flag, action="append", default=[], metavar="WORD", help=about)
 
 
 def column(value: str) -> tuple[str, str]:
     meaning, equals, heading = value.partition("=")
-    meanings = {heading_key(each): each for each in HEADINGS} | {"group": "groups"}
+    meanings = {heading_key(each): each for each in HEADINGS} | {
+        "group": "groups",
+        "badges": "badge",
+    }
     if not equals or heading_key(meaning) not in meanings:
         raise argparse.ArgumentTypeError(
             f"{value!r} is not MEANING=HEADING, such as 'id=Staff code'. The meanings are: "
@@ -60,9 +69,9 @@ def enroll(args: Args) -> int:
     """Enroll the people of a folder, a CSV manifest or an Excel workbook.
 
     A folder has one subfolder or one picture per person, named by their ID. A manifest has an id
-    column, and may have photo, name, consent, expiry, start, status and groups. A row with a past
-    expiry, withdrawn consent or a status such as Terminated suspends that person. Run again, it
-    finishes an interrupted job and stores nothing twice. Exits with 3 if anything was refused.
+    column, and may have photo, name, consent, expiry, start, status, groups and badge. A row with
+    a past expiry, withdrawn consent or a status such as Terminated suspends that person. Run again,
+    it finishes an interrupted job and stores nothing twice. Exits with 3 if anything was refused.
     """
     from faceward.cli import enroll_run
 

@@ -4,15 +4,14 @@ import gc
 import os
 import signal
 
-from faceward.batch.cells import Dialect
 from faceward.batch.columns import ColumnMapping
+from faceward.batch.dialect import Dialect
 from faceward.batch.manifest import read_manifest
 from faceward.batch.plan import EnrollmentPlan, Item, PlannedPerson, read_folder
-from faceward.batch.report import described_change, summary, totals, write_refusals
+from faceward.batch.report import DEFAULT_REPORT, described_change, summary, totals, write_refusals
 from faceward.batch.sending import ImportOptions, send_photos
 from faceward.batch.syncing import Synced, sync_details
 from faceward.batch.table import read_table
-from faceward.cli.enroll import DEFAULT_REPORT
 from faceward.cli.options import Args, client_of
 from faceward.cli.output import NOT_ALL, print_json, printable, progress, tell
 from faceward.client import Client
@@ -55,7 +54,7 @@ def _read(args: Args) -> EnrollmentPlan:
     if os.path.isdir(args.source):  # noqa: PTH112 - never raises
         plan = read_folder(args.source)
     else:
-        table = read_table(args.source, ColumnMapping(args.column), args.sheet)
+        table = read_table(args.source, ColumnMapping(args.column, args.ignore_column), args.sheet)
         if table.unused:
             tell(f"These columns are not used: {', '.join(table.unused)}. See --column.")
         if table.seems_cut_off:
@@ -67,7 +66,13 @@ def _read(args: Args) -> EnrollmentPlan:
             if args.sync:
                 raise invalid(message)
             tell(message)
-        dialect = Dialect(args.date_order, args.active_status, args.ended_status)
+        dialect = Dialect(
+            args.date_order,
+            args.active_status,
+            args.ended_status,
+            args.given_consent,
+            args.refused_consent,
+        )
         plan = read_manifest(table, args.photos or args.source.parent, dialect)
     if not plan:
         raise invalid(f"There is nobody to enroll in {args.source}.")

@@ -1,0 +1,170 @@
+"""What a row says of consent, status and dates, in the words and date order of one site."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+
+from faceward.batch.cells import dates, filled, line, quoted, words
+from faceward.batch.dates import DateOrder, has_surely_passed, possible_days, read_expiry, read_time
+from faceward.batch.plan import Ending
+from faceward.batch.table import Row
+from faceward.consent import is_bare_yes, is_given, is_refused
+from faceward.errors import FacewardError, invalid
+
+_NO = "0|false|n|no"
+# The whole cell has to fit, or "Temporary layoff" and "Probation failed" would.
+_ACTIVE_WORD = (
+    r"(active|current(ly)?|employed|employee|enabled|(re ?)?hired?|permanent|regular|staff|"
+    r"(on )?probation(ary)?|working|(full|part) ?time|contractor|temporary|intern|assignment)"
+)
+_ACTIVE = re.compile(rf"1|true|y|yes|a|{_ACTIVE_WORD}( {_ACTIVE_WORD})*")
+_ENDED = re.compile(
+    rf"^({_NO}|t)$|\b(terminated|termed|inactive|not active|not employed|no longer|left|leaver|"
+    r"former|ex employee|resigned|retired|dismissed|fired|deceased|separated|ended|expired|"
+    r"laid off|redundant|exited|departed|quit|"
+    r"disabled|deactivated|offboarded|suspended|blocked|banned|revoked|withdrawn)\b"
+)
+_FARTHEST_START = timedelta(days=20 * 365)
+
+
+def _starts(row: Row) -> list[str]:
+    return dates(row, "start") + dates(row, "rehire")
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", line(text)).casefold()
+
+
+def _after(cell: str, site_words: Sequence[str]) -> str | None:
+    """What follows, if the cell starts with one of these words. The longest that fits counts."""
+    rests = [
+        rest
+        for word in site_words
+        if (rest := _folded(cell).removeprefix(_folded(word))) != _folded(cell)
+        and not (rest and (rest[0].isalnum() or word.isdecimal()))
+    ]
+    return min(rests, key=len, default=None)
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    """How one site writes its dates, and its own words for a status and for consent."""
+
+    date_order: DateOrder = None
+    active_words: Sequence[str] = ()
+    ended_words: Sequence[str] = ()
+    given_words: Sequence[str] = ()
+    refused_words: Sequence[str] = ()
+
+    def ending(self, row: Row) -> Ending | None:
+        """It never raises, since a fault in one cell must not keep a leaver's door open."""
+        for cell in row.all("consent"):
+            if self._refuses_consent(cell):
+                return Ending(f"The consent cell says {quoted(cell)}.", withdraws_consent=True)
+        for cell in row.all("withdrawn"):
+            if is_given(cell) or words(cell) == "withdrawn":
+                return Ending(f"The withdrawn cell says {quoted(cell)}.", withdraws_consent=True)
+        for cell in row.all("ended"):
+            if is_bare_yes(cell):
+                return Ending(f"The ended cell says {quoted(cell)}.")
+        for cell in row.all("status"):
+            if self._is_active(cell) is False:
+                return Ending(f"The status cell says {quoted(cell)}.")
+        for cell in self._ends(row):
+            try:
+                has_passed = read_expiry(cell, self.date_order) <= datetime.now(UTC)
+            except FacewardError:
+                has_passed = has_surely_passed(cell, self.date_order)
+            if has_passed:
+                return Ending(f"The expiry {cell!r} has passed.")
+        return None
+
+    def is_rehire(self, row: Row, ended: Row) -> bool:
+        """Whether the dates show that `row` began after the employment in `ended`."""
+        starts = self._days(_starts(row))
+        old_starts, old_ends = self._days(_starts(ended)), self._days(self._ends(ended))
+        if not (starts and (old_starts or old_ends)):
+            return False
+        start = max(map(min, starts))
+        return all(start > max(days) for days in old_starts) and (
+            not old_ends or start >= min(map(max, old_ends))
+        )
+
+    def consent(self, row: Row) -> str:
+        """Of a row that ends nothing. A reference goes before a plain yes."""
+        given = []
+        for cell in filled(row, "consent"):
+            rest = _after(cell, self.given_words)
+            given.append(line(cell) if rest is None else f"yes{rest}")
+            if not is_given(given[-1]):
+                raise invalid(
+                    f"It is unclear whether {quoted(cell)} is consent. Write yes, the date of "
+                    "the consent or a reference such as form-2291, or say what your words mean "
+                    "with --given-consent or --refused-consent."
+                )
+        return given[0] if len(given) == 1 else min(given, key=is_bare_yes, default="")
+
+    def says_active(self, row: Row) -> bool:
+        """Of a row that ends nothing."""
+        for meaning in ("withdrawn", "ended"):
+            for cell in dates(row, meaning):
+                if not re.fullmatch(_NO, words(cell)):
+                    raise invalid(f"The {meaning} cell says {quoted(cell)}. Write yes or no.")
+        statuses = filled(row, "status")
+        for status in statuses:
+            if not self._is_active(status):
+                raise invalid(
+                    f"It is unclear whether the status {quoted(status)} may enter. Say so with "
+                    "--active-status or --ended-status, or name its column with --ignore-column."
+                )
+        return bool(statuses)
+
+    def expiry(self, row: Row) -> datetime | None:
+        """The earliest, if there are several."""
+        return min((read_expiry(c, self.date_order) for c in self._ends(row)), default=None)
+
+    def start(self, row: Row) -> datetime | None:
+        """The latest, if there are several. One with two readings in the past is left out."""
+        starts = []
+        for cell in _starts(row):
+            try:
+                starts.append(read_time(cell, self.date_order, "start"))
+            except FacewardError:
+                if not has_surely_passed(cell, self.date_order):
+                    raise
+            if starts and starts[-1] > datetime.now(UTC) + _FARTHEST_START:
+                raise invalid(
+                    f"The start {cell!r} reads as the year {starts[-1].year}. Write it in full."
+                )
+        return max(starts, default=None)
+
+    def _ends(self, row: Row) -> list[str]:
+        """The end dates, without those that are surely before the row's rehire date."""
+        ends = dates(row, "expiry")
+        if not (rehires := self._days(dates(row, "rehire"))):
+            return ends
+        rehired = max(map(min, rehires))
+        last_days = (max(possible_days(cell, self.date_order), default=date.max) for cell in ends)
+        return [cell for cell, last_day in zip(ends, last_days, strict=True) if last_day >= rehired]
+
+    def _days(self, cells: list[str]) -> list[set[date]]:
+        """For each cell that is a date, the days that it could mean."""
+        found = (possible_days(cell, self.date_order) for cell in cells)
+        return [days for days in found if days]
+
+    def _refuses_consent(self, cell: str) -> bool:
+        if _after(cell, self.given_words) == "":
+            return False
+        return is_refused(cell) or _after(cell, self.refused_words) is not None
+
+    def _is_active(self, status: str) -> bool | None:
+        said = words(status) or status  # A mark such as ✓ has no words.
+        if any(said == (words(word) or word) for word in self.ended_words):
+            return False
+        if any(said == (words(word) or word) for word in self.active_words):
+            return True
+        if _ENDED.search(said):
+            return False
+        return True if _ACTIVE.fullmatch(said) else None
