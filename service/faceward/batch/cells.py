@@ -29,12 +29,18 @@ def line(cell: str) -> str:
 
 
 def filled(row: Row, meaning: str) -> list[str]:
-    return [cell for cell in row.all(meaning) if cell.casefold() not in _BLANK]
+    cells = row.by_meaning.get(meaning)
+    return [cell for cell in cells if cell.casefold() not in _BLANK] if cells else []
 
 
 def dates(row: Row, meaning: str) -> list[str]:
-    cells = filled(row, meaning)
-    return [cell for cell in cells if cell.casefold() not in _NONE and not means_no_date(cell)]
+    cells = row.by_meaning.get(meaning)
+    return [cell for cell in cells if not _is_no_date(cell)] if cells else []
+
+
+@functools.lru_cache(maxsize=2**14)
+def _is_no_date(cell: str) -> bool:
+    return cell.casefold() in _BLANK | _NONE or means_no_date(cell)
 
 
 def quoted(cell: str) -> str:
@@ -83,8 +89,10 @@ def check_formula(meaning: str, cell: str) -> None:
 
 def name(row: Row) -> str:
     """A column headed Name may be the whole name, or the half that another column lacks."""
+    if not (row.all("first_name") or row.all("last_name")):
+        return line(row.one("name"))
     whole, first, last = (line(row.one(each)) for each in ("name", "first_name", "last_name"))
-    if bool(first) == bool(last) and (whole or not first):
+    if whole and first and last:
         return whole
     known = f" {words(whole)} "
     first, last = ("" if whole and f" {words(part)} " in known else part for part in (first, last))

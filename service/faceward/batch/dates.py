@@ -4,6 +4,7 @@ import calendar
 import contextlib
 import functools
 import re
+from collections.abc import Set
 from datetime import date, datetime, time, timedelta
 from typing import Literal, TypeAlias
 
@@ -34,7 +35,6 @@ def read_expiry(text: str, order: DateOrder = None) -> datetime:
     return read_time(text, order, "expiry", day_end=True)
 
 
-@functools.lru_cache(maxsize=2**14)
 def means_no_date(text: str) -> bool:
     """Such as 0000-00-00, 1900-01-01 or 1970-01-01."""
     days = possible_days(text, None)
@@ -64,7 +64,7 @@ def read_time(text: str, order: DateOrder, what: str, *, day_end: bool = False) 
         raise invalid(f"{message} or 2030-01-31 17:00.{hint}") from None
 
 
-def possible_days(text: str, order: DateOrder) -> set[date]:
+def possible_days(text: str, order: DateOrder) -> Set[date]:
     """Every day that the text could mean. There are none if it is no date."""
     try:
         return _days_and_clock(text, order)[0]
@@ -87,7 +87,8 @@ def _with_zone(moment: datetime) -> datetime:
     return moment.replace(tzinfo=nearest.astimezone().tzinfo)
 
 
-def _days_and_clock(text: str, order: DateOrder) -> tuple[set[date], re.Match[str] | None]:
+@functools.lru_cache(maxsize=2**14)  # A row asks several times, and many rows share a date.
+def _days_and_clock(text: str, order: DateOrder) -> tuple[Set[date], re.Match[str] | None]:
     if len(text) > _LONGEST:
         raise ValueError(text)
     clock = _CLOCK.search(text)

@@ -1,8 +1,9 @@
 """What a row says of consent, status and dates, in the words and date order of one site."""
 
+import functools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
@@ -33,12 +34,25 @@ def _starts(row: Row) -> list[str]:
     return dates(row, "start") + dates(row, "rehire")
 
 
+def _said(status: str) -> str:
+    return words(status) or status  # A mark such as ✓ has no words.
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_active_in_english(said: str) -> bool | None:
+    if _ENDED.search(said):
+        return False
+    return True if _ACTIVE.fullmatch(said) else None
+
+
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", line(text)).casefold()
 
 
 def _after(cell: str, site_words: Sequence[str]) -> str | None:
     """What follows, if the cell starts with one of these words. The longest that fits counts."""
+    if not site_words:
+        return None
     rests = [
         rest
         for word in site_words
@@ -60,26 +74,9 @@ class Dialect:
 
     def ending(self, row: Row) -> Ending | None:
         """It never raises, since a fault in one cell must not keep a leaver's door open."""
-        for cell in row.all("consent"):
-            if self._refuses_consent(cell):
-                return Ending(f"The consent cell says {quoted(cell)}.", withdraws_consent=True)
-        for cell in row.all("withdrawn"):
-            if is_given(cell) or words(cell) == "withdrawn":
-                return Ending(f"The withdrawn cell says {quoted(cell)}.", withdraws_consent=True)
-        for cell in row.all("ended"):
-            if is_bare_yes(cell):
-                return Ending(f"The ended cell says {quoted(cell)}.")
-        for cell in row.all("status"):
-            if self._is_active(cell) is False:
-                return Ending(f"The status cell says {quoted(cell)}.")
-        for cell in self._ends(row):
-            try:
-                has_passed = read_expiry(cell, self.date_order) <= datetime.now(UTC)
-            except FacewardError:
-                has_passed = has_surely_passed(cell, self.date_order)
-            if has_passed:
-                return Ending(f"The expiry {cell!r} has passed.")
-        return None
+        withdrawal, leaving = self._withdrawal(row), self._leaving(row)
+        why = withdrawal or leaving
+        return Ending(why, bool(withdrawal), bool(leaving)) if why else None
 
     def is_rehire(self, row: Row, ended: Row) -> bool:
         """Whether the dates show that `row` began after the employment in `ended`."""
@@ -140,6 +137,31 @@ class Dialect:
                 )
         return max(starts, default=None)
 
+    def _withdrawal(self, row: Row) -> str | None:
+        for cell in row.all("consent"):
+            if self._refuses_consent(cell):
+                return f"The consent cell says {quoted(cell)}."
+        for cell in row.all("withdrawn"):
+            if is_given(cell) or words(cell) == "withdrawn":
+                return f"The withdrawn cell says {quoted(cell)}."
+        return None
+
+    def _leaving(self, row: Row) -> str | None:
+        for cell in row.all("ended"):
+            if is_bare_yes(cell):
+                return f"The ended cell says {quoted(cell)}."
+        for cell in row.all("status"):
+            if self._is_active(cell) is False:
+                return f"The status cell says {quoted(cell)}."
+        for cell in self._ends(row):
+            try:
+                has_passed = read_expiry(cell, self.date_order) <= datetime.now(UTC)
+            except FacewardError:
+                has_passed = has_surely_passed(cell, self.date_order)
+            if has_passed:
+                return f"The expiry {cell!r} has passed."
+        return None
+
     def _ends(self, row: Row) -> list[str]:
         """The end dates, without those that are surely before the row's rehire date."""
         ends = dates(row, "expiry")
@@ -149,7 +171,7 @@ class Dialect:
         last_days = (max(possible_days(cell, self.date_order), default=date.max) for cell in ends)
         return [cell for cell, last_day in zip(ends, last_days, strict=True) if last_day >= rehired]
 
-    def _days(self, cells: list[str]) -> list[set[date]]:
+    def _days(self, cells: list[str]) -> list[Set[date]]:
         """For each cell that is a date, the days that it could mean."""
         found = (possible_days(cell, self.date_order) for cell in cells)
         return [days for days in found if days]
@@ -160,11 +182,9 @@ class Dialect:
         return is_refused(cell) or _after(cell, self.refused_words) is not None
 
     def _is_active(self, status: str) -> bool | None:
-        said = words(status) or status  # A mark such as ✓ has no words.
-        if any(said == (words(word) or word) for word in self.ended_words):
+        said = _said(status)
+        if said in map(_said, self.ended_words):
             return False
-        if any(said == (words(word) or word) for word in self.active_words):
+        if said in map(_said, self.active_words):
             return True
-        if _ENDED.search(said):
-            return False
-        return True if _ACTIVE.fullmatch(said) else None
+        return _is_active_in_english(said)

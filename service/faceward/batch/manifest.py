@@ -82,7 +82,8 @@ def _read_leaver(
     faults: dict[int, FacewardError],
     endings: dict[int, Ending],
 ) -> None:
-    number, person.ending = max(endings.items(), key=lambda each: each[1].withdraws_consent)
+    number, ending = max(endings.items(), key=lambda each: each[1].withdraws_consent)
+    person.ending = ending._replace(has_left=any(each.has_left for each in endings.values()))
     person.name = cells.name(rows[0]) or None  # for the report; a leaver's details are not sent
     message = f"Row {number} ends this ID's access, and this row does not. {person.ending.why}"
     if not person.ending.withdraws_consent:

@@ -1,10 +1,10 @@
 """The plan of a batch: who is to be enrolled from which files, and what became of each."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from faceward.batch.folders import survey
 from faceward.errors import FacewardError
@@ -35,6 +35,7 @@ class Ending(NamedTuple):
 
     why: str  # as a sentence
     withdraws_consent: bool = False
+    has_left: bool = True
 
 
 @dataclass(slots=True)
@@ -62,6 +63,7 @@ class PlannedPerson:
     listed_change: str = "UNCHANGED"  # by the details alone
     changed_fields: list[str] = field(default_factory=list)
     suspension: str | None = None
+    admitted_in: Sequence[str] = ()  # collections with a copy that the key could not shut out
 
     @property
     def refused(self) -> list[Item]:
@@ -76,6 +78,20 @@ class PlannedPerson:
         if self.listed_change == "UNCHANGED" and has_new_photo:
             return "CHANGED"
         return self.listed_change
+
+    def details(self, *, blanks_clear: bool) -> dict[str, Any]:
+        """The fields of the client's `Details`."""
+        blanks = self.blanks if blanks_clear else ()
+        return {
+            "name": self.name,
+            "consent": self.consent,
+            "expire_time": self.expire_time,
+            "never_expires": "expiry" in blanks,
+            "start_time": self.start_time,
+            "no_start": "start" in blanks,
+            "groups": [] if "groups" in blanks else self.groups and sorted(self.groups),
+            "badges": [] if "badge" in blanks else self.badges and sorted(self.badges),
+        }
 
     def refuse(self, refusal: FacewardError) -> None:
         """Refuses each item that has no reason of its own, or the row if there is no item."""

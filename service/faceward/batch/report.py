@@ -3,7 +3,7 @@
 import csv
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,7 @@ def summary(person: PlannedPerson) -> dict[str, Any]:
         "change": person.change,
         "changed_fields": person.changed_fields,
         "suspension": person.suspension,
+        "admitted_in": person.admitted_in,
         "added": counts["ADDED"],
         "duplicate": counts["DUPLICATE"],
         "refused": counts["REFUSED"],
@@ -65,6 +66,21 @@ def described_change(person: PlannedPerson) -> str:
         photos = ["photos"] if any(item.added for item in person.items) else []
         return f"{line}: {', '.join(person.changed_fields + photos)}"
     return line
+
+
+def cautions(people: Iterable[PlannedPerson]) -> Iterator[str]:
+    """Where the outcome is not what the file says, though nothing was refused."""
+    for person in people:
+        if person.admitted_in:
+            yield (
+                f"{person.person_id} can still enter in {', '.join(person.admitted_in)}, which "
+                "this key may not change."
+            )
+        if person.suspension == "CONSENT_WITHDRAWN" and person.consent and not person.ending:
+            yield (
+                f"{person.person_id} withdrew their consent, and stays out until a row gives a new "
+                "reference or date for it."
+            )
 
 
 def totals(

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -86,21 +86,13 @@ def _stream(
 
 
 def _applicant(person: PlannedPerson, photos: list[bytes], options: ImportOptions) -> Applicant:
-    applicant = Applicant(
+    is_joiner = person.listed_change == "JOINER"  # The others' details have been synced.
+    return Applicant(
         person.person_id,
         photos,
         override_guards=options.override_guards,
         staff_list=options.staff_list,
-    )
-    if person.listed_change != "JOINER":
-        return applicant  # Their details have been synced.
-    return replace(
-        applicant,
-        name=person.name,
-        consent=person.consent,
-        expire_time=person.expire_time,
-        start_time=person.start_time,
-        groups=person.groups,
+        **(person.details(blanks_clear=False) if is_joiner else {}),
     )
 
 

@@ -11,8 +11,7 @@ from faceward import limits
 from faceward.batch.plan import Item, PlannedPerson
 from faceward.batch.sending import ImportOptions, refusal_in
 from faceward.client import Client
-from faceward.client.details import groups_message
-from faceward.client.values import timestamp
+from faceward.client.details import Details
 from faceward.errors import Reason, invalid
 from faceward.v1 import enrollment_pb2, sync_pb2
 from faceward.v1.people_pb2 import Suspension
@@ -65,33 +64,29 @@ def _sha256(file: Path) -> bytes | None:
 def _listed(
     person: PlannedPerson, digests: list[tuple[Item, bytes]], options: ImportOptions
 ) -> sync_pb2.ListedPerson:
-    if person.ending:
-        withdrawn = person.ending.withdraws_consent
-        standing = sync_pb2.STANDING_CONSENT_WITHDRAWN if withdrawn else sync_pb2.STANDING_LEFT
-        return sync_pb2.ListedPerson(person_id=person.person_id, standing=standing)
-    if person.is_unreadable:
-        return sync_pb2.ListedPerson(
-            person_id=person.person_id, standing=sync_pb2.STANDING_UNREADABLE
+    if ending := person.ending:
+        details = Details(consent_withdrawn=ending.withdraws_consent)
+        standing = (
+            sync_pb2.STANDING_LEFT if ending.has_left else sync_pb2.STANDING_CONSENT_WITHDRAWN
         )
-    listed = sync_pb2.ListedPerson(
+    elif person.is_unreadable:
+        details, standing = Details(), sync_pb2.STANDING_UNREADABLE
+    else:
+        details = Details(**person.details(blanks_clear=options.sync))
+        standing = sync_pb2.STANDING_ACTIVE if person.is_active else sync_pb2.STANDING_UNSPECIFIED
+    return sync_pb2.ListedPerson(
         person_id=person.person_id,
-        name=person.name,
-        consent=person.consent,
-        expire_time=timestamp(person.expire_time),
-        start_time=timestamp(person.start_time),
-        groups=groups_message(person.groups),
-        standing=sync_pb2.STANDING_ACTIVE if person.is_active else sync_pb2.STANDING_UNSPECIFIED,
+        details=details.message(),
+        standing=standing,
         photo_sha256=[digest for _, digest in digests],
     )
-    if options.sync and "expiry" in person.blanks:
-        listed.never_expires = True
-    return listed
 
 
 def _record(person: PlannedPerson, answer: sync_pb2.SyncedPerson) -> None:
     person.photo_count = answer.photo_count
     person.listed_change = sync_pb2.Change.Name(answer.change).removeprefix("CHANGE_")
     person.changed_fields = list(answer.changed_fields)
+    person.admitted_in = list(answer.admitted_in)
     if answer.suspension:
         person.suspension = Suspension.Name(answer.suspension).removeprefix("SUSPENSION_")
 
@@ -100,9 +95,11 @@ def _settle_items(
     person: PlannedPerson, answer: sync_pb2.SyncedPerson, options: ImportOptions
 ) -> None:
     """Leaves to be sent only the photos of someone who is, or can be, enrolled and may enter."""
-    if answer.reason:
+    if answer.reason == Reason.BADGE_EXISTS:  # The rest of their row is in.
+        person.items.append(Item(None, person.row, refusal_in(answer)))
+    elif answer.reason:
         person.refuse(refusal_in(answer))
-    elif answer.suspension:
+    if answer.suspension:
         # A whole staff list names those who left long ago. In another manifest it is a mistake.
         if person.items and not (answer.photo_count or options.sync):
             person.refuse(invalid(person.ending.why if person.ending else "The expiry has passed."))

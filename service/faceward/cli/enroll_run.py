@@ -8,7 +8,14 @@ from faceward.batch.columns import ColumnMapping
 from faceward.batch.dialect import Dialect
 from faceward.batch.manifest import read_manifest
 from faceward.batch.plan import EnrollmentPlan, Item, PlannedPerson, read_folder
-from faceward.batch.report import DEFAULT_REPORT, described_change, summary, totals, write_refusals
+from faceward.batch.report import (
+    DEFAULT_REPORT,
+    cautions,
+    described_change,
+    summary,
+    totals,
+    write_refusals,
+)
 from faceward.batch.sending import ImportOptions, send_photos
 from faceward.batch.syncing import Synced, sync_details
 from faceward.batch.table import read_table
@@ -119,6 +126,8 @@ def _tell_outcome(args: Args, collection: str, plan: EnrollmentPlan, synced: Syn
     _tell_refusals(plan)
     _write_report(args, plan)
     everyone = [*plan, *synced.missing]
+    for caution in cautions(everyone):
+        tell(caution)
     sentence = totals(plan, synced.missing, collection, dry_run=args.dry_run)
     if args.json:
         for person in synced.missing:

@@ -1,0 +1,125 @@
+"""What successive staff files do to people's details and entry."""
+
+import json
+import subprocess
+import sys
+from datetime import UTC
+
+import openpyxl
+import pytest
+
+from faceward.cli import main
+from tools.testbed.service import orl
+
+FACES = [photos[0] for photos in orl().values()]
+
+
+@pytest.fixture
+def client(collection):
+    return collection("sface")
+
+
+@pytest.fixture
+def flags(client, server):
+    return [
+        f"--collection={client.collection}",
+        f"--home={server.home}",
+        f"--target={server.target}",
+    ]
+
+
+@pytest.fixture
+def enroll(flags, tmp_path, capsys, monkeypatch):
+    """Runs the command in this process. Gives its status, its JSON by ID, and what it told."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("gc.set_threshold", lambda *_: None)
+
+    def enroll(text, *more):
+        (tmp_path / "staff.csv").write_text(text.format(*FACES) + "\n", encoding="utf-8")
+        status = main(["enroll", "staff.csv", "--json", *flags, *more])
+        out, err = capsys.readouterr()
+        return status, {row["person_id"]: row for row in map(json.loads, out.splitlines())}, err
+
+    return enroll
+
+
+def terms(person):
+    times = ("start_time", "expire_time")
+    years = [getattr(person, t).ToDatetime(UTC).year if person.HasField(t) else None for t in times]
+    return (*years, list(person.groups), list(person.badges))
+
+
+def test_a_blank_clears_only_in_a_sync_and_only_in_a_row_that_is_accepted(client, enroll):
+    header = "id,photo,start,expiry,groups,badge,status\n"
+    assert enroll(header + "a,{0},2020-06-01,2090-06-01,north,0042;7,")[0] == 0
+    given = (2020, 2090, ["north"], ["0042", "7"])
+    for text, more, status in (
+        (header + "a,,,,,,", [], 0),
+        ("id,status\na,Active", ["--sync"], 0),
+        (header + "a,,,,,,Sabbatical", ["--sync"], 3),
+        (header + "a,,,,,,", ["--sync", "--dry-run"], 0),
+    ):
+        assert (enroll(text, *more)[0], terms(client.get_person("a"))) == (status, given)
+    _, rows, _ = enroll(header + "a,,,1900-01-01,,,", "--sync")
+    assert (rows["a"]["change"], terms(client.get_person("a"))) == ("CHANGED", (None, None, [], []))
+    assert enroll(header + "a,,,,,,", "--sync")[1]["a"]["change"] == "UNCHANGED"
+
+
+def test_a_blank_leaves_what_was_set_by_hand_or_by_another_list(client, enroll):
+    client.enroll("a", FACES[0], groups=["lab"], badges=["1"])
+    enroll("id,expiry,groups\na,2090-06-01,south", "--sync", "--list=contractors")
+    enroll("id,expiry,groups,badge\na,2080-06-01,north,2", "--sync")
+    enroll("id,expiry,groups,badge\na,,,", "--sync")
+    assert terms(client.get_person("a")) == (None, 2090, ["lab", "south"], ["1"])
+
+
+def test_only_a_new_consent_lifts_a_withdrawal(client, enroll):
+    assert enroll("id,photo,consent\na,{0},form-1\nb,{1},Nein")[0] == 3
+    assert [person.person_id for person in client.list_people()] == ["a"]
+    enroll("id,consent\na,widerrufen", "--refused-consent=widerrufen")
+    for cell, status in (("not signed", 3), ("widerrufen", 3), ("", 0), ("form-1", 0)):
+        outcome = enroll(f"id,consent,status\na,{cell},Active", "--sync")
+        assert (outcome[0], bool(client.identify(FACES[0]))) == (status, False)
+    assert "a withdrew their consent, and stays out" in outcome[2]
+    enroll("id,consent\na,Ja 2024-05-01", "--given-consent=Ja")
+    assert client.identify(FACES[0]).person_id == "a"
+
+
+def test_someone_who_left_and_withdrew_needs_more_than_a_new_consent(client, enroll):
+    enroll("id,photo\na,{0}")
+    enroll("id,consent,status\na,withdrawn,Terminated")
+    client.update_person("a", consent="form-2")
+    assert not client.identify(FACES[0])
+
+
+def test_a_taken_badge_is_reported_and_a_joiner_gets_in_once_it_is_free(client, enroll):
+    enroll("id,photo,badge\na,{0},1\nb,{1},2")
+    another = list(orl().values())[1][1]
+    status, rows, _ = enroll(f"id,photo,badge,name\na,,1,\nb,{another},1,B\nc,{{2}},1,", "--sync")
+    assert (status, rows["b"]["added"], client.get_person("b").name) == (3, 1, "B")
+    assert [rows[each]["photos"][-1]["reason"] for each in "bc"] == ["BADGE_EXISTS"] * 2
+    assert enroll("id,photo,badge,status\na,,1,Left\nb,,2,\nc,{2},1,", "--sync")[0] == 0
+    assert list(client.get_person("c").badges) == ["1"]
+
+
+def test_the_command_needs_nothing_that_windows_lacks(client, flags, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["id", "photo", "expiry"], ["a", str(FACES[0]), "9999-12-31"], ["b", "gone"]):
+        book.active.append(row)
+    book.save(tmp_path / "staff.xlsx")
+    program = """
+import os, signal, sys, time
+sys.modules.update(dict.fromkeys("fcntl grp pwd pty resource termios".split()))
+lacking = "chown fchmod fchown fork getegid geteuid getgid getuid mkfifo pread sched_getaffinity "
+lacking += "statvfs O_CLOEXEC O_DIRECTORY O_NOFOLLOW O_NONBLOCK SIGHUP SIGKILL SIGPIPE tzset"
+import asyncio, shutil  # These choose by the platform's name.
+for module in (os, signal, time):
+    for name in lacking.split():
+        vars(module).pop(name, None)
+from faceward.cli import main
+sys.exit(main())
+"""
+    command = [sys.executable, "-c", program, "enroll", "staff.xlsx", *flags]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (run.returncode, "Enrolled 1 of 2" in run.stdout) == (3, True), run.stderr
