@@ -225,6 +225,9 @@ def _start_afresh(connection: Connection, backup_time: datetime) -> None:
     connection.execute(
         update(tables.api_keys).where(working).values(revoke_time=now, revoked_by_restore=True)
     )
+    # A leaver may have come back since, too.
+    erasing = tables.collections.c.erase_leavers_after_days > 0
+    connection.execute(update(tables.collections).where(erasing).values(leavers_reset_time=now))
     # A history of its own, so that any replica still running loads everything again.
     connection.execute(delete(tables.revisions))
     connection.execute(update(tables.head).values(token=now.isoformat(), backup_time=None))

@@ -31,6 +31,11 @@ def safe_time(session: Session) -> datetime:
     return min(session.now, recorded_time(session)) if has_leapt(session) else session.now
 
 
+def latest_time(session: Session) -> datetime:
+    """Use this to start a wait, which a clock that is far behind would cut short."""
+    return max(session.now, recorded_time(session))
+
+
 def record(session: Session) -> None:
     """Trusts the clock as it is now."""
     session.connection.execute(update(tables.clock).values(time=session.now))

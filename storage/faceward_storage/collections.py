@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import bindparam, delete, insert, or_, select, update
 
-from faceward_storage import models, tables
+from faceward_storage import events, models, tables
 from faceward_storage.database import Session, Write
 
 _table = tables.collections
@@ -28,6 +28,9 @@ class CollectionRecord:
     fitted_revision: int = 0  # the `photos_revision` that the generation was fitted at
     learn: bool = False
     keep_faces_days: int = 0
+    require_consent: bool = False
+    erase_leavers_after_days: int = 0  # zero keeps them
+    leavers_reset_time: datetime | None = None  # when that was set, or the database restored
     model: models.ModelRecord | None = None  # if its space is an added model
 
 
@@ -58,12 +61,26 @@ def create(write: Write, record: CollectionRecord) -> None:
     write.connection.execute(insert(_table), {**values, "revision": write.revision.number})
 
 
-def change(write: Write, collection_id: str, **values: float) -> None:
+def change(write: Write, collection_id: str, **values: object) -> None:
     statement = update(_table).where(_table.c.id == collection_id)
     write.connection.execute(statement, {**values, "revision": write.revision.number})
 
 
+def photos_changed(write: Write, collection_id: str) -> None:
+    """Makes a fitted space due for its next generation. A restart does not forget it."""
+    change(write, collection_id, photos_revision=write.revision.number)
+
+
+_IS_FITTED = select(_table.c.photos_revision > 0).where(_table.c.id == bindparam("id"))
+
+
+def is_fitted(session: Session, collection_id: str) -> bool:
+    """Whether it is in a fitted space, and has had a photo."""
+    return bool(session.connection.scalar(_IS_FITTED, {"id": collection_id}))
+
+
 def erase(write: Write, collection_id: str) -> None:
+    events.lock(write.connection)  # or a replica may be storing events that refer to it
     write.connection.execute(delete(_table).where(_table.c.id == collection_id))
     tombstone = {"revision": write.revision.number, "collection_id": collection_id}
     write.connection.execute(insert(tables.tombstones), tombstone)

@@ -5,10 +5,16 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 
-from sqlalchemy.exc import DBAPIError, IntegrityError
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from faceward_storage.errors import DiskFullError, LockedError, StorageError, UnreachableError
+from faceward_storage.errors import (
+    ConstraintError,
+    DiskFullError,
+    LockedError,
+    StorageError,
+    UnreachableError,
+)
 
 LOCK_WAIT_SECONDS = 30
 POOL = {"pool_size": 8, "max_overflow": 24}
@@ -50,8 +56,11 @@ def _translate(cause: BaseException | None) -> StorageError:
 def translated_errors() -> Iterator[None]:
     try:
         yield
-    except IntegrityError:
-        raise
+    except (IntegrityError, DataError) as error:
+        # Their text quotes the row, and so a person's ID.
+        constraint = getattr(getattr(error.orig, "diag", None), "constraint_name", None)
+        cause = " on ".join(filter(None, (type(error.orig).__name__, constraint)))
+        raise ConstraintError(f"The database refused a row: {cause}.") from None
     except DBAPIError as error:
         raise _translate(error.orig) from None
     except PoolTimeoutError:

@@ -6,9 +6,11 @@ Each fact stands by itself, so that setting or lifting one never touches another
 import functools
 import json
 from dataclasses import asdict, dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum, auto
 from typing import Any, Self
+
+_ALREADY = datetime.min.replace(tzinfo=UTC)
 
 
 class Status(StrEnum):
@@ -99,6 +101,28 @@ class EntryRights:
     def is_searched(self) -> bool:
         """Whether their face may be recognised. A ban holds without their consent."""
         return self.is_banned or not self.withdrawal_time
+
+    @functools.cached_property
+    def leaver_from(self) -> datetime | None:
+        """From when the site has no reason to keep them, if that time comes.
+
+        A ban is such a reason. So is any staff list that still has them, whatever the others say.
+        """
+        if self.is_banned:
+            return None
+        if self.withdrawal_time:
+            return _ALREADY
+        ends = [
+            _ALREADY if each.suspension else each.terms.end_time
+            for each in self.listings
+            if each.membership is not Membership.GUEST
+        ]
+        if not ends:
+            return self.terms.end_time
+        return None if None in ends else max(filter(None, ends))
+
+    def is_leaver(self, now: datetime) -> bool:
+        return self.leaver_from is not None and self.leaver_from <= now
 
     @property
     def staff_lists(self) -> list[str]:

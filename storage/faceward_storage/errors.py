@@ -17,6 +17,10 @@ class DiskFullError(StorageError):
     """The write was rolled back for lack of space."""
 
 
+class ConstraintError(StorageError):
+    """The write was rolled back, because a row does not fit the schema."""
+
+
 class DamagedError(StorageError):
     """A sealed value fails its check: it was altered, or belongs to another owner."""
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Text, and_, bindparam, cast, delete, func, insert, select, update
 
-from faceward_storage import clock, entry_rights, tables
+from faceward_storage import clock, collections, entry_rights, events, tables
 from faceward_storage.database import Session, Write
 from faceward_storage.entry_rights import UNRESTRICTED, EntryRights
 from faceward_storage.errors import DamagedError
@@ -24,7 +24,7 @@ _LAMBDAS = cast(_table.c.lambdas, Text)
 _RECORDS = select(
     *_table.c["person_id", "create_time", "photo_count", "radius"],
     _LAMBDAS,
-    *_table.c["purge_time", "rights", "origins"],
+    *_table.c["purge_time", "rights", "origins", "leave_time"],
     *_table.c["sealed_details", "sealed_badges", "sealed_template"],
 )
 MALFORMED = (DamagedError, ValueError, TypeError, LookupError, AttributeError)
@@ -53,6 +53,7 @@ class PersonRecord:
     radius: float | None = None
     template: bytes | None = None  # None while a fitted space has no basis
     damaged: bool = False  # its row fails a check, and its values are left out
+    stored_leave_time: datetime | None = field(default=None, compare=False)
 
     @property
     def badge_numbers(self) -> tuple[str, ...]:
@@ -61,6 +62,13 @@ class PersonRecord:
     @property
     def erase_time(self) -> datetime | None:
         return self.rights.erase_time(self.purge_time)
+
+    def leave_time(self, now: datetime) -> datetime | None:
+        """When they became a leaver, or will. No change backdates it, so each can be undone."""
+        start, stored = self.rights.leaver_from, self.stored_leave_time
+        if start and stored and max(start, stored) <= now:
+            return stored
+        return start and max(start, now)
 
     def is_due(self, now: datetime) -> bool:
         """Whether they only wait to be purged, and so count as gone."""
@@ -107,8 +115,8 @@ def _numbers(badges: Iterable[Badge]) -> tuple[str, ...]:
 
 
 def _record(sealer: Sealer, row: Sequence[Any]) -> PersonRecord:
-    person_id, create_time, count, radius, lambdas, purge_time, rights, origins, *sealed = row
-    details, badges, template = sealed
+    person_id, create_time, count, radius, lambdas, purge_time, rights, origins, *rest = row
+    leave_time, details, badges, template = rest
     try:
         return PersonRecord(
             person_id,
@@ -116,6 +124,7 @@ def _record(sealer: Sealer, row: Sequence[Any]) -> PersonRecord:
             badges=_open_badges(sealer, person_id, badges),
             rights=entry_rights.from_json(rights),
             purge_time=_readable(purge_time),
+            stored_leave_time=_readable(leave_time),
             origins=tuple(origins.split()) if origins else (),
             photo_count=int(count),
             lambdas=tuple(_lambdas(lambdas)) if lambdas else (),
@@ -135,6 +144,15 @@ def _readable(time: datetime | None) -> datetime | None:
 
 def _lambdas(text: str) -> list[float]:
     return [float(each) for each in json.loads(text)]
+
+
+def _rows(write: Write, collection_id: str, people: Sequence[PersonRecord]) -> list[dict[str, Any]]:
+    has_leavers = any(person.rights.leaver_from for person in people)
+    now = clock.latest_time(write) if has_leavers else write.now
+    return [
+        _values(write, collection_id, person) | {"leave_time": person.leave_time(now)}
+        for person in people
+    ]
 
 
 def _values(write: Write, collection_id: str, person: PersonRecord) -> dict[str, Any]:
@@ -209,24 +227,36 @@ _BURY = insert(tables.tombstones)
 
 def add(write: Write, collection_id: str, people: Sequence[PersonRecord]) -> None:
     if rows := [
-        _values(write, collection_id, person)
-        | {"collection_id": collection_id, "person_id": person.person_id}
-        for person in people
+        row | {"collection_id": collection_id, "person_id": person.person_id}
+        for person, row in zip(people, _rows(write, collection_id, people), strict=True)
     ]:
         write.connection.execute(_INSERT, rows)
 
 
 def replace(write: Write, collection_id: str, people: Sequence[PersonRecord]) -> None:
     if rows := [
-        _values(write, collection_id, person)
-        | {"collection": collection_id, "person": person.person_id}
-        for person in people
+        row | {"collection": collection_id, "person": person.person_id}
+        for person, row in zip(people, _rows(write, collection_id, people), strict=True)
     ]:
+        if collections.is_fitted(write, collection_id) and _changes_search(
+            write, collection_id, people
+        ):
+            collections.photos_changed(write, collection_id)
         write.connection.execute(_UPDATE, rows)
+
+
+def _changes_search(write: Write, collection_id: str, people: Sequence[PersonRecord]) -> bool:
+    """Whether one of them leaves the search or rejoins it, which a fitted basis has to follow."""
+    stored = get(write, collection_id, (person.person_id for person in people))
+    return any(
+        stored.get(person.person_id, person).rights.is_searched != person.rights.is_searched
+        for person in people
+    )
 
 
 def erase(write: Write, collection_id: str, person_ids: Sequence[str]) -> None:
     """Their photos go with them."""
+    events.lock(write.connection)  # or a replica may be storing events that refer to them
     write.connection.execute(_DELETE, {"collection": collection_id, "person_ids": person_ids})
     common = {"revision": write.revision.number, "collection_id": collection_id}
     write.connection.execute(_BURY, [{**common, "person_id": each} for each in person_ids])

@@ -194,6 +194,9 @@ collections = Table(
     Column("lease_end", Instant),
     Column("learn", Boolean, nullable=False, server_default=false()),
     Column("keep_faces_days", Integer, nullable=False, server_default="0"),
+    Column("require_consent", Boolean, nullable=False, server_default=false()),
+    Column("erase_leavers_after_days", Integer, nullable=False, server_default="0"),
+    Column("leavers_reset_time", Instant),
 )
 
 generations = Table(
@@ -222,12 +225,21 @@ people = Table(
     Column("rights", Text),
     Column("origins", Text),
     Column("sealed_badges", LargeBinary),
+    # When they became a leaver, or will at an end date. See leavers.py.
+    Column("leave_time", Instant),
 )
 Index(
     "ix_people_purge_time",
     people.c.purge_time,
     sqlite_where=people.c.purge_time.is_not(None),
     postgresql_where=people.c.purge_time.is_not(None),
+)
+Index(
+    "ix_people_leave_time",
+    people.c.collection_id,
+    people.c.leave_time,
+    sqlite_where=people.c.leave_time.is_not(None),
+    postgresql_where=people.c.leave_time.is_not(None),
 )
 
 # People who were shut out when they were erased, by a keyed hash of their ID.

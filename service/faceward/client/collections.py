@@ -51,6 +51,8 @@ class CollectionCalls(Calls):
         verify_rate: float | None = None,
         learn: bool | None = None,
         keep_faces_days: int | None = None,
+        require_consent: bool | None = None,
+        erase_leavers_after_days: int | None = None,
     ) -> collections_pb2.Collection:
         """What is None stays as it is."""
         request = collections_pb2.UpdateCollectionRequest(
@@ -59,6 +61,8 @@ class CollectionCalls(Calls):
             verify_rate=verify_rate,
             learn=learn,
             keep_faces_days=keep_faces_days,
+            require_consent=require_consent,
+            erase_leavers_after_days=erase_leavers_after_days,
         )
         return self._call(self._stub.UpdateCollection, request).collection
 

@@ -59,6 +59,17 @@ class LoadedCollection:
         return person_id in self._unsearched or person_id in (self.gallery or ())
 
     @property
+    def withdrawn(self) -> set[str]:
+        """Those who are out of the search because they have withdrawn their consent."""
+        rights = ((i, self.directory.rights(i)) for i in self._unsearched.copy())
+        return {person_id for person_id, each in rights if each and not each.is_searched}
+
+    @property
+    def has_enough_people(self) -> bool:
+        """For its space to answer, once that has been fitted."""
+        return len(self) - len(self.withdrawn) >= self.space.minimum_people
+
+    @property
     def dimension(self) -> int:
         """Of the stored templates. Zero in a fitted space that has no basis here."""
         if self.gallery is None:
@@ -115,12 +126,13 @@ class LoadedCollection:
         return self.gallery
 
     def _why_too_small(self) -> str:
-        needed = self.space.minimum_people
-        if len(self) >= needed:
+        needed, withdrawn = self.space.minimum_people, len(self.withdrawn)
+        if self.has_enough_people:
             return f"The `{self.space.name}` space is being fitted. Try again in a moment."
         return (
             f"The `{self.space.name}` space needs {needed} people before it can answer, "
-            f"and the collection {self.record.name} has {len(self)}."
+            f"and the collection {self.record.name} has {len(self) - withdrawn}"
+            + (f", not counting {withdrawn} who withdrew their consent." if withdrawn else ".")
         )
 
     def put(self, chunk: Templates) -> None:

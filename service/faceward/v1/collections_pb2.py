@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x61\x63\x65ward/v1/collections.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd9\x01\n\x0b\x43\x61libration\x12\x19\n\x0cinterval_low\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12 \n\x13verify_interval_low\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x15\n\rinterval_high\x18\x03 \x01(\x01\x12\x1f\n\x17\x65stimated_stranger_rate\x18\x04 \x01(\x01\x12\x17\n\x0f\x65vidence_people\x18\x05 \x01(\x05\x12\x13\n\x0b\x65xplanation\x18\x06 \x01(\tB\x0f\n\r_interval_lowB\x16\n\x14_verify_interval_low\"\x9e\x03\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05space\x18\x02 \x01(\t\x12\x11\n\tdimension\x18\x03 \x01(\x05\x12\x10\n\x08\x64\x65tector\x18\x04 \x01(\x08\x12\x11\n\tmesh_step\x18\x05 \x01(\x05\x12\x16\n\x0emesh_irregular\x18\x06 \x01(\x08\x12\x15\n\rmodel_version\x18\x07 \x01(\t\x12\x15\n\rstranger_rate\x18\x08 \x01(\x01\x12\x13\n\x0bverify_rate\x18\t \x01(\x01\x12\x0e\n\x06people\x18\n \x01(\x05\x12\x0e\n\x06points\x18\x0b \x01(\x05\x12\x12\n\ngeneration\x18\x0c \x01(\x05\x12\x0f\n\x07settled\x18\r \x01(\x08\x12-\n\x0b\x63\x61libration\x18\x0e \x01(\x0b\x32\x18.faceward.v1.Calibration\x12/\n\x0b\x63reate_time\x18\x0f \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05learn\x18\x10 \x01(\x08\x12\x17\n\x0fkeep_faces_days\x18\x11 \x01(\x05\x12\x13\n\x0bunavailable\x18\x12 \x01(\t\"\xf6\x01\n\x17\x43reateCollectionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05space\x18\x02 \x01(\t\x12\x11\n\tdimension\x18\x03 \x01(\x05\x12\x10\n\x08\x64\x65tector\x18\x04 \x01(\x08\x12\x11\n\tmesh_step\x18\x05 \x01(\x05\x12\x16\n\x0emesh_irregular\x18\x06 \x01(\x08\x12\x1a\n\rstranger_rate\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x0bverify_rate\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\x0e\x61\x63\x63\x65pt_license\x18\t \x01(\x08\x42\x10\n\x0e_stranger_rateB\x0e\n\x0c_verify_rate\"G\n\x18\x43reateCollectionResponse\x12+\n\ncollection\x18\x01 \x01(\x0b\x32\x17.faceward.v1.Collection\"*\n\x14GetCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\"D\n\x15GetCollectionResponse\x12+\n\ncollection\x18\x01 \x01(\x0b\x32\x17.faceward.v1.Collection\"?\n\x16ListCollectionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"`\n\x17ListCollectionsResponse\x12,\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x17.faceward.v1.Collection\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xd5\x01\n\x17UpdateCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1a\n\rstranger_rate\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x0bverify_rate\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x12\n\x05learn\x18\x04 \x01(\x08H\x02\x88\x01\x01\x12\x1c\n\x0fkeep_faces_days\x18\x05 \x01(\x05H\x03\x88\x01\x01\x42\x10\n\x0e_stranger_rateB\x0e\n\x0c_verify_rateB\x08\n\x06_learnB\x12\n\x10_keep_faces_days\"G\n\x18UpdateCollectionResponse\x12+\n\ncollection\x18\x01 \x01(\x0b\x32\x17.faceward.v1.Collection\"<\n\x17\x44\x65leteCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\"\x1a\n\x18\x44\x65leteCollectionResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x61\x63\x65ward/v1/collections.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd9\x01\n\x0b\x43\x61libration\x12\x19\n\x0cinterval_low\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12 \n\x13verify_interval_low\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x15\n\rinterval_high\x18\x03 \x01(\x01\x12\x1f\n\x17\x65stimated_stranger_rate\x18\x04 \x01(\x01\x12\x17\n\x0f\x65vidence_people\x18\x05 \x01(\x05\x12\x13\n\x0b\x65xplanation\x18\x06 \x01(\tB\x0f\n\r_interval_lowB\x16\n\x14_verify_interval_low\"\xd9\x03\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05space\x18\x02 \x01(\t\x12\x11\n\tdimension\x18\x03 \x01(\x05\x12\x10\n\x08\x64\x65tector\x18\x04 \x01(\x08\x12\x11\n\tmesh_step\x18\x05 \x01(\x05\x12\x16\n\x0emesh_irregular\x18\x06 \x01(\x08\x12\x15\n\rmodel_version\x18\x07 \x01(\t\x12\x15\n\rstranger_rate\x18\x08 \x01(\x01\x12\x13\n\x0bverify_rate\x18\t \x01(\x01\x12\x0e\n\x06people\x18\n \x01(\x05\x12\x0e\n\x06points\x18\x0b \x01(\x05\x12\x12\n\ngeneration\x18\x0c \x01(\x05\x12\x0f\n\x07settled\x18\r \x01(\x08\x12-\n\x0b\x63\x61libration\x18\x0e \x01(\x0b\x32\x18.faceward.v1.Calibration\x12/\n\x0b\x63reate_time\x18\x0f \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05learn\x18\x10 \x01(\x08\x12\x17\n\x0fkeep_faces_days\x18\x11 \x01(\x05\x12\x13\n\x0bunavailable\x18\x12 \x01(\t\x12\x17\n\x0frequire_consent\x18\x13 \x01(\x08\x12 \n\x18\x65rase_leavers_after_days\x18\x14 \x01(\x05\"\xf6\x01\n\x17\x43reateCollectionRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05space\x18\x02 \x01(\t\x12\x11\n\tdimension\x18\x03 \x01(\x05\x12\x10\n\x08\x64\x65tector\x18\x04 \x01(\x08\x12\x11\n\tmesh_step\x18\x05 \x01(\x05\x12\x16\n\x0emesh_irregular\x18\x06 \x01(\x08\x12\x1a\n\rstranger_rate\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x0bverify_rate\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\x0e\x61\x63\x63\x65pt_license\x18\t \x01(\x08\x42\x10\n\x0e_stranger_rateB\x0e\n\x0c_verify_rate\"G\n\x18\x43reateCollectionResponse\x12+\n\ncollection\x18\x01 \x01(\x0b\x32\x17.faceward.v1.Collection\"*\n\x14GetCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\"D\n\x15GetCollectionResponse\x12+\n\ncollection\x18\x01 \x01(\x0b\x32\x17.faceward.v1.Collection\"?\n\x16ListCollectionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"`\n\x17ListCollectionsResponse\x12,\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x17.faceward.v1.Collection\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xcb\x02\n\x17UpdateCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1a\n\rstranger_rate\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x0bverify_rate\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x12\n\x05learn\x18\x04 \x01(\x08H\x02\x88\x01\x01\x12\x1c\n\x0fkeep_faces_days\x18\x05 \x01(\x05H\x03\x88\x01\x01\x12\x1c\n\x0frequire_consent\x18\x06 \x01(\x08H\x04\x88\x01\x01\x12%\n\x18\x65rase_leavers_after_days\x18\x07 \x01(\x05H\x05\x88\x01\x01\x42\x10\n\x0e_stranger_rateB\x0e\n\x0c_verify_rateB\x08\n\x06_learnB\x12\n\x10_keep_faces_daysB\x12\n\x10_require_consentB\x1b\n\x19_erase_leavers_after_days\"G\n\x18UpdateCollectionResponse\x12+\n\ncollection\x18\x01 \x01(\x0b\x32\x17.faceward.v1.Collection\"<\n\x17\x44\x65leteCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\"\x1a\n\x18\x44\x65leteCollectionResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,25 +35,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CALIBRATION']._serialized_start=80
   _globals['_CALIBRATION']._serialized_end=297
   _globals['_COLLECTION']._serialized_start=300
-  _globals['_COLLECTION']._serialized_end=714
-  _globals['_CREATECOLLECTIONREQUEST']._serialized_start=717
-  _globals['_CREATECOLLECTIONREQUEST']._serialized_end=963
-  _globals['_CREATECOLLECTIONRESPONSE']._serialized_start=965
-  _globals['_CREATECOLLECTIONRESPONSE']._serialized_end=1036
-  _globals['_GETCOLLECTIONREQUEST']._serialized_start=1038
-  _globals['_GETCOLLECTIONREQUEST']._serialized_end=1080
-  _globals['_GETCOLLECTIONRESPONSE']._serialized_start=1082
-  _globals['_GETCOLLECTIONRESPONSE']._serialized_end=1150
-  _globals['_LISTCOLLECTIONSREQUEST']._serialized_start=1152
-  _globals['_LISTCOLLECTIONSREQUEST']._serialized_end=1215
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=1217
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=1313
-  _globals['_UPDATECOLLECTIONREQUEST']._serialized_start=1316
-  _globals['_UPDATECOLLECTIONREQUEST']._serialized_end=1529
-  _globals['_UPDATECOLLECTIONRESPONSE']._serialized_start=1531
-  _globals['_UPDATECOLLECTIONRESPONSE']._serialized_end=1602
-  _globals['_DELETECOLLECTIONREQUEST']._serialized_start=1604
-  _globals['_DELETECOLLECTIONREQUEST']._serialized_end=1664
-  _globals['_DELETECOLLECTIONRESPONSE']._serialized_start=1666
-  _globals['_DELETECOLLECTIONRESPONSE']._serialized_end=1692
+  _globals['_COLLECTION']._serialized_end=773
+  _globals['_CREATECOLLECTIONREQUEST']._serialized_start=776
+  _globals['_CREATECOLLECTIONREQUEST']._serialized_end=1022
+  _globals['_CREATECOLLECTIONRESPONSE']._serialized_start=1024
+  _globals['_CREATECOLLECTIONRESPONSE']._serialized_end=1095
+  _globals['_GETCOLLECTIONREQUEST']._serialized_start=1097
+  _globals['_GETCOLLECTIONREQUEST']._serialized_end=1139
+  _globals['_GETCOLLECTIONRESPONSE']._serialized_start=1141
+  _globals['_GETCOLLECTIONRESPONSE']._serialized_end=1209
+  _globals['_LISTCOLLECTIONSREQUEST']._serialized_start=1211
+  _globals['_LISTCOLLECTIONSREQUEST']._serialized_end=1274
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=1276
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=1372
+  _globals['_UPDATECOLLECTIONREQUEST']._serialized_start=1375
+  _globals['_UPDATECOLLECTIONREQUEST']._serialized_end=1706
+  _globals['_UPDATECOLLECTIONRESPONSE']._serialized_start=1708
+  _globals['_UPDATECOLLECTIONRESPONSE']._serialized_end=1779
+  _globals['_DELETECOLLECTIONREQUEST']._serialized_start=1781
+  _globals['_DELETECOLLECTIONREQUEST']._serialized_end=1841
+  _globals['_DELETECOLLECTIONRESPONSE']._serialized_start=1843
+  _globals['_DELETECOLLECTIONRESPONSE']._serialized_end=1869
 # @@protoc_insertion_point(module_scope)

@@ -92,6 +92,8 @@ class Collection(_message.Message):
     LEARN_FIELD_NUMBER: _builtins.int
     KEEP_FACES_DAYS_FIELD_NUMBER: _builtins.int
     UNAVAILABLE_FIELD_NUMBER: _builtins.int
+    REQUIRE_CONSENT_FIELD_NUMBER: _builtins.int
+    ERASE_LEAVERS_AFTER_DAYS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
     space: _builtins.str
@@ -124,6 +126,10 @@ class Collection(_message.Message):
     """For how many days an event keeps its face. Zero keeps none."""
     unavailable: _builtins.str
     """What the server that answered lacks to serve it, such as a model file. Empty if nothing."""
+    require_consent: _builtins.bool
+    """Whether nobody is enrolled, or gets another photo, without a consent."""
+    erase_leavers_after_days: _builtins.int
+    """For how many days a leaver is kept. Zero keeps them until someone erases them."""
     @_builtins.property
     def calibration(self) -> Global___Calibration:
         """Its calibration."""
@@ -153,10 +159,12 @@ class Collection(_message.Message):
         learn: _builtins.bool = ...,
         keep_faces_days: _builtins.int = ...,
         unavailable: _builtins.str = ...,
+        require_consent: _builtins.bool = ...,
+        erase_leavers_after_days: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "create_time", b"create_time", "detector", b"detector", "dimension", b"dimension", "generation", b"generation", "keep_faces_days", b"keep_faces_days", "learn", b"learn", "mesh_irregular", b"mesh_irregular", "mesh_step", b"mesh_step", "model_version", b"model_version", "name", b"name", "people", b"people", "points", b"points", "settled", b"settled", "space", b"space", "stranger_rate", b"stranger_rate", "unavailable", b"unavailable", "verify_rate", b"verify_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calibration", b"calibration", "create_time", b"create_time", "detector", b"detector", "dimension", b"dimension", "erase_leavers_after_days", b"erase_leavers_after_days", "generation", b"generation", "keep_faces_days", b"keep_faces_days", "learn", b"learn", "mesh_irregular", b"mesh_irregular", "mesh_step", b"mesh_step", "model_version", b"model_version", "name", b"name", "people", b"people", "points", b"points", "require_consent", b"require_consent", "settled", b"settled", "space", b"space", "stranger_rate", b"stranger_rate", "unavailable", b"unavailable", "verify_rate", b"verify_rate"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -360,6 +368,8 @@ class UpdateCollectionRequest(_message.Message):
     VERIFY_RATE_FIELD_NUMBER: _builtins.int
     LEARN_FIELD_NUMBER: _builtins.int
     KEEP_FACES_DAYS_FIELD_NUMBER: _builtins.int
+    REQUIRE_CONSENT_FIELD_NUMBER: _builtins.int
+    ERASE_LEAVERS_AFTER_DAYS_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """Its name."""
     stranger_rate: _builtins.float
@@ -370,6 +380,12 @@ class UpdateCollectionRequest(_message.Message):
     """Whether good door frames join people's photos. Only a neural space can learn."""
     keep_faces_days: _builtins.int
     """For how many days an event keeps its face, at most 3,650. Zero erases those kept."""
+    require_consent: _builtins.bool
+    """Whether nobody is enrolled, or gets another photo, without a consent."""
+    erase_leavers_after_days: _builtins.int
+    """For how many days a leaver is kept, at most 3,650. Zero keeps them. After a change nobody is
+    erased for that many days, or for seven if that is less.
+    """
     def __init__(
         self,
         *,
@@ -378,23 +394,33 @@ class UpdateCollectionRequest(_message.Message):
         verify_rate: _builtins.float | None = ...,
         learn: _builtins.bool | None = ...,
         keep_faces_days: _builtins.int | None = ...,
+        require_consent: _builtins.bool | None = ...,
+        erase_leavers_after_days: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_keep_faces_days", b"_keep_faces_days", "_learn", b"_learn", "_stranger_rate", b"_stranger_rate", "_verify_rate", b"_verify_rate", "keep_faces_days", b"keep_faces_days", "learn", b"learn", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_erase_leavers_after_days", b"_erase_leavers_after_days", "_keep_faces_days", b"_keep_faces_days", "_learn", b"_learn", "_require_consent", b"_require_consent", "_stranger_rate", b"_stranger_rate", "_verify_rate", b"_verify_rate", "erase_leavers_after_days", b"erase_leavers_after_days", "keep_faces_days", b"keep_faces_days", "learn", b"learn", "require_consent", b"require_consent", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_keep_faces_days", b"_keep_faces_days", "_learn", b"_learn", "_stranger_rate", b"_stranger_rate", "_verify_rate", b"_verify_rate", "collection", b"collection", "keep_faces_days", b"keep_faces_days", "learn", b"learn", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_erase_leavers_after_days", b"_erase_leavers_after_days", "_keep_faces_days", b"_keep_faces_days", "_learn", b"_learn", "_require_consent", b"_require_consent", "_stranger_rate", b"_stranger_rate", "_verify_rate", b"_verify_rate", "collection", b"collection", "erase_leavers_after_days", b"erase_leavers_after_days", "keep_faces_days", b"keep_faces_days", "learn", b"learn", "require_consent", b"require_consent", "stranger_rate", b"stranger_rate", "verify_rate", b"verify_rate"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__erase_leavers_after_days: _TypeAlias = _typing.Literal["erase_leavers_after_days"]  # noqa: Y015
+    _WhichOneofArgType__erase_leavers_after_days: _TypeAlias = _typing.Literal["_erase_leavers_after_days", b"_erase_leavers_after_days"]  # noqa: Y015
     _WhichOneofReturnType__keep_faces_days: _TypeAlias = _typing.Literal["keep_faces_days"]  # noqa: Y015
     _WhichOneofArgType__keep_faces_days: _TypeAlias = _typing.Literal["_keep_faces_days", b"_keep_faces_days"]  # noqa: Y015
     _WhichOneofReturnType__learn: _TypeAlias = _typing.Literal["learn"]  # noqa: Y015
     _WhichOneofArgType__learn: _TypeAlias = _typing.Literal["_learn", b"_learn"]  # noqa: Y015
+    _WhichOneofReturnType__require_consent: _TypeAlias = _typing.Literal["require_consent"]  # noqa: Y015
+    _WhichOneofArgType__require_consent: _TypeAlias = _typing.Literal["_require_consent", b"_require_consent"]  # noqa: Y015
     _WhichOneofReturnType__stranger_rate: _TypeAlias = _typing.Literal["stranger_rate"]  # noqa: Y015
     _WhichOneofArgType__stranger_rate: _TypeAlias = _typing.Literal["_stranger_rate", b"_stranger_rate"]  # noqa: Y015
     _WhichOneofReturnType__verify_rate: _TypeAlias = _typing.Literal["verify_rate"]  # noqa: Y015
     _WhichOneofArgType__verify_rate: _TypeAlias = _typing.Literal["_verify_rate", b"_verify_rate"]  # noqa: Y015
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__erase_leavers_after_days) -> _WhichOneofReturnType__erase_leavers_after_days | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__keep_faces_days) -> _WhichOneofReturnType__keep_faces_days | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__learn) -> _WhichOneofReturnType__learn | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__require_consent) -> _WhichOneofReturnType__require_consent | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__stranger_rate) -> _WhichOneofReturnType__stranger_rate | None: ...
     @_typing.overload

@@ -30,6 +30,8 @@ def _collection(loaded: LoadedCollection) -> pb.Collection:
         create_time=wire.time_out(record.create_time),
         learn=record.learn,
         keep_faces_days=record.keep_faces_days,
+        require_consent=record.require_consent,
+        erase_leavers_after_days=record.erase_leavers_after_days,
         unavailable=shut.message if shut else "",
         calibration=pb.Calibration(
             interval_low=wire.finite(calibration.threshold),
@@ -77,6 +79,8 @@ def update(request: pb.UpdateCollectionRequest, call: Call) -> pb.UpdateCollecti
         wire.optional(request, "verify_rate"),
         wire.optional(request, "learn"),
         wire.optional(request, "keep_faces_days"),
+        wire.optional(request, "require_consent"),
+        wire.optional(request, "erase_leavers_after_days"),
     )
     loaded = collections.update(call.service.replica, call.caller, request.collection, asked)
     return pb.UpdateCollectionResponse(collection=_collection(loaded))

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from faceward import checks
 from faceward.app import audit
 from faceward.app.admin.models import find_space
+from faceward.app.enrollment.fitting import photos_changed
 from faceward.app.paging import Page
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.gallery.values import Rates
@@ -15,7 +16,7 @@ from faceward.replica.replica import Replica
 from faceward.spaces.base import Options
 from faceward.spaces.registry import DEFAULT_SPACE
 from faceward.spaces.space import Space
-from faceward_storage import collections, people
+from faceward_storage import clock, collections, people
 from faceward_storage.collections import CollectionRecord
 from faceward_storage.database import Write
 
@@ -31,6 +32,8 @@ class Update:
     verify_rate: float | None = None
     learn: bool | None = None
     keep_faces_days: int | None = None
+    require_consent: bool | None = None
+    erase_leavers_after_days: int | None = None
 
     def checked(self, space: Space) -> dict[str, float]:
         """Those that are given, by their names in a CollectionRecord."""
@@ -42,6 +45,8 @@ class Update:
                 checks.rate(rate, what)
         if not 0 <= (days := self.keep_faces_days or 0) <= LONGEST_KEPT_DAYS:
             raise invalid(f"Faces are kept for 0 to {LONGEST_KEPT_DAYS:,} days, not {days:,}.")
+        if not 0 <= (after := self.erase_leavers_after_days or 0) <= LONGEST_KEPT_DAYS:
+            raise invalid(f"Leavers are kept for 1 to {LONGEST_KEPT_DAYS:,} days, not {after:,}.")
         if days and not space.takes_photos:
             message = f"The `{space.name}` space sees no pictures, so there are no faces to keep."
             raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)
@@ -121,6 +126,8 @@ def update(replica: Replica, caller: Caller, name: str, asked: Update) -> Loaded
         }
         if changes:
             collections.change(write, record.id, **changes)
+        if "erase_leavers_after_days" in changes:
+            collections.change(write, record.id, leavers_reset_time=clock.latest_time(write))
         outcome = ", ".join(
             f"{setting.replace('_', ' ')} {_shown(getattr(record, setting))} → {_shown(value)}"
             for setting, value in changes.items()
@@ -162,9 +169,3 @@ def erase(replica: Replica, caller: Caller, name: str, *, force: bool) -> None:
             photos_changed(write, loaded)
             if erased == _AT_ONCE:  # in case the server stops before the end
                 audit.record(write, caller, "delete_collection", name, outcome="started")
-
-
-def photos_changed(write: Write, loaded: LoadedCollection) -> None:
-    """Records that a fitted space is due for its next generation. A restart does not forget it."""
-    if loaded.space.is_fitted:
-        collections.change(write, loaded.record.id, photos_revision=write.revision.number)

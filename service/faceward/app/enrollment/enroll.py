@@ -158,11 +158,7 @@ class Enrollment:
 
     def _await_fit(self, name: str, seconds: float) -> None:
         loaded = self._replica.find(name)
-        if (
-            loaded is None
-            or len(loaded) < loaded.space.minimum_people
-            or loaded.points >= _SMALL_GALLERY_POINTS
-        ):
+        if loaded is None or not loaded.has_enough_people or loaded.points >= _SMALL_GALLERY_POINTS:
             return
         wanted = loaded.record.photos_revision
 

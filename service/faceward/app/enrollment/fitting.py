@@ -30,6 +30,11 @@ LEASE = timedelta(seconds=6)
 _PEOPLE_AT_ONCE = 500
 
 
+def photos_changed(write: Write, loaded: LoadedCollection) -> None:
+    if loaded.space.is_fitted:
+        collections.photos_changed(write, loaded.record.id)
+
+
 def _photos(session: Session, collection_id: str, person_id: str) -> list[PhotoRecord]:
     """None at all if the person has gone, or a crop fails its check."""
     with contextlib.suppress(DamagedError):
@@ -46,13 +51,16 @@ class _GoneError(Exception):
 
 
 class _StoredCrops(Mapping[str, Sequence[Pixels]]):
-    """Reads each person on demand, so that a fit neither holds all crops nor a long snapshot."""
+    """Reads each person on demand, so that a fit neither holds all crops nor a long snapshot.
 
-    def __init__(self, database: Database, collection_id: str) -> None:
+    It leaves out those who have withdrawn their consent.
+    """
+
+    def __init__(self, database: Database, loaded: LoadedCollection) -> None:
         self._database = database
-        self._collection_id = collection_id
+        self._collection_id = loaded.record.id
         with database.read() as session:
-            self._person_ids = set(people.ids(session, collection_id))
+            self._person_ids = set(people.ids(session, loaded.record.id)) - loaded.withdrawn
 
     def __iter__(self) -> Iterator[str]:
         return iter(sorted(self._person_ids))
@@ -129,7 +137,7 @@ class Fitting:
                 return
             renewal = Loop("lease", lambda: self._lease(loaded), LEASE.total_seconds() / 4)
             with renewal, stage("fit"):
-                draft = _Draft(fitter, loaded, _StoredCrops(self._replica.database, record.id))
+                draft = _Draft(fitter, loaded, _StoredCrops(self._replica.database, loaded))
                 arrays = codec.pack_arrays(draft.generation.arrays()) if draft.generation else None
             with self._replica.write() as write:
                 # The lease only spares work. This check is what keeps two builders apart, and

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from faceward.app.admin import collections
-from faceward.app.enrollment import repeats
+from faceward.app.enrollment import fitting, repeats
 from faceward.app.enrollment.judge import EnrollmentJudge
 from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.app.people import changes, copies, erasure
@@ -43,7 +42,7 @@ def store(
         copies.carry_over(write, replica, caller, loaded, carried, "update_person")
     if added := [photo for e in enrollments if e.after for photo in _new_photos(write, e)]:
         photos.add(write, collection_id, added)
-        collections.photos_changed(write, loaded)
+        fitting.photos_changed(write, loaded)
     _remember_files(write, collection_id, enrollments)
     repeats.keep_replies(write, collection_id, judged.first_time)
     entries = [

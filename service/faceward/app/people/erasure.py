@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from faceward.app import audit
-from faceward.app.admin import collections
+from faceward.app.enrollment import fitting
 from faceward.app.people import erased, records
 from faceward.errors import FacewardError, Reason
 from faceward.permissions import SERVICE, Caller, Permission
@@ -123,7 +123,7 @@ def keep_photos(
 
 
 def _photos_erased(write: Write, loaded: LoadedCollection) -> None:
-    collections.photos_changed(write, loaded)
+    fitting.photos_changed(write, loaded)
     # These refusals may have been about an erased face, and may name its ID.
     reasons = [Reason.ALREADY_ENROLLED.value, Reason.NOT_THIS_PERSON.value]
     refused_photos.forget(write, loaded.record.id, reasons)

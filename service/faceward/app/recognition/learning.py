@@ -10,7 +10,7 @@ from typing import NamedTuple
 from prometheus_client import Counter
 
 from faceward.app import audit
-from faceward.app.admin import collections
+from faceward.app.enrollment import fitting
 from faceward.app.people.erasure import keep_photos
 from faceward.app.people.records import find, find_whole, same_collection
 from faceward.app.recognition.frames import Frame
@@ -122,7 +122,7 @@ class Learning:
         photos.add(write, collection_id, [new])
         person = replace(person, photo_count=len(change.template.vectors))
         people.replace(write, collection_id, [codec.with_template(person, change.template)])
-        collections.photos_changed(write, loaded)
+        fitting.photos_changed(write, loaded)
         outcome = "1 added" if change.dropped_row is None else "1 added, 1 learnt photo erased"
         audit.record(write, door, "learn_photo", loaded.record.name, person_id, outcome)
         return True

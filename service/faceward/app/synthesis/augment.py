@@ -6,6 +6,7 @@ from dataclasses import replace
 from faceward import checks
 from faceward.app import audit
 from faceward.app.audit import AuditTrail
+from faceward.app.people import withdrawals
 from faceward.app.people.records import damaged, find_whole
 from faceward.app.synthesis.synthesiser import Subject, Synthesis, Synthesiser, checked_lambdas
 from faceward.permissions import Caller, Permission
@@ -19,6 +20,10 @@ from faceward_storage.database import Session
 
 def _subject(session: Session, loaded: LoadedCollection, person_id: str) -> Subject:
     person, stored = find_whole(session, loaded, person_id, crops=True)
+    if person.rights.withdrawal_time:
+        raise withdrawals.needs_new_consent(
+            person.person_id, "Nothing is made from their face without a new one."
+        )
     loaded.searchable()
     template = codec.template_of(person, loaded.dimension)
     if template is None:
@@ -46,7 +51,10 @@ class Augmentation:
         with replica.read(caller, collection) as (session, loaded):
             self.person = _subject(session, loaded, person_id)
             donor_id = with_donor and loaded.searchable().nearest_other(self.person.person_id)
-            self.donor = _subject(session, loaded, donor_id) if donor_id else None
+            # Someone who is banned stays in the search without their consent.
+            rights = loaded.directory.rights(donor_id) if donor_id else None
+            consents = rights is not None and not rights.withdrawal_time
+            self.donor = _subject(session, loaded, donor_id) if donor_id and consents else None
         self._loaded = loaded
         basis = loaded.encoder.basis if loaded.space.takes_photos else None
         self.synthesiser = Synthesiser(basis, loaded.encoder.rule.unit_length)

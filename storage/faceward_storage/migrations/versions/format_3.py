@@ -1,5 +1,6 @@
 """Format 3: each cause that shuts a person out by itself, badges, hours and the doors' views."""
 
+import contextlib
 import json
 import re
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from faceward_storage import entry_rights
 from faceward_storage.tables import UNREADABLE_TIME, Instant
 
 revision = "3"
@@ -22,6 +24,7 @@ _ORDINARY = '{"status": "active", "suspension": null, "start_time": null, "group
 def upgrade() -> None:
     _upgrade_keys()
     _upgrade_people()
+    _upgrade_retention()
 
 
 def _upgrade_keys() -> None:
@@ -154,3 +157,40 @@ def _causes(
         case "suspended", _:
             return {"suspension_time": now}, listing
     raise ValueError
+
+
+def _upgrade_retention() -> None:
+    for column in (
+        sa.Column("require_consent", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("erase_leavers_after_days", sa.Integer, nullable=False, server_default="0"),
+        sa.Column("leavers_reset_time", Instant),
+    ):
+        op.add_column("collections", column)
+    op.add_column("people", sa.Column("leave_time", Instant))
+    has_time = sa.text("leave_time IS NOT NULL")
+    op.create_index(
+        "ix_people_leave_time",
+        "people",
+        ["collection_id", "leave_time"],
+        sqlite_where=has_time,
+        postgresql_where=has_time,
+    )
+    _date_leavers()
+
+
+def _date_leavers() -> None:
+    """Those who have left already count from the upgrade."""
+    texts = (sa.column(name, sa.Text) for name in ("collection_id", "person_id", "rights"))
+    people, connection = sa.table("people", *texts, sa.column("leave_time", Instant)), op.get_bind()
+    now, values = datetime.now(UTC), []
+    rows = connection.execute(sa.select(people).where(people.c.rights.is_not(None)))
+    for collection_id, person_id, rights, _ in rows:
+        with contextlib.suppress(ValueError, TypeError, AttributeError):
+            if time := entry_rights.from_json(rights).leaver_from:
+                key = {"collection": collection_id, "person": person_id}
+                values.append(key | {"leave_time": max(time, now)})
+    if values:
+        update = people.update().filter_by(
+            collection_id=sa.bindparam("collection"), person_id=sa.bindparam("person")
+        )
+        connection.execute(update, values)
