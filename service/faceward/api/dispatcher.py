@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 
 from faceward.api.call import Call, CallerGoneError, Channel
+from faceward.api.logs import Repeats
 from faceward.api.metrics.calls import Metrics
 from faceward.api.queues import make_queues
 from faceward.api.status import CODES, Code, as_refusal
@@ -15,8 +16,6 @@ from faceward.permissions import Caller
 from faceward.settings import Settings
 
 log = logging.getLogger(__name__)
-
-_OVERLOAD_LOG_SECONDS = 10  # between two lines about one key
 
 
 def _stopping() -> FacewardError:
@@ -33,7 +32,7 @@ class Dispatcher:
         self.is_draining = False
         self._idle_seconds = settings.idle_seconds
         self._calls: set[Call] = set()
-        self._overload_logged: dict[str | None, float] = {}
+        self._refusals_logged = Repeats()
 
     def is_ready(self) -> bool:
         return self.is_open and not self.is_draining and self.service.is_ready()
@@ -75,13 +74,12 @@ class Dispatcher:
         key = call.admitted.name if call.admitted else None
         if refusal.reason is Reason.PERMISSION_DENIED and call.admitted:
             self.service.trail.denial(call.admitted, method, call.collection)
-        if refusal.reason is Reason.OVERLOADED:
-            now = time.monotonic()
-            if now < self._overload_logged.get(key, -_OVERLOAD_LOG_SECONDS) + _OVERLOAD_LOG_SECONDS:
-                return
-            self._overload_logged[key] = now
+        left_out = self._refusals_logged.admit((key, refusal.reason))
+        if left_out is None:
+            return
         about = {"method": method, "code": CODES[refusal.reason].name, "reason": refusal.reason}
-        log.info("call refused", extra=about | {"key": key, "peer": call.channel.peer})
+        by = {"key": key, "peer": call.channel.peer}
+        log.info("call refused", extra=about | by | ({"left_out": left_out} if left_out else {}))
 
     def end_overdue_calls(self) -> None:
         """Ends the calls that are idle, and those of revoked keys. Call it often."""

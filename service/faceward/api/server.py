@@ -44,8 +44,8 @@ class Transport(Protocol):
         """Returns once it has stopped."""
 
 
+@logs.writing()
 def serve(settings: Settings, preloaded: Iterator[Any] | None = None) -> None:
-    logs.configure()
     listening.check_tls(settings)
     _tune_process()
     for stop_signal in (signal.SIGINT, signal.SIGTERM):

@@ -1,8 +1,6 @@
 """watch."""
 
-import contextlib
 import logging
-import sys
 from dataclasses import fields
 from pathlib import Path
 
@@ -42,7 +40,6 @@ def watch(args: Args) -> None:
     require_extra("faceward watch", "av")
     from faceward.api import logs
     from faceward.watch import metrics
-    from faceward.watch.line_writer import LineWriter
     from faceward.watch.site import SiteWatcher
     from faceward.watch.site_file import read_site
 
@@ -54,8 +51,7 @@ def watch(args: Args) -> None:
         vars(args).update(site.settings)
         doors = site.doors
     watcher = SiteWatcher(doors, settings_of(args))
-    with contextlib.closing(LineWriter(sys.stderr.fileno())) as log_stream:
-        logs.configure(log_stream)
+    with logs.writing():
         if args.metrics:
             log.info("serving metrics", extra={"metrics": metrics.serve(args.metrics)})
         watcher.run()

@@ -12,12 +12,12 @@ from typing import Any
 
 from faceward.errors import FacewardError
 from faceward.inference.store import ModelStore
+from faceward.line_writer import LineWriter
 from faceward.settings import Settings
 from faceward.watch import metrics
 from faceward.watch.door import Door
 from faceward.watch.door_settings import DoorSettings
 from faceward.watch.faces import FaceFinder
-from faceward.watch.line_writer import LineWriter
 from faceward.watch.publish.outputs import has_outputs
 
 log = logging.getLogger(__name__)

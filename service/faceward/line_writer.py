@@ -1,4 +1,4 @@
-"""Standard output and the log of a watcher, which must never stop a door."""
+"""Logs and standard output, which must never stop a door."""
 
 import contextlib
 import os
