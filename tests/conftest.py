@@ -9,8 +9,11 @@ import pytest
 from faceward.demo.scratch_server import ScratchServer
 from faceward_storage import master_key
 from tools.testbed.data import MODELS
+from tools.testbed.forked import ForkedServer, run_forked
 from tools.testbed.postgresql import Cluster, find_programs
 from tools.testbed.service import DIMENSION, Run
+
+Run.execute = staticmethod(run_forked)
 
 _FULL_FOLDERS = {"console", "deploy", "stress"}
 
@@ -59,7 +62,7 @@ def serve(tmp_path):
     with contextlib.ExitStack() as stack:
 
         def start(home=tmp_path / "home", models=tmp_path / "no-models", wait=True, **settings):
-            server = ScratchServer(home, models=models, **settings).launch()
+            server = ForkedServer(home, models=models, **settings).launch()
             stack.callback(server.kill)
             return server.wait_until_ready() if wait else server
 

@@ -17,7 +17,7 @@ from faceward_storage import collections, master_key
 from faceward_storage.database import Session
 from faceward_storage.engine import Engine
 from faceward_storage.sealing import Keyring
-from tools.stress.forked import ForkedServer
+from tools.testbed.forked import ForkedServer
 from tools.testbed.service import DIMENSION, enroll_crowd, eventually
 
 PATIENCE = 120  # seconds; it only ends a failing run

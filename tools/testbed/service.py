@@ -80,11 +80,17 @@ class Run:
     def __init__(self, *arguments, cwd=None, **settings):
         environment = {k: v for k, v in os.environ.items() if not k.startswith("FACEWARD_")}
         environment |= {f"FACEWARD_{k.upper()}": str(v) for k, v in settings.items() if v}
-        command = [sys.executable, "-m", "faceward", *map(str, arguments)]
+        words = list(map(str, arguments))
+        self.status, self.out, self.err = self.execute(words, environment, cwd, 600)
+
+    @staticmethod
+    def execute(arguments, environment, cwd, seconds):
+        """In an interpreter of its own, as a benchmark needs. The tests put a fork in its place."""
+        command = [sys.executable, "-m", "faceward", *arguments]
         done = subprocess.run(
-            command, env=environment, cwd=cwd, capture_output=True, text=True, timeout=600
+            command, env=environment, cwd=cwd, capture_output=True, text=True, timeout=seconds
         )
-        self.status, self.out, self.err = done.returncode, done.stdout, done.stderr
+        return done.returncode, done.stdout, done.stderr
 
     @property
     def rows(self):

@@ -37,13 +37,14 @@ class ScratchServer:
         self.log = self.home / f"server-{time.time_ns()}.log"
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("FACEWARD_")}
         own = {f"FACEWARD_{k.upper()}": str(v) for k, v in self.settings.items() if v is not None}
-        with self.log.open("wb") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, "-m", "faceward", "serve"],
-                env={**inherited, **self._environment, **own},
-                stderr=log,
-            )
+        self.log.touch()
+        self.process = self._start_process({**inherited, **self._environment, **own})
         return self
+
+    def _start_process(self, environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+        with self.log.open("ab") as log:
+            command = [sys.executable, "-m", "faceward", "serve"]
+            return subprocess.Popen(command, env=environment, stderr=log)
 
     def wait_until_ready(self) -> Self:
         """From then on, the addresses are known, and a new start uses them again."""
