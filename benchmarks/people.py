@@ -1,4 +1,4 @@
-"""An unchanged sync against the first import, and a search of many people against one of few."""
+"""Reading staff files, an unchanged sync, and a search of many people against one of few."""
 
 import argparse
 import csv
@@ -12,6 +12,8 @@ import openpyxl
 from benchmarks.tables import bounded, bounds_header, in_turns, timed
 from faceward import Applicant
 from faceward.batch.folders import pictures_in
+from faceward.batch.manifest import read_manifest
+from faceward.batch.table import read_table
 from faceward.demo.scratch_server import ScratchServer
 from faceward.v1.people_pb2 import ListPeopleRequest
 from tools.testbed.data import MODELS, SHARED
@@ -39,6 +41,18 @@ def write_staff_lists(folder, photos):
     for row in rows:
         book.active.append(row)
     book.save(folder / "staff.xlsx")
+
+
+def reading(folder, rows):
+    """From the file to the plan, without photos."""
+    write_staff_lists(folder, [""] * rows)
+    for file in (folder / "staff.csv", folder / "staff.xlsx"):
+        seconds = min(timed(read_staff_list, file) for _ in range(3))
+        print(f"Reading {rows:,} rows of {file.suffix} takes {seconds:.3f} s.")
+
+
+def read_staff_list(file):
+    read_manifest(read_table(file), file.parent)
 
 
 def syncs(server, folder, photos):
@@ -96,6 +110,7 @@ def searches(server, many):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("faces", nargs="?", type=Path, default=SHARED / "faces")
+    parser.add_argument("--rows", type=int, default=50_000, help="rows of a large file to read")
     parser.add_argument("--staff", type=int, default=5_000, help="people to sync")
     parser.add_argument("--people", type=int, default=100_000, help="people to search")
     args = parser.parse_args()
@@ -104,6 +119,8 @@ def main():
         tempfile.TemporaryDirectory() as scratch,
         ScratchServer(Path(scratch, "home"), models=MODELS) as server,
     ):
+        for rows in (50, args.rows):
+            reading(Path(scratch), rows)
         bounds_header()
         syncs(server, Path(scratch), photos)
         searches(server, args.people)

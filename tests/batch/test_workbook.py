@@ -161,6 +161,7 @@ ODDLY_SAVED = {
     "rows out of order": [(rb'(<row r="2".*?</row>)(<row r="3".*?</row>)', rb"\2\1")],
     "no references": [(rb'(<c|<row) r="\w+"', rb"\1")],
     "escaped line ends": [(rb">(Zoe|b)</t>", rb">\1_x000D_</t>")],
+    "an escaped sheet name": [(b'name="Staff"', b'name="R&amp;D_x0020_staff"')],
     "an empty fill": [(rb"<fill>.*?</fill>", b"<fill/>")],
     "date format 31": [(b'<xf numFmtId="14"', b'<xf numFmtId="31"')],
     "Strict Open XML": [
@@ -201,6 +202,19 @@ def test_the_0_that_stands_in_for_a_formulas_value_decides_nothing(file, heading
     plan = reread(rewrite(file, (EMPTY_VALUE, b"<v>0</v>"), *array))
     assert [(p.is_unreadable, p.ending, p.blanks) for p in plan[:2]] == [(True, None, ())] * 2
     assert ["without a saved value" in why for why in refusals(plan).values()] == [True, True]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        [(EMPTY_VALUE, b""), (b'<c r="B2"', b'<c r="B2" t="str"')],
+        [(EMPTY_VALUE, b"<v>0</v>"), (rb"<calcPr.*?>", b"")],
+    ],
+    ids=["text without a value", "no settings for computing"],
+)
+def test_other_libraries_uncomputed_formulas_do_not_clear_an_end_date(file, changes):
+    workbook(Staff=[["ID", "End date"], ["a", "=Z1"]]).save(file)
+    assert reread(rewrite(file, *changes))[0].is_unreadable
 
 
 def test_a_0_that_was_really_computed_counts(file):

@@ -35,12 +35,12 @@ class WorkbookNotes:
             sheet.get("name"): posixpath.normpath(paths[link]).lstrip("/")
             for sheet in book.iterfind("{*}sheets/{*}sheet")
             for attribute, link in sheet.items()
-            if attribute.endswith("}id")
+            if attribute.endswith("}id") and link in paths
         }
-        # Libraries that cannot compute ask for this, and write a 0 as each formula's value.
-        self._awaits_computing = any(
-            each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr")
-        )
+        # Libraries that cannot compute write a 0 as each formula's value. They ask to have all
+        # computed on opening, or leave out the settings that every spreadsheet program saves.
+        settings = book.find("{*}calcPr")
+        self._awaits_computing = settings is None or settings.get("fullCalcOnLoad") in ("1", "true")
         self._formats = self._formats_by_style() if "xl/styles.xml" in self._names else {}
 
     def of_sheet(self, title: str) -> CellNotes:
@@ -64,6 +64,23 @@ class WorkbookNotes:
         return ElementTree.fromstring(self._read(path))
 
 
+@dataclass(slots=True)
+class _Formula:
+    first: Position
+    last: Position  # of the cells that it fills
+    kind: str  # of its value: n for a number, b for TRUE or FALSE, and others for text
+    value: list[str] | None = None  # in the pieces that the parser gave
+
+    def is_computed(self, workbook_awaits_computing: bool) -> bool:
+        if self.value is None:
+            return False
+        if not (value := "".join(self.value).strip()):
+            return self.kind != "n"  # One that gave "" is marked as text.
+        return not (
+            workbook_awaits_computing and self.kind in ("n", "str") and value in ("0", "0.0")
+        )
+
+
 class _SheetScan:
     """One pass over a sheet's tags. It builds no tree, and reads no text but formulas' values."""
 
@@ -73,16 +90,14 @@ class _SheetScan:
         self._parser = expat.ParserCreate()
         self._row = self._column = -1
         self._cell: Mapping[str, str] = {}
-        self._formula_values: dict[Position, list[str]] = {}
-        self._array_ends: dict[Position, Position] = {}
+        self._formulas: list[_Formula] = []
 
     def run(self, xml: bytes) -> CellNotes:
         self._parser.StartElementHandler = self._start
         self._parser.Parse(xml[: xml.rfind(b"sheetData")])  # Rules below it have formulas too.
-        for (top, left), pieces in self._formula_values.items():
-            value = "".join(pieces).strip()
-            if not value or (self._awaits_computing and value in ("0", "0.0")):
-                bottom, right = self._array_ends.get((top, left), (top, left))
+        for formula in self._formulas:
+            if not formula.is_computed(self._awaits_computing):
+                (top, left), (bottom, right) = formula.first, formula.last
                 rows = range(top, min(bottom + 1, self._notes.height))
                 columns = range(left, min(right + 1, self._notes.width))
                 self._notes.uncomputed.update(product(rows, columns))
@@ -96,15 +111,15 @@ class _SheetScan:
                     self._row, self._column = _position(attributes["r"])
                 else:
                     self._column += 1
-            case "v":
+            case "v" | "is":
                 self._note_extent()
-                if self._cell.get("t", "n") == "n":
-                    self._note_number()
-            case "is":
-                self._note_extent()
+                self._note_value()
             case "f":
                 self._note_extent()
-                self._note_formula(attributes)
+                first = last = self._row, self._column
+                if attributes.get("t") == "array":
+                    last = _position(attributes["ref"].rpartition(":")[2])
+                self._formulas.append(_Formula(first, last, self._cell.get("t", "n")))
             case "row":
                 self._row, self._column = int(attributes.get("r", self._row + 2)) - 1, -1
 
@@ -114,20 +129,14 @@ class _SheetScan:
         if self._column >= self._notes.width:
             self._notes.width = self._column + 1
 
-    def _note_number(self) -> None:
+    def _note_value(self) -> None:
         here = self._row, self._column
-        if here in self._formula_values:
-            self._parser.CharacterDataHandler = self._formula_values[here].append
-        if number_format := self._formats.get(self._cell.get("s", "0")):
+        if self._formulas and (formula := self._formulas[-1]).first == here:
+            formula.value = []
+            self._parser.CharacterDataHandler = formula.value.append
+        number_format = self._formats.get(self._cell.get("s", "0"))
+        if number_format and self._cell.get("t", "n") == "n":
             self._notes.number_formats[here] = number_format
-
-    def _note_formula(self, attributes: Mapping[str, str]) -> None:
-        # One that gave "" is marked as a string. One that was never computed is not.
-        if self._cell.get("t", "n") == "n":
-            self._formula_values[self._row, self._column] = []
-            if attributes.get("t") == "array":
-                last = attributes["ref"].rpartition(":")[2]
-                self._array_ends[self._row, self._column] = _position(last)
 
 
 def _position(reference: str) -> Position:

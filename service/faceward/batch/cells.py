@@ -76,7 +76,7 @@ def check_formula(meaning: str, cell: str) -> None:
     if cell == NO_VALUE:
         raise invalid(
             f"The {meaning} cell is a formula without a saved value. Open the workbook in a "
-            "spreadsheet program, let it compute, and save it again."
+            "spreadsheet program, recalculate it (Ctrl+Shift+F9 in LibreOffice), and save it."
         )
     if meaning == "photo" and (cell == "#VALUE!" or cell.startswith("=DISPIMG(")):
         raise invalid(
