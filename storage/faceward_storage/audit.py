@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, Select, delete, insert, select
 
 from faceward_storage import tables
 
@@ -27,7 +27,37 @@ class AuditRecord(NamedTuple):
     visit_id: str | None = None
 
 
+class Change(NamedTuple):
+    """A write's place in its site's history, and what it did. See audit_changes.py."""
+
+    site: str
+    change_id: str
+    previous_id: str
+    effects: str  # sealed, in Base64
+
+
+class StoredEntry(NamedTuple):
+    id: int
+    record: AuditRecord
+    revision: int | None  # of the write that it belongs to, if it does
+    change: Change | None  # on that write's last entry
+
+
 COLUMNS = tuple(_table.c[name] for name in AuditRecord._fields)
+STORED = select(*_table.c["id", "revision", "change"], *COLUMNS)
+
+
+def change_in(text: str | None) -> Change | None:
+    parts = text.split(" ") if isinstance(text, str) else []
+    return Change(*parts) if len(parts) == len(Change._fields) else None
+
+
+def read(connection: Connection, statement: Select[Any]) -> list[StoredEntry]:
+    """The statement is a narrowed `STORED`."""
+    return [
+        StoredEntry(number, AuditRecord(*record), revision, change_in(change))
+        for number, revision, change, *record in connection.execute(statement)
+    ]
 
 
 def add(connection: Connection, entries: Sequence[AuditRecord]) -> None:
@@ -43,9 +73,9 @@ def page(
     collections: Sequence[str],
     person_id: str,
     start_time: datetime | None,
-) -> list[tuple[int, AuditRecord]]:
-    """Entries and their IDs, newest first. An empty filter lets everything through."""
-    statement = select(_table.c.id, *COLUMNS).order_by(_table.c.id.desc()).limit(size)
+) -> list[StoredEntry]:
+    """Newest first. An empty filter lets everything through."""
+    statement = STORED.order_by(_table.c.id.desc()).limit(size)
     if before_id is not None:
         statement = statement.where(_table.c.id < before_id)
     if collections:
@@ -54,7 +84,7 @@ def page(
         statement = statement.where(_table.c.person_id == person_id)
     if start_time:
         statement = statement.where(_table.c.time >= start_time)
-    return [(row[0], AuditRecord(*row[1:])) for row in connection.execute(statement)]
+    return read(connection, statement)
 
 
 def about_person(

@@ -6,10 +6,11 @@ From format 2 on, the file ends with a checksum of the rest, which SQLite ignore
 import contextlib
 import hashlib
 import os
+import secrets
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -30,8 +31,18 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import IntegrityError
 
-from faceward_storage import audit, collections, master_key, people, photos, schema, tables
-from faceward_storage.database import Session
+from faceward_storage import (
+    audit,
+    audit_changes,
+    collections,
+    master_key,
+    people,
+    photos,
+    schema,
+    tables,
+)
+from faceward_storage.database import Database, Session
+from faceward_storage.effects import Effects
 from faceward_storage.engine import Engine, sqlite_url
 from faceward_storage.errors import DamagedError, RefusedError, UnreachableError
 from faceward_storage.files import drafted
@@ -176,11 +187,17 @@ def _check(
 
 
 def restore(
-    path: Path, url: str, key_file: Path | None = None, *, accept_damage: bool = False
+    path: Path,
+    url: str,
+    key_file: Path | None = None,
+    *,
+    accept_damage: bool = False,
+    amend: Callable[[Database], None] | None = None,
 ) -> Summary:
     """Fills an empty database, all or nothing, and revokes every API key in it.
 
-    A `key_file` must hold the backup's master key.
+    A `key_file` must hold the backup's master key. With one, `amend` gets a private copy of the
+    backup to change, so that the database never holds what it takes out.
     """
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()), "backup")
@@ -200,10 +217,17 @@ def restore(
         if backup_time is None:
             raise RefusedError(f"{path} is not a whole backup made by `faceward backup`.")
         database = stack.enter_context(contextlib.closing(Engine(url)))
-        return _fill(database, stack.enter_context(backup.snapshot()), backup_time)
+        with backup.snapshot() as connection:
+            keyring = key_file and Keyring(**master_key.unwrap(connection, key_file))
+        if amend:
+            assert keyring
+            amend(Database(backup, keyring))
+        return _fill(database, stack.enter_context(backup.snapshot()), backup_time, keyring)
 
 
-def _fill(database: Engine, source: Connection, backup_time: datetime) -> Summary:
+def _fill(
+    database: Engine, source: Connection, backup_time: datetime, keyring: Keyring | None
+) -> Summary:
     if not database.exists:
         database.create_file()
     with database.transaction(slow=True) as destination:
@@ -214,11 +238,11 @@ def _fill(database: Engine, source: Connection, backup_time: datetime) -> Summar
                 "before any server has started on it."
             )
         summary = _copy(source, destination, backup_time)
-        _start_afresh(destination, backup_time)
+        _start_afresh(destination, backup_time, keyring)
         return summary
 
 
-def _start_afresh(connection: Connection, backup_time: datetime) -> None:
+def _start_afresh(connection: Connection, backup_time: datetime, keyring: Keyring | None) -> None:
     now = datetime.now(UTC)
     # A key may have been revoked since the backup, and nothing tells which.
     working = tables.api_keys.c.revoke_time.is_(None)
@@ -230,6 +254,10 @@ def _start_afresh(connection: Connection, backup_time: datetime) -> None:
     connection.execute(update(tables.collections).where(erasing).values(leavers_reset_time=now))
     # A history of its own, so that any replica still running loads everything again.
     connection.execute(delete(tables.revisions))
-    connection.execute(update(tables.head).values(token=now.isoformat(), backup_time=None))
+    token, head = secrets.token_hex(8), tables.head
+    afresh = update(head).values(revision=head.c.revision + 1, token=token, backup_time=None)
+    number = connection.execute(afresh.returning(head.c.revision)).scalar_one()
     outcome = f"backup of {backup_time.isoformat(timespec='seconds')}"
     audit.add(connection, [audit.AuditRecord(now, "", "restore", outcome=outcome)])
+    if keyring:
+        audit_changes.store(connection, keyring, now, number, token, Effects())

@@ -11,6 +11,7 @@ from faceward_storage.database import Session, Write
 
 _table = tables.collections
 _LONGEST_LEASE = timedelta(hours=1)
+_NO_SETTINGS = ("generation", "photos_revision", "fitted_revision", "leavers_reset_time")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,8 @@ def create(write: Write, record: CollectionRecord) -> None:
 def change(write: Write, collection_id: str, **values: object) -> None:
     statement = update(_table).where(_table.c.id == collection_id)
     write.connection.execute(statement, {**values, "revision": write.revision.number})
+    if settings := {name: value for name, value in values.items() if name not in _NO_SETTINGS}:
+        write.effects.settings.setdefault(collection_id, {}).update(settings)
 
 
 def photos_changed(write: Write, collection_id: str) -> None:
@@ -84,6 +87,7 @@ def erase(write: Write, collection_id: str) -> None:
     write.connection.execute(delete(_table).where(_table.c.id == collection_id))
     tombstone = {"revision": write.revision.number, "collection_id": collection_id}
     write.connection.execute(insert(tables.tombstones), tombstone)
+    write.effects.erased_collections.append(collection_id)
     write.erases = True
 
 

@@ -1,22 +1,27 @@
 """An open database: sessions for reading, and revisions for writing."""
 
 import contextlib
+import logging
 import secrets
 import threading
+import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, update
 
-from faceward_storage import master_key, schema, tables
+from faceward_storage import audit_changes, master_key, schema, tables
 from faceward_storage.drivers import in_turn
+from faceward_storage.effects import Effects
 from faceward_storage.engine import Engine
 from faceward_storage.erasure import Erasure
 from faceward_storage.errors import RefusedError
 from faceward_storage.sealing import Keyring
+
+log = logging.getLogger("faceward.storage")
 
 
 class Revision(NamedTuple):
@@ -40,6 +45,7 @@ class Write(Session):
     previous: Revision
     revision: Revision
     erases: bool = False
+    effects: Effects = field(default_factory=Effects)
 
 
 _LOCK = (
@@ -107,6 +113,7 @@ class Database:
             previous, revision = Revision(number - 1, old_token), Revision(number, token)
             write = Write(connection, self.keyring, now, previous, revision)
             yield write
+            audit_changes.store(connection, self.keyring, now, number, token, write.effects)
             if write.erases and self._erasure:
                 self._erasure.mark(connection, number)
         if write.erases and self._erasure:
@@ -169,13 +176,32 @@ def _migrate(engine: Engine, key_file: Path, create_key: bool, traces: Sequence[
             "FILE` and name it in FACEWARD_MASTER_KEY_FILE, the same for every replica."
         )
     engine.create_file()
-    with engine.transaction(slow=True) as connection:
+    # The log's block is entered last and left last, so that it sees a failed commit too.
+    with contextlib.ExitStack() as logged, engine.transaction(slow=True) as connection:
         schema.lock(connection)
-        if is_new := schema.version(connection) is None:
+        if (found := schema.version(connection)) is None:
             _refuse_if_lost(traces)
+        elif found != schema.FORMATS[-1]:  # Another replica may have migrated it meanwhile.
+            logged.enter_context(_logging_migration(found))
         schema.upgrade(connection)
-        if is_new:
+        if found is None:
             if not key_file.exists():
                 master_key.create(key_file)
             master_key.wrap(connection, key_file, master_key.new_data_keys())
         return Keyring(**master_key.unwrap(connection, key_file))
+
+
+@contextlib.contextmanager
+def _logging_migration(old_format: str) -> Iterator[None]:
+    """A migration is one transaction, so one that fails or is killed changes nothing."""
+    formats, started = (
+        {"from_format": old_format, "to_format": schema.FORMATS[-1]},
+        time.monotonic(),
+    )
+    log.info("migration started: once it ends, older releases refuse this database", extra=formats)
+    level, message = logging.ERROR, "migration failed: the database keeps its old format"
+    try:
+        yield
+        level, message = logging.INFO, "migration finished"
+    finally:
+        log.log(level, message, extra=formats | {"seconds": round(time.monotonic() - started, 3)})

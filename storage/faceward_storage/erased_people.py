@@ -21,7 +21,7 @@ class ErasedPerson(NamedTuple):
 
 
 def consent_fingerprint(session: Session, person_id: str, consent: str) -> str:
-    return session.keyring.fingerprint(person_id, b"consent\0" + consent.casefold().encode())
+    return session.keyring.consent_fingerprint(person_id, consent)
 
 
 def _by_fingerprint(session: Session, person_ids: Iterable[str]) -> dict[str, str]:

@@ -75,4 +75,5 @@ def older_than(session: Session, collection_id: str, time: datetime | None) -> S
 
 def erase(write: Write, event_ids: Sequence[int]) -> None:
     write.connection.execute(delete(_table).where(_table.c.event_id.in_(event_ids)))
+    write.effects.erased_faces += event_ids
     write.erases = True

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Text, and_, bindparam, cast, delete, func, insert, select, update
 
-from faceward_storage import clock, collections, entry_rights, events, tables
+from faceward_storage import clock, collections, effects, entry_rights, events, tables
 from faceward_storage.database import Session, Write
+from faceward_storage.effects import PersonState
 from faceward_storage.entry_rights import UNRESTRICTED, EntryRights
 from faceward_storage.errors import DamagedError
 from faceward_storage.sealing import Sealer
@@ -221,8 +222,29 @@ def count(session: Session, collection_id: str) -> tuple[int, int]:
 
 _INSERT = insert(_table)
 _UPDATE = update(_table).where(_IN_COLLECTION, _table.c.person_id == bindparam("person"))
-_DELETE = delete(_table).where(_IN_COLLECTION, _NAMED)
+_DELETE = (
+    delete(_table).where(_IN_COLLECTION, _NAMED).returning(*_table.c["person_id", "create_time"])
+)
 _BURY = insert(tables.tombstones)
+
+
+def state(session: Session, person: PersonRecord) -> PersonState:
+    """What a replay needs to know of a person."""
+    keyring, person_id, rights = session.keyring, person.person_id, person.rights
+    return PersonState(
+        entry_rights.to_json(rights),
+        person.purge_time and person.purge_time.isoformat(),
+        [keyring.badge_fingerprint(person_id, number) for number in person.badge_numbers],
+        rights.withdrawal_time and keyring.consent_fingerprint(person_id, person.consent),
+    )
+
+
+def note_state(write: Write, collection_id: str, person: PersonRecord) -> None:
+    write.effects.people.append((_who(collection_id, person), state(write, person)))
+
+
+def _who(collection_id: str, person: PersonRecord) -> effects.Who:
+    return effects.who(collection_id, person.person_id, person.create_time)
 
 
 def add(write: Write, collection_id: str, people: Sequence[PersonRecord]) -> None:
@@ -231,33 +253,37 @@ def add(write: Write, collection_id: str, people: Sequence[PersonRecord]) -> Non
         for person, row in zip(people, _rows(write, collection_id, people), strict=True)
     ]:
         write.connection.execute(_INSERT, rows)
+    for person in people:
+        note_state(write, collection_id, person)
 
 
 def replace(write: Write, collection_id: str, people: Sequence[PersonRecord]) -> None:
-    if rows := [
+    if not people:
+        return
+    stored = get(write, collection_id, (person.person_id for person in people))
+    pairs = [(stored.get(person.person_id, person), person) for person in people]
+    for old, new in pairs:
+        if is_another := old.create_time != new.create_time:
+            write.effects.erased_people.append(_who(collection_id, old))
+        if is_another or state(write, old) != state(write, new):
+            note_state(write, collection_id, new)
+    # A fitted basis has to follow when someone leaves the search or rejoins it.
+    changes_search = any(old.rights.is_searched != new.rights.is_searched for old, new in pairs)
+    if changes_search and collections.is_fitted(write, collection_id):
+        collections.photos_changed(write, collection_id)
+    rows = [
         row | {"collection": collection_id, "person": person.person_id}
         for person, row in zip(people, _rows(write, collection_id, people), strict=True)
-    ]:
-        if collections.is_fitted(write, collection_id) and _changes_search(
-            write, collection_id, people
-        ):
-            collections.photos_changed(write, collection_id)
-        write.connection.execute(_UPDATE, rows)
-
-
-def _changes_search(write: Write, collection_id: str, people: Sequence[PersonRecord]) -> bool:
-    """Whether one of them leaves the search or rejoins it, which a fitted basis has to follow."""
-    stored = get(write, collection_id, (person.person_id for person in people))
-    return any(
-        stored.get(person.person_id, person).rights.is_searched != person.rights.is_searched
-        for person in people
-    )
+    ]
+    write.connection.execute(_UPDATE, rows)
 
 
 def erase(write: Write, collection_id: str, person_ids: Sequence[str]) -> None:
     """Their photos go with them."""
     events.lock(write.connection)  # or a replica may be storing events that refer to them
-    write.connection.execute(_DELETE, {"collection": collection_id, "person_ids": person_ids})
+    named = {"collection": collection_id, "person_ids": person_ids}
+    erased = write.connection.execute(_DELETE, named)
+    write.effects.erased_people += [effects.who(collection_id, *row) for row in erased]
     common = {"revision": write.revision.number, "collection_id": collection_id}
     write.connection.execute(_BURY, [{**common, "person_id": each} for each in person_ids])
     write.erases = True

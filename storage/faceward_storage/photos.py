@@ -97,10 +97,16 @@ def set_file_fingerprint(write: Write, collection_id: str, photo: PhotoRecord, v
     write.connection.execute(statement.values(file_fingerprint=value))
 
 
+def key(collection_id: str, photo: PhotoRecord) -> tuple[str, str, str, str]:
+    """Tells a photo from the same file, should that be enrolled again."""
+    return collection_id, photo.person_id, photo.photo_id, photo.create_time.isoformat()
+
+
 def erase(write: Write, collection_id: str, photo: PhotoRecord) -> None:
     write.connection.execute(
         delete(_table).filter_by(
             collection_id=collection_id, person_id=photo.person_id, photo_id=photo.photo_id
         )
     )
+    write.effects.erased_photos.append(key(collection_id, photo))
     write.erases = True

@@ -51,3 +51,9 @@ class Keyring:
         mac = hmac.new(self._fingerprints, person_id.encode() + b"\0", "sha256")
         mac.update(content)
         return mac.hexdigest()[:32]
+
+    def consent_fingerprint(self, person_id: str, consent: str) -> str:
+        return self.fingerprint(person_id, b"consent\0" + consent.casefold().encode())
+
+    def badge_fingerprint(self, person_id: str, number: str) -> str:
+        return self.fingerprint(person_id, b"badge\0" + number.encode())

@@ -88,6 +88,7 @@ head = Table(
     Column("revision", BigInteger, nullable=False),
     Column("token", Text, nullable=False),
     Column("backup_time", Instant),
+    Column("last_change", Text),  # its ID, as in audit_changes.py
 )
 
 # One row: when the site last ran, as far as its clock was trusted.
@@ -304,7 +305,16 @@ audit = Table(
     Column("reason", Text),
     Column("liveness", Text),
     Column("visit_id", Text),
+    # The entries of a write have its revision, and the last has its change: see audit_changes.py.
+    Column("revision", BigInteger),
+    Column("change", Text),
     sqlite_autoincrement=True,
+)
+Index(
+    "ix_audit_revision",
+    audit.c.revision,
+    sqlite_where=audit.c.revision.is_not(None),
+    postgresql_where=audit.c.revision.is_not(None),
 )
 
 

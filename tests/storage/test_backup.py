@@ -37,7 +37,7 @@ def sample_row(table):
             row[column.name] = ["a"] if isinstance(column.type, JSON) else TIME
         else:
             row[column.name] = by_type[column.type.python_type]
-    references = {"collection_id": "c", "person_id": "a"}
+    references = {"collection_id": "c", "person_id": "a", "event_id": 1}
     return row | {name: value for name, value in references.items() if name in row}
 
 

@@ -134,5 +134,5 @@ class AuditTrail:
                 person_id=person_id and checks.person_id(person_id),
                 start_time=start,
             )
-        rows, token = page.cut(following, lambda row: str(row[0]))
-        return [entry for _, entry in rows], token
+        rows, token = page.cut(following, lambda row: str(row.id))
+        return [each.record for each in rows], token

@@ -25,6 +25,7 @@ def upgrade() -> None:
     _upgrade_keys()
     _upgrade_people()
     _upgrade_retention()
+    _link_audit_changes()
 
 
 def _upgrade_keys() -> None:
@@ -45,6 +46,18 @@ def _upgrade_keys() -> None:
         op.get_bind().execute(keys.update().where(previous == digest), {"old_secrets": old_secrets})
     for column in (previous, end):
         op.drop_column("api_keys", column.name)
+
+
+def _link_audit_changes() -> None:
+    op.add_column("head", sa.Column("last_change", sa.Text))
+    # The first change then follows on from a backup that was taken just before the upgrade.
+    op.execute("UPDATE head SET last_change = CAST(revision AS TEXT) || '-upgrade'")
+    op.add_column("audit", sa.Column("revision", sa.BigInteger))
+    op.add_column("audit", sa.Column("change", sa.Text))
+    present = sa.text("revision IS NOT NULL")
+    op.create_index(
+        "ix_audit_revision", "audit", ["revision"], sqlite_where=present, postgresql_where=present
+    )
 
 
 def _upgrade_people() -> None:
