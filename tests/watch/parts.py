@@ -12,6 +12,7 @@ import ssl
 import subprocess
 import threading
 import time
+from fractions import Fraction
 
 import av
 from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
@@ -30,11 +31,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def self_signed_certificate(folder):
-    """For 127.0.0.1. Returns the certificate's file and the key's."""
+def self_signed_certificate(folder, name="IP:127.0.0.1"):
+    """Returns the certificate's file and the key's. With no `name` it has only CN=test."""
     files = folder / "tls.crt", folder / "tls.key"
     options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    names = ["-addext", f"subjectAltName={name}"] if name else []
     command = [program("openssl"), *options.split(), *names, "-out", files[0], "-keyout", files[1]]
     subprocess.run(command, check=True, capture_output=True)
     return files
@@ -73,7 +74,7 @@ class Program:
 class Mosquitto(Program):
     """With `tls`, a certificate and its key, it takes only the user `door` with PASSWORD."""
 
-    def __init__(self, folder, tls=None):
+    def __init__(self, folder, tls=None, rights=None):
         super().__init__(folder, "mosquitto")
         self.tls = tls
         lines = [f"user {getpass.getuser()}", f"listener {self.port} 127.0.0.1"]
@@ -85,6 +86,9 @@ class Mosquitto(Program):
             lines += [f"certfile {tls[0]}", f"keyfile {tls[1]}", f"password_file {users}"]
         else:
             lines += ["allow_anonymous true"]
+        if rights:
+            (folder / "rights").write_text(rights)
+            lines += [f"acl_file {folder / 'rights'}"]
         (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
         self.command += ["-c", "mosquitto.conf"]
         self.url = f"{'mqtts://door@' if tls else 'mqtt://'}127.0.0.1:{self.port}"
@@ -96,10 +100,10 @@ class MediaMtx(Program):
     By default it listens for five protocols on every address. Here it has RTSP over TCP alone.
     """
 
-    def __init__(self, folder):
+    def __init__(self, folder, password=PASSWORD, **more):
         super().__init__(folder, "mediamtx")
         others = ("rtmp", "hls", "webrtc", "srt", "api", "metrics", "pprof", "playback")
-        digest = base64.b64encode(hashlib.sha256(PASSWORD.encode()).digest()).decode()
+        digest = base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()
         settings = dict.fromkeys(others, False) | {
             "rtspAddress": f"127.0.0.1:{self.port}",
             "rtspTransports": ["tcp"],
@@ -110,7 +114,7 @@ class MediaMtx(Program):
             ],
             "paths": {"door": {}},
         }
-        (folder / "mediamtx.yml").write_text(json.dumps(settings))
+        (folder / "mediamtx.yml").write_text(json.dumps(settings | more))
         self.command += ["mediamtx.yml"]
         self.url = f"rtsp://127.0.0.1:{self.port}/door"
 
@@ -128,18 +132,26 @@ class Scene:
         while not self.is_over.wait(1 / clips.RATE):
             yield round((time.monotonic() - began) * clips.RATE), self.picture
 
-    def publish(self, url):
-        """Sends H.264 to an RTSP server, again whenever that is back, until the scene is over."""
+    def publish(self, url, stamped=float, transport="tcp", **encoding):
+        """Sends H.264 to an RTSP server, again whenever that is back, until the scene is over.
+
+        `stamped` turns a frame's true time, in frames, into the one that it is sent with.
+        """
         while not self.is_over.wait(0.1):
             with (
                 contextlib.suppress(av.FFmpegError),
-                av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"}, timeout=5) as container,
+                av.open(url, "w", "rtsp", {"rtsp_transport": transport}, timeout=5) as container,
             ):
-                stream = clips.add_video_stream(container, self.picture.size, preset="ultrafast")
+                stream = clips.add_video_stream(
+                    container, self.picture.size, preset="ultrafast", **encoding
+                )
                 for stamp, picture in self.pictures():
                     frame = av.VideoFrame.from_image(picture)
                     frame.pts = stamp
-                    container.mux(stream.encode(frame))
+                    for packet in stream.encode(frame):
+                        packet.pts = packet.dts = round(1000 * stamped(stamp))
+                        packet.time_base = Fraction(1, 1000 * clips.RATE)
+                        container.mux(packet)
 
     def mjpeg_handler(scene):
         class Handler(http.server.BaseHTTPRequestHandler):

@@ -12,7 +12,7 @@ from faceward.inference.store import MINIFASNET_V2, ModelStore
 from faceward.watch.door_client import DoorClient
 from faceward.watch.faces import FaceFinder
 from faceward.watch.frame import CameraFrame
-from faceward.watch.metrics import DoorMetrics
+from faceward.watch.metrics import REGISTRY, DoorMetrics
 from faceward.watch.passage import MOST_TRIES
 from faceward.watch.reporter import Reporter
 from faceward.watch.video_file import VideoFile
@@ -34,11 +34,11 @@ def finder():
 
 @pytest.fixture
 def watch(site, finder):
-    def run(frames, zone=ANYWHERE, key=site.key):
+    def run(frames, zone=ANYWHERE, key=site.key, door=""):
         rows = []
         reporter = Reporter("front", lambda row, _: rows.append(row), None, DoorMetrics())
         with DoorClient(site.target, api_key=key) as client:
-            Watcher(finder, zone, client, reporter, DoorMetrics()).run(frames)
+            Watcher(finder, zone, client, reporter, DoorMetrics(door)).run(frames)
         return sorted(rows, key=lambda row: row["video_seconds"])
 
     return run
@@ -173,11 +173,35 @@ def test_faces_outside_the_zone_or_too_small_get_no_decision(site, watch, walk):
     walks = (
         walk(outside, (0, 100, 110), (2, 200, 110)),
         walk(small, (0, 450, 55), (2, 550, 55)),
-        walk(inside, (2, 100, 110), (4, 500, 110)),
+        walk(inside, (5, 100, 110), (7, 500, 110)),
     )
-    [row] = watch(scene(*walks), Zone(80, left=0.5))
+    [row] = watch(scene(*walks), Zone(80, left=0.5), door="narrow")
+    for reason in ("outside_zone", "too_small"):  # Whoever walks on into the zone does not count.
+        labels = {"door": "narrow", "reason": reason}
+        assert REGISTRY.get_sample_value("faceward_watch_ignored_faces_total", labels) == 1
     assert row["person_id"] == inside
     assert row["box"]["x"] + row["box"]["width"] / 2 >= 320
+
+
+@pytest.mark.parametrize("dark", [0, 1])
+@pytest.mark.parametrize("rate", [10, 30])
+def test_infrared_that_lights_every_other_frame_hides_nobody(site, watch, walk, dark, rate):
+    person = site.people[0]
+    pictures = clips.pictures([walk(person, (0.5, 200, 100), (2.5, 400, 100))], 2.5, SIZE)
+    frames = list(
+        timed(p.point(lambda v: 4) if n % 2 == dark else p for n, p in enumerate(pictures))
+    )
+    for frame in frames:
+        frame.time = frame.taken = frame.time * clips.RATE / rate
+    assert told(watch(frames)) == [person]
+
+
+def test_no_decision_rests_on_frames_that_may_be_late(site, watch, walk):
+    frames = list(scene(walk(site.people[0], (0, 200, 100), (2, 400, 100))))
+    for frame in frames:
+        frame.may_be_late = frame.time < 1
+    [row] = watch(frames)
+    assert 1 <= row["video_seconds"] < 1.4
 
 
 def test_an_empty_scene_is_hardly_searched(watch, finder, monkeypatch, tmp_path):

@@ -1,21 +1,20 @@
 """Files and cameras as sources of frames."""
 
 import contextlib
+from fractions import Fraction
 
 import av
 import pytest
+from PIL import Image
 
 from faceward.cli import main
 from faceward.watch import metrics, sources
-from faceward.watch.camera import CameraClock
 from faceward.watch.door_settings import DoorSettings
 from faceward.watch.frame import CameraFrame
 from faceward.watch.health import Health
 from faceward.watch.zone import MotionDetector, Zone
 from tests.support import refused
-from tests.watch.parts import Scene, http_server, self_signed_certificate
 from tools.testbed import clips
-from tools.testbed.service import eventually
 
 SIZE = (160, 96)
 
@@ -81,35 +80,23 @@ def test_a_mistyped_url_is_refused_without_its_password(source, capsys):
     assert "sesame" not in message
 
 
-def test_a_webcam_is_named_by_its_device_or_its_number():
-    assert open_source("/dev/video7").format == open_source("7").format
-    assert av.ContainerFormat(open_source("7").format).is_input
+@pytest.mark.parametrize(
+    ("size", "declared", "given"),
+    [((80, 96), 2, None), ((80, 96), 1, 2), ((160, 48), Fraction(1, 2), None), (SIZE, 2, 1)],
+)
+def test_pixels_are_made_square(tmp_path, size, declared, given):
+    file = clips.write_clip(tmp_path / "a.ts", [clips.wall(size)], size, pixel_shape=declared)
+    [frame] = open_source(str(file), pixel_shape=given).frames()
+    assert frame.size == frame.pixels.shape[1::-1] == SIZE
 
 
-def test_a_camera_with_tls_must_have_a_trusted_certificate(tmp_path, caplog):
-    scene, tls = Scene(clips.wall(SIZE)), self_signed_certificate(tmp_path)
-    with http_server(scene.mjpeg_handler(), tls) as address:
-        with contextlib.closing(open_source(f"https://{address}/").frames()) as frames:
-            eventually(lambda: next(frames) or "camera unavailable" in caplog.text)
-            assert next(frames) is None
-        with contextlib.closing(
-            open_source(f"https://{address}/", camera_ca=tls[0]).frames()
-        ) as frames:
-            assert eventually(lambda: next(frames)).size == SIZE
-        scene.is_over.set()
-
-
-def test_a_frame_is_as_old_as_its_wait_in_the_network():
-    clock = CameraClock()
-    assert clock.taken(10.0, arrival=500.0) == 500.0
-    assert clock.taken(10.1, arrival=503.0) == pytest.approx(500.1, abs=0.05)
-    assert clock.taken(13.1, arrival=503.1) == pytest.approx(503.1)
-
-
-def test_a_camera_clock_that_runs_slow_does_not_make_frames_old():
-    clock = CameraClock()
-    taken = [clock.taken(second * 0.999, arrival=second) for second in range(5000)]
-    assert taken[-1] == pytest.approx(4999)
+def test_a_picture_with_any_tag_for_its_colours_can_be_read():
+    for tag in range(18):  # 8 is YCgCo
+        picture = av.VideoFrame.from_image(Image.new("RGB", SIZE, "grey")).reformat(
+            format="yuv420p"
+        )
+        picture.colorspace = tag
+        assert CameraFrame(picture, 0).shrunk(16, 16) == pytest.approx(128, abs=4)
 
 
 def test_a_frozen_picture_stops_the_time_of_the_last_change():

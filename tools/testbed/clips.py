@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -75,11 +76,12 @@ def pictures(walks, seconds, size):
         yield picture
 
 
-def add_video_stream(container, size, **options):
+def add_video_stream(container, size, pixel_shape=1, **options):
     """As an IP camera encodes: no frame waits for a later one, and a key frame each second."""
     settings = {"preset": "veryfast", "tune": "zerolatency", "g": str(RATE), "threads": "1"}
     stream = container.add_stream("libx264", RATE, options=settings | options)
     stream.width, stream.height = size
+    stream.codec_context.sample_aspect_ratio = Fraction(pixel_shape)
     return stream
 
 

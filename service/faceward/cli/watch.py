@@ -1,12 +1,14 @@
 """watch."""
 
+import argparse
 import logging
 from dataclasses import fields
 from pathlib import Path
 
 from faceward.cli.options import Args, Commands, add_setting, command, settings_of
+from faceward.cli.output import FAILED, print_json, tell
 from faceward.cli.publishing import add_flags, flag_type
-from faceward.errors import invalid
+from faceward.errors import FacewardError, invalid
 from faceward.settings import address
 from faceward.watch.door_settings import DoorSettings
 
@@ -25,11 +27,23 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--metrics", type=address, metavar="HOST:PORT", help="serve Prometheus metrics there"
     )
+    parser.add_argument(
+        "--snapshot",
+        type=_picture_file,
+        metavar="FILE.png",
+        help="only draw the zone, the smallest face and the faces found on one frame",
+    )
     add_setting(parser, "models")
     add_flags(parser.add_argument_group("a door's settings"), settings.values())
 
 
-def watch(args: Args) -> None:
+def _picture_file(value: str) -> Path:
+    if Path(value).suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise argparse.ArgumentTypeError("write a file's name that ends in .png or .jpg")
+    return Path(value)
+
+
+def watch(args: Args) -> int | None:
     """Follow the faces that cameras see, and print one decision for each person who passes.
 
     Each camera needs a door key. It prints JSON Lines, and runs until it is stopped or the file
@@ -50,8 +64,29 @@ def watch(args: Args) -> None:
         site = read_site(args.site, vars(args))
         vars(args).update(site.settings)
         doors = site.doors
+    if args.snapshot:
+        return _snapshots(args, doors)
     watcher = SiteWatcher(doors, settings_of(args))
     with logs.writing():
         if args.metrics:
             log.info("serving metrics", extra={"metrics": metrics.serve(args.metrics)})
         watcher.run()
+    return None
+
+
+def _snapshots(args: Args, doors: list[DoorSettings]) -> int:
+    """Each door of a site adds its name to the file's."""
+    from faceward.inference.store import ModelStore
+    from faceward.watch.faces import FaceFinder
+    from faceward.watch.snapshot import snapshot
+
+    logging.getLogger("faceward").addHandler(logging.NullHandler())  # The error says it all.
+    finder, status = FaceFinder(ModelStore(settings_of(args).models)), 0
+    for door in doors:
+        file = args.snapshot.with_stem(args.snapshot.stem + f"-{door.name}" * bool(door.name))
+        try:
+            print_json(snapshot(door, finder, file))
+        except FacewardError as error:
+            tell(f"faceward: {error} [{error.reason}]")
+            status = FAILED
+    return status

@@ -40,7 +40,6 @@ class Door:
         self._process = process
         self._health = health = Health()
         self._metrics = metrics = DoorMetrics(settings.name)
-        health.report("camera", "" if self.is_file else "it has sent no picture yet")
         health.on_change(lambda: metrics.online.set(not health.problem))
         self._source = open_source(settings, metrics, health)
         key = secret(settings.api_key_file, "FACEWARD_API_KEY")
@@ -93,7 +92,7 @@ class Door:
             try:
                 with contextlib.closing(self._source.frames()) as frames:
                     watcher = Watcher(finder, zone, self._client, reporter, self._metrics)
-                    watcher.run(_until(stop, frames))
+                    watcher.run(_until(stop, frames), self._source.expect_someone)
                 return
             except Exception as error:
                 if self.is_file:

@@ -12,7 +12,7 @@ from typing import Any, Self
 from faceward.settings import path
 from faceward.watch import credentials
 
-_LEAST_MIN_FACE = 24
+LEAST_MIN_FACE = 24
 _LONGEST_DELAY = 600
 
 
@@ -36,8 +36,8 @@ def _zone(value: str) -> tuple[float, ...]:
 
 
 def _min_face(value: str) -> int:
-    if not value.isdecimal() or int(value) < _LEAST_MIN_FACE:
-        raise ValueError(f"write a number of pixels, at least {_LEAST_MIN_FACE}")
+    if not value.isdecimal() or int(value) < LEAST_MIN_FACE:
+        raise ValueError(f"write a number of pixels, at least {LEAST_MIN_FACE}")
     return int(value)
 
 

@@ -6,12 +6,17 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-from av import CodecContext, FFmpegError, Packet, VideoCodecContext, VideoFrame
+from av import CodecContext, FFmpegError, Packet, VideoCodecContext, VideoFrame, VideoStream
 from av.video.reformatter import VideoReformatter
 
 from faceward.arrays import Pixels
 from faceward.watch.metrics import DoorMetrics
 
+OLDEST_FRAME_SECONDS = 1.0
+"""No decision rests on a frame that may have waited longer."""
+
+# By their numbers in H.273. FFmpeg converts no others, such as YCgCo, and no camera films in them.
+_COLOUR_SPACES, _UNSPECIFIED = (0, 1, 2, 4, 5, 6, 7, 9), 2
 _BRIGHTNESS_FIRST = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuvj444p", "nv12", "gray")
 
 
@@ -26,14 +31,29 @@ _SCALERS = _Scalers()
 
 
 class CameraFrame:
-    """All sizes and positions are those of the upright picture."""
+    """All sizes and positions are those of the upright picture, in square pixels."""
 
-    def __init__(self, picture: VideoFrame, time: float, rotation: int = 0) -> None:
-        """`time` is in seconds of the source's clock, and `rotation` in degrees clockwise."""
+    def __init__(
+        self,
+        picture: VideoFrame,
+        time: float,
+        rotation: int = 0,
+        pixel_shape: float = 1,
+        delay: float = 0,
+    ) -> None:
+        """`time` is when it came, in seconds of the source's clock, after at most `delay` seconds.
+
+        `rotation` is in degrees clockwise, and `pixel_shape` a pixel's width to its height.
+        """
         self.time = time
+        self.taken = time - delay  # at the earliest
+        self.may_be_late = delay > OLDEST_FRAME_SECONDS
+        if picture.colorspace not in _COLOUR_SPACES:
+            picture.colorspace = _UNSPECIFIED
         self._picture = picture
         self._turns = round((picture.rotation - rotation) / 90) % 4
-        self.size = self._turned(picture.width, picture.height)
+        width, height = picture.width * max(1, pixel_shape), picture.height / min(1, pixel_shape)
+        self.size = self._turned(round(width), round(height))
 
     def sample(self, step: int) -> Pixels:
         """The brightness of every `step`th pixel of every `step`th row."""
@@ -61,6 +81,12 @@ class CameraFrame:
 
     def _turned(self, width: int, height: int) -> tuple[int, int]:
         return (height, width) if self._turns % 2 else (width, height)
+
+
+def declared_pixel_shape(stream: VideoStream) -> float:
+    """A pixel's width to its height. One that is beyond belief counts as square."""
+    shape = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
+    return shape if 1 / 4 <= shape <= 4 else 1
 
 
 def decode(decoder: CodecContext, packet: "Packet[Any]", metrics: DoorMetrics) -> list[VideoFrame]:

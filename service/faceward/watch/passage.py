@@ -63,7 +63,7 @@ class Passages:
             self._send(self._selection.last_resort())
             self._selection = None
             if self._visit:
-                self._visit.end(self._track.seen, self._track.box)
+                self._visit.end(self._track.taken, self._track.box)
 
     def _may_try(self, now: float) -> bool:
         is_refused_poster = self._refusals > 0 and self._track.is_poster

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from faceward.errors import FacewardError, Reason
+from faceward.vision.yunet import Detection
 from faceward.watch.metrics import DoorMetrics
 from faceward.watch.passage import AWAY_SECONDS
 from faceward.watch.visit import VisitResult
@@ -17,6 +18,15 @@ log = logging.getLogger(__name__)
 
 Emit = Callable[[dict[str, Any], float], None]
 """Takes a row, and how many seconds ago the camera saw what it is about."""
+
+
+def box_of(face: Detection) -> dict[str, int]:
+    return {
+        "x": round(face.centre.real - face.width / 2),
+        "y": round(face.centre.imag - face.height / 2),
+        "width": round(face.width),
+        "height": round(face.height),
+    }
 
 
 class Reporter:
@@ -80,11 +90,6 @@ class Reporter:
             "liveness": result.liveness.value,
             "door": self.door,
             "visit": answer.visit_id,
-            "box": {
-                "x": round(box.centre.real - box.width / 2),
-                "y": round(box.centre.imag - box.height / 2),
-                "width": round(box.width),
-                "height": round(box.height),
-            },
+            "box": box_of(box),
             **({"video_seconds": round(answer.time, 3)} if self.is_file else {}),
         }

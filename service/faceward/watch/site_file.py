@@ -36,7 +36,7 @@ def read_site(file: Path, flags: Mapping[str, Any]) -> Site:
     reader = _Reader(file)
     tables = reader.document.pop("doors", None)
     if not tables or not isinstance(tables, dict):
-        where = () if tables is None else ("doors",)
+        where: tuple[str, ...] = () if tables is None else ("doors",)
         raise reader.mistake(
             where, "each door needs a table such as [doors.front], named as its key"
         )

@@ -35,6 +35,7 @@ class Track:
     def __init__(self, face: FoundFace) -> None:
         self.box = self._place = face.box
         self.seen = self.arrived = self.recognised = face.frame.time
+        self.taken = face.frame.taken  # of the frame in which it was last seen
         self.is_in_view = True
         self._velocity = 0j
         self._seconds_in_place = 0.0
@@ -98,7 +99,7 @@ class Track:
         sway = abs(box.centre - self._place.centre) / self._place.width
         if sway > _POSTER_SWAY * (3 if self.is_poster or face.is_crowded else 1):
             self._place, self._seconds_in_place = box, 0.0
-        self.box, self.seen = box, now
+        self.box, self.seen, self.taken = box, now, face.frame.taken
 
 
 class Tracker:

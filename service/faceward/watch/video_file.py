@@ -6,12 +6,17 @@ from pathlib import Path
 import av
 
 from faceward.errors import FacewardError, Reason
-from faceward.watch.frame import CameraFrame, decode
+from faceward.watch.frame import CameraFrame, declared_pixel_shape, decode
 from faceward.watch.metrics import DoorMetrics
 
 
 class VideoFile:
-    def __init__(self, path: Path, rotation: int, metrics: DoorMetrics) -> None:
+    has_failed = False  # It raises its failures.
+
+    def __init__(
+        self, path: Path, rotation: int, metrics: DoorMetrics, pixel_shape: float | None = None
+    ) -> None:
+        self._pixel_shape = pixel_shape
         self._metrics = metrics
         self._rotation = rotation
         # What was meant as a camera's address may hold a password.
@@ -22,6 +27,9 @@ class VideoFile:
             raise self._unreadable(error.strerror or "") from None
         if not self._container.streams.video:
             raise self._unreadable("It has no pictures")
+
+    def expect_someone(self) -> None:
+        """None of its frames is late."""
 
     def frames(self) -> Generator[CameraFrame]:
         """Timed in seconds from the first. Damaged frames are passed over."""
@@ -35,7 +43,8 @@ class VideoFile:
                 gap = 0 if stamp is None or last_stamp is None else stamp - last_stamp
                 seconds, last_stamp = seconds + (gap if gap > 0 else step), stamp
                 self._metrics.frames.inc()
-                yield CameraFrame(picture, seconds, self._rotation)
+                shape = self._pixel_shape or declared_pixel_shape(stream)
+                yield CameraFrame(picture, seconds, self._rotation, shape)
         if seconds < 0:
             raise self._unreadable("None of its frames can be decoded")
 

@@ -56,7 +56,7 @@ class VisitStream:
 
     def add(self, face: FoundFace) -> None:
         self._sent.append(cut_out(face))
-        self._sightings.append((face.frame.time, face.box))
+        self._sightings.append((face.frame.taken, face.box))
         self._photos.put(self._sent[-1])
         if self._is_paced:  # An early answer saves making the next cut-outs.
             wait([self._result], _ANSWER_SECONDS)

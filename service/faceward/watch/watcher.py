@@ -2,12 +2,13 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from faceward.watch.door_client import DoorClient
 from faceward.watch.faces import FaceFinder, FoundFace
 from faceward.watch.frame import CameraFrame
+from faceward.watch.ignored import IgnoredFaces
 from faceward.watch.metrics import DoorMetrics
 from faceward.watch.passage import Passages
 from faceward.watch.reporter import Reporter
@@ -15,7 +16,7 @@ from faceward.watch.selection import LONGEST_SECONDS
 from faceward.watch.tracker import Track, Tracker
 from faceward.watch.view import SceneReporter
 from faceward.watch.visit import VisitStream
-from faceward.watch.zone import MotionDetector, Zone
+from faceward.watch.zone import MotionDetector, Zone, is_unlit
 
 # Seconds between two searches for faces. Each is a little short, since frames come in steps.
 _AT_ARRIVAL, _WITH_MOTION, _WHEN_STILL = 0.05, 0.19, 0.99
@@ -39,33 +40,52 @@ class Watcher:
         self._new_visit = partial(VisitStream, client, reporter, is_paced=reporter.is_file)
         self._scenes = SceneReporter(client, is_paced=reporter.is_file)
         self._motion = MotionDetector(zone, metrics)
+        self._ignored = IgnoredFaces(zone, reporter.door, metrics)
+        self._before: CameraFrame | None = None
+        self._was_late = False  # whether the last search found faces in a frame that may be late
         self._tracker = Tracker(zone)
         self._passages: dict[Track, Passages] = {}
         self._face_edges: list[float] = []  # at the last search, in shares of the frame's width
         self._checked = self._searched = self._searched_whole = -math.inf
 
-    def run(self, frames: Iterable[CameraFrame | None]) -> None:
-        """Until the frames end. None stands for a silence of a camera, on the monotonic clock."""
+    def run(
+        self, frames: Iterable[CameraFrame | None], on_someone: Callable[[], object] = bool
+    ) -> None:
+        """Until the frames end. None stands for a silence of a camera, on the monotonic clock.
+
+        `on_someone` is called whenever a face is in the zone.
+        """
         for frame in frames:
             if frame is None:
                 if (now := time.monotonic()) - self._checked > 2 * _WHEN_STILL:
                     self._follow([], now)
             elif self._is_worth_searching(frame):
-                self._follow(self._search(frame), frame.time)
+                faces = self._search(frame)
+                if has_someone := any(self._zone.holds(face.box, frame) for face in faces):
+                    on_someone()
+                if not frame.may_be_late:
+                    self._follow(faces, frame.time)
+                elif not has_someone:
+                    self._follow([], frame.time)
+        self._ignored.finish()
         for passages in self._passages.values():
             passages.finish()
 
     def _is_worth_searching(self, frame: CameraFrame) -> bool:
-        now = frame.time
+        now, before, self._before = frame.time, self._before, frame
         present = (track for track in self._tracker.tracks if not track.is_lost(self._searched))
         last_arrival = max((track.arrived for track in present), default=-math.inf)
         if now - self._checked < (_AT_ARRIVAL if last_arrival == self._checked else _WITH_MOTION):
+            return False
+        if before and is_unlit(frame, before):
+            self._before = None  # The next frame is taken as it is.
             return False
         self._checked = now
         self._metrics.last_frame.set_to_current_time()
         has_moved = self._motion.has_moved(frame)
         may_be_trying = now - last_arrival < LONGEST_SECONDS
-        return has_moved or may_be_trying or now - self._searched >= _WHEN_STILL
+        is_put_off = self._was_late and not frame.may_be_late
+        return has_moved or may_be_trying or is_put_off or now - self._searched >= _WHEN_STILL
 
     def _search(self, frame: CameraFrame) -> list[FoundFace]:
         """Where something moves or a face was, and now and then everywhere."""
@@ -73,7 +93,10 @@ class Watcher:
         if not places or frame.time - self._searched_whole >= _WHOLE_SEARCH_SECONDS:
             self._searched_whole, places = frame.time, [0, 1]
         faces = self._finder.find(frame, self._zone.min_face, min(places), max(places))
-        self._scenes.offer(frame, [face.box for face in faces])
+        boxes = [face.box for face in faces]
+        self._scenes.offer(frame, boxes)
+        self._ignored.update(boxes, frame)
+        self._was_late = frame.may_be_late and bool(faces)
         self._face_edges = [
             (face.box.centre.real + side * face.box.width) / frame.size[0]
             for face in faces

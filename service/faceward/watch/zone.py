@@ -10,7 +10,7 @@ from faceward.vision.yunet import Detection
 from faceward.watch.frame import CameraFrame
 from faceward.watch.metrics import DoorMetrics
 
-_SAMPLE_SIDE = 160
+_SAMPLE_SIDE, _LIGHT_SAMPLE_SIDE = 160, 64
 _CELL_SIDE = 3  # in samples, whose mean evens out the sensor's noise
 _CHANGE = 8  # of a cell's brightness, from 255
 
@@ -27,12 +27,27 @@ class Zone:
 
     def holds(self, face: Detection, frame: CameraFrame, slack: float = 0) -> bool:
         """Whether it is large enough and its centre is inside, give or take `slack` faces."""
+        return self.refusal(face, frame, slack) is None
+
+    def refusal(self, face: Detection, frame: CameraFrame, slack: float = 0) -> str | None:
         (width, height), margin = frame.size, slack * face.width
-        return (
-            face.width + margin >= self.min_face
-            and self.left * width - margin <= face.centre.real <= self.right * width + margin
+        if not (
+            self.left * width - margin <= face.centre.real <= self.right * width + margin
             and self.top * height - margin <= face.centre.imag <= self.bottom * height + margin
-        )
+        ):
+            return "outside_zone"
+        return "too_small" if face.width + margin < self.min_face else None
+
+
+def is_unlit(frame: CameraFrame, before: CameraFrame) -> bool:
+    """Whether a light has just gone out. Some infrared lamps light only every other frame."""
+    step = max(frame.size) // _LIGHT_SAMPLE_SIDE or 1
+    new, old = (each.sample(step).astype(np.int16) for each in (frame, before))
+    if new.shape != old.shape:
+        return False
+    # Someone who moves makes as much of the picture lighter as darker.
+    darker, lighter = (np.mean(1.4 * a + _CHANGE < b) for a, b in ((new, old), (old, new)))
+    return bool(darker > 0.003 + 4 * lighter)
 
 
 class MotionDetector:

@@ -51,7 +51,7 @@ class BrokerConnection:
     def __init__(
         self,
         broker: Broker,
-        on_message: Callable[[MQTTMessage], object],
+        on_message: Callable[[MQTTMessage], None],
         on_end: Callable[[], object],
         will: str | None = None,
     ) -> None:

@@ -1,0 +1,167 @@
+"""One connection to a camera, which a thread of its own reads."""
+
+import contextlib
+import threading
+import time
+import zlib
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import av
+from av.container import InputContainer
+
+from faceward.watch.cameras.address import CameraAddress
+from faceward.watch.cameras.clock import StreamClock
+from faceward.watch.cameras.faults import cause_of
+from faceward.watch.frame import declared_pixel_shape, decode
+from faceward.watch.metrics import DoorMetrics
+
+SILENCE_SECONDS = 4.0
+_OPEN_SECONDS = 10.0
+_KEY_FRAME_SECONDS = 120.0
+_POLL_SECONDS = 0.005
+_JPEG_STREAMS = ("mpjpeg", "mjpeg", "jpeg_pipe", "image2")  # whose stamps FFmpeg makes up
+_REMEMBERED_PACKETS = 256
+_SAME_TIME = 0.25  # within which two connections that keep up bring one packet
+_SURE_DELAY = 0.15
+
+
+class Picture(NamedTuple):
+    content: "av.VideoFrame | av.Packet[Any]"  # A JPEG is decoded only if it is looked at.
+    arrival: float
+    delay: float  # the longest that it can have waited before that
+    pixel_shape: float
+
+
+class _Mark(NamedTuple):
+    checksum: int
+    position: float
+    arrival: float
+    earliest: float
+
+
+class Connection:
+    """It changes only under the lock of `news`, which it notifies of each picture and of its end.
+
+    With `after`, it first waits for that connection to close, as some cameras serve only one.
+    """
+
+    def __init__(
+        self,
+        address: CameraAddress,
+        news: threading.Condition,
+        metrics: DoorMetrics,
+        after: "Connection | None" = None,
+    ) -> None:
+        self.began = time.monotonic()
+        self.first_packet: float | None = None  # when it came
+        self.pictures = 0  # since the last was taken
+        self.newest: Picture | None = None
+        self.problem = ""  # why it has ended, once it has
+        self.clock = StreamClock()
+        self._address, self._news, self._metrics = address, news, metrics
+        self._marks: deque[_Mark] = deque(maxlen=_REMEMBERED_PACKETS)
+        self._is_closed = False
+        self._thread = threading.Thread(target=self._run, args=[after], name="camera", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._is_closed = True
+
+    def keeps_up_with(self, fresh: "Connection") -> bool:
+        """Whether a packet of the fresh connection came here as soon. If so, the clock is told."""
+        due = time.monotonic() - _SAME_TIME
+        sure = [m for m in fresh._marks if m.earliest + _SURE_DELAY >= m.arrival <= due]
+        same = [mark for mark in self._marks if sure and mark.checksum == sure[-1].checksum]
+        # A packet that comes again and again, as of a scene without noise, proves nothing.
+        if len(same) != 1 or same[0].arrival > sure[-1].arrival + _SAME_TIME:
+            return False
+        self.clock.confirm(same[0].position, min(same[0].arrival, sure[-1].earliest))
+        return True
+
+    def _run(self, after: "Connection | None") -> None:
+        if after:
+            after._thread.join(SILENCE_SECONDS)
+            del after  # or each connection would keep all earlier ones
+        try:
+            with self._open() as container:
+                problem = self._read(container)
+        except Exception as error:
+            problem = cause_of(error, self._address)
+        with self._news:
+            self.problem = problem
+            self._news.notify()
+
+    def _open(self) -> InputContainer:
+        address = self._address
+
+        def opened(form: str | None) -> InputContainer:
+            return av.open(
+                address.url,
+                format=form,
+                options=address.options | ({"analyzeduration": "1"} if form == "mjpeg" else {}),
+                timeout=(_OPEN_SECONDS, SILENCE_SECONDS),
+                metadata_errors="ignore",
+            )
+
+        try:
+            return opened(address.format)
+        except av.InvalidDataError:
+            if address.format or not address.url.startswith("http"):
+                raise
+        # Some cameras send the boundary after each part. This reader looks only for JPEGs.
+        with contextlib.suppress(av.FFmpegError), contextlib.ExitStack() as stack:
+            container = stack.enter_context(opened("mjpeg"))
+            if container.streams.video[0].width:
+                address.format = "mjpeg"
+                stack.pop_all()
+                return container
+        raise OSError(0, "what it sends is no video. Check the path in its URL")
+
+    def _read(self, container: InputContainer) -> str:
+        """Hands over pictures, and in the end says what stopped them."""
+        if not container.streams.video:
+            return "it sends no pictures"
+        if (container.duration or 0) > av.time_base:
+            return "it sends a recording, which can only be watched as a file"
+        stream = container.streams.video[0]
+        is_jpeg = container.format.name in _JPEG_STREAMS
+        decoded = time.monotonic()
+        for packet in packets(container):
+            if self._is_closed:
+                break
+            arrival, stamp = time.monotonic(), packet.pts if packet.dts is None else packet.dts
+            seconds = None if is_jpeg or stamp is None else float(stamp * packet.time_base)
+            with self._news:
+                clock, self.first_packet = self.clock, self.first_packet or arrival
+                clock.add(seconds, arrival)
+                checksum = zlib.crc32(memoryview(packet))
+                self._marks.append(_Mark(checksum, clock.position, arrival, clock.earliest))
+            for each in (
+                [packet] if is_jpeg else decode(stream.codec_context, packet, self._metrics)
+            ):
+                decoded, shape = arrival, declared_pixel_shape(stream)
+                with self._news:
+                    self.newest = Picture(each, arrival, clock.delay, shape)
+                    self.pictures += 1
+                    self._news.notify()
+            if arrival - decoded > _KEY_FRAME_SECONDS:
+                return f"it has sent no key frame for {_KEY_FRAME_SECONDS:.0f} s"
+        return "the stream ended"
+
+
+def packets(container: InputContainer) -> Iterator["av.Packet[Any]"]:
+    """Those of its first video stream. A webcam on macOS says "try again" between two."""
+    last = time.monotonic()
+    while True:
+        try:
+            for packet in container.demux(container.streams.video[0]):
+                if packet.size:  # An empty one would tell the decoder that the stream has ended.
+                    yield packet
+                    last = time.monotonic()
+            return
+        except BlockingIOError:
+            if time.monotonic() - last > SILENCE_SECONDS:
+                raise TimeoutError(0, "it sends nothing") from None
+            time.sleep(_POLL_SECONDS)

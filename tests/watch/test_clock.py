@@ -1,0 +1,60 @@
+"""How old a stream's frames may be, by their stamps and their arrivals."""
+
+import pytest
+
+from faceward.watch.cameras.clock import StreamClock
+
+
+def fed(stamps, arrivals, clock=None):
+    """The clock, and its delay after each frame."""
+    clock, delays = clock or StreamClock(), []
+    for stamp, arrival in zip(stamps, arrivals, strict=True):
+        clock.add(stamp, arrival)
+        delays.append(clock.delay)
+    return clock, delays
+
+
+def each(step, count, start=0):
+    return [start + step * number for number in range(count)]
+
+
+def test_a_frame_is_as_old_as_its_wait_in_the_network():
+    _, delays = fed([10, 10.1, 11.6, 13.1], [500, 503, 503, 503.1])
+    assert delays == pytest.approx([0, 2.9, 1.4, 0], abs=0.05)
+
+
+def test_a_clock_that_runs_a_little_slow_does_not_make_frames_old():
+    assert max(fed(each(0.999, 5000), each(1, 5000))[1]) == 0
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda stamp: stamp - 5 * (stamp >= 5),
+        lambda stamp: min(stamp, 5),
+        lambda stamp: stamp + 30 * (stamp >= 5),
+        lambda stamp: stamp + 30 * (5 <= stamp < 5.1),
+        lambda stamp: stamp - 30 * (5 <= stamp < 5.1),
+    ],
+    ids=["reset", "stuck", "jump", "one ahead", "one behind"],
+)
+def test_faulty_stamps_neither_age_frames_nor_hide_a_queue(fault):
+    stamps = [fault(stamp) for stamp in each(0.1, 100)]
+    assert max(fed(stamps, each(0.1, 100))[1]) < 0.2
+    assert fed(stamps, each(0.2, 100))[1][-1] == pytest.approx(9.9, abs=0.3)
+
+
+def test_frames_without_stamps_may_be_as_old_as_their_connection():
+    assert fed([None] * 51, each(0.2, 51))[1][-1] == pytest.approx(10, abs=0.15)
+
+
+@pytest.mark.parametrize("stamp", [lambda number: number / 25, lambda _: None])
+def test_a_confirmed_pace_is_believed_for_a_while_and_still_shows_a_queue(stamp):
+    """The camera sends 21 frames a second, and from the 20th second the link carries half."""
+    clock, delays = fed(map(stamp, range(211)), each(1 / 21, 211))
+    assert delays[-1] > 1.4
+    clock.confirm(clock.position, taken=10)
+    assert clock.trusted_until == pytest.approx(50)
+    assert max(fed(map(stamp, range(211, 421)), each(1 / 21, 210, 211 / 21), clock)[1]) < 0.1
+    _, delays = fed(map(stamp, range(421, 463)), each(2 / 21, 42, 20 + 2 / 21), clock)
+    assert delays[-1] == pytest.approx(2, abs=0.1)
