@@ -1,5 +1,6 @@
 """A door's weekly hours. They are read off the local clock, and so follow daylight saving."""
 
+import contextlib
 import functools
 import re
 import zoneinfo
@@ -110,10 +111,10 @@ def _zone_names() -> dict[str, str]:
 
 
 def _read_date(written: str) -> date:
-    try:
-        return date.fromisoformat(written.strip())
-    except ValueError:
-        raise invalid(f"The holiday {written[:80]!r} is not a date like 2030-12-25.") from None
+    if "W" not in written:  # ISO's name for a week would be read as its Monday alone.
+        with contextlib.suppress(ValueError):
+            return date.fromisoformat(written.strip())
+    raise invalid(f"The holiday {written[:80]!r} is not a date like 2030-12-25.")
 
 
 def _read_line(line: str) -> Iterable[Period]:
