@@ -70,7 +70,8 @@ def last_restore_time(session: Session) -> datetime | None:
 
 def add(write: Write, key: KeyRecord) -> None:
     """An earlier key of the same name leaves it nothing, and can no longer be reinstated."""
-    write.connection.execute(delete(tables.door_calibrations).filter_by(key=key.name))
+    for table in (tables.door_calibrations, tables.door_watchers):
+        write.connection.execute(delete(table).filter_by(key=key.name))
     write.connection.execute(
         update(_table).filter_by(name=key.name).values(revoked_by_restore=False)
     )

@@ -165,6 +165,16 @@ door_calibrations = Table(
     Column("sealed_state", LargeBinary, nullable=False),
 )
 
+# The last report of each door key's watcher.
+door_watchers = Table(
+    "door_watchers",
+    metadata,
+    Column("key", Name, primary_key=True),
+    Column("seen_time", Instant, nullable=False),
+    Column("camera_seen_time", Instant),
+    Column("problem", Text, nullable=False),
+)
+
 # Embedders that the site has added. Their files stay outside the database.
 models = Table(
     "models",

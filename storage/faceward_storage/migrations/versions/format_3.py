@@ -26,6 +26,17 @@ def upgrade() -> None:
     _upgrade_people()
     _upgrade_retention()
     _link_audit_changes()
+    _add_watchers()
+
+
+def _add_watchers() -> None:
+    op.create_table(
+        "door_watchers",
+        sa.Column("key", Name, primary_key=True),
+        sa.Column("seen_time", Instant, nullable=False),
+        sa.Column("camera_seen_time", Instant),
+        sa.Column("problem", sa.Text, nullable=False),
+    )
 
 
 def _upgrade_keys() -> None:
