@@ -20,6 +20,17 @@ def names(
     session: Session, collection_id: str, person_ids: Iterable[str] | None = None
 ) -> Iterator[tuple[str, str]]:
     """The ID and name of those who exist, or of everyone. A damaged name is empty."""
+    return _detail(session, collection_id, person_ids, "name")
+
+
+def consents(session: Session, collection_id: str) -> Iterator[tuple[str, str]]:
+    """Everyone's ID and consent reference."""
+    return _detail(session, collection_id, None, "consent")
+
+
+def _detail(
+    session: Session, collection_id: str, person_ids: Iterable[str] | None, detail: str
+) -> Iterator[tuple[str, str]]:
     sealer, execute = session.keyring.sealer(collection_id), session.connection.execute
     results: Iterable[Iterable[Any]]
     if person_ids is None:
@@ -32,10 +43,10 @@ def names(
     for rows in results:
         for person_id, sealed in rows:
             try:
-                name = open_details(sealer, person_id, sealed).get("name", "")
+                value = open_details(sealer, person_id, sealed).get(detail, "")
             except MALFORMED:
-                name = ""
-            yield person_id, name
+                value = ""
+            yield person_id, value
 
 
 def written_since(session: Session, collection_id: str, revision: int) -> list[str]:

@@ -8,6 +8,15 @@ def test_words_lose_case_and_accents_and_keep_other_scripts():
     assert words("한글 ガ") == ["한글", "ガ"]
 
 
+def test_names_are_found_in_plain_letters_and_as_they_are_written():
+    names = ["Søren", "Łukasz", "Yılmaz", "Đorđević", "O'Brien", "D’Arcy", "Иван", "Þór"]
+    typed = ["soren", "LUKASZ", "yilmaz", "dordevic", "obrien", "darcy", "ivan", "thor"]
+    index = WordIndex((str(number), name) for number, name in enumerate(names))
+    for number, queries in enumerate(zip(names, typed, strict=True)):
+        for query in queries:
+            assert [e.partition(" ")[2] for e in index.search(words(query), "", 9)] == [str(number)]
+
+
 def test_pages_of_a_search_equal_a_look_at_everyone():
     dice = random.Random(0)
 

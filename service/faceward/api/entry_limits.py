@@ -16,6 +16,7 @@ ENTRIES = {
     "CreateKeyRequest.groups": limits.GROUPS,
     "CreateKeyRequest.holidays": limits.HOLIDAYS,
     "CreateKeyRequest.hours": limits.PERIODS,
+    "DeletePeopleRequest.person_ids": limits.PAGE_SIZE,
     "EnrollRequest.photos": limits.PHOTOS_PER_PERSON,
     "EnrollRequest.vectors": limits.PHOTOS_PER_PERSON,
     "Frames.photos": VISIT_FRAMES,

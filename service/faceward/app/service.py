@@ -75,6 +75,7 @@ class Service:
                 Loop("doors", self.recognition.calibrations.sync, _DOORS_SECONDS),
                 Loop("learn", self.recognition.learning.learn, _DOORS_SECONDS),
                 Loop("purge", lambda: erasure.purge_expired(self.replica), _PURGE_SECONDS),
+                Loop("leavers", lambda: erasure.purge_leavers(self.replica), _PURGE_SECONDS),
                 Loop("prune", lambda: retention.prune(self._database, audit_kept), _PRUNE_SECONDS),
                 Loop("faces", lambda: retention.erase_old_faces(self.replica), _FACES_SECONDS),
                 Loop("fit", fit, 1, wake=self.replica.needs_fit, low_priority=True),

@@ -1,6 +1,7 @@
 """collection create, list, show, update, copy and delete."""
 
 import argparse
+from datetime import UTC
 
 from faceward.cli.options import Args, Commands, client_of, command, group, on_or_off, share, text
 from faceward.cli.output import NOT_ALL, plain, print_json, progress, show, show_all, tell
@@ -26,6 +27,13 @@ def register(commands: Commands) -> None:
     add("--learn", type=on_or_off, metavar="on|off", help="add good door frames to people's photos")
     add(
         "--keep-faces-days", type=_small, metavar="N", help="events keep their faces; 0 erases them"
+    )
+    add("--require-consent", type=on_or_off, metavar="on|off", help="enroll nobody without it")
+    add(
+        "--erase-leavers-after",
+        type=_days_or_off,
+        metavar="DAYS|off",
+        help="also those who withdrew their consent, but nobody who is banned",
     )
     parser = command(collection, "copy", copy)
     parser.add_argument("source", type=text, metavar="SOURCE")
@@ -59,6 +67,15 @@ def _small(value: str) -> int:
     return int(value)
 
 
+def _days_or_off(value: str) -> int:
+    """Zero is refused, since one reader takes it for at once and another for never."""
+    if value.lower() == "off":
+        return 0
+    if not (days := _small(value)):
+        raise argparse.ArgumentTypeError("write at least 1 day, or `off` to keep leavers")
+    return days
+
+
 def _create(client: Client, args: Args) -> Collection:
     return client.create_collection(
         args.name,
@@ -88,13 +105,13 @@ def list_collections(args: Args) -> None:
 
 
 def show_one(args: Args) -> None:
-    """Show a collection, its acceptance interval and what that rests on."""
+    """Show a collection, its acceptance interval, and how many have left or lack consent."""
     with client_of(args) as client:
-        show(args, plain(client.get_collection(args.name)))
+        show(args, plain(client.get_collection(args.name)) | plain(client.count_people(args.name)))
 
 
 def update(args: Args) -> None:
-    """Change a collection's rates, its learning from visits, or how long events keep faces."""
+    """Change a collection's rates, learning, need for consent, or how long it keeps data."""
     with client_of(args) as client:
         changed = client.update_collection(
             args.name,
@@ -102,8 +119,23 @@ def update(args: Args) -> None:
             verify_rate=args.verify_rate,
             learn=args.learn,
             keep_faces_days=args.keep_faces_days,
+            require_consent=args.require_consent,
+            erase_leavers_after_days=args.erase_leavers_after,
         )
-    show(args, plain(changed))
+        counts = client.count_people(args.name)
+    show(args, plain(changed) | plain(counts))
+    listing = f"faceward person list --collection {changed.name}"
+    if args.require_consent and counts.without_consent:
+        tell(
+            f"Enrolled people who lack consent: {counts.without_consent:,}. Their access is "
+            f"unchanged. See `{listing} --without-consent`."
+        )
+    if args.erase_leavers_after and counts.HasField("next_purge_time"):
+        first = counts.next_purge_time.ToDatetime(UTC).astimezone()
+        tell(
+            f"Leavers who will be erased: {counts.leavers_due:,}, the first at {first:%F %R}. See "
+            f"`{listing} --leavers`."
+        )
 
 
 def _create_like(client: Client, source: Collection, args: Args) -> None:
@@ -117,6 +149,12 @@ def _create_like(client: Client, source: Collection, args: Args) -> None:
     if args.verify_rate is None:
         args.verify_rate = source.verify_rate
     _create(client, args)
+    if source.require_consent or source.erase_leavers_after_days:
+        client.update_collection(
+            args.name,
+            require_consent=source.require_consent,
+            erase_leavers_after_days=source.erase_leavers_after_days,
+        )
 
 
 def _require_same_input(source: Collection, space: str) -> None:
@@ -149,9 +187,10 @@ def _adjust(client: Client, source: Collection, existing: Collection, args: Args
 def copy(args: Args) -> int:
     """Enroll a collection's people into another from their stored crops.
 
-    A new destination takes the source's space and rates unless others are named. An existing one
-    keeps its space, and takes the rates that are named. Run again, it finishes an interrupted
-    copy. Exits with 3 if anyone could not be copied.
+    A new destination takes the source's space and rates unless others are named, and its
+    --require-consent and --erase-leavers-after. An existing one keeps its space, and takes the
+    rates that are named. Run again, it finishes an interrupted copy. Exits with 3 if anyone could
+    not be copied.
     """
     with client_of(args) as client:
         source = client.get_collection(args.source)

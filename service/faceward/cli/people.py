@@ -1,14 +1,13 @@
-"""person add, list, show, update, export, delete and delete-photo."""
+"""person add, show, update, export, delete and delete-photo."""
 
 import argparse
 import os
 from dataclasses import fields
-from datetime import datetime
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from faceward.batch.folders import pictures_in
+from faceward.cli import person_list
 from faceward.cli.options import (
     Args,
     Commands,
@@ -20,15 +19,13 @@ from faceward.cli.options import (
     moment,
     text,
 )
-from faceward.cli.output import NOT_ALL, plain, show, show_all, tell
+from faceward.cli.output import NOT_ALL, plain, show, tell
 from faceward.cli.person_archive import write_archive
+from faceward.cli.person_list import person_row
 from faceward.client import Details
 from faceward.errors import invalid
 from faceward.v1 import enrollment_pb2, people_pb2
 from faceward_storage.files import drafted
-
-_COLUMNS = ("person_id", "name", "status", "groups", "photo_count", "expire_time", "last_seen_time")
-_MISSED_COLUMNS = ("person_id", "name", "recent_misses", "recent_matches", "last_seen_time")
 
 
 def register(commands: Commands) -> None:
@@ -47,11 +44,7 @@ def register(commands: Commands) -> None:
     )
     _add_details(parser, updating=False)
 
-    parser = command(person, "list", list_people, collection=True)
-    order = parser.add_mutually_exclusive_group()
-    order.add_argument("--search", default="", type=text, metavar="WORDS", help="of an ID or name")
-    order.add_argument("--missed", action="store_true", help="rank by recent near misses")
-    parser.add_argument("--limit", type=count, metavar="N", help="at most this many people")
+    person_list.register(person)
 
     parser = about_one("show", show_one)
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="write their crops")
@@ -119,12 +112,6 @@ def _add_details(parser: argparse.ArgumentParser, *, updating: bool) -> None:
         expiry.add_argument("--no-expiry", dest="never_expires", action="store_true")
 
 
-def count(value: str) -> int:
-    if not value.isdecimal():
-        raise ValueError(value)
-    return int(value)
-
-
 def add(args: Args) -> int:
     """Enroll one person from their photos, or add photos to them.
 
@@ -154,14 +141,6 @@ def add(args: Args) -> int:
     return NOT_ALL if any(photo.reason for photo in enrollment.photos) else 0
 
 
-def list_people(args: Args) -> None:
-    """List a collection's people, with when a door last matched each."""
-    with client_of(args) as client:
-        people = islice(client.list_people(args.search, most_missed=args.missed), args.limit)
-        rows = (_row(args, person) for person in people)
-        show_all(args, rows, _MISSED_COLUMNS if args.missed else _COLUMNS)
-
-
 def show_one(args: Args) -> None:
     """Show a person, their photos, and which doors admit them now."""
     with client_of(args) as client:
@@ -170,7 +149,7 @@ def show_one(args: Args) -> None:
         if photo.crop:
             with drafted(args.out / Path(f"{photo.photo_id}.png").name) as draft:
                 draft.write_bytes(photo.crop)
-    show(args, _row(args, person))
+    show(args, person_row(args, person))
 
 
 def update(args: Args) -> None:
@@ -188,7 +167,7 @@ def update(args: Args) -> None:
             leave_lists=args.leave_list,
             **_details(args),
         )
-    show(args, _row(args, person))
+    show(args, person_row(args, person))
     _tell_why_barred(person)
     if person.barred_reason and person.admitted_in:
         tell(f"The ID can still enter in {', '.join(person.admitted_in)}. Update it there too.")
@@ -246,37 +225,11 @@ def delete(args: Args) -> None:
 def delete_photo(args: Args) -> None:
     """Erase one photo, unless it is the person's last."""
     with client_of(args) as client:
-        show(args, _row(args, client.delete_photo(args.person, args.photo)))
+        show(args, person_row(args, client.delete_photo(args.person, args.photo)))
 
 
 def _details(args: Args) -> dict[str, Any]:
     return {each.name: getattr(args, each.name) for each in fields(Details) if each.name in args}
-
-
-def _row(args: Args, person: people_pb2.Person) -> dict[str, Any]:
-    """JSON has times in UTC, and people get local time."""
-    row = plain(person)
-    if not args.json:
-        for name in row:
-            if name.endswith("_time") and row[name]:
-                row[name] = _local(datetime.fromisoformat(row[name]))
-        for photo in row["photos"]:
-            photo["learnt"] = "learnt" if photo["learnt"] else "enrolled"
-        row["doors"] = [{"door": f"{door.door}: {_admission(door)}"} for door in person.doors]
-    return row
-
-
-def _admission(door: people_pb2.Admission) -> str:
-    if not door.admits:
-        return f"no, {door.reason}"
-    return "yes, but they have no badge to show" if door.lacks_badge else "yes"
-
-
-def _local(time: datetime) -> str:
-    try:
-        return f"{time.astimezone():%Y-%m-%d %H:%M}"
-    except (OverflowError, ValueError):  # the last hours of the year 9999
-        return time.isoformat()
 
 
 def _tell_why_barred(person: people_pb2.Person) -> None:

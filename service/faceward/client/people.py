@@ -5,7 +5,28 @@ from typing import Any
 
 from faceward.client.base import Calls
 from faceward.client.details import Details, listed
+from faceward.errors import invalid
 from faceward.v1 import export_pb2, people_pb2, sync_pb2
+
+STATUSES = ("active", "suspended", "banned")
+CAUSES = ("by_hand", "left", "missing", "consent_withdrawn", "expired")
+_ERASED_AT_ONCE = 500  # so that no other write waits long
+
+
+def _filter(
+    status: str = "", cause: str = "", *, leavers: bool = False, without_consent: bool = False
+) -> people_pb2.PeopleFilter:
+    for what, given, known in (("status", status, STATUSES), ("cause", cause, CAUSES)):
+        if given and given.lower() not in known:
+            raise invalid(f"The {what} must be one of {', '.join(known)}.")
+    expired = cause.lower() == "expired"
+    return people_pb2.PeopleFilter(
+        status=f"PERSON_STATUS_{status.upper()}" if status else None,
+        suspension=f"SUSPENSION_{cause.upper()}" if cause and not expired else None,
+        expired=expired,
+        leavers=leavers,
+        without_consent=without_consent,
+    )
 
 
 class PeopleCalls(Calls):
@@ -16,13 +37,39 @@ class PeopleCalls(Calls):
         return self._call(self._stub.GetPerson, request).person
 
     def list_people(
-        self, query: str = "", *, most_missed: bool = False
+        self, query: str = "", *, most_missed: bool = False, **wanted: Any
     ) -> Iterator[people_pb2.Person]:
-        """`query` holds the starts of words in an ID or name. `most_missed` ranks by misses."""
+        """`query` holds the starts of words in an ID or name. `most_missed` ranks by misses.
+
+        It filters by `status`, `cause` (one of CAUSES), `leavers` and `without_consent`.
+        """
         request = people_pb2.ListPeopleRequest(
-            collection=self.collection, query=query, most_missed=most_missed
+            collection=self.collection,
+            query=query,
+            most_missed=most_missed,
+            filter=_filter(**wanted),
         )
         return self._pages(self._stub.ListPeople, request, "people")
+
+    def count_people(self, collection: str = "") -> people_pb2.CountPeopleResponse:
+        """How many lack consent, and how many leavers are due to be erased or are waiting."""
+        request = people_pb2.CountPeopleRequest(collection=collection or self.collection)
+        return self._call(self._stub.CountPeople, request)
+
+    def delete_people(
+        self, person_ids: Iterable[str], *, dry_run: bool = False, **wanted: Any
+    ) -> list[str]:
+        """Erases those who still meet the filter that `list_people` took, and returns their IDs."""
+        ids, erased = listed(person_ids), list[str]()
+        for start in range(0, len(ids) or 1, _ERASED_AT_ONCE):
+            request = people_pb2.DeletePeopleRequest(
+                collection=self.collection,
+                person_ids=ids[start : start + _ERASED_AT_ONCE],
+                filter=_filter(**wanted),
+                dry_run=dry_run,
+            )
+            erased += self._call(self._stub.DeletePeople, request, retry=False).person_ids
+        return erased
 
     def update_person(
         self,

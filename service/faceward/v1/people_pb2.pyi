@@ -311,6 +311,7 @@ class Person(_message.Message):
     ADMITTED_IN_FIELD_NUMBER: _builtins.int
     SHUT_OUT_IN_FIELD_NUMBER: _builtins.int
     DOORS_FIELD_NUMBER: _builtins.int
+    LEAVE_TIME_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Their ID."""
     name: _builtins.str
@@ -363,12 +364,13 @@ class Person(_message.Message):
 
     @_builtins.property
     def last_seen_time(self) -> _timestamp_pb2.Timestamp:
-        """When a door last matched them."""
+        """When a door last matched them. An enroller gets neither this nor `recent_matches`."""
 
     @_builtins.property
     def purge_time(self) -> _timestamp_pb2.Timestamp:
         """When they are erased: at an expiry that was set by hand, unless an enroller or an officer has
-        brought that forward. Absent means never, as for anyone who is banned.
+        brought that forward, or when their time as a leaver is up. Absent means never, as for anyone
+        who is banned.
         """
 
     @_builtins.property
@@ -407,6 +409,10 @@ class Person(_message.Message):
     def doors(self) -> _containers.RepeatedCompositeFieldContainer[Global___Admission]:
         """Whether each door that can use their collection admits them now. GetPerson alone fills this."""
 
+    @_builtins.property
+    def leave_time(self) -> _timestamp_pb2.Timestamp:
+        """Since when they have been a leaver. Absent if they are none."""
+
     def __init__(
         self,
         *,
@@ -438,10 +444,11 @@ class Person(_message.Message):
         admitted_in: _abc.Iterable[_builtins.str] | None = ...,
         shut_out_in: _abc.Iterable[_builtins.str] | None = ...,
         doors: _abc.Iterable[Global___Admission] | None = ...,
+        leave_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "create_time", b"create_time", "expire_time", b"expire_time", "last_seen_time", b"last_seen_time", "purge_time", b"purge_time", "radius", b"radius", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "create_time", b"create_time", "expire_time", b"expire_time", "last_seen_time", b"last_seen_time", "leave_time", b"leave_time", "purge_time", b"purge_time", "radius", b"radius", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "admitted_in", b"admitted_in", "also_in", b"also_in", "badges", b"badges", "barred_causes", b"barred_causes", "barred_reason", b"barred_reason", "consent", b"consent", "create_time", b"create_time", "doors", b"doors", "etag", b"etag", "expire_time", b"expire_time", "groups", b"groups", "lambdas", b"lambdas", "last_seen_time", b"last_seen_time", "listings", b"listings", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "purge_time", b"purge_time", "radius", b"radius", "recent_matches", b"recent_matches", "recent_misses", b"recent_misses", "shut_out_in", b"shut_out_in", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "suspension", b"suspension", "suspensions", b"suspensions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "admitted_in", b"admitted_in", "also_in", b"also_in", "badges", b"badges", "barred_causes", b"barred_causes", "barred_reason", b"barred_reason", "consent", b"consent", "create_time", b"create_time", "doors", b"doors", "etag", b"etag", "expire_time", b"expire_time", "groups", b"groups", "lambdas", b"lambdas", "last_seen_time", b"last_seen_time", "leave_time", b"leave_time", "listings", b"listings", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "purge_time", b"purge_time", "radius", b"radius", "recent_matches", b"recent_matches", "recent_misses", b"recent_misses", "shut_out_in", b"shut_out_in", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "suspension", b"suspension", "suspensions", b"suspensions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__radius: _TypeAlias = _typing.Literal["radius"]  # noqa: Y015
     _WhichOneofArgType__radius: _TypeAlias = _typing.Literal["_radius", b"_radius"]  # noqa: Y015
@@ -538,6 +545,46 @@ class GetPersonResponse(_message.Message):
 Global___GetPersonResponse: _TypeAlias = GetPersonResponse  # noqa: Y015
 
 @_typing.final
+class PeopleFilter(_message.Message):
+    """Selects people, who must meet all that is set."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATUS_FIELD_NUMBER: _builtins.int
+    SUSPENSION_FIELD_NUMBER: _builtins.int
+    EXPIRED_FIELD_NUMBER: _builtins.int
+    LEAVERS_FIELD_NUMBER: _builtins.int
+    WITHOUT_CONSENT_FIELD_NUMBER: _builtins.int
+    status: Global___PersonStatus.ValueType
+    """Only this status."""
+    suspension: Global___Suspension.ValueType
+    """Only those for whom this suspension holds, also behind a ban."""
+    expired: _builtins.bool
+    """Only those whose expiry has passed."""
+    leavers: _builtins.bool
+    """Only leavers: who withdrew their consent, whom all their staff lists have let go, or who are on
+    no list and have expired. Nobody who is banned is one.
+    """
+    without_consent: _builtins.bool
+    """Only those who have withdrawn their consent, or have no text that is plainly one."""
+    def __init__(
+        self,
+        *,
+        status: Global___PersonStatus.ValueType = ...,
+        suspension: Global___Suspension.ValueType = ...,
+        expired: _builtins.bool = ...,
+        leavers: _builtins.bool = ...,
+        without_consent: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expired", b"expired", "leavers", b"leavers", "status", b"status", "suspension", b"suspension", "without_consent", b"without_consent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PeopleFilter: _TypeAlias = PeopleFilter  # noqa: Y015
+
+@_typing.final
 class ListPeopleRequest(_message.Message):
     """Asks for a page of people."""
 
@@ -548,6 +595,7 @@ class ListPeopleRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     QUERY_FIELD_NUMBER: _builtins.int
     MOST_MISSED_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection."""
     page_size: _builtins.int
@@ -559,7 +607,13 @@ class ListPeopleRequest(_message.Message):
     Case and accents do not count. The results are in the order of the matching word.
     """
     most_missed: _builtins.bool
-    """Lists only people with recent misses, the most missed first. Not together with `query`."""
+    """Lists only people with recent misses, the most missed first. Not together with `query` or
+    `filter`.
+    """
+    @_builtins.property
+    def filter(self) -> Global___PeopleFilter:
+        """Which people."""
+
     def __init__(
         self,
         *,
@@ -568,10 +622,11 @@ class ListPeopleRequest(_message.Message):
         page_token: _builtins.str = ...,
         query: _builtins.str = ...,
         most_missed: _builtins.bool = ...,
+        filter: Global___PeopleFilter | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "most_missed", b"most_missed", "page_size", b"page_size", "page_token", b"page_token", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "filter", b"filter", "most_missed", b"most_missed", "page_size", b"page_size", "page_token", b"page_token", "query", b"query"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -820,6 +875,130 @@ class DeletePersonResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeletePersonResponse: _TypeAlias = DeletePersonResponse  # noqa: Y015
+
+@_typing.final
+class DeletePeopleRequest(_message.Message):
+    """Names people whom ListPeople gave, to erase those who still meet its filter."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    PERSON_IDS_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """Their collection."""
+    dry_run: _builtins.bool
+    """Erases nobody, and tells who would go."""
+    @_builtins.property
+    def person_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their IDs."""
+
+    @_builtins.property
+    def filter(self) -> Global___PeopleFilter:
+        """It must select people who are shut out or lack consent. The banned stay unless it has that status."""
+
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        person_ids: _abc.Iterable[_builtins.str] | None = ...,
+        filter: Global___PeopleFilter | None = ...,
+        dry_run: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "dry_run", b"dry_run", "filter", b"filter", "person_ids", b"person_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeletePeopleRequest: _TypeAlias = DeletePeopleRequest  # noqa: Y015
+
+@_typing.final
+class DeletePeopleResponse(_message.Message):
+    """Tells who was erased."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def person_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their IDs."""
+
+    def __init__(
+        self,
+        *,
+        person_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["person_ids", b"person_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeletePeopleResponse: _TypeAlias = DeletePeopleResponse  # noqa: Y015
+
+@_typing.final
+class CountPeopleRequest(_message.Message):
+    """Names a collection whose people to count."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """The collection."""
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CountPeopleRequest: _TypeAlias = CountPeopleRequest  # noqa: Y015
+
+@_typing.final
+class CountPeopleResponse(_message.Message):
+    """How many people are held without consent, or after they have left."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WITHOUT_CONSENT_FIELD_NUMBER: _builtins.int
+    LEAVERS_DUE_FIELD_NUMBER: _builtins.int
+    LEAVERS_WAITING_FIELD_NUMBER: _builtins.int
+    NEXT_PURGE_TIME_FIELD_NUMBER: _builtins.int
+    PURGES_HELD_FIELD_NUMBER: _builtins.int
+    without_consent: _builtins.int
+    """Those whom the filter `without_consent` lists."""
+    leavers_due: _builtins.int
+    """Leavers whom the server will erase. Each has a `purge_time`."""
+    leavers_waiting: _builtins.int
+    """Leavers who stay until an admin erases them, since the collection has no time for that."""
+    purges_held: _builtins.bool
+    """Whether erasures wait, because the clock has leapt."""
+    @_builtins.property
+    def next_purge_time(self) -> _timestamp_pb2.Timestamp:
+        """When the next of those who are due is erased."""
+
+    def __init__(
+        self,
+        *,
+        without_consent: _builtins.int = ...,
+        leavers_due: _builtins.int = ...,
+        leavers_waiting: _builtins.int = ...,
+        next_purge_time: _timestamp_pb2.Timestamp | None = ...,
+        purges_held: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["next_purge_time", b"next_purge_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["leavers_due", b"leavers_due", "leavers_waiting", b"leavers_waiting", "next_purge_time", b"next_purge_time", "purges_held", b"purges_held", "without_consent", b"without_consent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CountPeopleResponse: _TypeAlias = CountPeopleResponse  # noqa: Y015
 
 @_typing.final
 class DeletePhotoRequest(_message.Message):

@@ -127,6 +127,16 @@ class FacewardServiceStub:
                 request_serializer=faceward_dot_v1_dot_people__pb2.DeletePersonRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_people__pb2.DeletePersonResponse.FromString,
                 _registered_method=True)
+        self.DeletePeople = channel.unary_unary(
+                '/faceward.v1.FacewardService/DeletePeople',
+                request_serializer=faceward_dot_v1_dot_people__pb2.DeletePeopleRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_people__pb2.DeletePeopleResponse.FromString,
+                _registered_method=True)
+        self.CountPeople = channel.unary_unary(
+                '/faceward.v1.FacewardService/CountPeople',
+                request_serializer=faceward_dot_v1_dot_people__pb2.CountPeopleRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_people__pb2.CountPeopleResponse.FromString,
+                _registered_method=True)
         self.DeletePhoto = channel.unary_unary(
                 '/faceward.v1.FacewardService/DeletePhoto',
                 request_serializer=faceward_dot_v1_dot_people__pb2.DeletePhotoRequest.SerializeToString,
@@ -408,6 +418,20 @@ class FacewardServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DeletePeople(self, request, context):
+        """Erases listed people, such as leavers.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CountPeople(self, request, context):
+        """Counts leavers, and people without consent. It reads everyone's details.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeletePhoto(self, request, context):
         """Erases one photo, unless it is the person's last.
         """
@@ -458,7 +482,7 @@ class FacewardServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdateCollection(self, request, context):
-        """Changes a collection's rates, its learning, or how long its events keep faces.
+        """Changes a collection's rates, its learning, its need for consent, or how long it keeps data.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -716,6 +740,16 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     servicer.DeletePerson,
                     request_deserializer=faceward_dot_v1_dot_people__pb2.DeletePersonRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_people__pb2.DeletePersonResponse.SerializeToString,
+            ),
+            'DeletePeople': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeletePeople,
+                    request_deserializer=faceward_dot_v1_dot_people__pb2.DeletePeopleRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_people__pb2.DeletePeopleResponse.SerializeToString,
+            ),
+            'CountPeople': grpc.unary_unary_rpc_method_handler(
+                    servicer.CountPeople,
+                    request_deserializer=faceward_dot_v1_dot_people__pb2.CountPeopleRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_people__pb2.CountPeopleResponse.SerializeToString,
             ),
             'DeletePhoto': grpc.unary_unary_rpc_method_handler(
                     servicer.DeletePhoto,
@@ -1294,6 +1328,60 @@ class FacewardService:
             '/faceward.v1.FacewardService/DeletePerson',
             faceward_dot_v1_dot_people__pb2.DeletePersonRequest.SerializeToString,
             faceward_dot_v1_dot_people__pb2.DeletePersonResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeletePeople(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/DeletePeople',
+            faceward_dot_v1_dot_people__pb2.DeletePeopleRequest.SerializeToString,
+            faceward_dot_v1_dot_people__pb2.DeletePeopleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CountPeople(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/CountPeople',
+            faceward_dot_v1_dot_people__pb2.CountPeopleRequest.SerializeToString,
+            faceward_dot_v1_dot_people__pb2.CountPeopleResponse.FromString,
             options,
             channel_credentials,
             insecure,

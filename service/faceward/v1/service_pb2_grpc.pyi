@@ -64,6 +64,10 @@ class FacewardServiceStub:
     """Changes a person's name, consent reference or expiry."""
     DeletePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.DeletePersonRequest, _people_pb2.DeletePersonResponse]
     """Erases a person. From the reply on, this server never matches them."""
+    DeletePeople: _grpc.UnaryUnaryMultiCallable[_people_pb2.DeletePeopleRequest, _people_pb2.DeletePeopleResponse]
+    """Erases listed people, such as leavers."""
+    CountPeople: _grpc.UnaryUnaryMultiCallable[_people_pb2.CountPeopleRequest, _people_pb2.CountPeopleResponse]
+    """Counts leavers, and people without consent. It reads everyone's details."""
     DeletePhoto: _grpc.UnaryUnaryMultiCallable[_people_pb2.DeletePhotoRequest, _people_pb2.DeletePhotoResponse]
     """Erases one photo, unless it is the person's last."""
     DeleteLearntPhotos: _grpc.UnaryUnaryMultiCallable[_doors_pb2.DeleteLearntPhotosRequest, _doors_pb2.DeleteLearntPhotosResponse]
@@ -79,7 +83,7 @@ class FacewardServiceStub:
     ListCollections: _grpc.UnaryUnaryMultiCallable[_collections_pb2.ListCollectionsRequest, _collections_pb2.ListCollectionsResponse]
     """Lists the collections that the key may use, in the order of their names."""
     UpdateCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.UpdateCollectionRequest, _collections_pb2.UpdateCollectionResponse]
-    """Changes a collection's rates, its learning, or how long its events keep faces."""
+    """Changes a collection's rates, its learning, its need for consent, or how long it keeps data."""
     DeleteCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.DeleteCollectionRequest, _collections_pb2.DeleteCollectionResponse]
     """Erases a collection."""
     CopyCollection: _grpc.UnaryStreamMultiCallable[_enrollment_pb2.CopyCollectionRequest, _enrollment_pb2.CopyCollectionResponse]
@@ -261,6 +265,22 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         """Erases a person. From the reply on, this server never matches them."""
 
     @_abc_1.abstractmethod
+    def DeletePeople(
+        self,
+        request: _people_pb2.DeletePeopleRequest,
+        context: _grpc.ServicerContext,
+    ) -> _people_pb2.DeletePeopleResponse:
+        """Erases listed people, such as leavers."""
+
+    @_abc_1.abstractmethod
+    def CountPeople(
+        self,
+        request: _people_pb2.CountPeopleRequest,
+        context: _grpc.ServicerContext,
+    ) -> _people_pb2.CountPeopleResponse:
+        """Counts leavers, and people without consent. It reads everyone's details."""
+
+    @_abc_1.abstractmethod
     def DeletePhoto(
         self,
         request: _people_pb2.DeletePhotoRequest,
@@ -322,7 +342,7 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _collections_pb2.UpdateCollectionRequest,
         context: _grpc.ServicerContext,
     ) -> _collections_pb2.UpdateCollectionResponse:
-        """Changes a collection's rates, its learning, or how long its events keep faces."""
+        """Changes a collection's rates, its learning, its need for consent, or how long it keeps data."""
 
     @_abc_1.abstractmethod
     def DeleteCollection(

@@ -6,9 +6,12 @@ from typing import Any
 from faceward.api.handlers import wire
 from faceward.app.people import changes
 from faceward.app.people.details import NO_DETAILS, Details
+from faceward.app.people.selection import Selection
 from faceward.entry import explanation, rule
 from faceward.errors import Reason, invalid
 from faceward.v1 import people_pb2 as pb
+from faceward_storage import leavers
+from faceward_storage.collections import CollectionRecord
 from faceward_storage.entry_rights import Listing, Status, Suspension
 from faceward_storage.people import PersonRecord
 
@@ -41,12 +44,25 @@ def details_in(request: Any) -> Details:
     )
 
 
-def details_out(person: PersonRecord) -> dict[str, Any]:
+def selection_in(wanted: pb.PeopleFilter) -> Selection:
+    name = pb.Suspension.Name(wanted.suspension).removeprefix("SUSPENSION_")
+    return Selection(
+        _STATUS_IN[wanted.status],
+        Suspension[name] if wanted.suspension else None,
+        wanted.expired,
+        wanted.leavers,
+        wanted.without_consent,
+    )
+
+
+def details_out(collection: CollectionRecord, person: PersonRecord) -> dict[str, Any]:
     """The fields of Person that say who they are, and whether they may enter."""
     if person.damaged:
         cause = "Their stored data fails its check."
         return {"barred_reason": Reason.DATA_DAMAGED, "barred_causes": [cause]}
     rights, now = person.rights, datetime.now(UTC)
+    leave_time = person.leave_time(now)
+    erase_times = person.erase_time, leavers.erase_time(collection, leave_time)
     return {
         "name": person.name,
         "consent": person.consent,
@@ -57,7 +73,8 @@ def details_out(person: PersonRecord) -> dict[str, Any]:
         "suspensions": map(suspension_out, rights.suspensions),
         "start_time": wire.time_out(rights.terms.start_time),
         "expire_time": wire.time_out(rights.terms.end_time),
-        "purge_time": wire.time_out(person.erase_time),
+        "purge_time": wire.time_out(min(filter(None, erase_times), default=None)),
+        "leave_time": wire.time_out(leave_time if rights.is_leaver(now) else None),
         "groups": rights.terms.groups,
         "staff_list": _first(rights.staff_lists),
         "listings": map(_listing_out, rights.listings),

@@ -13,8 +13,8 @@ from faceward.v1 import export_pb2 as pb
 
 def _exported(holding: export.Holding) -> pb.ExportedPerson:
     return pb.ExportedPerson(
-        collection=holding.collection,
-        person=person_out(*holding.person, holding.photos),
+        collection=holding.collection.name,
+        person=person_out(holding.collection, *holding.person, holding.photos),
         embeddings=[common_pb2.Vector(values=vector.tolist()) for vector in holding.embeddings],
     )
 

@@ -4,20 +4,22 @@ from collections.abc import Iterable
 
 from faceward.api.call import Call
 from faceward.api.handlers import wire
-from faceward.api.handlers.details import details_in, details_out
+from faceward.api.handlers.details import details_in, details_out, selection_in
 from faceward.api.methods import rpc
 from faceward.app.paging import Page
-from faceward.app.people import doors, erasure, listing, update
+from faceward.app.people import counts, doors, erasure, listing, update
 from faceward.app.people.copies import Elsewhere
 from faceward.permissions import Permission
 from faceward.replica import codec
 from faceward.v1 import people_pb2 as pb
 from faceward_storage.activity import Activity
+from faceward_storage.collections import CollectionRecord
 from faceward_storage.people import PersonRecord
 from faceward_storage.photos import PhotoRecord
 
 
 def person_out(
+    collection: CollectionRecord,
     person: PersonRecord,
     activity: Activity | None = None,
     photos: Iterable[PhotoRecord] = (),
@@ -34,9 +36,13 @@ def person_out(
         last_seen_time=wire.time_out(activity.last_seen_time),
         recent_matches=activity.matches,
         recent_misses=activity.misses,
-        **details_out(person),
+        **details_out(collection, person),
         **(elsewhere._asdict() if elsewhere else {}),
     )
+
+
+def collection_of(call: Call, name: str) -> CollectionRecord:
+    return call.service.replica.collection(call.caller, name).record
 
 
 def _photo_out(photo: PhotoRecord) -> pb.Photo:
@@ -58,7 +64,7 @@ def get(request: pb.GetPersonRequest, call: Call) -> pb.GetPersonResponse:
         request.person_id,
         crops=request.include_crops,
     )
-    person = person_out(*listed, photos, elsewhere)
+    person = person_out(collection_of(call, request.collection), *listed, photos, elsewhere)
     for each in doors.admissions(
         call.service.replica, call.caller, request.collection, listed.record
     ):
@@ -80,8 +86,10 @@ def page(request: pb.ListPeopleRequest, call: Call) -> pb.ListPeopleResponse:
         Page.asked(request.page_size, request.page_token),
         request.query,
         most_missed=request.most_missed,
+        selection=selection_in(request.filter),
     )
-    people = (person_out(*listed) for listed in found)
+    collection = collection_of(call, request.collection)
+    people = (person_out(collection, *listed) for listed in found)
     return pb.ListPeopleResponse(people=people, next_page_token=token)
 
 
@@ -96,11 +104,13 @@ def update_person(request: pb.UpdatePersonRequest, call: Call) -> pb.UpdatePerso
         update.Lifts(request.lift_ban, request.lift_suspension, request.leave_lists),
         request.etag,
     )
-    return pb.UpdatePersonResponse(person=person_out(person, elsewhere=elsewhere))
+    collection = collection_of(call, request.collection)
+    return pb.UpdatePersonResponse(person=person_out(collection, person, elsewhere=elsewhere))
 
 
 @rpc("DeletePerson", Permission.ERASE)
 def delete(request: pb.DeletePersonRequest, call: Call) -> pb.DeletePersonResponse:
+    call.service.trail.flush_for_reading()  # or a face of theirs would be stored afterwards
     erased_from, still_in = erasure.erase(
         call.service.replica,
         call.caller,
@@ -111,9 +121,37 @@ def delete(request: pb.DeletePersonRequest, call: Call) -> pb.DeletePersonRespon
     return pb.DeletePersonResponse(erased_from=erased_from, still_in=still_in)
 
 
+@rpc("DeletePeople", Permission.ERASE)
+def delete_many(request: pb.DeletePeopleRequest, call: Call) -> pb.DeletePeopleResponse:
+    call.service.trail.flush_for_reading()
+    erased = erasure.erase_selected(
+        call.service.replica,
+        call.caller,
+        request.collection,
+        request.person_ids,
+        selection_in(request.filter),
+        dry_run=request.dry_run,
+    )
+    return pb.DeletePeopleResponse(person_ids=erased)
+
+
+@rpc("CountPeople", Permission.READ_PEOPLE, "inspect")
+def count(request: pb.CountPeopleRequest, call: Call) -> pb.CountPeopleResponse:
+    counted = counts.count(call.service.replica, call.caller, request.collection)
+    return pb.CountPeopleResponse(
+        without_consent=counted.without_consent,
+        leavers_due=counted.leavers.due,
+        leavers_waiting=counted.leavers.waiting,
+        next_purge_time=wire.time_out(counted.next_erase_time),
+        purges_held=counted.purges_held,
+    )
+
+
 @rpc("DeletePhoto", Permission.ERASE)
 def delete_photo(request: pb.DeletePhotoRequest, call: Call) -> pb.DeletePhotoResponse:
     person = erasure.erase_photo(
         call.service.replica, call.caller, request.collection, request.person_id, request.photo_id
     )
-    return pb.DeletePhotoResponse(person=person_out(person))
+    return pb.DeletePhotoResponse(
+        person=person_out(collection_of(call, request.collection), person)
+    )

@@ -8,6 +8,7 @@ from prometheus_client.registry import Collector
 
 from faceward.api.queues import RequestQueue
 from faceward.app.audit import BUFFER_ENTRIES
+from faceward.app.people.counts import count_leavers
 from faceward.app.service import Service
 from faceward.gallery.values import Calibration
 from faceward.replica.collection import LoadedCollection
@@ -80,6 +81,11 @@ class StateCollector(Collector):
         for name, (about, of_collection) in _OF_COLLECTIONS.items():
             values = ((key, of_collection(loaded)) for key, loaded in collections.items())
             yield _gauge(name, about, "collection", values)
+        leavers = {key: count_leavers(loaded) for key, loaded in collections.items()}
+        due = ((key, each.due) for key, each in leavers.items())
+        yield _gauge("leavers_due", "Leavers whose erasure has a date.", "collection", due)
+        waiting = ((key, each.waiting) for key, each in leavers.items())
+        yield _gauge("leavers_waiting", "Leavers whom nothing will erase.", "collection", waiting)
         calibrations = {key: loaded.calibration for key, loaded in collections.items()}
         for name, (about, of_calibration) in _OF_CALIBRATIONS.items():
             values = ((key, of_calibration(each)) for key, each in calibrations.items())

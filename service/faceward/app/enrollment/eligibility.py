@@ -2,7 +2,7 @@
 
 from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.app.enrollment.preparer import Expect, PreparedEnrollment
-from faceward.app.people import erased, records, withdrawals
+from faceward.app.people import erased, records, required_consent, withdrawals
 from faceward.app.people.sync_rules import refuse_reused_id
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.permissions import Caller, Permission
@@ -22,7 +22,18 @@ def refusal(
             _check_enrolled(session, caller, loaded, pending.before, pending.prepared)
     except FacewardError as error:
         return error
-    return None
+    return _lack_of_consent(loaded, pending)
+
+
+def _lack_of_consent(loaded: LoadedCollection, pending: PendingEnrollment) -> FacewardError | None:
+    before, original = pending.before, pending.prepared.original
+    if before and any(each and each.rights.withdrawal_time for each in (before, original)):
+        return None  # A copy brings them the withdrawal or a ban, which must not be held up.
+    given = original.consent or None if original else pending.prepared.details.consent
+    reference = before.consent if before and given is None else given or ""
+    if original and original.rights.withdrawal_time:
+        reference = ""
+    return required_consent.refusal(loaded, pending.person_id, reference)
 
 
 def _check_newcomer(session: Session, loaded: LoadedCollection, pending: PendingEnrollment) -> None:

@@ -8,6 +8,7 @@ from typing import Self, TypeVar
 from faceward import checks, consent, limits
 from faceward.app.people.changes import shown
 from faceward.errors import invalid
+from faceward.invisible import visible
 from faceward.permissions import Caller, Permission
 from faceward_storage.entry_rights import Listing, Membership, Status, Terms
 from faceward_storage.people import Badge, PersonRecord
@@ -35,6 +36,8 @@ class Details:
             caller.require(Permission.BAN)
         if self == NO_DETAILS:
             return self
+        if self.name and not visible(self.name[: limits.TEXT_CHARACTERS]).strip():
+            raise invalid("The name has only spaces or invisible characters.")
         reference = self.consent and checks.text(self.consent, "consent reference")
         if reference and consent.is_refused(reference):
             raise invalid(

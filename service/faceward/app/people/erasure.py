@@ -1,22 +1,25 @@
 """Erasing people and photos, on request or when their time has come."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
+from faceward import checks
 from faceward.app import audit
 from faceward.app.enrollment import fitting
 from faceward.app.people import erased, records
-from faceward.errors import FacewardError, Reason
+from faceward.app.people.selection import Selection
+from faceward.errors import FacewardError, Reason, invalid
 from faceward.permissions import SERVICE, Caller, Permission
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.scoring.templates import make_template
-from faceward_storage import people, photos, refused_photos
+from faceward_storage import leavers, people, photos, refused_photos
 from faceward_storage.audit import AuditRecord
 from faceward_storage.audit import add as add_entries
-from faceward_storage.database import Write
+from faceward_storage.database import Session, Write
+from faceward_storage.entry_rights import Status
 from faceward_storage.people import PersonRecord
 from faceward_storage.photos import PhotoRecord
 
@@ -45,6 +48,45 @@ def erase(
                 message += f" It is in: {', '.join(still_in)}."
             raise FacewardError(Reason.PERSON_NOT_FOUND, message)
     return erased_from, still_in
+
+
+def erase_selected(
+    replica: Replica,
+    caller: Caller,
+    collection: str,
+    person_ids: Iterable[str],
+    selection: Selection,
+    *,
+    dry_run: bool,
+) -> list[str]:
+    """Erases those of the IDs whom the selection still includes, and returns them.
+
+    A ban goes with its person, so the banned stay unless the selection asks for them.
+    """
+    caller.require(Permission.ERASE)
+    if not (selection.is_of_the_shut_out or selection.without_consent):
+        raise invalid(
+            "Many people are erased at once only by a filter for those who are shut out, or who "
+            "lack consent."
+        )
+    wanted = [checks.person_id(person_id) for person_id in person_ids]
+
+    def selected(session: Session, loaded: LoadedCollection) -> list[str]:
+        return sorted(
+            person.person_id
+            for person in people.get(session, loaded.record.id, wanted).values()
+            if selection.includes(person, session.now)
+            and (selection.status is Status.BANNED or not person.rights.is_banned)
+        )
+
+    if dry_run:
+        with replica.read(caller, collection) as (session, loaded):
+            return selected(session, loaded)
+    with replica.write() as write:
+        loaded = replica.collection(caller, collection)
+        if found := selected(write, loaded):
+            erase_all(write, caller, loaded, found, "delete_person")
+    return found
 
 
 def erase_photo(
@@ -83,6 +125,23 @@ def purge_expired(replica: Replica) -> None:
             for loaded in replica.collections:
                 if expired := by_collection[loaded.record.id]:
                     erase_all(write, SERVICE, loaded, expired, "expire_person")
+
+
+def purge_leavers(replica: Replica) -> None:
+    def due(session: Session, name: str, limit: int) -> list[str]:
+        loaded = replica.find(name)
+        return leavers.due(session, loaded.record, limit) if loaded else []
+
+    for name in [e.record.name for e in replica.collections if e.record.erase_leavers_after_days]:
+        while True:
+            with replica.database.read() as session:
+                if not due(session, name, 1):
+                    break
+            with replica.write() as write:  # in which the people and the setting are current
+                if found := due(write, name, _PURGED_AT_ONCE):
+                    erase_all(
+                        write, SERVICE, replica.collection(SERVICE, name), found, "erase_leaver"
+                    )
 
 
 def erase_all(

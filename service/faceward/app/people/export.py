@@ -15,6 +15,7 @@ from faceward.replica import codec
 from faceward.replica.replica import Replica
 from faceward_storage import people, photos
 from faceward_storage.audit import AuditRecord
+from faceward_storage.collections import CollectionRecord
 from faceward_storage.photos import PhotoRecord
 
 
@@ -22,7 +23,7 @@ from faceward_storage.photos import PhotoRecord
 class Holding:
     """A person as one collection holds them."""
 
-    collection: str
+    collection: CollectionRecord
     person: listing.Listed
     photos: list[PhotoRecord]
     embeddings: list[Vector]
@@ -70,6 +71,6 @@ def _holding(replica: Replica, caller: Caller, collection: str, person_id: str) 
         if person is None:
             raise records.not_found(loaded, person_id)
         stored = photos.of(session, loaded.record.id, [person_id], crops=True)[person_id]
-        (listed,) = listing.with_activity(session, loaded, [person])
+        (listed,) = listing.with_activity(session, caller, loaded, [person])
     template = codec.template_of(person, loaded.dimension)
-    return Holding(collection, listed, stored, list(template.vectors) if template else [])
+    return Holding(loaded.record, listed, stored, list(template.vectors) if template else [])

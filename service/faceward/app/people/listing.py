@@ -1,11 +1,15 @@
 """Reading one person, or a page of them."""
 
+from bisect import bisect_right
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from faceward import checks, limits
 from faceward.app.audit import AuditTrail
 from faceward.app.paging import Page
 from faceward.app.people import copies, records, search
+from faceward.app.people.selection import EVERYONE, Selection
 from faceward.errors import invalid
 from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
@@ -38,40 +42,83 @@ def get(
     loaded = replica.collection(caller, collection)
     with replica.database.read() as session:
         person, stored = records.find_whole(session, loaded, person_id, crops=crops)
-        (listed,) = with_activity(session, loaded, [person])
+        (listed,) = with_activity(session, caller, loaded, [person])
         elsewhere = copies.elsewhere(session, replica, caller, loaded, person)
+    if not caller.may(Permission.READ_EVENTS):  # A learnt photo has the time of a visit.
+        stored = [photo for photo in stored if not photo.learnt]
     if crops:
         trail.note(caller, "show_crops", loaded.record.name, person.person_id, "OK")
     return listed, stored, elsewhere
 
 
 def page(
-    replica: Replica, caller: Caller, collection: str, page: Page, query: str, *, most_missed: bool
+    replica: Replica,
+    caller: Caller,
+    collection: str,
+    page: Page,
+    query: str,
+    *,
+    most_missed: bool,
+    selection: Selection = EVERYONE,
 ) -> tuple[list[Listed], str]:
     caller.require(Permission.READ_PEOPLE)
     loaded = replica.collection(caller, collection)
     prefixes = search.words(checks.text(query, "query", limits.ID_CHARACTERS))
-    if prefixes and most_missed:
-        raise invalid("A list is either searched or ranked by misses, not both.")
-    if prefixes:
-        entries = search.search(replica, loaded, prefixes, page.after, page.size + 1)
-    with replica.database.read() as session:
-        if prefixes:
-            entries, token = page.cut(entries, str)
-            found = _in_order(session, loaded, [entry.partition(" ")[2] for entry in entries])
-        elif most_missed:
+    if most_missed and (prefixes or selection != EVERYONE):
+        raise invalid("A list is either searched and filtered, or ranked by misses, not both.")
+    if most_missed:
+        with replica.database.read() as session:
             found, token = _most_missed(session, loaded, page)
-        else:
-            following = people.page(session, loaded.record.id, page.after, page.size + 1)
-            found, token = page.cut(following, lambda person: person.person_id)
+    else:
+        now = datetime.now(UTC)
+        following = _following(replica, loaded, prefixes, selection, page)
+        selected = (pair for pair in following if selection.includes(pair[1], now))
+        pairs, token = page.cut(selected, lambda pair: pair[0])
+        found = [person for _, person in pairs]
+    with replica.database.read() as session:
         present = [person for person in found if not person.is_due(session.now)]
-        return with_activity(session, loaded, present), token
+        return with_activity(session, caller, loaded, present), token
+
+
+def _following(
+    replica: Replica,
+    loaded: LoadedCollection,
+    prefixes: list[str],
+    selection: Selection,
+    page: Page,
+) -> Iterator[tuple[str, PersonRecord]]:
+    """Those after the page's start whom the selection may include, each with their sort key."""
+    after, size = page.after, page.size + 1
+    is_narrowed = selection.is_of_the_shut_out and not prefixes
+    shut_out = sorted(loaded.directory.shut_out()) if is_narrowed else []
+    while True:
+        if prefixes:
+            keys = search.search(replica, loaded, prefixes, after, size)
+        else:
+            start = bisect_right(shut_out, after)
+            keys = shut_out[start : start + size]
+        with replica.database.read() as session:
+            if prefixes or is_narrowed:
+                person_ids = [key.partition(" ")[2] for key in keys] if prefixes else keys
+                found = people.get(session, loaded.record.id, person_ids)
+            else:
+                found = {
+                    p.person_id: p for p in people.page(session, loaded.record.id, after, size)
+                }
+                keys = person_ids = list(found)
+        yield from ((key, found[i]) for key, i in zip(keys, person_ids, strict=True) if i in found)
+        if len(keys) < size:
+            return
+        after, size = keys[-1], limits.PAGE_SIZE
 
 
 def with_activity(
-    session: Session, loaded: LoadedCollection, found: list[PersonRecord]
+    session: Session, caller: Caller, loaded: LoadedCollection, found: list[PersonRecord]
 ) -> list[Listed]:
+    """Who may not read events learns only of misses, which call for a better photo."""
     seen = activity.of(session, loaded.record.id, [person.person_id for person in found])
+    if not caller.may(Permission.READ_EVENTS):
+        seen = {person_id: Activity(misses=each.misses) for person_id, each in seen.items()}
     return [Listed(person, seen.get(person.person_id, Activity())) for person in found]
 
 

@@ -10,6 +10,8 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import Collection, Iterable
 from weakref import WeakKeyDictionary
 
+from anyascii import anyascii
+
 from faceward.invisible import visible
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
@@ -18,6 +20,9 @@ from faceward_storage.database import Revision, Session
 
 _WORD = re.compile(r"[^\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
+# Latin letters that are no plain letter with an accent, such as ø and ł, and letter apostrophes.
+_OTHER_LATIN = re.compile("[\u00c0-\u02bf\u1e00-\u1eff]+")
+_APOSTROPHE = re.compile("['`]")
 _LONGEST_WORD = 64
 _LAST_CHARACTER = chr(0x10FFFF)
 _MOST_CHANGES_FOLLOWED = 5_000  # With more, building anew is quicker.
@@ -29,6 +34,7 @@ def words(text: str) -> list[str]:
     if not text.isascii():
         decomposed = unicodedata.normalize("NFKD", visible(text))
         text = unicodedata.normalize("NFC", _ACCENT.sub("", decomposed))
+        text = _OTHER_LATIN.sub(lambda letters: anyascii(letters[0]), text)
     return [word[:_LONGEST_WORD] for word in _WORD.findall(text.casefold()) or text.split()]
 
 
@@ -82,7 +88,10 @@ class WordIndex:
 
 def _joined(person_id: str, name: str) -> str:
     """A person's distinct words in order, with a space before and after each."""
-    return f" {' '.join(sorted({*words(person_id), *words(name)}))} "
+    found = {*words(person_id), *words(name)}
+    if (plain := _APOSTROPHE.sub("", anyascii(name))) != name:  # so OBrien and Ivan are found too
+        found.update(words(plain))
+    return f" {' '.join(sorted(found))} "
 
 
 class _FollowingIndex:

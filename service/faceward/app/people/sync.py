@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from faceward import checks, limits
 from faceward.app.enrollment.outcomes import PhotoOutcome, PhotoStatus
-from faceward.app.people import changes, copies, records
+from faceward.app.people import changes, copies, records, required_consent
 from faceward.app.people.badges import BadgeHolders
 from faceward.app.people.sync_rules import Change, ListedPerson, Standing, SyncedPerson, SyncRules
 from faceward.entry import rule
@@ -124,8 +124,25 @@ def _plan(
     stored = people.get(session, loaded.record.id, by_id)
     traces = erased_people.get(session, loaded.record.id, by_id.keys() - stored.keys())
     planned = {i: rules.apply(session, e, stored.get(i), traces.get(i)) for i, e in by_id.items()}
+    if loaded.record.require_consent:
+        for person_id, synced in planned.items():
+            _require_consent(session, loaded, by_id[person_id], synced)
     _share_out_badges(session, loaded, planned.values())
     return planned
+
+
+def _require_consent(
+    session: Session, loaded: LoadedCollection, entry: ListedPerson, synced: SyncedPerson
+) -> None:
+    """Someone who is enrolled keeps the consent that they had. The rest of their row counts."""
+    person_id, before, after = entry.person_id, synced.before, synced.after
+    if synced.change is Change.JOINER:
+        if lack := required_consent.refusal(loaded, person_id, entry.details.consent or ""):
+            synced.change, synced.refusal = Change.UNCHANGED, lack
+    elif before and after and after.consent != before.consent:
+        synced.refusal = required_consent.refusal(loaded, person_id, after.consent)
+        if synced.refusal:
+            synced.settle(replace(after, consent=before.consent), session.now)
 
 
 def _share_out_badges(
@@ -137,8 +154,9 @@ def _share_out_badges(
     for _, before, after in changed:
         holders.release(before, after)
     for synced, _, after in changed:
-        after, synced.refusal = holders.claim_free(after)
-        if synced.refusal:
+        after, refusal = holders.claim_free(after)
+        if refusal:
+            synced.refusal = refusal
             synced.settle(after, session.now)
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from faceward import checks
 from faceward.app import audit, etags
-from faceward.app.people import changes, copies, records, withdrawals
+from faceward.app.people import changes, copies, records, required_consent, withdrawals
 from faceward.app.people.badges import BadgeHolders
 from faceward.app.people.details import Details, with_list_badges
 from faceward.errors import FacewardError, invalid
@@ -54,6 +54,10 @@ def update(
             raise
         if after != before:  # Else this may be the repeat of a call whose reply was lost.
             etags.require(etag, changes.etag(before), repr(before.person_id))
+        if after.consent != before.consent and (
+            lack := required_consent.refusal(loaded, after.person_id, after.consent)
+        ):
+            raise lack
         BadgeHolders(loaded.directory).claim(after)
         people.replace(write, loaded.record.id, [after])
         outcome = _outcome(before, after)

@@ -11,6 +11,7 @@ from prometheus_client import Counter
 
 from faceward.app import audit
 from faceward.app.enrollment import fitting
+from faceward.app.people import required_consent
 from faceward.app.people.erasure import keep_photos
 from faceward.app.people.records import find, find_whole, same_collection
 from faceward.app.recognition.frames import Frame
@@ -112,6 +113,8 @@ class Learning:
         try:
             person, stored = find_whole(write, loaded, person_id)
         except FacewardError:  # expired or damaged
+            return False
+        if required_consent.refusal(loaded, person_id, person.consent):
             return False
         collection_id, crop = loaded.record.id, codec.pack_crop(frame.crop)
         photo_id = write.keyring.fingerprint(person_id, crop)
