@@ -1,6 +1,6 @@
 import pytest
 
-from faceward.consent import is_bare_yes, is_given, is_refused
+from faceward.consent import is_bare_yes, is_given, is_refused, is_same
 
 BARE = ["yes", "Y", " TRUE ", "1", "Given", "signed", "ｙｅｓ"]
 RECORDED = [
@@ -36,3 +36,12 @@ def test_only_what_is_plain_counts_as_a_yes_or_a_no(text):
     assert is_given(text) == (text in BARE + RECORDED)
     assert is_bare_yes(text) == (text in BARE)
     assert is_refused(text) == (text in REFUSED)
+
+
+def test_a_consent_is_the_same_however_an_export_writes_it():
+    assert is_same("form-7", "Form 7")
+    assert is_same("2024-05-01", "01/05/2024")
+    assert is_same("signed 1 May 2024", "Signed 2024-05-01 00:00:00")
+    assert not is_same("form-7", "form-8")
+    assert not is_same("2024-05-01", "2024-05-02")
+    assert not is_same("form-7", "form-7 2024-05-01")

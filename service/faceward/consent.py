@@ -74,7 +74,7 @@ def is_given(text: str) -> bool:
     if is_bare_yes(text):
         return True
     text = _WEB_FOLDER.sub("ref ", _NUMBER_SIGN.sub("number ", _line(text)))
-    if not all(_has_come(*found.groups()[:3]) for found in _DATE.finditer(text)):
+    if not all(map(_has_come, _DATE.finditer(text))):
         return False
     text = _DATE.sub("yes", text)
     if not _PLAIN.fullmatch(text):
@@ -87,6 +87,23 @@ def is_given(text: str) -> bool:
     return has_number or bool(words & _YES_WORDS)
 
 
+def is_same(text: str, other: str) -> bool:
+    """Whether they name one consent, though an export has changed how it is written."""
+    days, other_days = _days(text), _days(other)
+    has_same_words = _words(_DATE.sub("", _line(text))) == _words(_DATE.sub("", _line(other)))
+    return has_same_words and (days == other_days or not days.isdisjoint(other_days))
+
+
+def predates(text: str, time: datetime) -> bool:
+    """Whether it is dated before that time's day, in every time zone."""
+    latest = max((day for day in _days(text) if day <= _latest_today()), default=date.max)
+    return latest < (time.astimezone(UTC) - timedelta(hours=12)).date()
+
+
+def _days(text: str) -> set[date]:
+    return {day for found in _DATE.finditer(_line(text)) for day in _readings(found)}
+
+
 def _line(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
@@ -95,14 +112,20 @@ def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", _line(text).casefold()))
 
 
-def _has_come(*parts: str) -> bool:
-    """Whether on some reading it is a day up to today, in any time zone."""
+def _latest_today() -> date:
+    """In the time zone that is farthest ahead."""
+    return (datetime.now(UTC) + timedelta(hours=14)).date()
+
+
+def _has_come(found: re.Match[str]) -> bool:
+    return any(date(_FIRST_YEAR, 1, 1) <= day <= _latest_today() for day in _readings(found))
+
+
+def _readings(found: re.Match[str]) -> set[date]:
+    parts = found.groups()[:3]
     a, b, c = (int(part) if part.isdecimal() else _MONTHS[part[:3].lower()] for part in parts)
-    today = (datetime.now(UTC) + timedelta(hours=14)).date()
-    for year, month, day in (
-        [(a, b, c)] if len(parts[0]) == 4 and a > 12 else [(c, b, a), (c, a, b)]
-    ):
+    days = set()
+    for year, month, day in [(a, b, c)] if a > 31 else [(c, b, a), (c, a, b)]:
         with contextlib.suppress(ValueError):
-            if date(_FIRST_YEAR, 1, 1) <= date(year + 2000 * (1 < year < 100), month, day) <= today:
-                return True
-    return False
+            days.add(date(year + 2000 * (1 < year < 100), month, day))
+    return days

@@ -146,7 +146,7 @@ def test_a_report_with_merged_titles_headings_and_columns_reads_like_a_plain_lis
     rows = [
         ["Staff"],
         ["ID", "Name", None, "Contract", None, "Consent", "Groups"],
-        [None, None, None, "Start", "End", "Given"],
+        [None, None, None, "Start", "End", "Status"],
         ["a", "Zoë", None, "2020-01-31", "2090-01-31", "yes", "north", "lab"],
     ]
     book = workbook(Staff=rows)

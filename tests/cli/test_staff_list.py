@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from datetime import UTC
+from datetime import UTC, datetime
 
 import openpyxl
 import pytest
@@ -78,12 +78,21 @@ def test_only_a_new_consent_lifts_a_withdrawal(client, enroll):
     assert enroll("id,photo,consent\na,{0},form-1\nb,{1},Nein")[0] == 3
     assert [person.person_id for person in client.list_people()] == ["a"]
     enroll("id,consent\na,widerrufen", "--refused-consent=widerrufen")
-    for cell, status in (("not signed", 3), ("widerrufen", 3), ("", 0), ("form-1", 0)):
+    for cell, status in (("not signed", 3), ("widerrufen", 3), ("", 0), ("Form 1", 0)):
         outcome = enroll(f"id,consent,status\na,{cell},Active", "--sync")
         assert (outcome[0], bool(client.identify(FACES[0]))) == (status, False)
     assert "a withdrew their consent, and stays out" in outcome[2]
     enroll("id,consent\na,Ja 2024-05-01", "--given-consent=Ja")
+    assert not client.identify(FACES[0])
+    enroll(f"id,consent\na,Ja {datetime.now(UTC).date()}", "--given-consent=Ja")
     assert client.identify(FACES[0]).person_id == "a"
+
+
+def test_a_consent_dated_before_a_withdrawal_by_hand_does_not_lift_it(client, enroll):
+    enroll("id,photo,consent\na,{0},yes", "--sync")
+    client.update_person("a", consent_withdrawn=True)
+    enroll("id,consent,Consent date\na,yes,2024-05-01", "--sync")
+    assert not client.identify(FACES[0])
 
 
 def test_someone_who_left_and_withdrew_needs_more_than_a_new_consent(client, enroll):

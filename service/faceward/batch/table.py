@@ -188,13 +188,16 @@ def _stacked_header(
         start -= 1
     header, end = rows[start], start + 1
     while end < len(rows) and rows[end][at] == rows[start][at]:
-        known = mapping.meanings(rows[end])
-        header = [
-            below if is_known or above == below else f"{above} {below}".strip()
-            for above, below, is_known in zip(header, rows[end], known, strict=True)
-        ]
+        header = [_joined(*parts, mapping) for parts in zip(header, rows[end], strict=True)]
         end += 1
     return header, end
+
+
+def _joined(above: str, below: str, mapping: ColumnMapping) -> str:
+    """Status is the heading under Employee details, but under Consent it is Consent Status."""
+    both = f"{above} {below}".strip()
+    together, alone = mapping.meanings([both, below])
+    return below if above == below or (alone and not together) else both
 
 
 def _header_row(rows: Sequence[list[str]], mapping: ColumnMapping) -> int | None:

@@ -11,15 +11,19 @@ def renewed(person: PersonRecord, given: str | None, whole_list: str | None) -> 
     """The person, with their withdrawal undone if this is a new consent.
 
     `whole_list` is None by hand, the name of a staff list that is complete, or else empty. A file
-    that says only "yes" may be older than the withdrawal, unless it is the one that reported it.
+    that says only "yes", or gives an earlier date, may be older than the withdrawal, unless it is
+    the one that reported it.
     """
     rights = person.rights
     if not (rights.withdrawal_time and given and consent.is_given(given)):
         return person
+    has_reported_it = bool(whole_list) and whole_list == rights.withdrawal_list
     if whole_list is not None and consent.is_bare_yes(given):
-        is_new = bool(whole_list) and whole_list == rights.withdrawal_list
+        is_new = has_reported_it
+    elif whole_list is not None and consent.predates(given, rights.withdrawal_time):
+        is_new = has_reported_it and not consent.is_same(given, person.consent)
     else:
-        is_new = given.casefold() != person.consent.casefold()
+        is_new = not consent.is_same(given, person.consent)
     if not is_new:
         return person
     rights = replace(rights, withdrawal_time=None, withdrawal_list="")
