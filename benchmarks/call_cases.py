@@ -87,6 +87,10 @@ def _about_faces(setting):
             lambda c: c.identify_visit([photo] * 2), "identify", "--visit", file, file, *where
         ),
         "Verify": _same(lambda c: c.verify(person, photo), "verify", person, file, *where),
+        "VerifyStream": _same(
+            lambda c: c.verify_visit(person, [photo] * 2),
+            *("verify", person, "--visit", file, file, *where),
+        ),
         "Quality": _same(lambda c: c.quality(photo), "quality", file, *where),
         "Augment": _same(lambda c: c.augment(person), "augment", person, *where),
         "GetSpanningTrees": _same(lambda c: c.spanning_trees(person)),
@@ -141,6 +145,7 @@ def _about_the_crowd(setting):
         "SyncPeople, all unchanged": _same(
             lambda c: c.sync_people(listed), "enroll", setting.staff_list, *where
         ),
+        "ListGroups": _same(lambda c: _page(c.list_groups()), "group", "list", *where),
         "ListEvents": _same(lambda c: _page(c.events()), "events", *page),
         "CountEvents": _same(lambda c: c.count_events()),
         "ListAuditEntries": _same(lambda c: _page(c.audit()), "audit", *page),
@@ -191,10 +196,12 @@ def _about_the_site(setting):
         "RotateKey": of_a_new_door(lambda c, name: c.rotate_key(name), "rotate"),
         "RevokeKey": of_a_new_door(lambda c, name: c.revoke_key(name), "revoke"),
         "ResetDoor": of_a_new_door(lambda c, name: c.reset_door(name), "reset", noun="door"),
+        "CloseDoors": of_a_new_door(lambda c, name: c.close_doors(name), "close", noun="door"),
+        "OpenDoors": of_a_new_door(lambda c, name: c.open_doors(name), "open", noun="door"),
         "ReinstateKeys": _same(lambda c: c.reinstate_keys(), "key", "reinstate"),
         "ListKeys": _same(lambda c: _page(c.list_keys()), "key", "list"),
         "ListDoors": _same(lambda c: _page(c.list_doors()), "door", "list"),
-        "GetOwnKey": _same(lambda c: c.get_own_key()),
+        "GetOwnKey": _same(lambda c: c.get_own_key(), "key", "own"),
         "CreateSignInLink": _same(lambda c: c.create_sign_in_link(), "console"),
     }
 

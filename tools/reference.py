@@ -17,6 +17,7 @@ from faceward.api.entry_limits import ENTRIES
 from faceward.api.methods import METHODS
 from faceward.api.status import CODES
 from faceward.errors import REASON_TRAILER, Reason
+from faceward.permissions import Permission
 from faceward.settings import Settings
 
 ROOT = Path(__file__).parent.parent
@@ -141,6 +142,7 @@ def api():
         "[examples/](../examples) has a door in Python, a call with grpcurl and a Node client.",
         "## Calls",
         table(["Call", "Roles", "Request", "Response", "What it does"], calls(service)),
+        f"A key's `permissions` are among: {', '.join(f'`{each.name}`' for each in Permission)}.",
         "## Reasons",
         f"A failed call has one of these in its trailer `{REASON_TRAILER}`. The same names stand "
         "in the `reason` of a decision or of a photo's outcome, where the call itself succeeds.",

@@ -21,7 +21,10 @@ class Mode(StrEnum):
 
 
 class Permission(Enum):
-    """What a use case asks of its caller: the words for a denial, and the roles beside admin."""
+    """What a use case asks of its caller: the words for a denial, and the roles beside admin.
+
+    Keys list theirs by name, so programs rely on these names.
+    """
 
     DECIDE = "ask for decisions", Role.DOOR
     IDENTIFY = "ask who a face belongs to", Role.DOOR
