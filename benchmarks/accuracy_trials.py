@@ -16,6 +16,7 @@ from faceward.gallery.gallery import Gallery
 from faceward.gallery.values import Decision, Rates, Scores, Verdict
 from faceward.gallery.visit import Visit
 from faceward.scoring.values import Probe
+from tools.testbed.made_up import screened
 
 VISITOR_PICTURES = 4
 
@@ -163,7 +164,7 @@ def guards(faces, dealt):
         for photos, caught in ((draw.probes, twice), (draw.strangers, foreign)):
             for photo in (photo for photo in photos if photo in faces.enroll):
                 person_id = "newcomer" if caught is twice else dice.choice(list(draw.enrolled))
-                [[refusal]] = gallery.screen([(person_id, faces.enroll[photo][None])])
+                [[refusal]] = screened(gallery, (person_id, [faces.enroll[photo]]))
                 caught.note(photo, refusal)
     return twice, foreign
 

@@ -110,10 +110,12 @@ def past_the_guards(fitter, options, people):
         return people
     first = dict(list(people.items())[:MINIMUM_PEOPLE])
     generation = fit_generation(fitter, options, first)
-    rest = {i: generation.basis.project(people[i]).vectors for i in people if i not in first}
+    rest = {i: generation.basis.project(people[i]) for i in people if i not in first}
+    vectors = {i: own.vectors for i, own in rest.items()}
+    lengths = {i: own.lengths.tolist() for i, own in rest.items()}
     passed = {
         i: [crop for crop, refusal in zip(people[i], refusals, strict=True) if not refusal]
-        for i, refusals in enroll(gallery_of(generation, first), rest).items()
+        for i, refusals in enroll(gallery_of(generation, first), vectors, lengths).items()
     }
     return first | {i: crops for i, crops in passed.items() if crops}
 

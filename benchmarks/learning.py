@@ -25,11 +25,10 @@ from faceward.evaluation.acquisition import Placed
 from faceward.evaluation.protocol import Draw, Photo
 from faceward.evaluation.replay import later_visits, pool, replay
 from faceward.evaluation.trial import enroll_draw
-from faceward.gallery.enrolling import with_photos
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.learning import change_for, learn
 from faceward.gallery.values import Rates
-from faceward.scoring.templates import unit
+from faceward.scoring.templates import unit, with_photos
 from faceward.scoring.values import Probe
 
 RATE = Rates().stranger
@@ -93,7 +92,8 @@ def place(faces, draw):
     """`faces.enroll` says which frames are good enough, so their length must not refuse them."""
     shown = [photo for photo in (*draw.probes, *draw.strangers) if photo in faces.door]
     probes = {photo: Probe(faces.door[photo], AMPLE_LENGTH) for photo in shown}
-    return Placed(faces.dimension, faces.rule, faces.enroll, probes, faces.enroll.keys())
+    enrolling = {photo: Probe(vector) for photo, vector in faces.enroll.items()}
+    return Placed(faces.dimension, faces.rule, enrolling, probes, faces.enroll.keys())
 
 
 def percent(share):
@@ -127,7 +127,7 @@ def morphs(space, draw, placed):
         enroll_draw(gallery, draw, placed)
         admitted = []
         for own, other in zip(known, strangers, strict=False):
-            start, end = placed.enrolling[own], placed.probes[other]
+            start, end = placed.enrolling[own].vector, placed.probes[other]
             enrolled = gallery.template(own.person_id)
             for share in np.linspace(0, 1, MORPH_STEPS, endpoint=False).tolist():
                 probe = Probe(unit((1 - share) * start + share * end.vector), end.length)

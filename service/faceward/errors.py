@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from grpc import StatusCode
 
 REASON_TRAILER = "faceward-reason"
+OTHER_PERSON_TRAILER = "faceward-other-person-id-bin"  # UTF-8
 
 
 class Reason(StrEnum):
@@ -117,13 +118,22 @@ class FacewardError(Exception):
     """A refusal: a stable `reason` for programs, and a sentence for people that names the cause.
 
     On the client, `code` is the call's gRPC status; it is None if nothing was sent.
+    `other_person_id` is whom a face was taken for, in ALREADY_ENROLLED and BANNED.
     """
 
-    def __init__(self, reason: Reason, message: str, code: "StatusCode | None" = None) -> None:
+    def __init__(
+        self,
+        reason: Reason,
+        message: str,
+        code: "StatusCode | None" = None,
+        *,
+        other_person_id: str = "",
+    ) -> None:
         super().__init__(reason, message)
         self.reason = reason
         self.message = message
         self.code = code
+        self.other_person_id = other_person_id
 
     def __str__(self) -> str:
         return self.message

@@ -20,7 +20,7 @@ from tools.testbed.web import RPC, web_client
 EVERYONE = {"GetOwnKey"}
 STAFF = {
     *("GetPerson", "ListPeople", "UpdatePerson", "GetCollection", "ListCollections"),
-    *("ListModels", "CountPeople", "CreateSignInLink", "ListGroups"),
+    *("ListModels", "CountPeople", "CreateSignInLink", "ListGroups", "RenamePerson"),
 }
 ALLOWED = {
     "door": EVERYONE | {"Identify", "IdentifyStream", "Verify", "VerifyStream", "ReportScene"},

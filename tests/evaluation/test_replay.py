@@ -18,7 +18,8 @@ def replayed(learnable):
     first = {photo.person_id: [photo] for photo in VECTORS if photo.path.name == "0"}
     draw = Draw(first, [photo for photo in VECTORS if photo.path.name != "0"], [])
     probes = {photo: Probe(VECTORS[photo], USUAL_LENGTH) for photo in draw.probes}
-    return pool([replay(Placed(128, neural_rule(), VECTORS, probes, learnable), draw, 1e-3)])
+    enrolling = {photo: Probe(vector) for photo, vector in VECTORS.items()}
+    return pool([replay(Placed(128, neural_rule(), enrolling, probes, learnable), draw, 1e-3)])
 
 
 def test_learning_lowers_the_later_misses():

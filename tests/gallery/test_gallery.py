@@ -23,6 +23,7 @@ from tools.testbed.made_up import (
     missed,
     names,
     neural_rule,
+    screened,
     templates,
 )
 
@@ -263,8 +264,8 @@ class PausingIndex(ExactIndex):
 
     meanwhile = None
 
-    def nearest_many(self, probes, *, within):
-        found = super().nearest_many(probes, within=within)
+    def nearest_many(self, probes):
+        found = super().nearest_many(probes)
         if work := self.meanwhile:
             self.meanwhile = None
             other = threading.Thread(target=work, daemon=True)
@@ -287,5 +288,5 @@ def test_an_expiry_neither_waits_for_the_guards_search_nor_spoils_its_answer():
         gallery.recalibrate()
 
     index.meanwhile = expire
-    [[first], [second]] = gallery.screen([("a", vectors[:1]), ("b", vectors[1:2])])
+    [[first], [second]] = screened(gallery, ("a", vectors[:1]), ("b", vectors[1:2]))
     assert "'twin'" in first.message and second is None

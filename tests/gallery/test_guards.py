@@ -4,7 +4,15 @@ import pytest
 from faceward.errors import Reason
 from faceward.scoring.templates import make_template
 from faceward.scoring.vector_rule import VectorRule
-from tools.testbed.made_up import SHAPES, Population, at_cosine, gallery_of, neural_rule
+from tools.testbed.made_up import (
+    SHAPES,
+    Population,
+    at_cosine,
+    gallery_of,
+    names,
+    neural_rule,
+    screened,
+)
 
 TWICE, FOREIGN = Reason.ALREADY_ENROLLED, Reason.NOT_THIS_PERSON
 PHOTOS = Population().photos(210, 5)
@@ -16,8 +24,8 @@ def gallery(request):
     return gallery_of(PHOTOS[:200, :2], request.param())
 
 
-def reasons(gallery, *candidates):
-    answers = gallery.screen([(person_id, np.array(rows)) for person_id, rows in candidates])
+def reasons(gallery, *candidates, **options):
+    answers = screened(gallery, *candidates, **options)
     return [[refusal and refusal.reason for refusal in photos] for photos in answers]
 
 
@@ -26,7 +34,7 @@ def test_rightful_photos_pass(gallery):
 
 
 def test_a_face_enrolled_under_another_id_is_refused_with_that_id(gallery):
-    [[refusal]] = gallery.screen([("new", PHOTOS[7, 4:])])
+    [[refusal]] = screened(gallery, ("new", PHOTOS[7, 4:]))
     assert refusal.reason is TWICE
     assert "'s7'" in refusal.message
 
@@ -63,8 +71,8 @@ def test_twins_whom_an_admin_let_in_can_add_photos(gallery):
 
 def test_screening_changes_nothing_and_takes_empty_lists(gallery):
     before = gallery.calibration
-    assert gallery.screen([]) == []
-    assert gallery.screen([("a", A[:0])]) == [[]]
+    assert screened(gallery) == []
+    assert screened(gallery, ("a", A[:0])) == [[]]
     assert reasons(gallery, ("a", A[:0]), ("b", B[:1])) == [[], [None]]
     assert (gallery.calibration, len(gallery)) == (before, 200)
 
@@ -81,3 +89,48 @@ def test_rightful_vectors_pass_one_by_one_whatever_their_distribution(shape):
     for i, vectors in enumerate(photos):
         assert reasons(gallery, (f"s{i}", vectors)) == [[None] * 3]
         gallery.put([(f"s{i}", make_template(gallery.rule, vectors))])
+
+
+def fading(photos, count=150):
+    """Photos of these people in turn, from unlike them to very like them."""
+    cosines = np.linspace(0.2, 0.9, count)
+    return [at_cosine(photos[n % len(photos), 0], cosine, n) for n, cosine in enumerate(cosines)]
+
+
+@pytest.mark.parametrize("rule", [neural_rule, VectorRule])
+@pytest.mark.parametrize(("people", "rate"), [(30, 1e-3), (600, 1e-3), (600, 0.05)])
+def test_every_face_that_a_door_matches_is_refused(rule, people, rate):
+    photos = Population(shared=0.5).photos(people, 3)
+    gallery = gallery_of(photos, rule(), stranger=rate)
+    faces = fading(photos)
+    matched = [
+        (face, name) for face, name in zip(faces, names(gallery, faces), strict=True) if name
+    ]
+    assert 20 < len(matched) < len(faces)
+    answers = screened(gallery, *((f"new{n}", [face]) for n, (face, _) in enumerate(matched)))
+    assert [each and each.other_person_id for [each] in answers] == [name for _, name in matched]
+
+
+def test_someone_who_is_shut_out_is_recognised_more_readily():
+    gallery = gallery_of(PHOTOS[:200, :1])
+    faces = fading(PHOTOS[:1], 60)
+
+    def stopped(**options):
+        return sum(reasons(gallery, ("new", [face]), **options) != [[None]] for face in faces)
+
+    plain = stopped()
+    assert stopped(shut_out={"s0"}) > plain == stopped(shut_out={"s1"})
+    gallery.set_banned({"s0"})
+    assert stopped() > plain
+    assert reasons(gallery, ("new", [PHOTOS[0, 1], A[0]])) == [[Reason.BANNED] * 2]
+
+
+def test_a_ban_follows_the_photos_that_its_person_has_now():
+    gallery = gallery_of(PHOTOS[:200, :1])
+    gallery.put([("second", make_template(gallery.rule, A[:1]))])
+    gallery.set_banned({"s0"})
+    assert names(gallery, A[:1]) == ["second"]
+    gallery.put([("s0", make_template(gallery.rule, A[1:2]))])
+    assert names(gallery, A[:1]) == [None]
+    gallery.set_banned(())
+    assert names(gallery, A[:1]) == ["second"]

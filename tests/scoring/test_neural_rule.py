@@ -12,6 +12,7 @@ from tools.testbed.made_up import (
     missed,
     names,
     neural_rule,
+    screened,
 )
 
 
@@ -24,7 +25,7 @@ def test_real_faces_pass_the_guards_and_match_while_strangers_stay_out(encoders,
     photos = np.array([encoders[space].basis.project(own).vectors for own in crops.values()])
     gallery = gallery_of(photos[:0], encoders[space].rule)
     for i, vectors in enumerate(photos[:16, :3]):
-        assert gallery.screen([(f"s{i}", vectors)]) == [[None] * 3]
+        assert screened(gallery, (f"s{i}", vectors)) == [[None] * 3]
         gallery.put([(f"s{i}", make_template(gallery.rule, vectors))])
     assert missed(gallery, photos[:16, 3]) == 0
     assert admitted(gallery, np.concatenate(photos[16:])) == 0

@@ -5,6 +5,7 @@ import pytest
 
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.gallery import Gallery
+from faceward.gallery.guards import Candidate, screen
 from faceward.gallery.values import Rates
 from faceward.scoring.templates import make_template
 from faceward.scoring.values import Probe
@@ -12,6 +13,7 @@ from faceward.spaces.base import Options
 from faceward.spaces.fitted import generation as fitting
 from faceward.spaces.fitted.generation import MINIMUM_PEOPLE, fit_generation, load_generation
 from tests.spaces.faces import FITTERS, first, flat, orl
+from tools.testbed.made_up import screened
 
 every_space = pytest.mark.parametrize("fitter", FITTERS.values(), ids=FITTERS)
 
@@ -83,7 +85,7 @@ def test_one_photo_under_every_id_shuts_the_door_but_not_enrollment(fitter):
     answers = verdicts(generation, people, flat(first(3)))
     assert {(v.person_id, v.reason) for v in answers} == {(None, Reason.TOO_LITTLE_EVIDENCE)}
     newcomers = [(n, generation.basis.project(c).vectors) for n, c in list(orl().items())[1:3]]
-    assert not any(map(any, gallery_of(generation, people).screen(newcomers)))
+    assert not any(map(any, screened(gallery_of(generation, people), *newcomers)))
 
 
 @every_space
@@ -107,12 +109,10 @@ def test_a_higher_rate_or_a_smaller_gallery_lowers_the_threshold():
 def test_the_guards_refuse_a_retouched_copy_and_pass_new_people(fitter):
     generation = fit(people := first(10), fitter)
     copy = flat(people)[0] // 4 * 4 + 2
-    refused, passed = gallery_of(generation, people).screen(
-        [
-            ("copy", generation.basis.project([copy]).vectors),
-            ("new", generation.basis.project(after(10)[:5]).vectors),
-        ]
-    )
+    offered = {"copy": [copy], "new": after(10)[:5]}
+    points = {name: generation.basis.project(crops) for name, crops in offered.items()}
+    candidates = [Candidate(name, rows, list(lengths)) for name, (rows, lengths) in points.items()]
+    refused, passed = screen(gallery_of(generation, people), candidates)
     assert [refusal.reason for refusal in refused] == [Reason.ALREADY_ENROLLED]
     assert passed == [None] * 5
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from faceward.gallery.gallery import Gallery
+from faceward.gallery.guards import Candidate, screen
 from faceward.gallery.values import Rates
 from faceward.scoring.flaws import FlawDetector
 from faceward.scoring.neural_constants import shipped_constants
@@ -61,6 +62,11 @@ def gallery_of(photos, rule=None, **rates):
     gallery.put(templates(gallery.rule, photos))
     gallery.recalibrate()
     return gallery
+
+
+def screened(gallery, *candidates, **options):
+    """The guards' answers for pairs of an ID and its photos."""
+    return screen(gallery, [Candidate(i, np.array(rows)) for i, rows in candidates], **options)
 
 
 def names(gallery, vectors):

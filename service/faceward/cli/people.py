@@ -1,4 +1,4 @@
-"""person add, show, update, export, delete and delete-photo."""
+"""person add, show, update, rename, export, delete and delete-photo."""
 
 import argparse
 import os
@@ -29,7 +29,7 @@ from faceward_storage.files import drafted
 
 
 def register(commands: Commands) -> None:
-    person = group(commands, "person", "Add, list, show, update, export and delete people.")
+    person = group(commands, "person", "Add, list, show, update, rename, export and delete people.")
 
     def about_one(name: str, run: Any) -> argparse.ArgumentParser:
         parser = command(person, name, run, collection=True)
@@ -39,6 +39,9 @@ def register(commands: Commands) -> None:
     parser = about_one("add", add)
     parser.add_argument("photos", nargs="+", metavar="PHOTO", help="a picture, or a folder of them")
     parser.add_argument("--override-guards", action="store_true", help="for twins; admins only")
+    parser.add_argument(
+        "--replace", action="store_true", help="erase the photos that they have; admins only"
+    )
     parser.add_argument(
         "--expect", choices=("new", "existing"), help="fail unless the ID is new, or is enrolled"
     )
@@ -68,6 +71,10 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--etag", default="", type=text, help="fail if they have changed since")
     _add_details(parser, updating=True)
+
+    parser = about_one("rename", rename)
+    parser.add_argument("new_id", type=text, metavar="NEW_ID")
+    parser.add_argument("--etag", default="", type=text, help="fail if they have changed since")
 
     parser = about_one("export", export)
     parser.add_argument("--out", type=Path, metavar="FILE.zip", required=True)
@@ -126,12 +133,17 @@ def add(args: Args) -> int:
             files,
             expect=args.expect,
             override_guards=args.override_guards,
+            replace_photos=args.replace,
             **_details(args),
         )
         person = client.get_person(enrollment.person_id)
     for file, photo in zip(files, enrollment.photos, strict=True):
         if photo.reason:
             tell(f"{file}: {photo.detail}")
+        elif photo.other_person_id:
+            tell(f"{file}: {photo.other_person_id} still has this picture. Replace theirs too.")
+    if args.replace and person.also_in:
+        tell(f"The ID keeps its photos in {', '.join(person.also_in)}. Replace them there too.")
     added = sum(photo.status == enrollment_pb2.PHOTO_STATUS_ADDED for photo in enrollment.photos)
     sentence = (
         f"{person.person_id} is enrolled. Photos: {added} added, {person.photo_count} in all."
@@ -179,6 +191,22 @@ def update(args: Args) -> None:
             tell(f"The end date on the staff list {listing.staff_list} comes first, and holds.")
     if args.expire_time and person.purge_time != person.expire_time:
         tell("They will not be erased at the expiry. An admin's `person delete` erases them.")
+
+
+def rename(args: Args) -> None:
+    """Give a person another ID, with all their details, photos and events, and in every copy."""
+    with client_of(args) as client:
+        renamed = client.rename_person(args.person, args.new_id, etag=args.etag)
+    new_id = renamed.person.person_id
+    sentence = f"{args.person} is now {new_id} in {', '.join(renamed.renamed_in)}."
+    if renamed.still_in:
+        sentence += (
+            f" The old ID is still in {', '.join(renamed.still_in)}. If that is the same person, "
+            "rename them there too."
+        )
+    row = {"renamed_in": list(renamed.renamed_in), "still_in": list(renamed.still_in)}
+    show(args, plain(renamed.person) | row, sentence)
+    _tell_why_barred(renamed.person)
 
 
 def export(args: Args) -> None:

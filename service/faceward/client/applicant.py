@@ -27,6 +27,7 @@ class Applicant(Details):
     _: KW_ONLY
     expect: Literal["new", "existing"] | None = None  # what the ID must be
     override_guards: bool = False
+    replace_photos: bool = False  # erases those that they have; for admins only
     staff_list: str = ""  # see Client.sync_people
 
     def request(self, collection: str, *, dry_run: bool) -> enrollment_pb2.EnrollRequest:
@@ -43,5 +44,6 @@ class Applicant(Details):
             expect=_EXPECTED[self.expect],
             staff_list=self.staff_list,
             override_guards=self.override_guards,
+            replace_photos=self.replace_photos,
             dry_run=dry_run,
         )

@@ -12,7 +12,7 @@ from google.protobuf.message import Message
 
 from faceward import limits
 from faceward.client.channels import Channels
-from faceward.errors import REASON_TRAILER, FacewardError, Reason
+from faceward.errors import OTHER_PERSON_TRAILER, REASON_TRAILER, FacewardError, Reason
 from faceward.settings import Settings, is_loopback, read_file
 from faceward.v1 import service_pb2_grpc
 
@@ -159,4 +159,5 @@ class Connection:
                 f"There is no API key: none was given, and {self.settings.admin_key_file} does not "
                 "exist. Set FACEWARD_API_KEY, or FACEWARD_HOME to the server's data folder."
             )
-        return FacewardError(reason, message, code)
+        other = trailers.get(OTHER_PERSON_TRAILER, b"").decode()
+        return FacewardError(reason, message, code, other_person_id=other)

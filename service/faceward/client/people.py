@@ -93,6 +93,15 @@ class PeopleCalls(Calls):
         )
         return self._call(self._stub.UpdatePerson, request).person
 
+    def rename_person(
+        self, person_id: str, new_person_id: str, *, etag: str = ""
+    ) -> people_pb2.RenamePersonResponse:
+        """Renames their copies too. The reply's `still_in` names where the old ID is left."""
+        request = people_pb2.RenamePersonRequest(
+            collection=self.collection, person_id=person_id, new_person_id=new_person_id, etag=etag
+        )
+        return self._call(self._stub.RenamePerson, request)
+
     def sync_people(
         self,
         people: Iterable[sync_pb2.ListedPerson],

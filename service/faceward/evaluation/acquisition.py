@@ -4,7 +4,7 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-from faceward.arrays import Pixels, Vector
+from faceward.arrays import Pixels
 from faceward.client.values import read_photo
 from faceward.errors import FacewardError
 from faceward.evaluation.protocol import Draw, Photo
@@ -30,7 +30,7 @@ class Placed:
 
     dimension: int
     rule: Rule
-    enrolling: Mapping[Photo, Vector]
+    enrolling: Mapping[Photo, Probe]
     probes: Mapping[Photo, Probe]
     learnable: Set[Photo]  # the probes whose pictures are good enough to enroll
 
@@ -97,7 +97,7 @@ class Acquired:
         return Placed(
             basis.dimension,
             encoder.rule,
-            enrolling={use[0]: points[use].vector for use in usable if use[1] is Stage.ENROLLMENT},
+            enrolling={use[0]: points[use] for use in usable if use[1] is Stage.ENROLLMENT},
             probes={use[0]: points[use] for use in usable if use[1] is Stage.DOOR},
             learnable=self._learnable,
         )

@@ -103,10 +103,12 @@ def enroll_draw(
     usable = {
         i: [p for p in photos if p in placed.enrolling] for i, photos in draw.enrolled.items()
     }
-    offered = {i: np.array([placed.enrolling[p] for p in ps]) for i, ps in usable.items() if ps}
+    probes = {i: [placed.enrolling[p] for p in ps] for i, ps in usable.items() if ps}
+    offered = {i: np.array([probe.vector for probe in own]) for i, own in probes.items()}
+    lengths = {i: [probe.length for probe in own] for i, own in probes.items()}
     guarded = {
         photo: refusal
-        for person_id, refusals in enroll(gallery, offered).items()
+        for person_id, refusals in enroll(gallery, offered, lengths).items()
         for photo, refusal in zip(usable[person_id], refusals, strict=True)
         if refusal
     }

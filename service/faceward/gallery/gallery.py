@@ -2,20 +2,17 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from itertools import islice
 
-import numpy as np
-
 from faceward.arrays import Vector, Vectors
-from faceward.errors import FacewardError, Reason
-from faceward.gallery.guards import screen
+from faceward.errors import Reason
 from faceward.gallery.locks import ReadWriteLock
-from faceward.gallery.people import Batch, IndexedPeople, Neighbour
+from faceward.gallery.people import Batch, IndexedPeople, Nearest, Neighbour
 from faceward.gallery.sample import Sample
 from faceward.gallery.values import Calibration, Decision, Rates, Scores, Verdict
-from faceward.scoring.rule import Rule
-from faceward.scoring.templates import make_template
+from faceward.scoring.rule import ImpostorModel, Rule
+from faceward.scoring.templates import make_template, unit
 from faceward.scoring.values import Guards, Probe, Template
 from faceward.search.index import ExactIndex
 from faceward.search.protocol import Index
@@ -29,6 +26,8 @@ _COPY_WITHIN = Guards().same_within
 _NEAR_MISS_RATE = 0.05
 # Whatever was learnt from visits, a face must resemble the enrolled photos at this 1:1 rate.
 _ANCHOR_RATE = 1e-3
+# The share of rightful people's tries that may be taken for someone who is banned.
+_BANNED_RATE = 1e-4
 # People written in one hold of the lock, which is a millisecond or so.
 _BATCH_PEOPLE = 1024
 _MOST_UNCALIBRATED = 10_000  # who are told apart from the rest
@@ -48,6 +47,9 @@ class Gallery:
         self.rule = rule
         self.rates = rates
         self._indexed = IndexedPeople(index(dimension))
+        # Copies of some of them, so that they can be searched alone.
+        self._banned = IndexedPeople(index(dimension))
+        self._chosen = IndexedPeople(index(dimension))
         self._sample = Sample()
         self._impostors = rule.calibrate([])
         self._settled = True
@@ -70,6 +72,11 @@ class Gallery:
         """The rows searched: real photos and Algorithm 1's stored points."""
         with self._lock:
             return self._indexed.points
+
+    @property
+    def banned(self) -> frozenset[str]:
+        with self._lock:
+            return frozenset(self._banned.people)
 
     @property
     def settled(self) -> bool:
@@ -142,6 +149,9 @@ class Gallery:
             # The calibration knows these people already, so no door need wait for the next one.
             only_learning = self._indexed.only_learns(batch)
             self._indexed.put(batch)
+            for some in (self._banned, self._chosen):
+                if some.people:
+                    self._copy_into(some, [i for i in batch.person_ids if i in some.people])
             if self._sample.add(batch.person_ids):
                 self._has_learnt |= only_learning
                 self._settled &= only_learning
@@ -155,9 +165,27 @@ class Gallery:
         remaining = iter(person_ids)
         while leaving := list(islice(remaining, _BATCH_PEOPLE)):
             with self._one_writer, self._lock.alone():
-                self._indexed.remove(leaving)
+                for people in (self._indexed, self._banned, self._chosen):
+                    people.remove(leaving)
                 if self._sample.remove(leaving, self._indexed.people):
                     self._settled = False
+
+    def set_banned(self, person_ids: Collection[str]) -> None:
+        """From now on, the faces of these people match nobody else either."""
+        self._fill(self._banned, person_ids)
+
+    def _fill(self, some: IndexedPeople, person_ids: Collection[str]) -> None:
+        with self._lock:
+            changed = iter(set(person_ids).symmetric_difference(some.people))
+        while part := list(islice(changed, _BATCH_PEOPLE)):
+            with self._one_writer, self._lock.alone():
+                some.remove(part)
+                self._copy_into(some, [i for i in part if i in person_ids])
+
+    def _copy_into(self, some: IndexedPeople, person_ids: list[str]) -> None:
+        if known := [i for i in person_ids if i in self._indexed.people]:
+            templates = zip(known, self._indexed.templates(known), strict=True)
+            some.put(Batch.of(self.rule, dict(templates)))
 
     def recalibrate(self) -> None:
         """Calibrates again if a write has changed the sample."""
@@ -185,7 +213,8 @@ class Gallery:
                 if not nearest:
                     return Verdict(Decision.NO_MATCH, detail="Nobody is enrolled.")
                 if self._is_calibrated_for(nearest[0].person_id):
-                    return self._identify(probe, nearest, self._threshold(rate, len(self)))
+                    verdict = self._identify(probe, nearest, self._threshold(rate, len(self)))
+                    return self._unless_banned(probe, verdict)
             # A stale calibration knows nothing of newcomers, who may look alike to a new camera.
             self.recalibrate()
 
@@ -201,6 +230,7 @@ class Gallery:
                 if self._is_calibrated_for(judged):
                     claimed = Neighbour(self._indexed.distance(probe.vector, judged), judged)
                     verdict = self._judge(probe, claimed, self._threshold(self.rates.verify, 1))
+                    verdict = self._unless_banned(probe, verdict)
                     return verdict if known else _UNKNOWN_ID
             self.recalibrate()
 
@@ -221,41 +251,28 @@ class Gallery:
                     best = min(best or found, found)
         return best.person_id if best else None
 
-    def screen(self, candidates: Sequence[tuple[str, Vectors]]) -> list[list[FacewardError | None]]:
-        """The enrollment guards' answer for each new photo of each candidate.
+    def nearest_people(self, vectors: Vectors) -> list[Nearest | None]:
+        """Whom Identify would judge for each row. No writer waits for the search."""
+        return self._indexed.nearest_many(vectors, self._lock)
 
-        A photo is held against the gallery, the person's enrolled photos, and what passed earlier
-        in the list. The caller keeps other enrollments out meanwhile; people may be removed.
-        """
-        if not candidates:
-            return []
+    def nearest_banned(self, vectors: Vectors) -> list[Nearest | None]:
+        return self._banned.nearest_many(vectors, self._lock)
+
+    def nearest_among(self, person_ids: Collection[str], vectors: Vectors) -> list[Nearest | None]:
+        """Quick if the last call named much the same people."""
+        self._fill(self._chosen, person_ids)
+        return self._chosen.nearest_many(vectors, self._lock)
+
+    def impostors(self) -> ImpostorModel:
+        """The calibration, brought up to date."""
         self.recalibrate()
-        guards = self._impostors.guards(len(self) + len(candidates))
-        photos = np.concatenate([vectors for _, vectors in candidates])
-        stored = self._neighbours(photos, guards)
+        return self._impostors
+
+    @property
+    def sample(self) -> list[str]:
+        """The people whom the calibration rests on."""
         with self._lock:
-            enrolled = [i for i, _ in candidates if i in self._indexed.people]
-            own_photos = [template.enrolled for template in self._indexed.templates(enrolled)]
-        return screen(guards, candidates, stored, dict(zip(enrolled, own_photos, strict=True)))
-
-    def _neighbours(self, photos: Vectors, guards: Guards) -> dict[int, Neighbour]:
-        """The nearest person of each row that is near enough to be a photo of them.
-
-        The search can take seconds, so it holds no lock, and what it finds is checked afterwards.
-        """
-        neighbours, rows, within = {}, list(range(len(photos))), guards.same_within
-        while rows:
-            slots = self._indexed.search_unlocked(photos[rows], within)
-            hits, rows = [(rows[place], slot) for place, slot in slots.items()], []
-            for row, slot in hits:
-                with self._lock:
-                    neighbour = self._indexed.confirm(photos[row], slot, within)
-                    template = self._indexed.template(neighbour.person_id) if neighbour else None
-                if not (neighbour and template):
-                    rows.append(row)
-                elif neighbour.distance * guards.stretch(photos[row], template.filter) <= within:
-                    neighbours[row] = neighbour
-        return neighbours
+            return self._sample.members
 
     def _is_calibrated_for(self, person_id: str) -> bool:
         return self._uncalibrated is not None and person_id not in self._uncalibrated
@@ -275,6 +292,28 @@ class Gallery:
             return first
         scores = (first if nearest[0] < nearest[1] else second).scores
         return Verdict(Decision.AMBIGUOUS, scores, detail="Two people are too close to call.")
+
+    def _unless_banned(self, probe: Probe, verdict: Verdict) -> Verdict:
+        """A face that is also a banned person's matches nobody, whatever other ID it has.
+
+        Every face gets the same work done, so that the time taken tells a door nothing.
+        """
+        if not (self._banned.people and verdict.scores):
+            return verdict
+        if self.rule.unit_length:
+            # A match shows one face twice, and the two together show it better than either.
+            own = self._indexed.template(verdict.scores.candidate).filter
+            probe = Probe(unit(probe.vector + own))
+        nearest = self._banned.nearest_two(probe.vector, 1.0, 0.0)
+        threshold = min(
+            self._threshold(self.rates.stranger, len(self)),
+            self._threshold(_BANNED_RATE, len(self._banned.people)),
+        )
+        banned = self._judge(probe, nearest[0], threshold)
+        if verdict.person_id and verdict.person_id not in self._banned.people and banned.person_id:
+            detail = "The face is also that of someone who is banned."
+            return Verdict(Decision.AMBIGUOUS, banned.scores, detail=detail)
+        return verdict
 
     def _judge(self, probe: Probe, neighbour: Neighbour, threshold: float) -> Verdict:
         template = self._indexed.template(neighbour.person_id)

@@ -2,23 +2,32 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from faceward.arrays import Vector, Vectors
+from faceward.gallery.locks import ReadWriteLock
 from faceward.scoring.rule import Rule
 from faceward.scoring.templates import synthetic_points
 from faceward.scoring.values import Template
-from faceward.search.protocol import Index
+from faceward.search.protocol import Index, Slots
 
 _ROUNDING = 1e-9  # by which two ways of summing one distance may differ
+_CHECKED_AT_ONCE = 512  # in one hold of the lock
 
 
 class Neighbour(NamedTuple):
     distance: float
     person_id: str
+
+
+class Nearest(NamedTuple):
+    distance: float
+    person_id: str
+    template: Template
 
 
 class _Person(NamedTuple):
@@ -138,17 +147,37 @@ class IndexedPeople:
         found = self._index.nearest(vector, exclude=self._slots(person_id), within=within)
         return None if found is None else Neighbour(found[1], self._owners[found[0]])
 
-    def search_unlocked(self, vectors: Vectors, within: float) -> dict[int, int]:
-        """The nearest slot of each row that has one that near. Safe beside a writer."""
-        slots, _ = self._index.nearest_many(vectors, within=within)
-        return {row: int(slots[row]) for row in np.flatnonzero(slots >= 0).tolist()}
+    def nearest_many(self, vectors: Vectors, lock: ReadWriteLock) -> list[Nearest | None]:
+        """The nearest person of each row. The caller does not hold the lock.
 
-    def confirm(self, vector: Vector, slot: int, within: float) -> Neighbour | None:
-        """The owner of a slot from `search_unlocked`, unless a writer has made that wrong."""
-        if not (owner := self._owners[slot]):
-            return None
-        distance = self.distance(vector, owner)
-        return Neighbour(distance, owner) if distance <= within * (1 + _ROUNDING) else None
+        The search can take seconds, so it runs beside writers, and is checked afterwards.
+        """
+        found: list[Nearest | None] = [None] * len(vectors)
+        rows = list(range(len(vectors)))
+        vectors = vectors.astype(np.float32, copy=False)  # as the index measures them
+        while rows and self._people:
+            slots, distances = self._index.nearest_many(vectors[rows])
+            for start in range(0, len(rows), _CHECKED_AT_ONCE):
+                part = slice(start, start + _CHECKED_AT_ONCE)
+                with lock:
+                    checked = self._confirmed(vectors[rows[part]], slots[part], distances[part])
+                for place, nearest in checked.items():
+                    found[rows[start + place]] = nearest
+            rows = [row for row in compress(rows, slots >= 0) if found[row] is None]
+        return found
+
+    def _confirmed(
+        self, vectors: Vectors, slots: Slots, distances: NDArray[np.float64]
+    ) -> dict[int, Nearest]:
+        """The hits that no writer has made wrong, by their place."""
+        owners = [self._owners[slot] if slot >= 0 else "" for slot in slots.tolist()]
+        places = np.flatnonzero(list(map(bool, owners)))
+        offsets = self._index.rows(slots[places]).astype(np.float64) - vectors[places]
+        same = np.sqrt(np.vecdot(offsets, offsets)) <= distances[places] * (1 + _ROUNDING)
+        kept: list[int] = places[same].tolist()
+        person_ids = [owners[place] for place in kept]
+        nearest = map(Nearest, distances[kept].tolist(), person_ids, self.templates(person_ids))
+        return dict(zip(kept, nearest, strict=True))
 
     def nearest_real_photo(
         self, vector: Vector, other_than: str, within: float

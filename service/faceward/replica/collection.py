@@ -165,6 +165,7 @@ class LoadedCollection:
             self.damaged.update(damaged)
             if self.gallery is not None:
                 _put_packed(self.gallery, packed, chunk)
+                self.gallery.set_banned(self.directory.banned)
         if damaged:
             about = {"collection": self.record.name, "people": len(damaged)}
             log.error("stored templates fail their integrity check and match nobody", extra=about)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from faceward.arrays import Vectors
+from faceward.arrays import Vector, Vectors
 from faceward.scoring.templates import unit
 from faceward.scoring.values import Template
 
@@ -60,6 +60,18 @@ class Cohort:
         probe_room, filter_room = _room(cosines).tolist()
         gap = max(1 - float(pair[0] @ pair[1]), 0.0)
         return gap * self._usual_room / math.sqrt(probe_room * filter_room), cosines
+
+    def gaps(self, probes: Vectors, person_ids: Sequence[str], filters: Vectors) -> Vector:
+        """The gap of `compare` for many pairs, in a tenth of the time for each."""
+        probes, filters = (unit(_soften(side) - self._centre) for side in (probes, filters))
+        pairs = [pair for pair, person_id in enumerate(person_ids) if person_id in self._row_of]
+        own_rows = [self._row_of[person_ids[pair]] for pair in pairs]
+        gaps = np.maximum(1 - np.vecdot(probes, filters), 0) * self._usual_room
+        for side in (probes, filters):
+            cosines = side @ self._filters.T
+            cosines[pairs, own_rows] = 0
+            gaps /= np.sqrt(_room(cosines))
+        return np.asarray(gaps, np.float32)
 
 
 def one_photo_each(sample: Sequence[tuple[str, Template]]) -> Vectors:

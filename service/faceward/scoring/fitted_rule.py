@@ -73,6 +73,9 @@ class FittedRule:
         familiar = np.max(self.known_filters @ filters[0]) >= _FAMILIAR_COSINE
         return output if familiar else output / self.strangers.newcomer_factor
 
+    def ceilings(self, probes: Vectors, person_ids: Sequence[str], filters: Vectors) -> Vector:
+        return np.ones(len(probes), np.float32)
+
     def threshold(self, rate: float, people: int) -> float:
         return self.strangers.threshold(rate, people)
 

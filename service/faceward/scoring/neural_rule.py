@@ -121,6 +121,12 @@ class NeuralImpostorModel:
         gap *= 1 + _MANY_PHOTOS * (1 - 1 / len(template.vectors))
         return max(1 - gap, -1.0)
 
+    def ceilings(self, probes: Vectors, person_ids: Sequence[str], filters: Vectors) -> Vector:
+        if self._cohort is None:
+            return np.ones(len(probes), np.float32)
+        # Every factor in `output` widens the gap.
+        return np.maximum(1 - self._cohort.gaps(probes, person_ids, filters), -1)
+
     def threshold(self, rate: float, people: int) -> float:
         share = rate / people
         share *= min(math.pow(share / _WELL_MEASURED, _FAR_TAIL_MARGIN), 1.0)

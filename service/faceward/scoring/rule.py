@@ -22,6 +22,9 @@ class ImpostorModel(Protocol):
     def output(self, probe: Probe, person_id: str, template: Template) -> float:
         """The person's filter output for the probe; at most 1."""
 
+    def ceilings(self, probes: Vectors, person_ids: Sequence[str], filters: Vectors) -> Vector:
+        """For many pairs of a probe and a person at once, a value that no output exceeds."""
+
     def threshold(self, rate: float, people: int) -> float:
         """The output that this share of strangers reach against their nearest of `people`.
 

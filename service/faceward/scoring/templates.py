@@ -27,6 +27,15 @@ def make_template(
     )
 
 
+def with_photos(rule: Rule, template: Template | None, vectors: Vectors) -> Template:
+    """A person's template once these photos have joined it."""
+    if template is None:
+        return make_template(rule, vectors)
+    return make_template(
+        rule, np.concatenate([template.vectors, vectors]), template.lambdas, template.learnt
+    )
+
+
 def synthetic_points(rule: Rule, template: Template) -> Vectors:
     """Algorithm 1's stored points."""
     points = algorithm_1(template.vectors, template.lambdas)

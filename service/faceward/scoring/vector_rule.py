@@ -43,6 +43,9 @@ class _TooFew:
     def output(self, probe: Probe, person_id: str, template: Template) -> float:
         return min(float(template.filter @ probe.vector), 1.0)
 
+    def ceilings(self, probes: Vectors, person_ids: Sequence[str], filters: Vectors) -> Vector:
+        return np.ones(len(probes), np.float32)
+
     def threshold(self, rate: float, people: int) -> float:
         return math.inf
 
@@ -81,6 +84,9 @@ class _Observed:
     def output(self, probe: Probe, person_id: str, template: Template) -> float:
         gap, _ = self._cohort.compare(np.array([probe.vector, template.filter]), person_id)
         return 1 - gap
+
+    def ceilings(self, probes: Vectors, person_ids: Sequence[str], filters: Vectors) -> Vector:
+        return 1 - self._cohort.gaps(probes, person_ids, filters)
 
     def threshold(self, rate: float, people: int) -> float:
         share = rate / _RATE_MARGIN / people

@@ -27,7 +27,7 @@ from faceward.v1 import people_pb2 as faceward_dot_v1_dot_people__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66\x61\x63\x65ward/v1/enrollment.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x18\x66\x61\x63\x65ward/v1/people.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x04\n\rEnrollRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0e\n\x06photos\x18\x03 \x03(\x0c\x12$\n\x07vectors\x18\x04 \x03(\x0b\x32\x13.faceward.v1.Vector\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12+\n\x07\x64\x65tails\x18\x0f \x01(\x0b\x32\x1a.faceward.v1.PersonDetails\x12#\n\x06\x65xpect\x18\x10 \x01(\x0e\x32\x13.faceward.v1.Expect\x12\x17\n\x0foverride_guards\x18\t \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\n \x01(\x08\x12\x12\n\nstaff_list\x18\x0e \x01(\t\x12\x15\n\x04name\x18\x06 \x01(\tB\x02\x18\x01H\x00\x88\x01\x01\x12\x18\n\x07\x63onsent\x18\x07 \x01(\tB\x02\x18\x01H\x01\x88\x01\x01\x12\x33\n\x0b\x65xpire_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02\x18\x01\x12\x32\n\nstart_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02\x18\x01\x12\'\n\x06groups\x18\x0c \x01(\x0b\x32\x13.faceward.v1.GroupsB\x02\x18\x01\x12-\n\x06status\x18\r \x01(\x0e\x32\x19.faceward.v1.PersonStatusB\x02\x18\x01\x42\x07\n\x05_nameB\n\n\x08_consent\"i\n\x0bPhotoResult\x12(\n\x06status\x18\x01 \x01(\x0e\x32\x18.faceward.v1.PhotoStatus\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\"\x9e\x01\n\nEnrollment\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12(\n\x06photos\x18\x02 \x03(\x0b\x32\x18.faceward.v1.PhotoResult\x12\x13\n\x0bphoto_count\x18\x03 \x01(\x05\x12\x13\n\x06radius\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x06 \x01(\tB\t\n\x07_radius\"=\n\x0e\x45nrollResponse\x12+\n\nenrollment\x18\x01 \x01(\x0b\x32\x17.faceward.v1.Enrollment\"@\n\x12\x42\x61tchEnrollRequest\x12*\n\x06people\x18\x01 \x03(\x0b\x32\x1a.faceward.v1.EnrollRequest\"C\n\x13\x42\x61tchEnrollResponse\x12,\n\x0b\x65nrollments\x18\x01 \x03(\x0b\x32\x17.faceward.v1.Enrollment\"<\n\x15\x43opyCollectionRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65stination\x18\x02 \x01(\t\"F\n\x16\x43opyCollectionResponse\x12,\n\x0b\x65nrollments\x18\x01 \x03(\x0b\x32\x17.faceward.v1.Enrollment*E\n\x06\x45xpect\x12\x16\n\x12\x45XPECT_UNSPECIFIED\x10\x00\x12\x0e\n\nEXPECT_NEW\x10\x01\x12\x13\n\x0f\x45XPECT_EXISTING\x10\x02*y\n\x0bPhotoStatus\x12\x1c\n\x18PHOTO_STATUS_UNSPECIFIED\x10\x00\x12\x16\n\x12PHOTO_STATUS_ADDED\x10\x01\x12\x1a\n\x16PHOTO_STATUS_DUPLICATE\x10\x02\x12\x18\n\x14PHOTO_STATUS_REFUSED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66\x61\x63\x65ward/v1/enrollment.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x18\x66\x61\x63\x65ward/v1/people.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaf\x04\n\rEnrollRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x0e\n\x06photos\x18\x03 \x03(\x0c\x12$\n\x07vectors\x18\x04 \x03(\x0b\x32\x13.faceward.v1.Vector\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12+\n\x07\x64\x65tails\x18\x0f \x01(\x0b\x32\x1a.faceward.v1.PersonDetails\x12#\n\x06\x65xpect\x18\x10 \x01(\x0e\x32\x13.faceward.v1.Expect\x12\x17\n\x0foverride_guards\x18\t \x01(\x08\x12\x16\n\x0ereplace_photos\x18\x11 \x01(\x08\x12\x0f\n\x07\x64ry_run\x18\n \x01(\x08\x12\x12\n\nstaff_list\x18\x0e \x01(\t\x12\x15\n\x04name\x18\x06 \x01(\tB\x02\x18\x01H\x00\x88\x01\x01\x12\x18\n\x07\x63onsent\x18\x07 \x01(\tB\x02\x18\x01H\x01\x88\x01\x01\x12\x33\n\x0b\x65xpire_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02\x18\x01\x12\x32\n\nstart_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02\x18\x01\x12\'\n\x06groups\x18\x0c \x01(\x0b\x32\x13.faceward.v1.GroupsB\x02\x18\x01\x12-\n\x06status\x18\r \x01(\x0e\x32\x19.faceward.v1.PersonStatusB\x02\x18\x01\x42\x07\n\x05_nameB\n\n\x08_consent\"\x82\x01\n\x0bPhotoResult\x12(\n\x06status\x18\x01 \x01(\x0e\x32\x18.faceward.v1.PhotoStatus\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x04 \x01(\t\x12\x17\n\x0fother_person_id\x18\x05 \x01(\t\"\xb7\x01\n\nEnrollment\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12(\n\x06photos\x18\x02 \x03(\x0b\x32\x18.faceward.v1.PhotoResult\x12\x13\n\x0bphoto_count\x18\x03 \x01(\x05\x12\x13\n\x06radius\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x06 \x01(\t\x12\x17\n\x0fother_person_id\x18\x07 \x01(\tB\t\n\x07_radius\"=\n\x0e\x45nrollResponse\x12+\n\nenrollment\x18\x01 \x01(\x0b\x32\x17.faceward.v1.Enrollment\"@\n\x12\x42\x61tchEnrollRequest\x12*\n\x06people\x18\x01 \x03(\x0b\x32\x1a.faceward.v1.EnrollRequest\"C\n\x13\x42\x61tchEnrollResponse\x12,\n\x0b\x65nrollments\x18\x01 \x03(\x0b\x32\x17.faceward.v1.Enrollment\"<\n\x15\x43opyCollectionRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65stination\x18\x02 \x01(\t\"F\n\x16\x43opyCollectionResponse\x12,\n\x0b\x65nrollments\x18\x01 \x03(\x0b\x32\x17.faceward.v1.Enrollment*E\n\x06\x45xpect\x12\x16\n\x12\x45XPECT_UNSPECIFIED\x10\x00\x12\x0e\n\nEXPECT_NEW\x10\x01\x12\x13\n\x0f\x45XPECT_EXISTING\x10\x02*y\n\x0bPhotoStatus\x12\x1c\n\x18PHOTO_STATUS_UNSPECIFIED\x10\x00\x12\x16\n\x12PHOTO_STATUS_ADDED\x10\x01\x12\x1a\n\x16PHOTO_STATUS_DUPLICATE\x10\x02\x12\x18\n\x14PHOTO_STATUS_REFUSED\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,24 +46,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENROLLREQUEST'].fields_by_name['groups']._serialized_options = b'\030\001'
   _globals['_ENROLLREQUEST'].fields_by_name['status']._loaded_options = None
   _globals['_ENROLLREQUEST'].fields_by_name['status']._serialized_options = b'\030\001'
-  _globals['_EXPECT']._serialized_start=1268
-  _globals['_EXPECT']._serialized_end=1337
-  _globals['_PHOTOSTATUS']._serialized_start=1339
-  _globals['_PHOTOSTATUS']._serialized_end=1460
+  _globals['_EXPECT']._serialized_start=1343
+  _globals['_EXPECT']._serialized_end=1412
+  _globals['_PHOTOSTATUS']._serialized_start=1414
+  _globals['_PHOTOSTATUS']._serialized_end=1535
   _globals['_ENROLLREQUEST']._serialized_start=131
-  _globals['_ENROLLREQUEST']._serialized_end=666
-  _globals['_PHOTORESULT']._serialized_start=668
-  _globals['_PHOTORESULT']._serialized_end=773
-  _globals['_ENROLLMENT']._serialized_start=776
-  _globals['_ENROLLMENT']._serialized_end=934
-  _globals['_ENROLLRESPONSE']._serialized_start=936
-  _globals['_ENROLLRESPONSE']._serialized_end=997
-  _globals['_BATCHENROLLREQUEST']._serialized_start=999
-  _globals['_BATCHENROLLREQUEST']._serialized_end=1063
-  _globals['_BATCHENROLLRESPONSE']._serialized_start=1065
-  _globals['_BATCHENROLLRESPONSE']._serialized_end=1132
-  _globals['_COPYCOLLECTIONREQUEST']._serialized_start=1134
-  _globals['_COPYCOLLECTIONREQUEST']._serialized_end=1194
-  _globals['_COPYCOLLECTIONRESPONSE']._serialized_start=1196
-  _globals['_COPYCOLLECTIONRESPONSE']._serialized_end=1266
+  _globals['_ENROLLREQUEST']._serialized_end=690
+  _globals['_PHOTORESULT']._serialized_start=693
+  _globals['_PHOTORESULT']._serialized_end=823
+  _globals['_ENROLLMENT']._serialized_start=826
+  _globals['_ENROLLMENT']._serialized_end=1009
+  _globals['_ENROLLRESPONSE']._serialized_start=1011
+  _globals['_ENROLLRESPONSE']._serialized_end=1072
+  _globals['_BATCHENROLLREQUEST']._serialized_start=1074
+  _globals['_BATCHENROLLREQUEST']._serialized_end=1138
+  _globals['_BATCHENROLLRESPONSE']._serialized_start=1140
+  _globals['_BATCHENROLLRESPONSE']._serialized_end=1207
+  _globals['_COPYCOLLECTIONREQUEST']._serialized_start=1209
+  _globals['_COPYCOLLECTIONREQUEST']._serialized_end=1269
+  _globals['_COPYCOLLECTIONRESPONSE']._serialized_start=1271
+  _globals['_COPYCOLLECTIONRESPONSE']._serialized_end=1341
 # @@protoc_insertion_point(module_scope)

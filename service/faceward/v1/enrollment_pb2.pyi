@@ -93,6 +93,7 @@ class EnrollRequest(_message.Message):
     DETAILS_FIELD_NUMBER: _builtins.int
     EXPECT_FIELD_NUMBER: _builtins.int
     OVERRIDE_GUARDS_FIELD_NUMBER: _builtins.int
+    REPLACE_PHOTOS_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     STAFF_LIST_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
@@ -113,6 +114,10 @@ class EnrollRequest(_message.Message):
     """Whether the ID must be new, or must exist."""
     override_guards: _builtins.bool
     """Skips the ALREADY_ENROLLED and NOT_THIS_PERSON guards, as twins need. For admins only."""
+    replace_photos: _builtins.bool
+    """Erases the photos that the person has, if any of these is stored. Their details stay. The very
+    same picture may be stored under another ID. For admins only, and never for a banned person.
+    """
     dry_run: _builtins.bool
     """Reports what would happen, and stores nothing."""
     staff_list: _builtins.str
@@ -185,6 +190,7 @@ class EnrollRequest(_message.Message):
         details: _people_pb2.PersonDetails | None = ...,
         expect: Global___Expect.ValueType = ...,
         override_guards: _builtins.bool = ...,
+        replace_photos: _builtins.bool = ...,
         dry_run: _builtins.bool = ...,
         staff_list: _builtins.str = ...,
         name: _builtins.str | None = ...,
@@ -196,7 +202,7 @@ class EnrollRequest(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "consent", b"consent", "details", b"details", "expire_time", b"expire_time", "groups", b"groups", "name", b"name", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "collection", b"collection", "consent", b"consent", "details", b"details", "dry_run", b"dry_run", "expect", b"expect", "expire_time", b"expire_time", "groups", b"groups", "name", b"name", "override_guards", b"override_guards", "person_id", b"person_id", "photos", b"photos", "request_id", b"request_id", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "vectors", b"vectors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_consent", b"_consent", "_name", b"_name", "collection", b"collection", "consent", b"consent", "details", b"details", "dry_run", b"dry_run", "expect", b"expect", "expire_time", b"expire_time", "groups", b"groups", "name", b"name", "override_guards", b"override_guards", "person_id", b"person_id", "photos", b"photos", "replace_photos", b"replace_photos", "request_id", b"request_id", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "vectors", b"vectors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__consent: _TypeAlias = _typing.Literal["consent"]  # noqa: Y015
     _WhichOneofArgType__consent: _TypeAlias = _typing.Literal["_consent", b"_consent"]  # noqa: Y015
@@ -219,6 +225,7 @@ class PhotoResult(_message.Message):
     PHOTO_ID_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     DETAIL_FIELD_NUMBER: _builtins.int
+    OTHER_PERSON_ID_FIELD_NUMBER: _builtins.int
     status: Global___PhotoStatus.ValueType
     """What became of it."""
     photo_id: _builtins.str
@@ -227,6 +234,8 @@ class PhotoResult(_message.Message):
     """Why it was refused, as a stable reason."""
     detail: _builtins.str
     """The reason as a sentence."""
+    other_person_id: _builtins.str
+    """Whom a refused face was taken for. With `replace_photos`, also who else has this very picture."""
     def __init__(
         self,
         *,
@@ -234,10 +243,11 @@ class PhotoResult(_message.Message):
         photo_id: _builtins.str = ...,
         reason: _builtins.str = ...,
         detail: _builtins.str = ...,
+        other_person_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "photo_id", b"photo_id", "reason", b"reason", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "other_person_id", b"other_person_id", "photo_id", b"photo_id", "reason", b"reason", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -255,6 +265,7 @@ class Enrollment(_message.Message):
     RADIUS_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     DETAIL_FIELD_NUMBER: _builtins.int
+    OTHER_PERSON_ID_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """The person's ID."""
     photo_count: _builtins.int
@@ -265,6 +276,10 @@ class Enrollment(_message.Message):
     """In a stream, why nothing was stored for the person. Enroll itself fails with this reason."""
     detail: _builtins.str
     """The reason as a sentence."""
+    other_person_id: _builtins.str
+    """With ALREADY_ENROLLED or BANNED, whom the face was taken for. A failed Enroll has it in the
+    trailer `faceward-other-person-id-bin`, or over HTTP in the error's `other_person_id`.
+    """
     @_builtins.property
     def photos(self) -> _containers.RepeatedCompositeFieldContainer[Global___PhotoResult]:
         """An outcome for each photo or vector, in the order sent."""
@@ -278,10 +293,11 @@ class Enrollment(_message.Message):
         radius: _builtins.float | None = ...,
         reason: _builtins.str = ...,
         detail: _builtins.str = ...,
+        other_person_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "radius", b"radius"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "detail", b"detail", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "radius", b"radius", "reason", b"reason"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "detail", b"detail", "other_person_id", b"other_person_id", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "radius", b"radius", "reason", b"reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__radius: _TypeAlias = _typing.Literal["radius"]  # noqa: Y015
     _WhichOneofArgType__radius: _TypeAlias = _typing.Literal["_radius", b"_radius"]  # noqa: Y015

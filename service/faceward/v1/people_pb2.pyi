@@ -817,6 +817,78 @@ class UpdatePersonResponse(_message.Message):
 Global___UpdatePersonResponse: _TypeAlias = UpdatePersonResponse  # noqa: Y015
 
 @_typing.final
+class RenamePersonRequest(_message.Message):
+    """Gives a person another ID. Their details, photos and events go along. Only an officer or an
+    admin renames a banned person, and the key must be able to use every collection with a copy.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    NEW_PERSON_ID_FIELD_NUMBER: _builtins.int
+    ETAG_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """Their collection."""
+    person_id: _builtins.str
+    """Their ID so far."""
+    new_person_id: _builtins.str
+    """Their new ID. If someone has it, the call fails with PERSON_EXISTS."""
+    etag: _builtins.str
+    """The person's `etag`. If they have changed since, the call fails with ETAG_MISMATCH."""
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        person_id: _builtins.str = ...,
+        new_person_id: _builtins.str = ...,
+        etag: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "etag", b"etag", "new_person_id", b"new_person_id", "person_id", b"person_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenamePersonRequest: _TypeAlias = RenamePersonRequest  # noqa: Y015
+
+@_typing.final
+class RenamePersonResponse(_message.Message):
+    """Says where the person was renamed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_FIELD_NUMBER: _builtins.int
+    RENAMED_IN_FIELD_NUMBER: _builtins.int
+    STILL_IN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def person(self) -> Global___Person:
+        """The person."""
+
+    @_builtins.property
+    def renamed_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their collection, and those with a copy of them."""
+
+    @_builtins.property
+    def still_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The collections in which someone else may have the old ID, of those that the key may use."""
+
+    def __init__(
+        self,
+        *,
+        person: Global___Person | None = ...,
+        renamed_in: _abc.Iterable[_builtins.str] | None = ...,
+        still_in: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["person", b"person", "renamed_in", b"renamed_in", "still_in", b"still_in"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RenamePersonResponse: _TypeAlias = RenamePersonResponse  # noqa: Y015
+
+@_typing.final
 class DeletePersonRequest(_message.Message):
     """Names a person to erase."""
 

@@ -122,6 +122,11 @@ class FacewardServiceStub:
                 request_serializer=faceward_dot_v1_dot_people__pb2.UpdatePersonRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_people__pb2.UpdatePersonResponse.FromString,
                 _registered_method=True)
+        self.RenamePerson = channel.unary_unary(
+                '/faceward.v1.FacewardService/RenamePerson',
+                request_serializer=faceward_dot_v1_dot_people__pb2.RenamePersonRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_people__pb2.RenamePersonResponse.FromString,
+                _registered_method=True)
         self.DeletePerson = channel.unary_unary(
                 '/faceward.v1.FacewardService/DeletePerson',
                 request_serializer=faceward_dot_v1_dot_people__pb2.DeletePersonRequest.SerializeToString,
@@ -406,6 +411,13 @@ class FacewardServiceServicer:
 
     def UpdatePerson(self, request, context):
         """Changes a person's name, consent reference or expiry.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RenamePerson(self, request, context):
+        """Gives a person another ID, here and in their copies. It is safe to repeat.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -735,6 +747,11 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     servicer.UpdatePerson,
                     request_deserializer=faceward_dot_v1_dot_people__pb2.UpdatePersonRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_people__pb2.UpdatePersonResponse.SerializeToString,
+            ),
+            'RenamePerson': grpc.unary_unary_rpc_method_handler(
+                    servicer.RenamePerson,
+                    request_deserializer=faceward_dot_v1_dot_people__pb2.RenamePersonRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_people__pb2.RenamePersonResponse.SerializeToString,
             ),
             'DeletePerson': grpc.unary_unary_rpc_method_handler(
                     servicer.DeletePerson,
@@ -1301,6 +1318,33 @@ class FacewardService:
             '/faceward.v1.FacewardService/UpdatePerson',
             faceward_dot_v1_dot_people__pb2.UpdatePersonRequest.SerializeToString,
             faceward_dot_v1_dot_people__pb2.UpdatePersonResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenamePerson(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/RenamePerson',
+            faceward_dot_v1_dot_people__pb2.RenamePersonRequest.SerializeToString,
+            faceward_dot_v1_dot_people__pb2.RenamePersonResponse.FromString,
             options,
             channel_credentials,
             insecure,

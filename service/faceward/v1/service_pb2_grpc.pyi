@@ -62,6 +62,8 @@ class FacewardServiceStub:
     """Lists the groups that a collection's people are in, in the order of their names."""
     UpdatePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.UpdatePersonRequest, _people_pb2.UpdatePersonResponse]
     """Changes a person's name, consent reference or expiry."""
+    RenamePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.RenamePersonRequest, _people_pb2.RenamePersonResponse]
+    """Gives a person another ID, here and in their copies. It is safe to repeat."""
     DeletePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.DeletePersonRequest, _people_pb2.DeletePersonResponse]
     """Erases a person. From the reply on, this server never matches them."""
     DeletePeople: _grpc.UnaryUnaryMultiCallable[_people_pb2.DeletePeopleRequest, _people_pb2.DeletePeopleResponse]
@@ -255,6 +257,14 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _people_pb2.UpdatePersonResponse:
         """Changes a person's name, consent reference or expiry."""
+
+    @_abc_1.abstractmethod
+    def RenamePerson(
+        self,
+        request: _people_pb2.RenamePersonRequest,
+        context: _grpc.ServicerContext,
+    ) -> _people_pb2.RenamePersonResponse:
+        """Gives a person another ID, here and in their copies. It is safe to repeat."""
 
     @_abc_1.abstractmethod
     def DeletePerson(

@@ -17,7 +17,7 @@ from faceward.api.call import Call, CallerGoneError, bearer_digest
 from faceward.api.dispatcher import Dispatcher
 from faceward.api.methods import Method
 from faceward.api.status import CODES
-from faceward.errors import REASON_TRAILER, FacewardError
+from faceward.errors import OTHER_PERSON_TRAILER, REASON_TRAILER, FacewardError
 
 WINDOW_BYTES = 2**20
 """What gRPC buffers of a message that nobody has asked for yet."""
@@ -53,7 +53,10 @@ class _Channel:
         return self.context.is_active()
 
     def set_reason(self, refusal: FacewardError) -> None:
-        self.context.set_trailing_metadata(((REASON_TRAILER, refusal.reason.value),))
+        trailers: list[tuple[str, str | bytes]] = [(REASON_TRAILER, refusal.reason.value)]
+        if refusal.other_person_id:
+            trailers.append((OTHER_PERSON_TRAILER, refusal.other_person_id.encode()))
+        self.context.set_trailing_metadata(tuple(trailers))
 
 
 class _UnaryChannel(_Channel):

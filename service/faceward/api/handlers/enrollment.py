@@ -30,6 +30,7 @@ def _submission(request: pb.EnrollRequest) -> Submission:
         request.override_guards,
         request.staff_list,
         expect=_EXPECTED[request.expect],
+        replace_photos=request.replace_photos,
     )
 
 
@@ -37,6 +38,7 @@ def photo_result_out(photo: PhotoOutcome) -> pb.PhotoResult:
     return pb.PhotoResult(
         status=pb.PhotoStatus.Value(f"PHOTO_STATUS_{photo.status.name}"),
         photo_id=photo.photo_id,
+        other_person_id=photo.other_person_id,
         **wire.refusal_out(photo.refusal),
     )
 
@@ -50,6 +52,7 @@ def enrollment_out(outcome: EnrollmentOutcome, call: Call) -> pb.Enrollment:
         photos=map(photo_result_out, outcome.photos),
         photo_count=outcome.photo_count,
         radius=outcome.radius,
+        other_person_id=outcome.refusal.other_person_id if outcome.refusal else "",
         **wire.refusal_out(outcome.refusal),
     )
 

@@ -7,7 +7,7 @@ from faceward.api.handlers import wire
 from faceward.api.handlers.details import details_in, details_out, selection_in
 from faceward.api.methods import rpc
 from faceward.app.paging import Page
-from faceward.app.people import counts, doors, erasure, listing, update
+from faceward.app.people import counts, doors, erasure, listing, renaming, update
 from faceward.app.people.copies import Elsewhere
 from faceward.permissions import Permission
 from faceward.replica import codec
@@ -106,6 +106,23 @@ def update_person(request: pb.UpdatePersonRequest, call: Call) -> pb.UpdatePerso
     )
     collection = collection_of(call, request.collection)
     return pb.UpdatePersonResponse(person=person_out(collection, person, elsewhere=elsewhere))
+
+
+@rpc("RenamePerson", Permission.UPDATE_PEOPLE)
+def rename(request: pb.RenamePersonRequest, call: Call) -> pb.RenamePersonResponse:
+    call.service.trail.flush_for_reading()  # so that their latest events go along
+    person, renamed_in, still_in = renaming.rename(
+        call.service.replica,
+        call.caller,
+        request.collection,
+        request.person_id,
+        request.new_person_id,
+        request.etag,
+    )
+    collection = collection_of(call, request.collection)
+    return pb.RenamePersonResponse(
+        person=person_out(collection, person), renamed_in=renamed_in, still_in=still_in
+    )
 
 
 @rpc("DeletePerson", Permission.ERASE)

@@ -47,6 +47,7 @@ _REFUSAL = {
         "code": {**_STRING, "description": "The canonical code, as gRPC has it."},
         "reason": {**_STRING, "enum": list(Reason), "description": "Stable, for programs."},
         "message": {**_STRING, "description": "The cause, for people."},
+        "other_person_id": {**_STRING, "description": "Whom a refused face was taken for."},
     },
 }
 

@@ -54,7 +54,10 @@ def message_reply(message: Message) -> Response:
 def refusal_fields(refusal: FacewardError) -> dict[str, str]:
     # The message may quote the request, whose text need not be valid Unicode.
     message = refusal.message.encode(errors="replace").decode()
-    return {"code": CODES[refusal.reason].name, "reason": refusal.reason, "message": message}
+    fields = {"code": CODES[refusal.reason].name, "reason": refusal.reason, "message": message}
+    if refusal.other_person_id:
+        fields["other_person_id"] = refusal.other_person_id
+    return fields
 
 
 def refusal_reply(refusal: FacewardError) -> Response:

@@ -75,10 +75,7 @@ class CollectionCopy:
             source = records.same_collection(self._replica, caller, self._source)
             destination = records.same_collection(self._replica, caller, self._destination)
             current = self._still_there(write, enrollments)
-            # The source has told its own people apart, twins included.
-            judged = EnrollmentJudge(
-                write, caller, destination, current, known_apart=source.directory.banned
-            )
+            judged = EnrollmentJudge(write, caller, destination, source=source).decide(current)
             writer.store(write, self._replica, caller, destination, judged)
             for pending in judged.enrollments:
                 if pending.outcome and not pending.outcome.refusal:
@@ -108,7 +105,7 @@ class CollectionCopy:
             faces = [] if person.damaged else self._faces(session, person)
         if not faces:
             return EnrollmentOutcome(person.person_id, refusal=records.damaged(person.person_id))
-        return Submission(person.person_id, faces, override_guards=True, original=person)
+        return Submission(person.person_id, faces, original=person)
 
     def _faces(self, session: Session, person: PersonRecord) -> list[OfferedPhoto]:
         source = self._source

@@ -66,7 +66,8 @@ def _check_enrolled(
             f"By this server's clock {person_id!r} has expired, but the clock has leapt, so "
             "nobody is purged. Set the clock right, or delete the person first.",
         )
-    if rights.is_banned and (prepared.expect is Expect.NEW or not caller.may(Permission.BAN)):
+    only_adds = prepared.expect is not Expect.NEW and not prepared.replace_photos
+    if rights.is_banned and not (only_adds and caller.may(Permission.BAN)):
         message = f"{person_id!r} is banned. Only an officer or an admin can lift a ban."
         raise FacewardError(Reason.BANNED, message)
     if prepared.expect is Expect.NEW:

@@ -140,7 +140,7 @@ class Enrollment:
     ) -> list[EnrollmentOutcome]:
         with self._replica.write() as write:
             loaded = records.same_collection(self._replica, caller, begun_in)
-            judged = EnrollmentJudge(write, caller, loaded, enrollments)
+            judged = EnrollmentJudge(write, caller, loaded).decide(enrollments)
             writer.store(write, self._replica, caller, loaded, judged)
         return judged.outcomes
 
@@ -153,8 +153,8 @@ class Enrollment:
     ) -> list[EnrollmentOutcome]:
         with self._replica.read(caller, begun_in.record.name) as (session, loaded):
             records.same_collection(self._replica, caller, begun_in)
-            judged = EnrollmentJudge(session, caller, loaded, enrollments, dry_run_gallery=gallery)
-        return judged.outcomes
+            judge = EnrollmentJudge(session, caller, loaded, dry_run_gallery=gallery)
+            return judge.decide(enrollments).outcomes
 
     def _await_fit(self, name: str, seconds: float) -> None:
         loaded = self._replica.find(name)

@@ -1,10 +1,10 @@
 """Deciding what gets in, on a snapshot or under the write lock."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from faceward import limits
-from faceward.app.enrollment import eligibility, repeats, screening
+from faceward.app.enrollment import eligibility, renamed_photos, repeats, screening
 from faceward.app.enrollment.outcomes import (
     EnrollmentOutcome,
     PhotoOutcome,
@@ -16,15 +16,26 @@ from faceward.app.enrollment.preparer import PreparedEnrollment, UsablePhoto
 from faceward.app.people import copies, erased
 from faceward.app.people.badges import BadgeHolders
 from faceward.errors import FacewardError, Reason
-from faceward.gallery.enrolling import with_photos
 from faceward.gallery.gallery import Gallery
 from faceward.permissions import Caller, Permission
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
+from faceward.scoring.templates import make_template, with_photos
 from faceward.spaces.encoder import probe_of
 from faceward_storage import clock, erased_people, people, photos
 from faceward_storage.database import Session
 from faceward_storage.people import PersonRecord
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    enrollments: list[PendingEnrollment]  # each with its outcome
+    first_time: list[PendingEnrollment]  # those whose request ID is new
+    to_purge: list[str]  # people who are due, and whose IDs are enrolled anew
+
+    @property
+    def outcomes(self) -> list[EnrollmentOutcome]:
+        return [pending.outcome for pending in self.enrollments if pending.outcome]
 
 
 class EnrollmentJudge:
@@ -35,54 +46,51 @@ class EnrollmentJudge:
         session: Session,
         caller: Caller,
         loaded: LoadedCollection,
-        enrollments: Sequence[PreparedEnrollment],
         *,
         dry_run_gallery: Gallery | None = None,
-        known_apart: Collection[str] = (),
+        source: LoadedCollection | None = None,
     ) -> None:
         """`dry_run_gallery` holds those whom a dry run would have stored so far.
 
-        `known_apart` are banned people who are known not to be any of these.
+        `source` is the collection that the people are copied from, if they are.
         """
         self._session = session
         self._caller = caller
         self._loaded = loaded
         self._dry_run_gallery = dry_run_gallery
+        self._source = source
         self._badges = BadgeHolders(loaded.directory)
         self._room = limits.FITTED_PHOTOS
+
+    def decide(self, prepared: Sequence[PreparedEnrollment]) -> Judgement:
+        """Call it once, since the badges and the room that it gives out stay taken."""
+        session, loaded = self._session, self._loaded
         if loaded.space.is_fitted:
             self._room -= people.count(session, loaded.record.id)[1]
-        self.to_purge: list[str] = []  # people who are due, and whose IDs are enrolled anew
-        self.enrollments = self._with_stored_people(enrollments)
-
-        self.first_time = repeats.answer_repeats(session, loaded.record.id, self._undecided)
-        for pending in self._undecided:
-            if refusal := eligibility.refusal(session, caller, loaded, pending):
+        enrollments, to_purge = self._with_stored_people(prepared)
+        first_time = repeats.answer_repeats(session, loaded.record.id, enrollments)
+        for pending in _undecided(enrollments):
+            if refusal := eligibility.refusal(session, self._caller, loaded, pending):
                 pending.refuse(refusal)
             else:
                 self._sort_photos(pending)
-        self._screen(loaded.directory.banned.difference(known_apart))
-        for pending in self._undecided:
+        screening.apply_guards(loaded, _undecided(enrollments), self._source, self._dry_run_gallery)
+        for pending in _undecided(enrollments):
             self._conclude(pending)
-
-    @property
-    def outcomes(self) -> list[EnrollmentOutcome]:
-        return [pending.outcome for pending in self.enrollments if pending.outcome]
-
-    @property
-    def _undecided(self) -> list[PendingEnrollment]:
-        return [pending for pending in self.enrollments if pending.outcome is None]
+        return Judgement(enrollments, first_time, to_purge)
 
     def _with_stored_people(
         self, enrollments: Sequence[PreparedEnrollment]
-    ) -> list[PendingEnrollment]:
+    ) -> tuple[list[PendingEnrollment], list[str]]:
+        """Also returns the IDs of those who must be purged first."""
+        to_purge = []
         session, collection_id = self._session, self._loaded.record.id
         person_ids = {each.person_id for each in enrollments}
         found = people.get(session, collection_id, person_ids)
         traces = erased_people.get(session, collection_id, person_ids - found.keys())
         for person in [person for person in found.values() if person.is_due(session.now)]:
             if person.is_due(clock.safe_time(session)):
-                self.to_purge.append(found.pop(person.person_id).person_id)
+                to_purge.append(found.pop(person.person_id).person_id)
                 if trace := erased.trace_of(session, person):
                     traces[person.person_id] = trace
         stored = photos.of(session, collection_id, found)
@@ -91,11 +99,11 @@ class EnrollmentJudge:
                 e, found.get(e.person_id), stored[e.person_id], traces.get(e.person_id)
             )
             for e in enrollments
-        ]
+        ], to_purge
 
     def _sort_photos(self, pending: PendingEnrollment) -> None:
         prepared, loaded = pending.prepared, self._loaded
-        stored = {photo.photo_id for photo in pending.stored}
+        stored = {photo.photo_id for photo in pending.kept}
         both = (prepared.original, pending.before)
         if any(person and not person.rights.is_searched for person in both):
             # A copy carries the details of someone who has withdrawn, and no further photo.
@@ -113,25 +121,15 @@ class EnrollmentJudge:
                 pending.new[photo_id] = UsablePhoto(photo.crop, probe)
             else:
                 pending.new[photo_id] = photo
+        if not prepared.replace_photos:
+            pending.stored_as = renamed_photos.find_stored(self._session, loaded, pending)
+            for photo_id in pending.stored_as:
+                del pending.new[photo_id]
         if prepared.learnt and pending.before is None and prepared.learnt.issuperset(pending.new):
             pending.prepared = replace(
                 prepared, photo_ids=[i for i in prepared.photo_ids if i not in prepared.learnt]
             )
             pending.new.clear()  # Nobody is enrolled on learnt photos alone.
-
-    def _screen(self, banned: Collection[str]) -> None:
-        gallery = self._loaded.gallery
-        if banned and gallery is not None:
-            banned_faces = screening.BannedFaces(gallery, banned)
-            for pending in self._undecided:
-                banned_faces.refuse_in(pending)
-        for pending in self._undecided:
-            if pending.prepared.original and pending.before:
-                screening.refuse_another_person(gallery, pending)
-        for each in (gallery, self._dry_run_gallery):
-            guarded = [p for p in self._undecided if p.new and not p.prepared.override_guards]
-            if each is not None and guarded:
-                screening.apply_guards(each, guarded)
 
     def _conclude(self, pending: PendingEnrollment) -> None:
         outcomes = _photo_outcomes(pending)
@@ -148,7 +146,7 @@ class EnrollmentJudge:
             pending.refuse(refusal)
             return
         person = self._with_photos(person, pending)
-        pending.after = None if person == pending.before else person
+        pending.after = person if pending.new or person != pending.before else None
         pending.outcome = EnrollmentOutcome(
             person.person_id, outcomes, person.photo_count, person.radius
         )
@@ -166,7 +164,7 @@ class EnrollmentJudge:
         return person
 
     def _take_room(self, pending: PendingEnrollment) -> None:
-        enrolled = sum(not photo.learnt for photo in pending.stored)
+        enrolled = sum(not photo.learnt for photo in pending.kept)
         enrolled += len(pending.new.keys() - pending.prepared.learnt)
         if enrolled > limits.PHOTOS_PER_PERSON:
             raise FacewardError(
@@ -175,23 +173,32 @@ class EnrollmentJudge:
                 f"{enrolled}.",
             )
         if self._loaded.space.is_fitted and pending.new:
-            if len(pending.new) > self._room:
+            more = len(pending.kept) + len(pending.new) - len(pending.stored)
+            if more > self._room:
                 message = f"A fitted space holds at most {limits.FITTED_PHOTOS:,} photos."
                 raise FacewardError(Reason.COLLECTION_FULL, message)
-            self._room -= len(pending.new)
+            self._room -= more
 
     def _with_photos(self, person: PersonRecord, pending: PendingEnrollment) -> PersonRecord:
-        person = replace(person, photo_count=len(pending.stored) + len(pending.new))
+        person = replace(person, photo_count=len(pending.kept) + len(pending.new))
         if not len(vectors := pending.vectors):
             return person
         old = codec.template_of(person, self._loaded.dimension)
-        template = with_photos(self._loaded.encoder.rule, old, vectors)
+        rule = self._loaded.encoder.rule
+        if pending.prepared.replace_photos:
+            template = make_template(rule, vectors, person.lambdas)
+        else:
+            template = with_photos(rule, old, vectors)
         if learnt := pending.prepared.learnt:
             rows = (row for row, i in enumerate(pending.new, len(pending.stored)) if i in learnt)
             template = replace(template, learnt=(*template.learnt, *rows))
         if self._dry_run_gallery is not None:
             self._dry_run_gallery.put([(person.person_id, template)])
         return codec.with_template(person, template)
+
+
+def _undecided(enrollments: Sequence[PendingEnrollment]) -> list[PendingEnrollment]:
+    return [pending for pending in enrollments if pending.outcome is None]
 
 
 def _photo_outcomes(pending: PendingEnrollment) -> tuple[PhotoOutcome, ...]:
@@ -202,6 +209,8 @@ def _photo_outcomes(pending: PendingEnrollment) -> tuple[PhotoOutcome, ...]:
             outcomes.append(PhotoOutcome(PhotoStatus.REFUSED, refusal=pending.refused[photo_id]))
         else:
             status = PhotoStatus.ADDED if photo_id in unseen else PhotoStatus.DUPLICATE
-            outcomes.append(PhotoOutcome(status, photo_id))
+            stored_id = pending.stored_as.get(photo_id, photo_id)
+            holder = pending.also_held_by.get(photo_id, "")
+            outcomes.append(PhotoOutcome(status, stored_id, also_held_by=holder))
             unseen.discard(photo_id)
     return tuple(outcomes)

@@ -22,12 +22,19 @@ class PendingEnrollment:
     trace: ErasedPerson | None  # what shut out the ID's last holder, if they were erased
     new: dict[str, UsablePhoto] = field(default_factory=dict)  # by photo ID
     refused: dict[str, FacewardError] = field(default_factory=dict)  # by photo ID
+    stored_as: dict[str, str] = field(default_factory=dict)  # the ID of a stored equal, by photo ID
+    also_held_by: dict[str, str] = field(default_factory=dict)  # another person, by photo ID
     outcome: EnrollmentOutcome | None = None
     after: PersonRecord | None = None  # set if the person's row changes
 
     @property
     def person_id(self) -> str:
         return self.prepared.person_id
+
+    @property
+    def kept(self) -> list[PhotoRecord]:
+        """The stored photos that stay if the enrollment succeeds."""
+        return [] if self.prepared.replace_photos else self.stored
 
     @property
     def probes(self) -> dict[str, Probe]:

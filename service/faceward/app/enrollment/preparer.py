@@ -64,6 +64,7 @@ class Submission:
     staff_list: str = ""
     original: PersonRecord | None = None  # in a copy, the person as the source has them
     expect: Expect = Expect.UNSPECIFIED
+    replace_photos: bool = False  # erases those that the person has
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +89,7 @@ class PreparedEnrollment:
     staff_list: str
     original: PersonRecord | None
     expect: Expect
+    replace_photos: bool
     photo_ids: list[str] = field(default_factory=list)  # in the order sent, repeats included
     # These are by photo ID. Photos that the person already had are not examined.
     examined: dict[str, Examined | Future[Examined]] = field(default_factory=dict)
@@ -118,7 +120,8 @@ class EnrollmentPreparer:
     ) -> PreparedEnrollment:
         """Raises on bad input. Otherwise returns at once, and the workers take the photos."""
         prepared = _checked(caller, loaded, submission)
-        encoder, stored = loaded.encoder, self._stored_ids(loaded, prepared.person_id)
+        encoder = loaded.encoder
+        stored = set() if prepared.replace_photos else self._stored_ids(loaded, prepared.person_id)
         for face in submission.faces:
             if isinstance(face, bytes | StoredCrop):
                 encoder.extractor  # noqa: B018 - refuses the whole call if photos cannot be read
@@ -172,7 +175,10 @@ def _checked(
         submission.staff_list and checks.name(submission.staff_list, "staff list"),
         original,
         submission.expect,
+        submission.replace_photos,
     )
+    if submission.replace_photos:
+        caller.require(Permission.ERASE)
     if submission.override_guards:
         caller.require(Permission.OVERRIDE_GUARDS)
     if submission.details.consent_withdrawn:

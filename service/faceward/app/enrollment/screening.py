@@ -1,73 +1,85 @@
-"""Holding new photos against the faces that are enrolled: banned people, and the guards."""
+"""Holding new photos against the faces that are enrolled, by the guards that apply to each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-import numpy as np
-
-from faceward import checks
 from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.gallery import Gallery
+from faceward.gallery.guards import Candidate, screen
 from faceward.gallery.values import Decision
-from faceward.scoring.values import Probe
+from faceward.replica.collection import LoadedCollection
+from faceward.scoring.values import Guards
+
+_COPY_WITHIN = Guards().same_within
 
 
-class BannedFaces:
-    """Recognises banned people as readily as a door with only them enrolled would.
+def apply_guards(
+    loaded: LoadedCollection,
+    enrollments: Sequence[PendingEnrollment],
+    source: LoadedCollection | None,
+    dry_run_gallery: Gallery | None,
+) -> None:
+    """Refuses photos that show someone under another ID, or not the person of this one.
 
-    The guard against a second ID is less sensitive, since it has everyone to tell apart.
+    `source` is the collection that the people are copied from, if they are.
     """
-
-    def __init__(self, gallery: Gallery, banned: Iterable[str]) -> None:
-        gallery.recalibrate()
-        self._gallery = gallery
-        self._templates = {i: template for i in banned if (template := gallery.template(i))}
-        self._owners = [i for i, template in self._templates.items() for _ in template.vectors]
-        self._vectors = np.array([row for t in self._templates.values() for row in t.vectors])
-        rate = gallery.rates.stranger * len(gallery) / max(len(self._templates), 1)
-        self._threshold = gallery.threshold_at(min(rate, checks.HIGHEST_RATE))
-        self._guards = gallery.guards
-
-    def refuse_in(self, pending: PendingEnrollment) -> None:
-        """Refuses the whole enrollment, or its other photos would let the same person in."""
-        for probe in pending.probes.values():
-            if owner := self._owner(probe, pending.person_id):
-                pending.refuse(
-                    FacewardError(
-                        Reason.BANNED,
-                        f"This face is that of {owner!r}, who is banned. Only an officer or an "
-                        "admin can lift a ban.",
-                    )
-                )
-                return
-
-    def _owner(self, probe: Probe, person_id: str) -> str | None:
-        if not self._owners:
-            return None
-        distances = np.linalg.norm(self._vectors - probe.vector, axis=1)
-        owner, distance = self._owners[distances.argmin()], distances.min()
-        if distance > self._guards.other_beyond:
-            return None
-        # A photo that is nearest to its own person passes, or a twin could never add one.
-        own = self._gallery.template(person_id)
-        if own and np.linalg.norm(own.vectors - probe.vector, axis=1).min() <= distance:
-            return None
-        output = self._gallery.output(probe, owner, self._templates[owner])
-        return owner if distance <= self._guards.same_within or output >= self._threshold else None
-
-
-def apply_guards(gallery: Gallery, enrollments: Sequence[PendingEnrollment]) -> None:
-    """Refuses photos that show someone under another ID, or not the person of this one."""
-    candidates = [(pending.person_id, pending.vectors) for pending in enrollments]
-    for pending, answers in zip(enrollments, gallery.screen(candidates), strict=True):
-        for photo_id, refusal in zip(list(pending.new), answers, strict=True):
-            if refusal:
+    gallery = loaded.gallery
+    for pending in enrollments:
+        if source is not None and pending.before:
+            _refuse_another_person(gallery, pending)
+    guarded = [pending for pending in enrollments if pending.new and pending.outcome is None]
+    if gallery is None or not guarded:
+        return
+    for pending in guarded:
+        if pending.prepared.replace_photos:
+            pending.also_held_by = _holders(gallery, pending)
+    candidates = [_candidate(loaded, pending, source) for pending in guarded]
+    answers = screen(gallery, candidates, loaded.directory.shut_out(), dry_run_gallery)
+    for pending, refusals in zip(guarded, answers, strict=True):
+        for photo_id, refusal in zip(list(pending.new), refusals, strict=True):
+            if refusal and refusal.reason is Reason.BANNED:
+                pending.refuse(refusal)
+            elif refusal:
                 pending.refuse_photo(photo_id, refusal)
 
 
-def refuse_another_person(gallery: Gallery | None, pending: PendingEnrollment) -> None:
+def _candidate(
+    loaded: LoadedCollection, pending: PendingEnrollment, source: LoadedCollection | None
+) -> Candidate:
+    prepared = pending.prepared
+    # A banned person's copy must arrive, since it shuts out their face under any other ID too.
+    overridden = prepared.override_guards or (
+        prepared.original is not None and prepared.original.rights.is_banned
+    )
+
+    def may_resemble(other: str) -> bool:
+        if other in loaded.directory.banned:
+            return source is not None and other in source.directory.banned
+        # The source has told its own people apart, twins included.
+        told_apart = source is not None and other in source
+        return overridden or told_apart or other in pending.also_held_by.values()
+
+    return Candidate(
+        pending.person_id,
+        pending.vectors,
+        [probe.length for probe in pending.probes.values()],
+        may_resemble,
+        one_person=overridden or source is not None,
+        replacing=prepared.replace_photos,
+    )
+
+
+def _holders(gallery: Gallery, pending: PendingEnrollment) -> dict[str, str]:
+    """Who else has the very same picture, by photo ID, as when two people's were swapped."""
+    probes = pending.probes.items()
+    nearest = {i: gallery.runner_up(probe, pending.person_id) for i, probe in probes}
+    return {i: s.candidate for i, s in nearest.items() if s and s.distance <= _COPY_WITHIN}
+
+
+def _refuse_another_person(gallery: Gallery | None, pending: PendingEnrollment) -> None:
     """In a copy, two collections may have given one ID to two people."""
-    if not set(pending.prepared.photo_ids).isdisjoint(photo.photo_id for photo in pending.stored):
+    stored = {photo.photo_id for photo in pending.stored}
+    if pending.stored_as or not stored.isdisjoint(pending.prepared.photo_ids):
         return
     probes = [probe for i, probe in pending.probes.items() if i not in pending.prepared.learnt]
     if gallery is not None and probes:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from faceward.app.enrollment import fitting, repeats
-from faceward.app.enrollment.judge import EnrollmentJudge
+from faceward.app.enrollment.judge import Judgement
 from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.app.people import changes, copies, erasure
 from faceward.errors import FAULTS_OF_THE_SETUP, Reason
@@ -26,7 +26,7 @@ def store(
     replica: Replica,
     caller: Caller,
     loaded: LoadedCollection,
-    judged: EnrollmentJudge,
+    judged: Judgement,
 ) -> None:
     collection_id, enrollments = loaded.record.id, judged.enrollments
     if judged.to_purge:
@@ -40,6 +40,11 @@ def store(
     if not any(each.prepared.original for each in enrollments):
         carried = [(before, after) for before, after in changed if before.rights != after.rights]
         copies.carry_over(write, replica, caller, loaded, carried, "update_person")
+    for pending in enrollments:
+        if pending.after and pending.stored and pending.prepared.replace_photos:
+            for photo in pending.stored:
+                photos.erase(write, collection_id, photo)
+            erasure.photos_erased(write, loaded)
     if added := [photo for e in enrollments if e.after for photo in _new_photos(write, e)]:
         photos.add(write, collection_id, added)
         fitting.photos_changed(write, loaded)
@@ -73,9 +78,10 @@ def _remember_files(write: Write, collection_id: str, enrollments: list[PendingE
     refusals = {}
     for pending in enrollments:
         files = pending.prepared.file_fingerprints
-        for photo in pending.stored:
-            if photo.photo_id in files and not photo.file_fingerprint:
-                photos.set_file_fingerprint(write, collection_id, photo, files[photo.photo_id])
+        by_stored_id = {pending.stored_as.get(i, i): file for i, file in files.items()}
+        for photo in pending.kept:
+            if (file := by_stored_id.get(photo.photo_id)) and not photo.file_fingerprint:
+                photos.set_file_fingerprint(write, collection_id, photo, file)
         if pending.prepared.staff_list:
             for photo_id in pending.refused.keys() & files.keys():
                 if (refusal := pending.refused[photo_id]).reason not in _PASSING_FAULTS:
@@ -87,6 +93,8 @@ def _summary(pending: PendingEnrollment) -> str:
     if pending.outcome and pending.outcome.refusal:
         return pending.outcome.refusal.reason
     parts = [f"{len(pending.new)} added", f"{len(pending.refused)} refused"]
+    if pending.prepared.replace_photos:
+        parts.append(f"{len(pending.stored)} erased")
     if pending.prepared.override_guards:
         parts.append("guards overridden")
     if pending.before and pending.after:

@@ -91,6 +91,20 @@ def namesakes(
             yield Namesake(other, person, bool(shared))
 
 
+def of(
+    session: Session, replica: Replica, loaded: LoadedCollection, person: PersonRecord
+) -> list[tuple[LoadedCollection, PersonRecord]]:
+    """This person's records in other collections, whoever may use those."""
+    return [
+        (other, record)
+        for other, record, is_copy in namesakes(
+            session, replica, loaded, {person.person_id: person}
+        )
+        if not (record.damaged or record.is_due(session.now))
+        and (is_copy or _share_a_photo(session, loaded, other, person))
+    ]
+
+
 def elsewhere(
     session: Session,
     replica: Replica,

@@ -152,7 +152,7 @@ def erase_all(
             write, loaded.record.id, people.get(write, loaded.record.id, chunk).values()
         )
         people.erase(write, loaded.record.id, chunk)
-    _photos_erased(write, loaded)
+    photos_erased(write, loaded)
     entries = [
         AuditRecord(write.now, caller.name, action, loaded.record.name, i) for i in person_ids
     ]
@@ -177,11 +177,11 @@ def keep_photos(
         if photo.photo_id not in kept_ids:
             photos.erase(write, loaded.record.id, photo)
     people.replace(write, loaded.record.id, [person])
-    _photos_erased(write, loaded)
+    photos_erased(write, loaded)
     return person
 
 
-def _photos_erased(write: Write, loaded: LoadedCollection) -> None:
+def photos_erased(write: Write, loaded: LoadedCollection) -> None:
     fitting.photos_changed(write, loaded)
     # These refusals may have been about an erased face, and may name its ID.
     reasons = [Reason.ALREADY_ENROLLED.value, Reason.NOT_THIS_PERSON.value]
