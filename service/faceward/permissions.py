@@ -13,6 +13,7 @@ class Role(StrEnum):
     ENROLLER = auto()
     OFFICER = auto()
     ADMIN = auto()
+    ARCHIVER = auto()
 
 
 class Mode(StrEnum):
@@ -35,13 +36,14 @@ class Permission(Enum):
     READ_EVENTS = "read events", Role.OFFICER
     CLOSE_DOORS = "list, close or open doors", Role.OFFICER
     SIGN_IN = "use the console", Role.ENROLLER, Role.OFFICER
-    DESCRIBE = "ask about itself and the API", Role.DOOR, Role.ENROLLER, Role.OFFICER
+    DESCRIBE = "ask about itself and the API", *Role
     SEE_FACES = ("see stored faces",)
     OVERRIDE_GUARDS = ("override the enrollment guards",)
     ERASE = ("erase people or photos",)
     MANAGE_COLLECTIONS = ("manage collections and models",)
     MANAGE_KEYS = ("manage keys",)
     READ_AUDIT = ("read the audit trail",)
+    FOLLOW_AUDIT = "list or follow the audit trail", Role.ARCHIVER
 
     def __init__(self, action: str, *roles: Role) -> None:
         self.action = action

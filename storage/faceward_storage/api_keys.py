@@ -9,7 +9,7 @@ from faceward_storage import tables
 from faceward_storage.database import Session, Write
 
 _table = tables.api_keys
-_ROLES = ("door", "enroller", "officer", "admin")
+_ROLES = ("door", "enroller", "officer", "admin", "archiver")
 _YEAR_9999 = 253_370_764_800
 
 

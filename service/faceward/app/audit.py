@@ -13,10 +13,10 @@ from faceward.app.events.event import Event
 from faceward.app.events.storing import BufferedEntry, store
 from faceward.app.paging import Page
 from faceward.errors import FacewardError, Reason
-from faceward.permissions import Caller, Permission, Role
+from faceward.permissions import Caller, Permission, Role, denied
 from faceward.replica.collection import LoadedCollection
-from faceward_storage import audit
-from faceward_storage.audit import AuditRecord
+from faceward_storage import audit, audit_changes
+from faceward_storage.audit import AuditRecord, StoredEntry
 from faceward_storage.database import Database, Write
 from faceward_storage.errors import StorageError
 
@@ -118,7 +118,7 @@ class AuditTrail:
 
     def page(
         self, caller: Caller, page: Page, collection: str, person_id: str, start: datetime | None
-    ) -> tuple[list[AuditRecord], str]:
+    ) -> tuple[list[StoredEntry], str]:
         caller.require(Permission.READ_AUDIT)
         if collection:
             caller.require_collection(checks.name(collection, "collection"))
@@ -134,5 +134,11 @@ class AuditTrail:
                 person_id=person_id and checks.person_id(person_id),
                 start_time=start,
             )
-        rows, token = page.cut(following, lambda row: str(row.id))
-        return [each.record for each in rows], token
+        return page.cut(following, lambda row: str(row.id))
+
+    def changes(self, caller: Caller, after: str, size: int) -> list[StoredEntry]:
+        caller.require(Permission.FOLLOW_AUDIT)
+        if caller.collections:
+            raise denied("A key that is limited to collections may not follow the audit trail.")
+        with self._database.read() as session:
+            return audit_changes.after(session.connection, after, size)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from faceward.cli import (
+    audit,
     augment,
     collections,
     console,
@@ -33,6 +34,7 @@ _MODULES = (  # in the order of --help
     doors,
     watch,
     events,
+    audit,
     console,
     augment,
     people,

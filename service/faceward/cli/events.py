@@ -1,4 +1,4 @@
-"""events, event, and audit."""
+"""events and event."""
 
 import csv
 import re
@@ -50,12 +50,6 @@ def register(commands: Commands) -> None:
     parser.add_argument("event_id", type=text, nargs="?", default="", metavar="EVENT")
     for name, run in {"confirm": confirm, "dismiss": dismiss}.items():
         command(event, name, run).add_argument("event_id", type=text, metavar="EVENT")
-
-    parser = command(commands, "audit", audit)
-    parser.add_argument("--collection", default="", type=text, metavar="NAME")
-    parser.add_argument("--person", default="", type=text)
-    parser.add_argument("--since", type=moment, metavar="TIME")
-    parser.add_argument("--limit", type=count, metavar="N", help="only the newest N")
 
 
 def until(value: str) -> datetime:
@@ -172,11 +166,3 @@ def dismiss(args: Args) -> None:
     """Take an unmatched face off the list to review."""
     with client_of(args) as client:
         show(args, plain(client.dismiss_event(args.event_id)), "Dismissed.")
-
-
-def audit(args: Args) -> None:
-    """Show the audit trail, newest first."""
-    with client_of(args) as client:
-        entries = client.audit(collection=args.collection, person_id=args.person, since=args.since)
-        columns = ("time", "key", "action", "collection", "person_id", "outcome")
-        show_all(args, map(plain, islice(entries, args.limit)), columns)

@@ -31,7 +31,9 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "name", type=text, metavar="NAME", help="shown in events, the audit trail and metrics"
     )
-    parser.add_argument("--role", choices=("door", "enroller", "officer", "admin"), default="door")
+    parser.add_argument(
+        "--role", choices=("door", "enroller", "officer", "admin", "archiver"), default="door"
+    )
     parser.add_argument(
         "--collection",
         dest="collections",

@@ -8,10 +8,12 @@ from itertools import chain
 from faceward import limits
 from faceward.client.base import Calls
 from faceward.client.values import Decision, timestamp
-from faceward.errors import FacewardError, invalid
+from faceward.errors import FacewardError, Reason, invalid
 from faceward.v1 import admin_pb2, events_pb2, recognition_pb2
 
 _RECONNECT_SECONDS = 0.5
+_POLL_SECONDS = 0.25
+_PASSING_CODES = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED", "CANCELLED")
 
 
 class EventCalls(Calls):
@@ -109,3 +111,31 @@ class EventCalls(Calls):
             collection=collection, person_id=person_id, start_time=timestamp(since)
         )
         return self._pages(self._stub.ListAuditEntries, request, "entries")
+
+    def audit_changes(
+        self, after: str = "", *, follow: bool = False
+    ) -> Iterator[list[admin_pb2.AuditEntry]]:
+        """Pages of whole writes, oldest first. The last entry of each write has its `change`.
+
+        They come after that `change_id`, or from the oldest if the server does not know it, as
+        after a restore. With `follow` it reconnects by itself, and an empty page means no news.
+        """
+        while True:
+            request = admin_pb2.ListAuditEntriesRequest(
+                page_size=limits.PAGE_SIZE, after_change=after
+            )
+            try:
+                entries = list(self._call(self._stub.ListAuditEntries, request).entries)
+            except FacewardError as error:
+                if not (follow and error.code and error.code.name in _PASSING_CODES):
+                    raise
+                time.sleep(_RECONNECT_SECONDS)
+                continue
+            if not (entries or follow):
+                return
+            yield entries
+            if not entries:
+                time.sleep(_POLL_SECONDS)
+            elif not (after := entries[-1].change.change_id):
+                message = f"The audit trail's write {entries[-1].revision} is damaged."
+                raise FacewardError(Reason.DATA_DAMAGED, message)

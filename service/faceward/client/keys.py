@@ -28,7 +28,7 @@ class KeyCalls(Calls):
     def create_key(
         self,
         name: str,
-        role: Literal["door", "enroller", "officer", "admin"],
+        role: Literal["door", "enroller", "officer", "admin", "archiver"],
         collections: Iterable[str] = (),
         *,
         liveness: bool | None = None,

@@ -38,6 +38,8 @@ class _RoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Role.ValueType],
     """Does everything. If limited to collections, it cannot manage keys or read others' audit entries."""
     ROLE_OFFICER: _Role.ValueType  # 4
     """Reads events and people, suspends or bans people, and closes or opens doors."""
+    ROLE_ARCHIVER: _Role.ValueType  # 5
+    """Only follows the audit trail's changes. It reads no events and no people."""
 
 class Role(_Role, metaclass=_RoleEnumTypeWrapper):
     """What an API key may do."""
@@ -52,6 +54,8 @@ ROLE_ADMIN: Role.ValueType  # 3
 """Does everything. If limited to collections, it cannot manage keys or read others' audit entries."""
 ROLE_OFFICER: Role.ValueType  # 4
 """Reads events and people, suspends or bans people, and closes or opens doors."""
+ROLE_ARCHIVER: Role.ValueType  # 5
+"""Only follows the audit trail's changes. It reads no events and no people."""
 Global___Role: _TypeAlias = Role  # noqa: Y015
 
 class _Mode:
@@ -416,6 +420,8 @@ class AuditEntry(_message.Message):
     COLLECTION_FIELD_NUMBER: _builtins.int
     PERSON_ID_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    CHANGE_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """The name of the key that did it. Empty for what the service does by itself."""
     action: _builtins.str
@@ -426,9 +432,15 @@ class AuditEntry(_message.Message):
     """The person who was written, matched or claimed, if any."""
     outcome: _builtins.str
     """How it ended, such as `MATCH`."""
+    revision: _builtins.int
+    """The number of the write that it belongs to. Zero for a decision, a look or a denial."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When it happened."""
+
+    @_builtins.property
+    def change(self) -> Global___AuditChange:
+        """On the last entry of each write."""
 
     def __init__(
         self,
@@ -439,14 +451,50 @@ class AuditEntry(_message.Message):
         collection: _builtins.str = ...,
         person_id: _builtins.str = ...,
         outcome: _builtins.str = ...,
+        revision: _builtins.int = ...,
+        change: Global___AuditChange | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "collection", b"collection", "key", b"key", "outcome", b"outcome", "person_id", b"person_id", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "change", b"change", "collection", b"collection", "key", b"key", "outcome", b"outcome", "person_id", b"person_id", "revision", b"revision", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AuditEntry: _TypeAlias = AuditEntry  # noqa: Y015
+
+@_typing.final
+class AuditChange(_message.Message):
+    """One write, as `faceward restore --replay` needs it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SITE_FIELD_NUMBER: _builtins.int
+    CHANGE_ID_FIELD_NUMBER: _builtins.int
+    PREVIOUS_ID_FIELD_NUMBER: _builtins.int
+    EFFECTS_FIELD_NUMBER: _builtins.int
+    site: _builtins.str
+    """Names the site."""
+    change_id: _builtins.str
+    """Names the write. No restore gives it out again."""
+    previous_id: _builtins.str
+    """The `change_id` before this one."""
+    effects: _builtins.str
+    """What the write did, encrypted."""
+    def __init__(
+        self,
+        *,
+        site: _builtins.str = ...,
+        change_id: _builtins.str = ...,
+        previous_id: _builtins.str = ...,
+        effects: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change_id", b"change_id", "effects", b"effects", "previous_id", b"previous_id", "site", b"site"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AuditChange: _TypeAlias = AuditChange  # noqa: Y015
 
 @_typing.final
 class ListAuditEntriesRequest(_message.Message):
@@ -459,6 +507,7 @@ class ListAuditEntriesRequest(_message.Message):
     COLLECTION_FIELD_NUMBER: _builtins.int
     PERSON_ID_FIELD_NUMBER: _builtins.int
     START_TIME_FIELD_NUMBER: _builtins.int
+    AFTER_CHANGE_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """At most this many: 100 if zero, and never more than 1,000."""
     page_token: _builtins.str
@@ -467,6 +516,10 @@ class ListAuditEntriesRequest(_message.Message):
     """Only entries about this collection. Here an empty one means all that the key may use."""
     person_id: _builtins.str
     """Only entries about this person."""
+    after_change: _builtins.str
+    """Gives whole writes after this `change_id`, oldest first, with no filter or page token. If it
+    is empty or unknown, as after a restore, they start from the oldest. An archiver must set it.
+    """
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """Only entries from this time on."""
@@ -479,12 +532,15 @@ class ListAuditEntriesRequest(_message.Message):
         collection: _builtins.str = ...,
         person_id: _builtins.str = ...,
         start_time: _timestamp_pb2.Timestamp | None = ...,
+        after_change: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_after_change", b"_after_change", "after_change", b"after_change", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "page_size", b"page_size", "page_token", b"page_token", "person_id", b"person_id", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_after_change", b"_after_change", "after_change", b"after_change", "collection", b"collection", "page_size", b"page_size", "page_token", b"page_token", "person_id", b"person_id", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__after_change: _TypeAlias = _typing.Literal["after_change"]  # noqa: Y015
+    _WhichOneofArgType__after_change: _TypeAlias = _typing.Literal["_after_change", b"_after_change"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__after_change) -> _WhichOneofReturnType__after_change | None: ...
 
 Global___ListAuditEntriesRequest: _TypeAlias = ListAuditEntriesRequest  # noqa: Y015
 

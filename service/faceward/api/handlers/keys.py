@@ -57,7 +57,7 @@ def _overlap(request: pb.RotateKeyRequest) -> timedelta | None:
 @rpc("CreateKey", Permission.MANAGE_KEYS)
 def create_key(request: pb.CreateKeyRequest, call: Call) -> pb.CreateKeyResponse:
     if request.role not in _ROLES:
-        raise invalid("A key needs a role: door, enroller, officer or admin.")
+        raise invalid("A key needs a role: door, enroller, officer, admin or archiver.")
     settings = DoorSettings(
         wire.optional(request, "liveness"),
         request.groups,
