@@ -11,7 +11,7 @@ import traceback
 from pathlib import Path
 
 from benchmarks.tables import header, row
-from tools.stress import disk, kills, leaks, load, replicas
+from tools.stress import disk, floods, kills, leaks, load, replicas
 from tools.stress.rig import Site
 from tools.testbed.postgresql import Cluster, find_programs
 
@@ -31,6 +31,9 @@ SCENARIOS = {
         (load.large_frames, {"streams": 20}),
         (load.deadlines, {"queue": 64}),
         (load.silent_callers, {"count": 1_000}),
+        (floods.keyless_connections, {"silent": 8_300, "sending": 1_000}),
+        (floods.keyless_calls, {"at_once": 5_000, "rounds": 3}),
+        (floods.long_lists, {"people": 100_000}),
         (load.endurance, {"calls": 50_000}),
         (load.doors_in_a_batch, {"calls": 400}),
         (leaks.plaintext, {"count": 300}),

@@ -1,6 +1,7 @@
 """Callers that take a place and then do nothing."""
 
 import contextlib
+import json
 import socket
 import time
 
@@ -8,7 +9,7 @@ import grpc
 import pytest
 
 from faceward import Applicant
-from faceward.api.http.connections import HEADER_BYTES, IDLE_CONNECTIONS
+from faceward.api.http.connections import HEADER_BYTES
 from faceward.v1.recognition_pb2 import IdentifyStreamRequest
 from tests.api.replies import refusal
 from tools.stress.load import Wire
@@ -163,16 +164,34 @@ def test_a_stream_that_keeps_sending_outlives_the_idle_limit(impatient):
     assert impatient[1].identify_visit(vectors=frames()).decision == "NO_MATCH"
 
 
-def test_connections_without_a_key_are_bounded_in_number_and_in_bytes(patient, stack):
+def test_headers_and_a_keyless_body_are_bounded(patient, stack):
     server, _ = patient
-    silent = [send(stack, server, "") for _ in range(IDLE_CONNECTIONS + 1)]
-    silent[0].settimeout(5)  # before the time limit would have closed it
-    assert until_closed(silent[0]) == ""
-    with web_client(server) as web:
-        assert web.get("/healthz").is_success
-    long_header = "GET / HTTP/1.1\r\nX: " + "x" * HEADER_BYTES
-    for text in (long_header, long_header + "\r\n\r\n", "GET /healthz HTTP/1.1\r\n\r\n" * 100):
+    start = "GET / HTTP/1.1\r\nHost: localhost\r\n"
+    long_header = f"{start}X: " + "x" * HEADER_BYTES
+    crumbs = f"{start}Transfer-Encoding: chunked\r\n\r\n" + "1\r\nx\r\n" * 2_000
+    for text in (long_header, long_header + "\r\n\r\n", start + "a:\r\n" * 200, crumbs):
         assert until_closed(send(stack, server, text)).startswith("HTTP/1.1 400")
+
+
+def test_of_pipelined_requests_the_first_is_answered_and_the_connection_closed(patient, stack):
+    reply = until_closed(send(stack, patient[0], "GET /healthz HTTP/1.1\r\n\r\n" * 100))
+    assert reply.startswith("HTTP/1.1 200") and reply.count("HTTP/1.1") == 1
+    assert "connection: close" in reply
+
+
+def test_a_caller_that_closes_its_sending_half_gets_its_answer(patient, stack):
+    server, _ = patient
+    body = json.dumps({"collection": "vectors", "vector": {"values": vector("p1").tolist()}})
+    headers = f"Host: localhost\r\nAuthorization: Bearer {server.admin_key}\r\n"
+
+    def reply_to(length):
+        start = f"POST {RPC}Identify HTTP/1.1\r\n{headers}Content-Length: {length}\r\n\r\n"
+        connection = send(stack, server, start + body)
+        connection.shutdown(socket.SHUT_WR)
+        return until_closed(connection)
+
+    assert all("DECISION_MATCH" in reply_to(len(body)) for _ in range(10))
+    assert reply_to(len(body) + 1) == ""
 
 
 def test_a_client_may_ping_while_its_stream_is_quiet(patient, stack):

@@ -4,7 +4,6 @@ from contextlib import closing
 import pytest
 
 from faceward import Reason
-from faceward.api.http.channel import COOKIE
 from tests.api.replies import refusal, server_sent
 from tests.support import refused
 from tools.testbed.service import eventually
@@ -12,6 +11,11 @@ from tools.testbed.web import RPC, web_client
 
 SIGNED_OUT = (401, "UNAUTHENTICATED")
 DENIED = (403, "PERMISSION_DENIED")
+
+
+@pytest.fixture
+def cookie_name(server):
+    return f"faceward_session_{server.http.partition(':')[2]}"
 
 
 def sign_in(browser, secret):
@@ -39,11 +43,11 @@ def test_a_session_can_do_what_its_key_can_until_the_key_is_revoked(server, sign
     assert refusal(own_key(browser)) == SIGNED_OUT
 
 
-def test_the_cookie_is_closed_to_scripts_and_other_sites_and_is_no_key(server, web):
+def test_the_cookie_is_closed_to_scripts_and_other_sites_and_is_no_key(server, web, cookie_name):
     cookie = sign_in(browser := web(""), server.admin_key).headers["set-cookie"]
     assert {"HttpOnly", "SameSite=strict", "Max-Age=28800"} <= set(cookie.split("; "))
-    assert refusal(own_key(web(browser.cookies[COOKIE]))) == SIGNED_OUT
-    assert refusal(own_key(web(""), cookie=f"{COOKIE}={server.admin_key}")) == SIGNED_OUT
+    assert refusal(own_key(web(browser.cookies[cookie_name]))) == SIGNED_OUT
+    assert refusal(own_key(web(""), cookie=f"{cookie_name}={server.admin_key}")) == SIGNED_OUT
 
 
 def test_a_wrong_key_and_a_door_key_cannot_sign_in(web, key):
@@ -51,23 +55,25 @@ def test_a_wrong_key_and_a_door_key_cannot_sign_in(web, key):
     assert refusal(sign_in(web(""), key("door").secret)) == DENIED
 
 
-def test_signing_out_ends_a_copy_of_the_cookie_and_an_open_event_stream(web, signed_in):
+def test_signing_out_ends_a_copy_of_the_cookie_and_an_open_event_stream(
+    web, signed_in, cookie_name
+):
     _, browser = signed_in
-    copy = {"cookie": f"{COOKIE}={browser.cookies[COOKIE]}"}
+    copy = {"cookie": f"{cookie_name}={browser.cookies[cookie_name]}"}
     with web("").stream("GET", "/v1/events", headers=copy) as reply:
         blocks = server_sent(reply)
         next(blocks)
         browser.delete("/v1/session")
         *_, last = blocks
     assert last["data"]["reason"] == "UNAUTHENTICATED"
-    assert COOKIE not in browser.cookies
+    assert cookie_name not in browser.cookies
     assert refusal(own_key(web(""), **copy)) == SIGNED_OUT
 
 
-def test_the_commands_link_signs_in_once(server, web, cli):
+def test_the_commands_link_signs_in_once(server, web, cli, cookie_name):
     url, browser, late = cli("console").out.strip(), web(""), web("")
     secret = url.partition("=")[2]
-    assert refusal(own_key(late, cookie=f"{COOKIE}={secret}")) == SIGNED_OUT
+    assert refusal(own_key(late, cookie=f"{cookie_name}={secret}")) == SIGNED_OUT
     late.head(url)
 
     assert browser.get(url).headers["location"] == "/"
@@ -77,6 +83,19 @@ def test_the_commands_link_signs_in_once(server, web, cli):
     assert refusal(own_key(late)) == SIGNED_OUT
     assert secret not in server.log.read_text()
     assert next(e for e in server.client().audit() if e.action == "sign_in").key == "admin"
+
+
+def test_a_link_may_be_clicked_on_another_site_but_not_fetched_or_framed_by_it(server, web):
+    url, browser = server.client().create_sign_in_link().url, web("")
+
+    def get(destination, **more):
+        headers = {"sec-fetch-site": "cross-site", "sec-fetch-dest": destination, **more}
+        return browser.get(url, headers=headers)
+
+    assert {refusal(get(each)) for each in ("iframe", "image", "empty")} == {DENIED}
+    assert "set-cookie" not in get("document", **{"sec-purpose": "prefetch"}).headers
+    assert get("document").headers["location"] == "/"
+    assert own_key(browser).json()["key"]["name"] == "admin"
 
 
 def test_pages_of_other_sites_cannot_use_the_session(server, signed_in):
@@ -126,6 +145,15 @@ def test_a_session_holds_on_every_replica_and_behind_a_proxy(serve, new_store):
     assert refusal(own_key(there, **sent)) == SIGNED_OUT
     door = {"host": "any-name", "authorization": f"Bearer {servers[0].admin_key}"}
     eventually(lambda: own_key(there, **door).status_code == 200)
+
+
+def test_one_browser_stays_signed_in_to_two_servers_on_one_host(server, serve, signed_in):
+    (made, browser), other = signed_in, serve(http="127.0.0.1:0")
+    browser.get(other.client().create_sign_in_link().url)
+    there = browser.post(f"http://{other.http}{RPC}GetOwnKey", json={})
+    assert there.json()["key"]["name"] == "admin"
+    browser.delete(f"http://{other.http}/v1/session")
+    assert own_key(browser).json()["key"]["name"] == made.key.name
 
 
 def test_sessions_and_links_expire_and_a_server_without_http_makes_no_link(serve):

@@ -1,16 +1,34 @@
 """The server's addresses, and the rule that faces and keys never cross a network in the clear."""
 
-import contextlib
+import resource
 import ssl
-from collections.abc import Iterator
-
-from prometheus_client import CollectorRegistry, start_http_server
+from typing import NamedTuple
 
 from faceward.errors import FacewardError, Reason
 from faceward.settings import Settings, is_loopback, read_file
 
 GRACE_SECONDS = 10
 """How long calls in progress may take to finish when the server stops."""
+
+WAITING_CONNECTIONS = 1_024
+_OPEN_FILES = 20 * WAITING_CONNECTIONS  # Many systems start a process with 1,024.
+
+
+class Places(NamedTuple):
+    """How the process's descriptors are shared out, so that no port can use them up."""
+
+    waiting: int  # HTTP connections at each stage at which they are waited for
+    grpc: int
+
+
+def share_open_files() -> Places:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    files = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if 0 <= soft < files:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
+    waiting = min(WAITING_CONNECTIONS, files // 16)
+    # HTTP has four such stages and the metrics two. The rest is for calls and the database.
+    return Places(waiting, files - 8 * waiting)
 
 
 def _refused(message: str) -> FacewardError:
@@ -45,7 +63,12 @@ def check_tls(settings: Settings) -> None:
         raise _refused("TLS needs both --tls-cert and --tls-key.")
     for file in filter(None, (settings.tls_key, settings.tls_cert, settings.tls_client_ca)):
         read_file(file)
-    # gRPC itself would only say that it failed to bind.
+    tls_context(settings)  # gRPC itself would only say that it failed to bind.
+
+
+def tls_context(settings: Settings) -> ssl.SSLContext | None:
+    if not settings.tls_cert:
+        return None
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     try:
         context.load_cert_chain(settings.tls_cert, settings.tls_key, "")
@@ -57,18 +80,5 @@ def check_tls(settings: Settings) -> None:
             context.load_verify_locations(settings.tls_client_ca)
         except ssl.SSLError:
             raise _refused("--tls-client-ca must be a certificate in PEM.") from None
-
-
-@contextlib.contextmanager
-def serving_metrics(address: str, registry: CollectorRegistry) -> Iterator[str]:
-    host, port = host_and_port(address)
-    try:
-        server, _ = start_http_server(port, host, registry)
-    except OSError as error:
-        message = f"Cannot serve metrics on {address}: {error.strerror}. See --metrics."
-        raise _refused(message) from None
-    with server:
-        try:
-            yield with_port(address, server.server_port)
-        finally:
-            server.shutdown()
+        context.verify_mode = ssl.CERT_REQUIRED
+    return context

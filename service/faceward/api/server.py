@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import logging
+import os
 import signal
 import sys
 import threading
@@ -21,7 +22,7 @@ from faceward.api import (
 )
 from faceward.api.dispatcher import Dispatcher
 from faceward.api.grpc.server import GrpcServer
-from faceward.api.http.server import HttpServer
+from faceward.api.http.server import HttpServer, serving_metrics
 from faceward.api.metrics.calls import Metrics
 from faceward.api.metrics.state import StateCollector
 from faceward.app.admin.store import open_database
@@ -30,8 +31,6 @@ from faceward.background import Loop
 from faceward.settings import Settings
 
 log = logging.getLogger(__name__)
-
-_OPEN_FILES = 8_192  # Many systems start a process with 1,024, which idle connections could use up.
 
 
 class Transport(Protocol):
@@ -48,20 +47,25 @@ class Transport(Protocol):
 def serve(settings: Settings, preloaded: Iterator[Any] | None = None) -> None:
     listening.check_tls(settings)
     _tune_process()
+    places = listening.share_open_files()
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, _stop)
 
     metrics = Metrics()
     with contextlib.ExitStack() as stack:
-        scraped = stack.enter_context(listening.serving_metrics(settings.metrics, metrics.registry))
+        scraped = stack.enter_context(serving_metrics(settings, metrics.registry, places.waiting))
         database = stack.enter_context(contextlib.closing(open_database(settings, create=True)))
         service = Service(settings, database, metrics.decisions.count_decision)
         service.replica.start_from(preloaded)
         dispatcher = Dispatcher(service, metrics, settings)
         queues = dispatcher.queues.values()
         metrics.registry.register(StateCollector(service, queues, dispatcher.is_ready))
-        grpc = GrpcServer(dispatcher, settings)
-        http = HttpServer(dispatcher, settings, settings.http) if settings.http else None
+        grpc = GrpcServer(dispatcher, settings, places.grpc)
+        http = (
+            HttpServer(dispatcher, settings, settings.http, places.waiting)
+            if settings.http
+            else None
+        )
         transports: list[Transport] = [grpc, http] if http else [grpc]
         for transport in transports:  # Until the galleries are loaded, they answer UNAVAILABLE.
             transport.start()
@@ -94,14 +98,9 @@ def _tune_process() -> None:
     gc.disable()  # until the galleries are loaded
     threadpool_limits(1)  # calls are the parallelism
     sys.setswitchinterval(0.0005)  # a door needs the interpreter often, and briefly
+    # gRPC writes each failed handshake straight to standard error, and waits if that is full.
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     disable_created_metrics()  # type: ignore[no-untyped-call]
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
-        if 0 <= soft < wanted:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _stop(*_: object) -> None:

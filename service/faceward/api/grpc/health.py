@@ -11,6 +11,7 @@ from grpc_health.v1 import health
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 _READ_AT_ONCE = 4
+WATCHERS = 1_024
 
 
 class Health:
@@ -20,6 +21,7 @@ class Health:
         self._serving: bool | None = None
         self._servicer: Any = health.HealthServicer()
         self._reading = threading.Semaphore(_READ_AT_ONCE)
+        self._watching = threading.Semaphore(WATCHERS)
         self.update()
 
     def update(self) -> None:
@@ -39,7 +41,15 @@ class Health:
             return self._servicer.Check(self._request(messages), context)
 
         def watch(messages: Iterator[bytes], context: grpc.ServicerContext, send: Any) -> None:
-            self._servicer.Watch(self._request(messages), context, send)
+            request = self._request(messages)
+            if request.service not in self._names:  # The servicer would keep each name for ever.
+                request.service = "unknown"
+            if not self._watching.acquire(blocking=False):
+                context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "Too many watchers. Use Check.")
+            if not context.add_callback(self._watching.release):  # It has ended already.
+                self._watching.release()
+                context.abort(grpc.StatusCode.CANCELLED, "")
+            self._servicer.Watch(request, context, send)
 
         watch.experimental_non_blocking = True  # type: ignore[attr-defined]  # holds no thread
         serialize = HealthCheckResponse.SerializeToString

@@ -22,6 +22,7 @@ _UNREAD_CALLS = 1_000
 _OPTIONS = (
     ("grpc.so_reuseport", 0),  # or a second server would bind the same port in silence
     ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
+    ("grpc.server_handshake_timeout_ms", 5_000),  # A silent connection would stay for 120 s.
     # A fixed window is all that an unread call can make us buffer.
     ("grpc.http2.bdp_probe", 0),
     ("grpc.http2.lookahead_bytes", WINDOW_BYTES),
@@ -54,7 +55,7 @@ def _reflection_methods() -> dict[str, Method]:
 
 
 class GrpcServer:
-    def __init__(self, dispatcher: Dispatcher, settings: Settings) -> None:
+    def __init__(self, dispatcher: Dispatcher, settings: Settings, connections: int) -> None:
         threads = sum(queue.capacity for queue in dispatcher.queues.values()) + _SPARE_THREADS
         self.health = Health(SERVICE.full_name, dispatcher.is_ready)
         self._server = grpc.server(
@@ -64,7 +65,7 @@ class GrpcServer:
                 service_handler(dispatcher, _REFLECTION, _reflection_methods()),
                 self.health.handler(),
             ],
-            options=_OPTIONS,
+            options=(*_OPTIONS, ("grpc.max_allowed_incoming_connections", connections)),
             maximum_concurrent_rpcs=threads + _UNREAD_CALLS,
         )
         try:

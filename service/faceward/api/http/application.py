@@ -1,9 +1,12 @@
 """The ASGI application: its routes, and what holds for every request."""
 
+import functools
+import json
 import mimetypes
 from http import HTTPStatus
 from pathlib import Path
 
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -11,12 +14,12 @@ from starlette.routing import Route, Router
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from faceward.api.call import CallerGoneError
+from faceward.api.call import CallerGoneError, bearer_digest
 from faceward.api.dispatcher import Dispatcher
 from faceward.api.handlers.sessions import SIGN_IN_PATH
 from faceward.api.http import calls, events, openapi
 from faceward.api.http.replies import HttpError, refusal_reply
-from faceward.api.http.sessions import SessionRoutes
+from faceward.api.http.sessions import SessionRoutes, is_followed_link
 from faceward.api.http.site import Site
 from faceward.api.methods import SERVICE
 from faceward.errors import FacewardError, Reason
@@ -44,6 +47,11 @@ _FILE_HEADERS = [
 ]
 
 
+@functools.cache
+def _document() -> bytes:
+    return json.dumps(openapi.document(), separators=(",", ":")).encode()
+
+
 def _no_route(request: Request, status: int) -> HttpError:
     message = f"There is no route for {request.method} at this path. {openapi.PATH} lists them."
     return HttpError(status, Reason.ROUTE_NOT_FOUND, message)
@@ -52,7 +60,7 @@ def _no_route(request: Request, status: int) -> HttpError:
 class Application:
     def __init__(self, dispatcher: Dispatcher, site: Site) -> None:
         self._dispatcher = dispatcher
-        self._site = site
+        self.site = site
         routes = [
             *calls.routes(dispatcher),
             Route(events.PATH, events.EventStream(dispatcher), methods=["GET"]),
@@ -64,9 +72,18 @@ class Application:
         files.config_checked = True
         public = [
             Route(openapi.HEALTH_PATH, self._health),
-            Route(openapi.PATH, lambda _: JSONResponse(openapi.document())),
+            Route(openapi.PATH, lambda _: Response(_document(), media_type="application/json")),
         ]
         self._public = Router(public, redirect_slashes=False, default=files)
+
+    def has_key(self, scope: Scope) -> bool:
+        """Whether it is a call with a working key. A session is known only to the database."""
+        try:
+            digest = bearer_digest(Headers(scope=scope).get("authorization", ""))
+            self._dispatcher.service.replica.keys.caller(digest)
+        except FacewardError:
+            return False
+        return bool(scope["path"].startswith(_API_PATHS))
 
     async def _health(self, _: Request) -> Response:
         ready = self._dispatcher.is_ready()
@@ -86,9 +103,9 @@ class Application:
         reply: ASGIApp
         try:
             if scope["path"] != openapi.HEALTH_PATH:  # A proxy's check may have any name, or none.
-                self._site.check_host(request)
-            if is_api:
-                self._site.check_origin(request)
+                self.site.check_host(request)
+            if is_api and not is_followed_link(request):
+                self.site.check_origin(request)
             await (self._api if is_api else self._public)(scope, receive, send_with_headers)
             return
         except HTTPException as error:

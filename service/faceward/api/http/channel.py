@@ -10,15 +10,15 @@ from typing import TypeVar
 from starlette.requests import ClientDisconnect, Request
 
 from faceward.api.call import Call, CallerGoneError, bearer_digest
-from faceward.api.http.connections import TRANSPORT
+from faceward.api.http.connections import CONNECTION, BoundedProtocol
 from faceward.api.http.replies import HttpError
+from faceward.api.http.site import Site
 from faceward.api.methods import Method
 from faceward.app.admin import sessions
 from faceward.errors import FacewardError, Reason
 
 T = TypeVar("T")
 
-COOKIE = "faceward_session"
 _DEADLINE_SECONDS = 60
 
 
@@ -29,7 +29,7 @@ async def in_turn(call: Call, work: Callable[[], T]) -> T:
 class HttpChannel:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self._transport: asyncio.Transport = request.scope[TRANSPORT]
+        self._connection: BoundedProtocol = request.scope[CONNECTION]
         self._loop = asyncio.get_running_loop()
         self._deadline = time.monotonic() + _DEADLINE_SECONDS
         self._wait: asyncio.Timeout | None = None
@@ -48,12 +48,15 @@ class HttpChannel:
 
     @property
     def is_active(self) -> bool:
-        return not self._transport.is_closing()
+        return not self._connection.transport.is_closing()
 
     @property
     def session(self) -> str | None:
         """The secret in the cookie. A key in the header goes before it."""
-        return None if "authorization" in self.request.headers else self.request.cookies.get(COOKIE)
+        if "authorization" in self.request.headers:
+            return None
+        site: Site = self.request.app.site
+        return self.request.cookies.get(site.cookie_name(self.request))
 
     def renew_deadline(self) -> None:
         self._deadline = time.monotonic() + _DEADLINE_SECONDS
@@ -89,6 +92,7 @@ class HttpChannel:
         else:
             digest = bearer_digest(self.request.headers.get("authorization", ""))
         call.admit(method, digest)
+        self._connection.vouch()
 
     async def body(self, call: Call, most_bytes: int) -> bytes:
         """Counts against the key's share: from the start if its length is given, or as it comes."""

@@ -12,7 +12,7 @@ from google.protobuf.descriptor import FieldDescriptor as Field
 from faceward import v1
 from faceward.api.entry_limits import ENTRIES
 from faceward.api.http import calls, events, sessions
-from faceward.api.http.channel import COOKIE
+from faceward.api.http.site import COOKIE
 from faceward.api.methods import SERVICE
 from faceward.api.requests import short_name
 from faceward.client.values import Decision, Identification
@@ -41,6 +41,7 @@ _WELL_KNOWN: dict[str, Json] = {
     "google.protobuf.Duration": {"type": "string", "examples": ["3600s"]},
     "google.protobuf.FieldMask": {"type": "string", "examples": ["name,expireTime"]},
 }
+_COOKIE_NAME = f"Where the address has a port, the name ends in it: `{COOKIE}_8080`."
 _REFUSAL = {
     "type": "object",
     "properties": {
@@ -188,7 +189,7 @@ def document() -> Json:
     }
     schemes = {
         "key": {"type": "http", "scheme": "bearer"},
-        "session": {"type": "apiKey", "in": "cookie", "name": COOKIE},
+        "session": {"type": "apiKey", "in": "cookie", "name": COOKIE, "description": _COOKIE_NAME},
     }
     return {
         "openapi": "3.1.0",

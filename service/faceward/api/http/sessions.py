@@ -10,12 +10,18 @@ from starlette.routing import Route
 from faceward.api.call import Call, bearer_digest
 from faceward.api.dispatcher import Dispatcher
 from faceward.api.handlers.sessions import SIGN_IN_PATH
-from faceward.api.http.channel import COOKIE, HttpChannel, in_turn
+from faceward.api.http.channel import HttpChannel, in_turn
 from faceward.api.http.site import Site
 from faceward.app.admin import sessions
 from faceward.errors import FacewardError, Reason
 
 PATH = "/v1/session"
+
+
+def is_followed_link(request: Request) -> bool:
+    """A sign-in link that is opened as a page. It may be clicked on any site, such as a chat."""
+    is_page = request.headers.get("sec-fetch-dest") == "document"
+    return request.scope["path"] == SIGN_IN_PATH and request.method == "GET" and is_page
 
 
 class SessionRoutes:
@@ -47,7 +53,7 @@ class SessionRoutes:
     def _with_cookie(self, reply: Response, request: Request, secret: str) -> Response:
         """An empty secret removes the cookie."""
         reply.set_cookie(
-            COOKIE,
+            self._site.cookie_name(request),
             secret,
             max_age=int(sessions.SESSION_LIFETIME.total_seconds()) if secret else 0,
             secure=self._site.is_secure(request),
@@ -72,6 +78,8 @@ class SessionRoutes:
 
         if request.method == "HEAD":  # A program that checks links must not use this one up.
             return Response()
+        if "sec-purpose" in request.headers:  # Nor may a browser's prefetch, which this calls off.
+            return Response(status_code=HTTPStatus.SERVICE_UNAVAILABLE)
         try:
             return await self._answer("SignIn", request, work)
         except FacewardError as refusal:
@@ -81,7 +89,9 @@ class SessionRoutes:
 
     async def _sign_out(self, request: Request) -> Response:
         def work(_: Call) -> Response:
-            sessions.sign_out(self._replica, request.cookies.get(COOKIE, ""))
+            sessions.sign_out(
+                self._replica, request.cookies.get(self._site.cookie_name(request), "")
+            )
             return self._with_cookie(JSONResponse({}), request, "")
 
         return await self._answer("SignOut", request, work)

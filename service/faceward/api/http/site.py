@@ -2,6 +2,7 @@
 
 import contextlib
 import ipaddress
+import re
 from pathlib import Path
 
 from cryptography import x509
@@ -10,6 +11,8 @@ from starlette.requests import Request
 from faceward.api.listening import host_and_port
 from faceward.permissions import denied
 from faceward.settings import Settings, is_loopback, read_file
+
+COOKIE = "faceward_session"
 
 
 def _certified_names(certificate: Path) -> list[str]:
@@ -46,6 +49,11 @@ class Site:
             name = next((each for each in certified if "*" not in each), "localhost")
             address = f"{name}:{port}"
         self.url = settings.http_url or f"{'https' if settings.tls_cert else 'http'}://{address}"
+
+    def cookie_name(self, request: Request) -> str:
+        """It ends in the port that the browser uses, since all ports of a host share cookies."""
+        port = re.search(r":([0-9]{1,5})$", self._public_url or request.headers.get("host", ""))
+        return f"{COOKIE}_{port[1]}" if port else COOKIE
 
     def is_secure(self, request: Request) -> bool:
         """Whether the browser uses TLS, to this server or to a proxy."""

@@ -1,0 +1,162 @@
+"""Callers without a key, and requests of very many entries, beside doors that must be answered."""
+
+import contextlib
+import resource
+import socket
+import ssl
+import time
+from functools import partial
+from pathlib import Path
+
+import grpc
+
+from faceward import limits
+from faceward.api.grpc.health import WATCHERS
+from faceward.api.listening import WAITING_CONNECTIONS
+from faceward.v1.sync_pb2 import ListedPerson, SyncPeopleRequest
+from tools.stress.load import Wire, gauge
+from tools.stress.rig import PATIENCE, logged, repeating, seconds_for
+from tools.testbed.certificates import certificate
+from tools.testbed.service import DIMENSION, enroll_crowd, eventually, vector
+from tools.testbed.web import RPC, web_client
+
+_HALF_A_HANDSHAKE = b"\x16\x03\x01\x02\x00\x01"
+_PIPELINED = b"GET /openapi.json HTTP/1.1\r\nHost: localhost\r\n\r\n" * 15
+_WRONG_KEY = b"POST /v1/identify HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer fw_x\r\n\r\n"
+
+
+class _Doors:
+    """A server, and doors on both transports that keep their connection or make a new one."""
+
+    def __init__(self, site, *, tls):
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 20_000), most))
+        cert, key = certificate(site.home, "server") if tls else (None, None)
+        self.server = site.start(
+            http="127.0.0.1:0", tls_cert=cert, tls_key=key, staleness_seconds=PATIENCE
+        )
+        self.tls = ssl.create_default_context(cafile=cert) if tls else None
+        self._connect = partial(self.server.client, "vectors", tls_ca=cert, timeout=PATIENCE)
+        self.client = site.enter_context(self._connect())
+        self.client.create_collection(space="vector", dimension=DIMENSION)
+        enroll_crowd(self.client)
+        self._web = site.enter_context(web_client(self.server, tls=self.tls))
+        self._times = []
+        self._knock()
+        self._idle = gauge(self.server, "VmRSS")
+
+    def _over_http(self, web):
+        probe = {"collection": "vectors", "vector": {"values": vector("p1").tolist()}}
+        assert web.post(RPC + "Identify", json=probe).json()["result"]["personId"] == "p1"
+
+    def _over_grpc(self, client):
+        assert client.identify(vector=vector("p1")).person_id == "p1"
+
+    def _knock(self):
+        with web_client(self.server, tls=self.tls) as web, self._connect() as client:
+            self._times += [seconds_for(self._over_http, each) for each in (self._web, web)]
+            self._times += [seconds_for(self._over_grpc, each) for each in (self.client, client)]
+        with web_client(self.server, "", tls=self.tls) as proxy:
+            self._times.append(seconds_for(lambda: proxy.get("/healthz").raise_for_status()))
+        time.sleep(0.02)
+
+    @property
+    def descriptors(self):
+        return len(list(Path(f"/proc/{self.server.process.pid}/fd").iterdir()))
+
+    @contextlib.contextmanager
+    def answered(self, rows, name):
+        """Doors call throughout the block. Adds a row with the longest wait and the memory."""
+        self._times = []
+        with repeating(self._knock):
+            yield
+            self._knock()
+        peak = gauge(self.server, "VmHWM") - self._idle
+        rows[f"{name}: a door's longest wait, and peak memory so far"] = (
+            f"{max(self._times) * 1000:,.0f} ms, {peak:,.0f} MiB"
+        )
+        assert "Traceback" not in self.server.log.read_text()
+
+
+def _connections(stack, address, count, first_bytes, tls=None):
+    host, _, port = address.partition(":")
+    for _ in range(count):
+        with contextlib.suppress(ConnectionError, ssl.SSLError):  # The server may drop it.
+            connection = stack.enter_context(socket.create_connection((host, int(port)), PATIENCE))
+            if tls:
+                connection = stack.enter_context(tls.wrap_socket(connection, server_hostname=host))
+            connection.sendall(first_bytes)
+
+
+def keyless_connections(site, silent, sending):
+    """With TLS. Each kind opens more connections than the server keeps, and reads nothing."""
+    doors, rows = _Doors(site, tls=True), {}
+    server, before, kept = doors.server, doors.descriptors, WAITING_CONNECTIONS
+    floods = {
+        "silent HTTPS connections": (server.http, silent, b"", None, kept),
+        "unfinished handshakes": (server.http, silent, _HALF_A_HANDSHAKE, None, kept),
+        "pipelined requests": (server.http, sending, _PIPELINED, doors.tls, kept // 2),
+        "wrong keys": (server.http, sending, _WRONG_KEY, doors.tls, kept // 2),
+        "silent metrics connections": (server.metrics, silent, b"", None, kept),
+        "silent gRPC connections": (server.target, silent, b"", None, silent),
+        "failed gRPC handshakes": (server.target, sending, _WRONG_KEY, None, sending),
+    }
+    for name, (address, count, first_bytes, tls, most) in floods.items():
+        with doors.answered(rows, f"{count:,} {name}"), contextlib.ExitStack() as stack:
+            _connections(stack, address, count, first_bytes, tls)
+            # Sooner than the time limits, which would close them too
+            eventually(lambda most=most: doors.descriptors < before + most + 50, seconds=8)
+        eventually(lambda: doors.descriptors < before + 50)
+    lines = server.log.read_text().splitlines()
+    assert len(lines) < 100 and all(line.startswith("{") for line in lines), lines[-3:]
+    return rows
+
+
+def keyless_calls(site, at_once, rounds):
+    """gRPC calls with a wrong key, and more watchers of its health than the server keeps."""
+    doors, rows = _Doors(site, tls=False), {}
+    wire = Wire(site, doors.server, "fw_wrong")
+    with doors.answered(rows, f"{at_once:,} gRPC calls at once with a wrong key"):
+        for _ in range(rounds):
+            calls = [wire.identify(b"") for _ in range(at_once)]
+            assert grpc.StatusCode.OK not in {call.code() for call in calls}
+    assert len(logged(doors.server.log, "call refused")) < at_once * rounds / 4
+    watch = wire.channel.unary_stream("/grpc.health.v1.Health/Watch")
+
+    def is_let_in(stack):
+        call = watch(b"")
+        stack.callback(call.cancel)
+        with contextlib.suppress(grpc.RpcError):
+            return bool(next(call))
+        return False
+
+    with doors.answered(rows, "Watchers of its health"), contextlib.ExitStack() as stack:
+        assert sum(is_let_in(stack) for _ in range(WATCHERS + 10)) == WATCHERS
+    with contextlib.ExitStack() as stack:
+        eventually(lambda: is_let_in(stack))
+    return rows
+
+
+def long_lists(site, people):
+    """Lists past the limit are refused, and a real one of so many people is not."""
+    doors, rows = _Doors(site, tls=False), {}
+    sync = Wire(site, doors.server).channel.unary_unary(RPC + "SyncPeople")
+    key = [("authorization", f"Bearer {doors.server.admin_key}")]
+    start = SyncPeopleRequest(collection="vectors", dry_run=True).SerializeToString()
+    for count in (2 * limits.LISTED_PEOPLE, 120 * limits.LISTED_PEOPLE):
+        with doors.answered(rows, f"A staff list of {count:,} empty entries, refused"):
+            raw = start + b"\x12\x00" * count
+            assert sync.future(raw, metadata=key).code() is grpc.StatusCode.INVALID_ARGUMENT
+    listed = [
+        ListedPerson(
+            person_id=f"n{number}",
+            details={"name": f"Name {number}", "groups": {"names": ["staff", "north"]}},
+            photo_sha256=[number.to_bytes(32)],
+        )
+        for number in range(people)
+    ]
+    with doors.answered(rows, f"A staff list of {people:,} people"):
+        assert len(doors.client.sync_people(listed).people) == people
+    with doors.answered(rows, f"A staff list of {people:,} empty entries"):
+        assert sync(start + b"\x12\x00" * people, metadata=key)
+    return rows
