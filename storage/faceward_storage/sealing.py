@@ -3,6 +3,7 @@
 import functools
 import hmac
 import os
+import re
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -53,7 +54,11 @@ class Keyring:
         return mac.hexdigest()[:32]
 
     def consent_fingerprint(self, person_id: str, consent: str) -> str:
-        return self.fingerprint(person_id, b"consent\0" + consent.casefold().encode())
+        """Of its words and numbers in any order, since exports respell references and dates."""
+        parts = sorted(
+            each.lstrip("0") for each in re.findall(r"\d+|[^\W\d_]+", consent.casefold())
+        )
+        return self.fingerprint(person_id, b"consent\0" + " ".join(parts).encode())
 
     def badge_fingerprint(self, person_id: str, number: str) -> str:
         return self.fingerprint(person_id, b"badge\0" + number.encode())

@@ -142,6 +142,22 @@ def test_no_import_brings_back_someone_who_was_erased_at_an_expiry_set_by_hand(s
     assert sync(site, row("p0")).people[0].change == CHANGE_JOINER
 
 
+@pytest.mark.parametrize("text", ["not signed", "Nein", "widerrufen", "withdrawn 2026-05-01"])
+def test_no_call_stores_a_refusal_as_a_consent(site, text):
+    with refused("INVALID_ARGUMENT", saying="no consent"):
+        site.enroll("new", vectors=[vector("new")], consent=text)
+    assert sync(site, row("p0", consent=text)).people[0].reason == "INVALID_ARGUMENT"
+
+
+def test_a_consent_that_was_withdrawn_is_known_after_an_erasure_however_it_is_spelt(site):
+    site.update_person("p0", consent="Form 7, 2026-05-01")
+    site.update_person("p0", consent_withdrawn=True)
+    site.delete_person("p0")
+    for text in (None, "yes", "form-007 01/05/2026"):
+        assert join(site, "p0", consent=text) == "CONSENT_REQUIRED"
+    assert not join(site, "p0", consent="form-8")
+
+
 def test_a_blank_clears_what_that_list_set_and_its_end_date_erases_nobody(site):
     assert not join(site, "new", expire_time=NEXT_YEAR, groups=["north"], badges=["1"])
     assert not site.get_person("new").HasField("purge_time")

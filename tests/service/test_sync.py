@@ -92,7 +92,7 @@ def test_no_list_lifts_a_ban_or_a_suspension_set_by_hand(site):
         site.update_person(person_id, status=status)
     for standing in ("STANDING_CONSENT_WITHDRAWN", "STANDING_LEFT", "STANDING_ACTIVE"):
         site.sync_people(listed(without=STAFF[:3]), complete=True)
-        fields = dict.fromkeys(STAFF[:3], {"standing": standing, "consent": standing})  # noqa: RUF024
+        fields = dict.fromkeys(STAFF[:3], {"standing": standing, "consent": "form-1"})  # noqa: RUF024
         site.sync_people(listed(**fields), complete=True)
     assert suspended(site) == {"p0": "BY_HAND", "p2": "BY_HAND"}
     assert not any(site.identify(vector=vector(person_id)) for person_id in STAFF[:3])

@@ -39,10 +39,10 @@ class Details:
         if self.name and not visible(self.name[: limits.TEXT_CHARACTERS]).strip():
             raise invalid("The name has only spaces or invisible characters.")
         reference = self.consent and checks.text(self.consent, "consent reference")
-        if reference and consent.is_refused(reference):
+        if reference and not _may_be_consent(reference):
             raise invalid(
-                f"{reference!r} is no consent. To record a withdrawal, set `consent_withdrawn`, "
-                "or run `faceward person update ID --withdraw-consent`."
+                f"{reference!r} is no consent: give a yes, a date, or a reference with a number. "
+                "To record a withdrawal, set `consent_withdrawn` or `--withdraw-consent`."
             )
         if reference and self.consent_withdrawn:
             raise invalid("A consent is either given or withdrawn, not both.")
@@ -132,6 +132,13 @@ class Details:
 
 
 NO_DETAILS = Details()
+
+
+def _may_be_consent(text: str) -> bool:
+    """A site's own kind of reference is stored, though only plain consent counts as consent."""
+    if any(map(str.isdecimal, text)):
+        return not consent.is_refused(text)
+    return consent.is_given(text)
 
 
 def with_list_badges(
