@@ -58,6 +58,7 @@ class Reason(StrEnum):
     OUTSIDE_HOURS = auto()
     DOOR_CLOSED = auto()
     NEAR_MISS = auto()
+    NOT_DELIVERED = auto()
 
     # What is stored
     COLLECTION_NOT_FOUND = auto()

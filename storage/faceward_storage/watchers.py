@@ -36,12 +36,13 @@ def put(connection: Connection, key: str, record: WatcherRecord) -> None:
 
 def outcomes(
     connection: Connection, key: str, visit_ids: Collection[str], since: datetime
-) -> dict[str, str]:
-    """The decision of the last event of each of these visits that has one."""
-    found = select(_audit.c.visit_id, _audit.c.decision).where(
+) -> dict[str, tuple[str, str]]:
+    """The action and the decision of the last event of each of these visits that has one."""
+    found = select(_audit.c.visit_id, _audit.c.action, _audit.c.decision).where(
         _audit.c.decision.is_not(None),
         _audit.c.key == key,
         _audit.c.time >= since,
         _audit.c.visit_id.in_(visit_ids),
     )
-    return {row.visit_id: row.decision for row in connection.execute(found.order_by(_audit.c.id))}
+    rows = connection.execute(found.order_by(_audit.c.time, _audit.c.id))
+    return {visit_id: (action, decision) for visit_id, action, decision in rows}

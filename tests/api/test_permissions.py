@@ -23,7 +23,9 @@ STAFF = {
     *("ListModels", "CountPeople", "CreateSignInLink", "ListGroups", "RenamePerson"),
 }
 ALLOWED = {
-    "door": EVERYONE | {"Identify", "IdentifyStream", "Verify", "VerifyStream", "ReportScene"},
+    "door": EVERYONE
+    | {"Identify", "IdentifyStream", "Verify", "VerifyStream", "ReportScene"}
+    | {"ReportWatcher"},
     "enroller": EVERYONE | STAFF | {"Enroll", "BatchEnroll", "Quality", "SyncPeople"},
     "officer": EVERYONE
     | STAFF

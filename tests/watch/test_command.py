@@ -2,9 +2,7 @@
 
 import contextlib
 import json
-import os
 import signal
-import subprocess
 import sys
 import threading
 from datetime import datetime
@@ -20,61 +18,14 @@ from tests.watch.parts import (
     Mosquitto,
     Scene,
     Subscriber,
-    free_port,
     http_server,
     webhook_receiver,
 )
+from tests.watch.running import PATIENCE, SIZE, Watching, run, showing
 from tools.testbed import clips
-from tools.testbed.data import MODELS
-from tools.testbed.service import Run, eventually, metric
+from tools.testbed.service import eventually, metric
 
-SIZE = (480, 320)
 DECISIONS, STATUS = "faceward/doors/front/decision", "faceward/doors/front/status"
-PATIENCE = 60
-
-
-class Watching:
-    """A running `faceward watch`."""
-
-    def __init__(self, site, folder, *arguments, **variables):
-        self._out, self._err = folder / "watch.out", folder / "watch.err"
-        self.metrics = f"127.0.0.1:{free_port()}"
-        settings = {"home": folder, "target": site.target, "api_key": site.key, "models": MODELS}
-        own = {f"FACEWARD_{k.upper()}": str(v) for k, v in (settings | variables).items()}
-        command = [sys.executable, "-m", "faceward", "watch", "--metrics", self.metrics, *arguments]
-        with self._out.open("wb") as out, self._err.open("wb") as err:
-            self.process = subprocess.Popen(command, env=os.environ | own, stdout=out, stderr=err)
-
-    @property
-    def log(self):
-        return self._err.read_text()
-
-    @property
-    def people(self):
-        lines = self._out.read_text().split("\n")[:-1]
-        return [json.loads(line)["person_id"] for line in lines]
-
-    def until(self, condition):
-        def holds():
-            assert self.process.poll() is None, self.log
-            return condition()
-
-        return eventually(holds, PATIENCE)
-
-    def until_logged(self, words, times=1):
-        self.until(lambda: self.log.count(words) >= times)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
-
-
-def showing(site, person):
-    walk = clips.Walk(site.figure(person), [(0, 240, 140, 100), (1, 240, 140, 100)])
-    return next(clips.pictures([walk], 1, SIZE))
 
 
 @pytest.fixture
@@ -89,11 +40,6 @@ def rtsp(tmp_path, scene):
     with MediaMtx(tmp_path) as server:
         threading.Thread(target=scene.publish, args=[server.url], daemon=True).start()
         yield server
-
-
-def run(site, *arguments, **settings):
-    given = {"target": site.target, "api_key": site.key, "models": MODELS} | settings
-    return Run("watch", *arguments, **given)
 
 
 def test_a_file_is_timed_by_its_own_clock_and_published_to_its_end(site, tmp_path):
@@ -182,11 +128,13 @@ def test_it_outlives_a_frozen_and_a_killed_server(site, tmp_path, scene):
             scene.picture = showing(site, waiting)
             site.kill()
             watcher.until(lambda: metric(watcher, "faceward_watch_failed_visits_total") >= 4)
-            assert metric(watcher, "faceward_watch_server_up") == 0
+            watcher.until(lambda: metric(watcher, "faceward_watch_server_up") == 0)
+            assert metric(watcher, "faceward_watch_online") == 0
         finally:
             site.kill()
             site.start()
         assert watcher.until(lambda: watcher.people) == [waiting]
+        watcher.until(lambda: metric(watcher, "faceward_watch_online") == 1)
 
 
 def test_a_wrong_password_is_named_but_not_shown(site, tmp_path, rtsp):

@@ -10,7 +10,7 @@ from faceward.errors import Reason
 from faceward.vision.yunet import Detection
 from faceward.watch.metrics import DoorMetrics
 from faceward.watch.reporter import Reporter
-from faceward.watch.visit import VisitResult
+from faceward.watch.visit import FailedVisit, VisitResult
 
 BOX = Detection(100 + 100j, 60, 80, np.zeros(5, complex), 0.9)
 
@@ -39,7 +39,7 @@ def test_one_person_who_was_followed_as_two_is_reported_once():
 
 
 def test_a_failed_visit_ends_the_reading_of_a_file_but_not_of_a_camera():
-    failure = FacewardError(Reason.UNAVAILABLE, "No answer.")
+    failure = FailedVisit("visit", FacewardError(Reason.UNAVAILABLE, "No answer."))
     assert not Reporter("front", print, 2, DoorMetrics())(failure)
     with pytest.raises(FacewardError):
         Reporter("front", print, None, DoorMetrics())(failure)

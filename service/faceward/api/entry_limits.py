@@ -29,6 +29,7 @@ ENTRIES = {
     "PointOnSphere.angles": limits.DIMENSION,
     "ReinstateKeysRequest.names": limits.PAGE_SIZE,
     "ReportSceneRequest.faces": 100,
+    "ReportWatcherRequest.undelivered_visits": 100,
     "Rotation.pitch": limits.LAMBDAS,
     "Rotation.roll": limits.LAMBDAS,
     "Rotation.yaw": limits.LAMBDAS,

@@ -14,6 +14,7 @@ from faceward.app.enrollment.fitting import Fitting
 from faceward.app.people import erasure
 from faceward.app.readiness import Readiness
 from faceward.app.recognition.decide import Observer, Recognition
+from faceward.app.watchers import Watchers
 from faceward.background import Loop, yield_to_doors
 from faceward.errors import FacewardError
 from faceward.gallery.values import Rates
@@ -48,6 +49,7 @@ class Service:
         )
         self.trail = AuditTrail(database)
         self.recognition = Recognition(self.replica, self.trail, observer, settings.cores)
+        self.watchers = Watchers(self.replica, self.trail)
         self.is_ready = Readiness(self.replica, self.trail, self.recognition).is_ready
         self.enrollment = Enrollment(self.replica, self._workers)
 
@@ -73,6 +75,7 @@ class Service:
                 *self.replica.loops(),
                 Loop("audit", self.trail.flush, _FLUSH_SECONDS, longest_pause=1),
                 Loop("doors", self.recognition.calibrations.sync, _DOORS_SECONDS),
+                Loop("watchers", self.watchers.flush, _DOORS_SECONDS),
                 Loop("learn", self.recognition.learning.learn, _DOORS_SECONDS),
                 Loop("purge", lambda: erasure.purge_expired(self.replica), _PURGE_SECONDS),
                 Loop("leavers", lambda: erasure.purge_leavers(self.replica), _PURGE_SECONDS),

@@ -1,17 +1,19 @@
 """door list, close and open."""
 
-from typing import Any
+import time
+from datetime import timedelta
+from typing import Any, Literal
 
 from faceward.cli.keys import tell_of_empty_groups
 from faceward.cli.options import Args, Commands, client_of, command, text
-from faceward.cli.output import NOT_ALL, plain, show_all, tell
+from faceward.cli.output import NOT_ALL, plain, printable, show_all, tell
 from faceward.errors import Reason
 from faceward.v1.doors_pb2 import CloseDoorsResponse, Door, OpenDoorsResponse
 
 _STATES: dict[str, str] = {Reason.DOOR_CLOSED: "closed", Reason.OUTSIDE_HOURS: "outside hours"}
 _COLUMNS = (
-    *("name", "state", "collections", "mode", "liveness", "view", "threshold", "people", "visits"),
-    *("groups", "hours", "time_zone"),
+    *("name", "state", "watcher_seen", "camera_seen", "collections", "mode", "liveness", "view"),
+    *("threshold", "people", "visits", "groups", "hours", "time_zone"),
 )
 
 
@@ -29,12 +31,24 @@ def _row(door: Door) -> dict[str, Any]:
     return {**plain(door), "state": _STATES.get(door.reason, door.reason or "open")}
 
 
+def _ages(door: Door) -> dict[str, str]:
+    def age(field: Literal["seen_time", "camera_seen_time"]) -> str:
+        if not door.watcher.HasField(field):
+            return ""
+        seconds = max(0, time.time() - getattr(door.watcher, field).seconds)
+        return f"{timedelta(seconds=int(seconds))} ago"
+
+    return {"watcher_seen": age("seen_time"), "camera_seen": age("camera_seen_time")}
+
+
 def list_doors(args: Args) -> None:
-    """List the doors, with their state, hours, view and liveness threshold."""
+    """List the doors, with their state, watcher, hours, view and liveness threshold."""
     with client_of(args) as client:
         doors = list(client.list_doors())
-    show_all(args, map(_row, doors), _COLUMNS)
+    show_all(args, (_row(door) | ({} if args.json else _ages(door)) for door in doors), _COLUMNS)
     for door in doors:
+        if door.watcher.problem:
+            tell(f"The watcher of {door.name} is offline: {printable(door.watcher.problem)}")
         tell_of_empty_groups(door.name, door.empty_groups)
         for name in door.missing_collections:
             tell(f"{door.name} is for the collection {name}, which does not exist.")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from faceward.client.base import Calls
 from faceward.client.details import listed
-from faceward.v1 import doors_pb2
+from faceward.v1 import doors_pb2, watchers_pb2
 
 
 class DoorCalls(Calls):
@@ -32,6 +32,24 @@ class DoorCalls(Calls):
         """The groups that this collection's people are in."""
         request = doors_pb2.ListGroupsRequest(collection=self.collection)
         return self._pages(self._stub.ListGroups, request, "groups")
+
+    def report_watcher(
+        self,
+        camera_seconds: float | None,
+        problem: str = "",
+        undelivered_visits: Iterable[str] = (),
+    ) -> str:
+        """Says how this key's door is doing, and how long ago its camera gave a frame.
+
+        Returns why the server could not decide for it, if it could not. It is not retried.
+        """
+        request = watchers_pb2.ReportWatcherRequest(
+            collection=self.collection,
+            camera_seconds=camera_seconds,
+            problem=problem,
+            undelivered_visits=listed(undelivered_visits),
+        )
+        return self._call(self._stub.ReportWatcher, request, retry=False).problem
 
     def reset_door(self, name: str) -> doors_pb2.Door:
         """Forgets a door's liveness calibration, as after a change of camera."""

@@ -24,42 +24,43 @@ _sym_db = _symbol_database.Default()
 
 from faceward.v1 import admin_pb2 as faceward_dot_v1_dot_admin__pb2
 from faceward.v1 import views_pb2 as faceward_dot_v1_dot_views__pb2
+from faceward.v1 import watchers_pb2 as faceward_dot_v1_dot_watchers__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66\x61\x63\x65ward/v1/doors.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x17\x66\x61\x63\x65ward/v1/admin.proto\x1a\x17\x66\x61\x63\x65ward/v1/views.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x87\x04\n\x04\x44oor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08liveness\x18\x02 \x01(\x08\x12\x11\n\tthreshold\x18\x03 \x01(\x01\x12\r\n\x05\x66loor\x18\x04 \x01(\x01\x12\x0e\n\x06visits\x18\x05 \x01(\x05\x12\x0e\n\x06people\x18\x06 \x01(\x05\x12/\n\x0bupdate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x04view\x18\x08 \x01(\x0e\x32\x16.faceward.v1.ViewState\x12\x17\n\x0fnight_threshold\x18\t \x01(\x01\x12\x0c\n\x04\x65tag\x18\n \x01(\t\x12\x13\n\x0b\x63ollections\x18\x0b \x03(\t\x12\x1b\n\x13missing_collections\x18\x0c \x03(\t\x12\x0e\n\x06groups\x18\r \x03(\t\x12\r\n\x05hours\x18\x0e \x03(\t\x12\x10\n\x08holidays\x18\x0f \x03(\t\x12\x11\n\ttime_zone\x18\x10 \x01(\t\x12\x1f\n\x04mode\x18\x11 \x01(\x0e\x32\x11.faceward.v1.Mode\x12\x14\n\x0c\x65mpty_groups\x18\x12 \x03(\t\x12\x0e\n\x06\x63losed\x18\x13 \x01(\x08\x12.\n\nclose_time\x18\x14 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06reason\x18\x15 \x01(\t\x12\x0f\n\x07problem\x18\x16 \x01(\t\x12\x11\n\tmay_close\x18\x17 \x01(\x08\"/\n\x11\x43loseDoorsRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\"G\n\x12\x43loseDoorsResponse\x12 \n\x05\x64oors\x18\x01 \x03(\x0b\x32\x11.faceward.v1.Door\x12\x0f\n\x07skipped\x18\x02 \x03(\t\"=\n\x10OpenDoorsRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\x12\r\n\x05\x65tags\x18\x03 \x03(\t\"F\n\x11OpenDoorsResponse\x12 \n\x05\x64oors\x18\x01 \x03(\x0b\x32\x11.faceward.v1.Door\x12\x0f\n\x07skipped\x18\x02 \x03(\t\"%\n\x05Group\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06people\x18\x02 \x01(\x05\"N\n\x11ListGroupsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListGroupsResponse\x12\"\n\x06groups\x18\x01 \x03(\x0b\x32\x12.faceward.v1.Group\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"9\n\x10ListDoorsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"N\n\x11ListDoorsResponse\x12 \n\x05\x64oors\x18\x01 \x03(\x0b\x32\x11.faceward.v1.Door\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x10ResetDoorRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"4\n\x11ResetDoorResponse\x12\x1f\n\x04\x64oor\x18\x01 \x01(\x0b\x32\x11.faceward.v1.Door\"B\n\x19\x44\x65leteLearntPhotosRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\"<\n\x1a\x44\x65leteLearntPhotosResponse\x12\x0e\n\x06photos\x18\x01 \x01(\x05\x12\x0e\n\x06people\x18\x02 \x01(\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66\x61\x63\x65ward/v1/doors.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x17\x66\x61\x63\x65ward/v1/admin.proto\x1a\x17\x66\x61\x63\x65ward/v1/views.proto\x1a\x1a\x66\x61\x63\x65ward/v1/watchers.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xae\x04\n\x04\x44oor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08liveness\x18\x02 \x01(\x08\x12\x11\n\tthreshold\x18\x03 \x01(\x01\x12\r\n\x05\x66loor\x18\x04 \x01(\x01\x12\x0e\n\x06visits\x18\x05 \x01(\x05\x12\x0e\n\x06people\x18\x06 \x01(\x05\x12/\n\x0bupdate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x04view\x18\x08 \x01(\x0e\x32\x16.faceward.v1.ViewState\x12\x17\n\x0fnight_threshold\x18\t \x01(\x01\x12\x0c\n\x04\x65tag\x18\n \x01(\t\x12\x13\n\x0b\x63ollections\x18\x0b \x03(\t\x12\x1b\n\x13missing_collections\x18\x0c \x03(\t\x12\x0e\n\x06groups\x18\r \x03(\t\x12\r\n\x05hours\x18\x0e \x03(\t\x12\x10\n\x08holidays\x18\x0f \x03(\t\x12\x11\n\ttime_zone\x18\x10 \x01(\t\x12\x1f\n\x04mode\x18\x11 \x01(\x0e\x32\x11.faceward.v1.Mode\x12\x14\n\x0c\x65mpty_groups\x18\x12 \x03(\t\x12\x0e\n\x06\x63losed\x18\x13 \x01(\x08\x12.\n\nclose_time\x18\x14 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06reason\x18\x15 \x01(\t\x12\x0f\n\x07problem\x18\x16 \x01(\t\x12\x11\n\tmay_close\x18\x17 \x01(\x08\x12%\n\x07watcher\x18\x18 \x01(\x0b\x32\x14.faceward.v1.Watcher\"/\n\x11\x43loseDoorsRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\"G\n\x12\x43loseDoorsResponse\x12 \n\x05\x64oors\x18\x01 \x03(\x0b\x32\x11.faceward.v1.Door\x12\x0f\n\x07skipped\x18\x02 \x03(\t\"=\n\x10OpenDoorsRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\x12\r\n\x05\x65tags\x18\x03 \x03(\t\"F\n\x11OpenDoorsResponse\x12 \n\x05\x64oors\x18\x01 \x03(\x0b\x32\x11.faceward.v1.Door\x12\x0f\n\x07skipped\x18\x02 \x03(\t\"%\n\x05Group\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06people\x18\x02 \x01(\x05\"N\n\x11ListGroupsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListGroupsResponse\x12\"\n\x06groups\x18\x01 \x03(\x0b\x32\x12.faceward.v1.Group\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"9\n\x10ListDoorsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"N\n\x11ListDoorsResponse\x12 \n\x05\x64oors\x18\x01 \x03(\x0b\x32\x11.faceward.v1.Door\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x10ResetDoorRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"4\n\x11ResetDoorResponse\x12\x1f\n\x04\x64oor\x18\x01 \x01(\x0b\x32\x11.faceward.v1.Door\"B\n\x19\x44\x65leteLearntPhotosRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\"<\n\x1a\x44\x65leteLearntPhotosResponse\x12\x0e\n\x06photos\x18\x01 \x01(\x05\x12\x0e\n\x06people\x18\x02 \x01(\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'faceward.v1.doors_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_DOOR']._serialized_start=124
-  _globals['_DOOR']._serialized_end=643
-  _globals['_CLOSEDOORSREQUEST']._serialized_start=645
-  _globals['_CLOSEDOORSREQUEST']._serialized_end=692
-  _globals['_CLOSEDOORSRESPONSE']._serialized_start=694
-  _globals['_CLOSEDOORSRESPONSE']._serialized_end=765
-  _globals['_OPENDOORSREQUEST']._serialized_start=767
-  _globals['_OPENDOORSREQUEST']._serialized_end=828
-  _globals['_OPENDOORSRESPONSE']._serialized_start=830
-  _globals['_OPENDOORSRESPONSE']._serialized_end=900
-  _globals['_GROUP']._serialized_start=902
-  _globals['_GROUP']._serialized_end=939
-  _globals['_LISTGROUPSREQUEST']._serialized_start=941
-  _globals['_LISTGROUPSREQUEST']._serialized_end=1019
-  _globals['_LISTGROUPSRESPONSE']._serialized_start=1021
-  _globals['_LISTGROUPSRESPONSE']._serialized_end=1102
-  _globals['_LISTDOORSREQUEST']._serialized_start=1104
-  _globals['_LISTDOORSREQUEST']._serialized_end=1161
-  _globals['_LISTDOORSRESPONSE']._serialized_start=1163
-  _globals['_LISTDOORSRESPONSE']._serialized_end=1241
-  _globals['_RESETDOORREQUEST']._serialized_start=1243
-  _globals['_RESETDOORREQUEST']._serialized_end=1275
-  _globals['_RESETDOORRESPONSE']._serialized_start=1277
-  _globals['_RESETDOORRESPONSE']._serialized_end=1329
-  _globals['_DELETELEARNTPHOTOSREQUEST']._serialized_start=1331
-  _globals['_DELETELEARNTPHOTOSREQUEST']._serialized_end=1397
-  _globals['_DELETELEARNTPHOTOSRESPONSE']._serialized_start=1399
-  _globals['_DELETELEARNTPHOTOSRESPONSE']._serialized_end=1459
+  _globals['_DOOR']._serialized_start=152
+  _globals['_DOOR']._serialized_end=710
+  _globals['_CLOSEDOORSREQUEST']._serialized_start=712
+  _globals['_CLOSEDOORSREQUEST']._serialized_end=759
+  _globals['_CLOSEDOORSRESPONSE']._serialized_start=761
+  _globals['_CLOSEDOORSRESPONSE']._serialized_end=832
+  _globals['_OPENDOORSREQUEST']._serialized_start=834
+  _globals['_OPENDOORSREQUEST']._serialized_end=895
+  _globals['_OPENDOORSRESPONSE']._serialized_start=897
+  _globals['_OPENDOORSRESPONSE']._serialized_end=967
+  _globals['_GROUP']._serialized_start=969
+  _globals['_GROUP']._serialized_end=1006
+  _globals['_LISTGROUPSREQUEST']._serialized_start=1008
+  _globals['_LISTGROUPSREQUEST']._serialized_end=1086
+  _globals['_LISTGROUPSRESPONSE']._serialized_start=1088
+  _globals['_LISTGROUPSRESPONSE']._serialized_end=1169
+  _globals['_LISTDOORSREQUEST']._serialized_start=1171
+  _globals['_LISTDOORSREQUEST']._serialized_end=1228
+  _globals['_LISTDOORSRESPONSE']._serialized_start=1230
+  _globals['_LISTDOORSRESPONSE']._serialized_end=1308
+  _globals['_RESETDOORREQUEST']._serialized_start=1310
+  _globals['_RESETDOORREQUEST']._serialized_end=1342
+  _globals['_RESETDOORRESPONSE']._serialized_start=1344
+  _globals['_RESETDOORRESPONSE']._serialized_end=1396
+  _globals['_DELETELEARNTPHOTOSREQUEST']._serialized_start=1398
+  _globals['_DELETELEARNTPHOTOSREQUEST']._serialized_end=1464
+  _globals['_DELETELEARNTPHOTOSRESPONSE']._serialized_start=1466
+  _globals['_DELETELEARNTPHOTOSRESPONSE']._serialized_end=1526
 # @@protoc_insertion_point(module_scope)

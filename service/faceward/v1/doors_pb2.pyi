@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from faceward.v1 import admin_pb2 as _admin_pb2
 from faceward.v1 import views_pb2 as _views_pb2
+from faceward.v1 import watchers_pb2 as _watchers_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -50,6 +51,7 @@ class Door(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     PROBLEM_FIELD_NUMBER: _builtins.int
     MAY_CLOSE_FIELD_NUMBER: _builtins.int
+    WATCHER_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The key's name."""
     liveness: _builtins.bool
@@ -112,6 +114,10 @@ class Door(_message.Message):
     def close_time(self) -> _timestamp_pb2.Timestamp:
         """When it was last closed by hand. Absent once it is opened."""
 
+    @_builtins.property
+    def watcher(self) -> _watchers_pb2.Watcher:
+        """How its watcher is doing. Absent if none has ever reported. Only ListDoors sets it."""
+
     def __init__(
         self,
         *,
@@ -138,10 +144,11 @@ class Door(_message.Message):
         reason: _builtins.str = ...,
         problem: _builtins.str = ...,
         may_close: _builtins.bool = ...,
+        watcher: _watchers_pb2.Watcher | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["close_time", b"close_time", "update_time", b"update_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["close_time", b"close_time", "update_time", b"update_time", "watcher", b"watcher"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["close_time", b"close_time", "closed", b"closed", "collections", b"collections", "empty_groups", b"empty_groups", "etag", b"etag", "floor", b"floor", "groups", b"groups", "holidays", b"holidays", "hours", b"hours", "liveness", b"liveness", "may_close", b"may_close", "missing_collections", b"missing_collections", "mode", b"mode", "name", b"name", "night_threshold", b"night_threshold", "people", b"people", "problem", b"problem", "reason", b"reason", "threshold", b"threshold", "time_zone", b"time_zone", "update_time", b"update_time", "view", b"view", "visits", b"visits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["close_time", b"close_time", "closed", b"closed", "collections", b"collections", "empty_groups", b"empty_groups", "etag", b"etag", "floor", b"floor", "groups", b"groups", "holidays", b"holidays", "hours", b"hours", "liveness", b"liveness", "may_close", b"may_close", "missing_collections", b"missing_collections", "mode", b"mode", "name", b"name", "night_threshold", b"night_threshold", "people", b"people", "problem", b"problem", "reason", b"reason", "threshold", b"threshold", "time_zone", b"time_zone", "update_time", b"update_time", "view", b"view", "visits", b"visits", "watcher", b"watcher"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

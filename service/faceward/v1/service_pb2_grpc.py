@@ -16,6 +16,7 @@ from faceward.v1 import sessions_pb2 as faceward_dot_v1_dot_sessions__pb2
 from faceward.v1 import sync_pb2 as faceward_dot_v1_dot_sync__pb2
 from faceward.v1 import synthesis_pb2 as faceward_dot_v1_dot_synthesis__pb2
 from faceward.v1 import views_pb2 as faceward_dot_v1_dot_views__pb2
+from faceward.v1 import watchers_pb2 as faceward_dot_v1_dot_watchers__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -76,6 +77,11 @@ class FacewardServiceStub:
                 '/faceward.v1.FacewardService/ReportScene',
                 request_serializer=faceward_dot_v1_dot_views__pb2.ReportSceneRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_views__pb2.ReportSceneResponse.FromString,
+                _registered_method=True)
+        self.ReportWatcher = channel.unary_unary(
+                '/faceward.v1.FacewardService/ReportWatcher',
+                request_serializer=faceward_dot_v1_dot_watchers__pb2.ReportWatcherRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_watchers__pb2.ReportWatcherResponse.FromString,
                 _registered_method=True)
         self.Enroll = channel.unary_unary(
                 '/faceward.v1.FacewardService/Enroll',
@@ -348,6 +354,13 @@ class FacewardServiceServicer:
 
     def ReportScene(self, request, context):
         """Shows what a door's camera sees between visits, so that the door learns and follows its view.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReportWatcher(self, request, context):
+        """Says that a door is alive, and learns whether the server could decide for it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -702,6 +715,11 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     servicer.ReportScene,
                     request_deserializer=faceward_dot_v1_dot_views__pb2.ReportSceneRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_views__pb2.ReportSceneResponse.SerializeToString,
+            ),
+            'ReportWatcher': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportWatcher,
+                    request_deserializer=faceward_dot_v1_dot_watchers__pb2.ReportWatcherRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_watchers__pb2.ReportWatcherResponse.SerializeToString,
             ),
             'Enroll': grpc.unary_unary_rpc_method_handler(
                     servicer.Enroll,
@@ -1075,6 +1093,33 @@ class FacewardService:
             '/faceward.v1.FacewardService/ReportScene',
             faceward_dot_v1_dot_views__pb2.ReportSceneRequest.SerializeToString,
             faceward_dot_v1_dot_views__pb2.ReportSceneResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportWatcher(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/ReportWatcher',
+            faceward_dot_v1_dot_watchers__pb2.ReportWatcherRequest.SerializeToString,
+            faceward_dot_v1_dot_watchers__pb2.ReportWatcherResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -17,6 +17,7 @@ from faceward.v1 import sessions_pb2 as _sessions_pb2
 from faceward.v1 import sync_pb2 as _sync_pb2
 from faceward.v1 import synthesis_pb2 as _synthesis_pb2
 from faceward.v1 import views_pb2 as _views_pb2
+from faceward.v1 import watchers_pb2 as _watchers_pb2
 import abc as _abc_1
 import grpc as _grpc
 
@@ -44,6 +45,8 @@ class FacewardServiceStub:
     """Verify over a stream of frames, with one decision a visit. The rate holds for the whole visit."""
     ReportScene: _grpc.UnaryUnaryMultiCallable[_views_pb2.ReportSceneRequest, _views_pb2.ReportSceneResponse]
     """Shows what a door's camera sees between visits, so that the door learns and follows its view."""
+    ReportWatcher: _grpc.UnaryUnaryMultiCallable[_watchers_pb2.ReportWatcherRequest, _watchers_pb2.ReportWatcherResponse]
+    """Says that a door is alive, and learns whether the server could decide for it."""
     Enroll: _grpc.UnaryUnaryMultiCallable[_enrollment_pb2.EnrollRequest, _enrollment_pb2.EnrollResponse]
     """Adds photos or vectors to a person, who is created if new. Fails if none of them is usable."""
     BatchEnroll: _grpc.StreamStreamMultiCallable[_enrollment_pb2.BatchEnrollRequest, _enrollment_pb2.BatchEnrollResponse]
@@ -185,6 +188,14 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _views_pb2.ReportSceneResponse:
         """Shows what a door's camera sees between visits, so that the door learns and follows its view."""
+
+    @_abc_1.abstractmethod
+    def ReportWatcher(
+        self,
+        request: _watchers_pb2.ReportWatcherRequest,
+        context: _grpc.ServicerContext,
+    ) -> _watchers_pb2.ReportWatcherResponse:
+        """Says that a door is alive, and learns whether the server could decide for it."""
 
     @_abc_1.abstractmethod
     def Enroll(

@@ -2,9 +2,10 @@
 
 import contextlib
 import logging
+import math
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import takewhile
 from typing import Any
 
 from faceward.errors import FacewardError, Reason
@@ -29,6 +30,8 @@ log = logging.getLogger(__name__)
 _VISIT_SECONDS = 15  # of which a passage's frames take up to 8
 _FILE_VISIT_SECONDS = 120
 _RESTART_SECONDS = 1.0
+_STUCK_SECONDS = 10.0
+_FROZEN_SECONDS = 120.0
 
 
 class Door:
@@ -52,6 +55,9 @@ class Door:
             timeout=_FILE_VISIT_SECONDS if self.is_file else _VISIT_SECONDS + settings.max_delay,
             **vars(process) | {"api_key": key},
         )
+        self._heartbeat = Heartbeat(self._client, settings.name, health, metrics)
+        self._watcher: Watcher | None = None
+        self._last_turn = math.inf  # of the loop over its frames
 
     def run(
         self,
@@ -60,8 +66,7 @@ class Door:
         stop: threading.Event,
     ) -> None:
         """Until `stop` is set or its file ends. `show` gets each decision after the outputs."""
-        settings, has_ended = self.settings, threading.Event()
-        heartbeat = Heartbeat(self._client, settings.name, self._health, self._metrics)
+        settings, heartbeat = self.settings, self._heartbeat
         with self._client, contextlib.ExitStack() as stack:
             if self.is_file:
                 heartbeat.name = self._client.door_name(settings.name)
@@ -69,7 +74,14 @@ class Door:
                 heartbeat.wait_for_server(stop, is_patient=False)
             if stop.is_set():
                 return
-            feed = Feed(heartbeat.name, settings.max_delay, self._process.home, self._health)
+            undelivered = heartbeat.note_undelivered
+            feed = Feed(
+                heartbeat.name,
+                settings.max_delay,
+                self._process.home,
+                self._health,
+                on_drop=lambda row: undelivered(row["visit"]),
+            )
             publish = stack.enter_context(open_outputs(settings, feed))
 
             def emit(row: dict[str, Any], age: float) -> None:
@@ -78,12 +90,12 @@ class Door:
 
             if not self.is_file:
                 heartbeat.wait_for_server(stop, is_patient=True)
-                stack.callback(has_ended.set)
-                threading.Thread(
-                    target=heartbeat.keep_beating, args=[has_ended], name="heartbeat", daemon=True
-                ).start()
+                if stop.is_set():
+                    return
+                stack.enter_context(heartbeat.beating(self._check))
             max_delay = None if self.is_file else settings.max_delay
-            self._watch(finder(), Reporter(heartbeat.name, emit, max_delay, self._metrics), stop)
+            reporter = Reporter(heartbeat.name, emit, max_delay, self._metrics, undelivered)
+            self._watch(finder(), reporter, stop)
 
     def _watch(self, finder: FaceFinder, reporter: Reporter, stop: threading.Event) -> None:
         zone = Zone(self.settings.min_face, *self.settings.zone)
@@ -91,8 +103,8 @@ class Door:
         while not stop.is_set():
             try:
                 with contextlib.closing(self._source.frames()) as frames:
-                    watcher = Watcher(finder, zone, self._client, reporter, self._metrics)
-                    watcher.run(_until(stop, frames), self._source.expect_someone)
+                    self._watcher = Watcher(finder, zone, self._client, reporter, self._metrics)
+                    self._watcher.run(self._until(stop, frames), self._source.expect_someone)
                 return
             except Exception as error:
                 if self.is_file:
@@ -101,8 +113,23 @@ class Door:
                     log.exception("watching failed", extra={"door": reporter.door})
             stop.wait(_RESTART_SECONDS)
 
+    def _until(
+        self, stop: threading.Event, frames: Iterable[CameraFrame | None]
+    ) -> Iterator[CameraFrame | None]:
+        for frame in frames:
+            if stop.is_set():
+                return
+            self._last_turn = time.monotonic()
+            if frame:
+                self._heartbeat.last_frame = self._last_turn
+            yield frame
 
-def _until(
-    stop: threading.Event, frames: Iterable[CameraFrame | None]
-) -> Iterator[CameraFrame | None]:
-    return takewhile(lambda _: not stop.is_set(), frames)
+    def _check(self) -> None:
+        """For the faults that neither the camera nor the server shows."""
+        problem = ""
+        if time.monotonic() - self._last_turn > _STUCK_SECONDS:
+            problem = "it is stuck"
+        elif self._watcher and self._watcher.unchanged_seconds > _FROZEN_SECONDS:
+            problem = "the camera keeps sending the same picture"
+        if self._health.report("watcher", problem) and problem:
+            log.error("the door cannot decide: %s", problem, extra={"door": self._heartbeat.name})

@@ -15,8 +15,12 @@ class Health:
     @property
     def problem(self) -> str:
         """Empty while the door can decide."""
+        return self.problem_without("")
+
+    def problem_without(self, part: str) -> str:
         with self._lock:
-            return "; ".join(f"{part}: {text}" for part, text in self._problems.items() if text)
+            others = (each for each in self._problems.items() if each[0] != part)
+            return "; ".join(f"{name}: {text}" for name, text in others if text)
 
     def report(self, part: str, problem: str) -> bool:
         """An empty problem says that the part works. Returns whether that is news."""

@@ -1,8 +1,13 @@
-"""Keeps asking the server whether it could decide for this door."""
+"""Keeps telling the server how a door is doing, and learns whether the server could decide."""
 
+import contextlib
 import logging
 import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
 
+from faceward import limits
 from faceward.errors import FacewardError, Reason
 from faceward.watch.door_client import DoorClient
 from faceward.watch.health import Health
@@ -12,6 +17,8 @@ log = logging.getLogger(__name__)
 
 _LASTING_FAULTS = (Reason.UNAUTHENTICATED, Reason.PERMISSION_DENIED, Reason.INVALID_SETTING)
 _PAUSE_SECONDS = 2.0
+_CLOSE_SECONDS = 2.0
+_MOST_UNDELIVERED = 100
 
 
 class Heartbeat:
@@ -19,31 +26,82 @@ class Heartbeat:
 
     def __init__(self, client: DoorClient, name: str, health: Health, metrics: DoorMetrics) -> None:
         self.name = name
+        self.last_frame: float | None = None  # on the monotonic clock
         self._client = client
         self._health = health
         self._metrics = metrics
+        self._undelivered: deque[str] = deque()
+
+    def note_undelivered(self, visit_id: str) -> None:
+        """The server then adds to the visit's event that the lock was not told."""
+        if len(self._undelivered) < _MOST_UNDELIVERED:
+            self._undelivered.append(visit_id)
 
     def wait_for_server(self, stop: threading.Event, *, is_patient: bool) -> None:
         """Unless it `is_patient`, it raises a fault that waiting would not mend."""
-        while (error := self._beat()) and not stop.wait(_PAUSE_SECONDS / 2):
-            if error.reason in _LASTING_FAULTS and not is_patient:
-                raise error
+        while not stop.is_set():
+            try:
+                self.name = self._client.door_name(self.name)
+            except FacewardError as error:
+                if error.reason in _LASTING_FAULTS and not is_patient:
+                    raise
+                self._note_failure(error)
+                stop.wait(_PAUSE_SECONDS / 2)
+            else:
+                self._beat()
+                return
 
-    def keep_beating(self, stop: threading.Event) -> None:
-        while not stop.wait(_PAUSE_SECONDS):
+    @contextlib.contextmanager
+    def beating(self, check: Callable[[], object]) -> Iterator[None]:
+        """`check` is called before each report, to bring the door's health up to date."""
+        has_ended = threading.Event()
+
+        def keep_beating() -> None:
+            while not has_ended.wait(_PAUSE_SECONDS):
+                check()
+                self._beat()
             self._beat()
 
-    def _beat(self) -> FacewardError | None:
+        thread = threading.Thread(target=keep_beating, name="heartbeat", daemon=True)
+        thread.start()
         try:
-            self.name = self._client.door_name(self.name)
+            yield
+        finally:
+            self._health.report("watcher", "it was stopped")
+            has_ended.set()
+            thread.join(_CLOSE_SECONDS)
+
+    def _beat(self) -> None:
+        try:
+            try:
+                problem = self._report()
+            except FacewardError:  # A new connection may reach another replica.
+                problem = self._report()
         except FacewardError as error:
-            self._metrics.server_up.set(0)
-            is_silent = error.reason in (Reason.UNAVAILABLE, Reason.DEADLINE_EXCEEDED)
-            if self._health.report("server", "it does not answer" if is_silent else error.message):
-                about = {"reason": error.reason, "door": self.name}
-                log.error("waiting for the server: %s", error, extra=about)
-            return error
+            self._note_failure(error)
+            return
         self._metrics.server_up.set(1)
-        if self._health.report("server", ""):
-            log.info("server connected", extra={"door": self.name})
-        return None
+        if self._health.report("server", problem):
+            if problem:
+                log.error("the server cannot decide: %s", problem, extra={"door": self.name})
+            else:
+                log.info("server connected", extra={"door": self.name})
+
+    def _report(self) -> str:
+        visits = list(self._undelivered)[:_MOST_UNDELIVERED]
+        own = self._health.problem_without("server")
+        problem = self._client.report_watcher(
+            None if self.last_frame is None else time.monotonic() - self.last_frame,
+            "".join(filter(str.isprintable, own))[: limits.TEXT_CHARACTERS],
+            visits,
+        )
+        for _ in visits:
+            self._undelivered.popleft()
+        return problem
+
+    def _note_failure(self, error: FacewardError) -> None:
+        self._metrics.server_up.set(0)
+        is_silent = error.reason in (Reason.UNAVAILABLE, Reason.DEADLINE_EXCEEDED)
+        if self._health.report("server", "it does not answer" if is_silent else error.message):
+            about = {"reason": error.reason, "door": self.name}
+            log.error("waiting for the server: %s", error, extra=about)

@@ -12,7 +12,7 @@ from faceward.errors import FacewardError, Reason
 from faceward.vision.yunet import Detection
 from faceward.watch.metrics import DoorMetrics
 from faceward.watch.passage import AWAY_SECONDS
-from faceward.watch.visit import VisitResult
+from faceward.watch.visit import FailedVisit, VisitResult
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +33,14 @@ class Reporter:
     """With no `max_delay` the source is a file: nothing is late, and a failed visit is fatal."""
 
     def __init__(
-        self, door: str, emit: Emit, max_delay: float | None, metrics: DoorMetrics
+        self,
+        door: str,
+        emit: Emit,
+        max_delay: float | None,
+        metrics: DoorMetrics,
+        on_undelivered: Callable[[str], object] = bool,
     ) -> None:
+        self._on_undelivered = on_undelivered
         self._metrics = metrics
         self.door = door
         self._emit = emit
@@ -45,24 +51,27 @@ class Reporter:
         self._problem: Reason | None = None
         self._lock = threading.Lock()
 
-    def __call__(self, outcome: VisitResult | FacewardError) -> bool:
+    def __call__(self, outcome: VisitResult | FailedVisit) -> bool:
         """Whether the visit counts as a try. Visits call this from their own threads."""
         with self._lock:
-            if isinstance(outcome, FacewardError):
-                return self._fail(outcome)
+            if isinstance(outcome, FailedVisit):
+                return self._fail(outcome.visit_id, outcome.error)
             age = 0 if self.is_file else time.monotonic() - outcome.time
             if outcome.result and age > self._max_delay:
                 message = f"A MATCH came {age:.1f} s after its frame, which is over --max-delay."
-                return self._fail(FacewardError(Reason.DEADLINE_EXCEEDED, message))
+                return self._fail(
+                    outcome.visit_id, FacewardError(Reason.DEADLINE_EXCEEDED, message)
+                )
             self._problem = None
             if not self._is_repeat(outcome):
                 self._emit(self._row(outcome, age), age)
                 self._metrics.decisions[outcome.result.decision].inc()
             return True
 
-    def _fail(self, error: FacewardError) -> bool:
+    def _fail(self, visit_id: str, error: FacewardError) -> bool:
         if self.is_file:
             raise error
+        self._on_undelivered(visit_id)
         self._metrics.failed_visits.inc()
         if error.reason != self._problem:
             log.error("visit failed: %s", error, extra={"reason": error.reason, "door": self.door})

@@ -25,6 +25,12 @@ class VisitResult:
     box: Detection  # in the frame's pixels
 
 
+@dataclass(frozen=True, slots=True)
+class FailedVisit:
+    visit_id: str
+    error: FacewardError
+
+
 class VisitStream:
     """It waits for the server on a thread of its own, and hands the outcome to `conclude` there.
 
@@ -35,7 +41,7 @@ class VisitStream:
     def __init__(
         self,
         client: DoorClient,
-        conclude: Callable[[VisitResult | FacewardError], bool],
+        conclude: Callable[[VisitResult | FailedVisit], bool],
         *,
         is_paced: bool,
     ) -> None:
@@ -69,7 +75,7 @@ class VisitStream:
             self.result()
 
     def _run(
-        self, client: DoorClient, conclude: Callable[[VisitResult | FacewardError], bool]
+        self, client: DoorClient, conclude: Callable[[VisitResult | FailedVisit], bool]
     ) -> None:
         try:
             outcome = self._ask(client)
@@ -80,12 +86,12 @@ class VisitStream:
         except Exception as error:
             self._result.set_exception(error)
 
-    def _ask(self, client: DoorClient) -> VisitResult | FacewardError:
+    def _ask(self, client: DoorClient) -> VisitResult | FailedVisit:
         visit_id = uuid.uuid4().hex
         try:
             result, frames = client.visit(visit_id, iter(self._photos.get, None))
         except FacewardError as error:
-            return error
+            return FailedVisit(visit_id, error)
         finally:
             self._photos.put(None)  # frees the thread on which gRPC waits for the next one
         if result and not (result.box and any(each.shows(result.box) for each in self._sent)):

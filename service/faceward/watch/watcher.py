@@ -48,6 +48,11 @@ class Watcher:
         self._face_edges: list[float] = []  # at the last search, in shares of the frame's width
         self._checked = self._searched = self._searched_whole = -math.inf
 
+    @property
+    def unchanged_seconds(self) -> float:
+        """For how long the frames have been exactly the same."""
+        return self._checked - self._motion.last_change
+
     def run(
         self, frames: Iterable[CameraFrame | None], on_someone: Callable[[], object] = bool
     ) -> None:

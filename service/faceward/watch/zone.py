@@ -1,5 +1,6 @@
 """Which faces are at the door, and whether anything moves there."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,13 +60,14 @@ class MotionDetector:
         self._sample: Pixels = np.zeros((0, 0), np.uint8)
         self._cells = self._reference = np.zeros((0, 0), np.int16)
         self._changed = np.ones((1, 1), bool)
+        self.last_change = math.inf
 
     def has_moved(self, frame: CameraFrame) -> bool:
         """Whether the zone differs from how it was at the last call of `settle`."""
         sample = frame.sample(max(frame.size) // _SAMPLE_SIDE or 1)
         if not np.array_equal(sample, self._sample):  # A working sensor always has some noise.
             self._metrics.last_change.set_to_current_time()
-            self._sample = sample
+            self._sample, self.last_change = sample, frame.time
             self._cells = np.asarray(Image.fromarray(sample).reduce(_CELL_SIDE), np.int16)
         if self._cells.shape == self._reference.shape:
             self._changed = abs(self._cells - self._reference) > _CHANGE

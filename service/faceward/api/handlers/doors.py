@@ -3,15 +3,17 @@
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.handlers.door_state import state_out
+from faceward.api.handlers.watchers import watcher_out
 from faceward.api.methods import rpc
 from faceward.app.admin import doors
 from faceward.app.paging import Page
+from faceward.app.watchers import WatcherState
 from faceward.permissions import Permission
 from faceward.v1 import doors_pb2 as pb
 from faceward.vision.liveness_calibration import FLOOR
 
 
-def _door(door: doors.Door, call: Call) -> pb.Door:
+def _door(door: doors.Door, call: Call, watcher: WatcherState | None = None) -> pb.Door:
     calibration = door.state.calibration
     return pb.Door(
         **state_out(call.service.replica, call.caller, door.key),
@@ -20,6 +22,7 @@ def _door(door: doors.Door, call: Call) -> pb.Door:
         visits=len(calibration.live),
         people=calibration.people,
         update_time=wire.time_out(door.state.update_time),
+        watcher=watcher_out(watcher),
     )
 
 
@@ -27,7 +30,9 @@ def _door(door: doors.Door, call: Call) -> pb.Door:
 def list_doors(request: pb.ListDoorsRequest, call: Call) -> pb.ListDoorsResponse:
     service, asked = call.service, Page.asked(request.page_size, request.page_token)
     found, token = doors.page(service.replica, service.recognition.calibrations, call.caller, asked)
-    return pb.ListDoorsResponse(doors=[_door(door, call) for door in found], next_page_token=token)
+    watchers = service.watchers.states()
+    listed = [_door(door, call, watchers.get(door.key.name)) for door in found]
+    return pb.ListDoorsResponse(doors=listed, next_page_token=token)
 
 
 @rpc("ResetDoor", Permission.MANAGE_KEYS)

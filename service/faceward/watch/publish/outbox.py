@@ -5,7 +5,7 @@ import queue
 import threading
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -34,6 +34,7 @@ class Feed:
     lifetime: float = EVENT_SECONDS
     home: Path = Path()  # the data folder
     health: Health = field(default_factory=Health)  # to which an output reports its problem
+    on_drop: Callable[[Mapping[str, Any]], object] = bool  # is told of each row that is given up
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,7 @@ class Outbox:
     def put(self, row: Mapping[str, Any], age: float = 0) -> None:
         """Never waits. `age` is how many seconds of the message's lifetime have already passed."""
         if self._waiting.qsize() >= _MOST_WAITING:
-            self._drop("too many are waiting")
+            self._drop(row, "too many are waiting")
         else:
             self._waiting.put(Message(row, time.monotonic() + self._feed.lifetime - age))
 
@@ -94,7 +95,7 @@ class Outbox:
                 self._sender.send(message)
             except OSError as error:
                 if self._feed.door or time.monotonic() + pause >= message.deadline:
-                    self._drop(str(error))
+                    self._drop(message.row, str(error))
                     return
                 log.warning("message delayed: %s", error, extra={"publisher": self._sender.kind})
                 time.sleep(pause)
@@ -103,7 +104,8 @@ class Outbox:
                 self._sent.inc()
                 return
 
-    def _drop(self, cause: str) -> None:
+    def _drop(self, row: Mapping[str, Any], cause: str) -> None:
+        self._feed.on_drop(row)
         self._dropped.inc()
         about = {"publisher": self._sender.kind, "door": self._feed.door}
         log.error("message dropped: %s", cause, extra=about)

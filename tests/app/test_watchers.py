@@ -1,0 +1,94 @@
+"""What the server keeps of the watchers' reports."""
+
+import math
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from sqlalchemy import select
+
+from faceward.app import watchers
+from faceward.app.events.event import Event
+from faceward.app.watchers import Watchers
+from faceward.gallery.values import Decision
+from faceward.permissions import SERVICE, Caller, Role
+from faceward_storage import tables
+from faceward_storage import watchers as stored
+from tests.support import refused
+
+FRONT = Caller("front", Role.DOOR)
+
+
+@pytest.fixture
+def replicas(site):
+    """Two that share nothing of the reports but the database."""
+    return [Watchers(site.replica, site.service.trail) for _ in range(2)]
+
+
+def test_every_replica_knows_when_a_watcher_and_its_camera_were_seen(replicas):
+    here, there = replicas
+    assert there.states() == {}
+    assert here.report(FRONT, "a", 60, "", []) == ""
+    here.flush()
+    seen, camera, problem = there.states()["front"]
+    assert (seen - camera, problem) == (timedelta(seconds=60), "")
+
+    there.report(FRONT, "a", None, "camera: it sends nothing", [])  # as after its restart
+    there.flush()
+    later = here.states()["front"]
+    assert later.seen_time > seen
+    assert later[1:] == (camera, "camera: it sends nothing")
+
+
+def test_a_report_that_is_stored_late_does_not_replace_a_newer_one(replicas):
+    here, there = replicas
+    here.report(FRONT, "a", 0, "old", [])
+    there.report(FRONT, "a", 0, "new", [])
+    there.flush()
+    here.flush()
+    assert there.states()["front"].problem == "new"
+
+
+def test_a_watcher_that_stops_reporting_is_not_online(site, replicas):
+    then = datetime.now(UTC) - watchers._SILENCE
+    with site.replica.database.note() as session:
+        stored.put(session.connection, "front", stored.WatcherRecord(then, then, ""))
+    assert "stopped reporting" in replicas[0].states()["front"].problem
+
+
+def test_a_door_learns_that_the_server_could_not_decide_for_it(replicas):
+    problem = replicas[0].report(FRONT, "misspelt", 0, "", [])
+    assert "no collection named misspelt" in problem
+    assert replicas[0].states()["front"].problem == problem
+
+
+@pytest.mark.parametrize(
+    ("caller", "seconds", "problem"),
+    [(SERVICE, 0, ""), (FRONT, math.nan, ""), (FRONT, -1, ""), (FRONT, 1e30, ""), (FRONT, 0, "\0")],
+)
+def test_a_wrong_report_is_refused(replicas, caller, seconds, problem):
+    with refused("INVALID_ARGUMENT"):
+        replicas[0].report(caller, "a", seconds, problem, [])
+    assert replicas[0].states() == {}
+
+
+def test_only_a_match_of_the_doors_own_is_noted_as_undelivered_and_only_once(
+    site, replicas, monkeypatch
+):
+    monkeypatch.setattr(watchers, "_EVENT_LAG", timedelta())
+    trail, loaded = site.service.trail, site.replica.collection(SERVICE, "a")
+    for caller, visit_id, decision in (
+        (FRONT, "lost", Decision.MATCH),
+        (FRONT, "delivered", Decision.MATCH),
+        (FRONT, "refused", Decision.NO_MATCH),
+        (Caller("back", Role.DOOR), "another door's", Decision.MATCH),
+    ):
+        trail.decision(caller, loaded, Event("identify_stream", decision, visit_id=visit_id))
+    for replica in replicas:  # as after a lost reply
+        replica.report(FRONT, "a", 0, "", ["lost", "refused", "another door's", "unknown"])
+        replica.flush()
+    trail.flush()
+    with site.replica.database.read() as session:
+        added = select(tables.audit.c["key", "visit_id", "decision"]).filter_by(
+            reason="NOT_DELIVERED"
+        )
+        assert session.connection.execute(added).all() == [("front", "lost", "UNUSABLE")]
