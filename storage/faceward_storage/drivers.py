@@ -17,6 +17,10 @@ from faceward_storage.errors import (
 )
 
 LOCK_WAIT_SECONDS = 30
+LOCKED_BY_ANOTHER = (
+    "The database is locked by another process, so nothing was written. "
+    "If that process is frozen, resume it or end it."
+)
 POOL = {"pool_size": 8, "max_overflow": 24}
 URGENT_POOL = {"pool_size": 1, "max_overflow": 2}
 
@@ -43,10 +47,7 @@ def _translate(cause: BaseException | None) -> StorageError:
             "The database's disk is full, so nothing was written. Free some space."
         )
     if code in _LOCKED:
-        return LockedError(
-            "The database is locked by another process, so nothing was written. "
-            "If that process is frozen, resume it or end it."
-        )
+        return LockedError(LOCKED_BY_ANOTHER)
     # Only the first line: PostgreSQL's later ones may quote a row.
     first_line = str(cause).partition("\n")[0]
     return UnreachableError(f"The database failed: {first_line}")

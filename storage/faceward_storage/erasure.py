@@ -69,7 +69,7 @@ class Erasure:
             page_size, mode = _number(connection, "page_size"), _number(connection, "auto_vacuum")
         file = PageFile(self._database.path, page_size, has_pointer_maps=bool(mode))
         for _ in range(_PASSES):
-            while not self._checkpoint():
+            while not self._checkpoint_under_lock():
                 yield False
             for first in range(1, file.pages, PAGES_PER_STEP):  # page 0 holds only the schema
                 while not self._clear(file, range(first, first + PAGES_PER_STEP)):
@@ -81,6 +81,10 @@ class Erasure:
                 _set_mark(connection, 0)
         self.log_holds_deleted_rows = True
         self.empty_log()
+
+    def _checkpoint_under_lock(self) -> bool:
+        with self._database.transaction():
+            return self._checkpoint()
 
     def _checkpoint(self) -> bool:
         """Briefly waits for readers, which mostly end within a moment."""
@@ -98,7 +102,6 @@ class Erasure:
             self._worked += time.thread_time() - started
 
     def _clear_under_lock(self, file: PageFile, pages: range) -> bool:
-        self._database.checkpoint()  # most of it, before writers have to wait
         with self._database.transaction() as connection:
             locked = time.monotonic()
             # With no writer and nothing left to copy from the log, SQLite cannot write to the file.

@@ -2,13 +2,14 @@
 
 import contextlib
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
     try:
         os.fsync(descriptor)
     finally:
@@ -23,9 +24,10 @@ def drafted(path: Path) -> Iterator[Path]:
         draft = Path(folder, path.name)
         draft.touch(mode=0o600)
         yield draft
-        _sync(draft)
+        _sync(draft, os.O_RDWR)  # Windows syncs only what is open for writing.
         draft.replace(path)
-    _sync(path.parent)
+    if sys.platform != "win32":  # which cannot open a folder
+        _sync(path.parent, os.O_RDONLY)
 
 
 def write_secret(path: Path, text: str) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sqlite3
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 
 from faceward_storage.drivers import POOL, URGENT_POOL, in_turn, translated_errors
 from faceward_storage.errors import LockedError, RefusedError, UnreachableError
+from faceward_storage.sqlite_log_lock import log_lock
 
 OLDEST_VERSION = (3, 35)  # the first with RETURNING
 
@@ -65,6 +67,8 @@ def _waiting(connection: Connection, milliseconds: int) -> Iterator[None]:
 
 class Sqlite:
     def __init__(self, url: URL) -> None:
+        if sys.platform == "win32":
+            raise RefusedError("Faceward cannot keep its data on Windows. Run this on the server.")
         if sqlite3.sqlite_version_info < OLDEST_VERSION:
             raise RefusedError(
                 f"Faceward needs SQLite {'.'.join(map(str, OLDEST_VERSION))} or newer, and this "
@@ -106,16 +110,26 @@ class Sqlite:
 
     @contextlib.contextmanager
     def transaction(self, *, slow: bool = False) -> Iterator[Connection]:
-        with in_turn(self._writer), self._connect() as connection, connection.begin():
+        with in_turn(self._writer), self._connect() as connection, contextlib.ExitStack() as stack:
             usual = _STILL_BUSY_MS if self.is_locked_out else BUSY_MS
+            busy_ms = _SLOW_BUSY_MS if slow else usual
             try:
-                with translated_errors(), _waiting(connection, _SLOW_BUSY_MS if slow else usual):
+                stack.enter_context(self._log_lock(connection, busy_ms))
+                stack.enter_context(connection.begin())
+                with translated_errors(), _waiting(connection, busy_ms):
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
             except LockedError:
                 self.is_locked_out = True
                 raise
             self.is_locked_out = False
             yield connection
+
+    def _log_lock(
+        self, connection: Connection, busy_ms: int
+    ) -> contextlib.AbstractContextManager[None]:
+        connection.exec_driver_sql("PRAGMA schema_version").all()  # Reading opens the log.
+        connection.rollback()
+        return log_lock(self.path, busy_ms / 1000)
 
     def create_file(self) -> None:
         """Makes the file private, and lets its readers work beside a writer."""
@@ -131,14 +145,21 @@ class Sqlite:
         self._pragma("journal_mode = WAL")
 
     def checkpoint(self) -> bool:
-        """Copies the log into the file, beside any writer. False if a reader stood in the way."""
+        """Copies the log into the file. False if a reader stood in the way.
+
+        Call it only within a `transaction`, which keeps every writer out.
+        """
+        assert self._writer.locked()
         busy, logged, copied = self._pragma("wal_checkpoint(PASSIVE)")
         return not busy and logged == copied
 
     def empty_log(self) -> bool:
         """Copies the log into the file and cuts it. False if a reader stood in the way."""
-        self.checkpoint()  # so that writers wait only for what they add meanwhile
-        with in_turn(self._writer):
+        with (
+            in_turn(self._writer),
+            self._connect() as connection,
+            self._log_lock(connection, _STILL_BUSY_MS),
+        ):
             busy, *_ = self._pragma("wal_checkpoint(TRUNCATE)", _CHECKPOINT_BUSY_MS)
         return not busy
 

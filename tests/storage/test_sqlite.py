@@ -3,14 +3,16 @@ import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
+from sqlalchemy import Pool, event
 
 from faceward.app.admin.store import open_database
 from faceward.settings import Settings
 from faceward_storage import erasure, sqlite
 from faceward_storage.errors import LockedError, RefusedError
+from faceward_storage.sqlite_log_lock import log_lock
 from faceward_storage.sqlite_pages import PageFile
 from tools.testbed.service import eventually
 
@@ -182,3 +184,27 @@ def test_a_sweep_waits_for_a_long_reader_without_disturbing_it(settings, file):
             assert reader.connection.exec_driver_sql(count).scalar() == len(secret.values)
         eventually(lambda: is_swept(database), 120)
         assert b"secret" * 3 not in content(file)
+
+
+def test_no_checkpoint_begins_while_another_process_could_commit(settings, file):
+    """SQLite before 3.51.3 can then lose the commit. A checkpoint may also follow any commit."""
+    unguarded, seen = [], set()
+
+    def look(statement):
+        if "wal_checkpoint" in statement or statement == "COMMIT":
+            seen.add(statement)
+            with suppress(LockedError), log_lock(file, 0):
+                unguarded.append(statement)
+
+    def trace(connection, *_):
+        connection.set_trace_callback(look)
+
+    with closing(open_database(settings, create=True)) as database:
+        event.listen(Pool, "checkout", trace)
+        try:
+            erase_leaving_strays(database, file)
+            eventually(lambda: is_swept(database), 120)
+        finally:
+            event.remove(Pool, "checkout", trace)
+    assert seen == {"COMMIT", *(f"PRAGMA wal_checkpoint({x})" for x in ("PASSIVE", "TRUNCATE"))}
+    assert unguarded == []
