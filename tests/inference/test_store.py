@@ -23,7 +23,11 @@ from faceward.inference.store import SFACE, YUNET, ModelStore
 from tests.vision.pictures import PORTRAITS
 from tools.testbed.data import MODELS
 
-FILES = {f"/{f.repository}/resolve/main/{f.name}": f.name for f in (*UNRESTRICTED, ARCFACE)}
+FILES = {
+    f"/{file.repository}/resolve/{revision}/{file.name}": file.name
+    for file in (*UNRESTRICTED, ARCFACE)
+    for revision in file.revisions
+}
 
 FETCH = """
 from faceward.inference.store import YUNET, ModelStore
@@ -70,10 +74,13 @@ class StandInHub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.server.requests.append((self.path, self.headers["User-Agent"]))
         known = self.path in FILES and (MODELS / FILES[self.path]).exists()
+        revision = self.path.split("/")[-2]
+        known &= revision not in self.server.lacking
         time.sleep(self.server.delays.pop() if self.server.delays else 0)
         body = self.server.tamper((MODELS / FILES[self.path]).read_bytes()) if known else b""
+        body = b"a later upload" if revision in self.server.replaced else body
         self.send_response(self.server.status if known else 404)
-        self.send_header("X-Repo-Commit", "0" * 40)
+        self.send_header("X-Repo-Commit", "0" * 40 if revision == "main" else revision)
         self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -93,6 +100,7 @@ def hub():
     with ThreadingHTTPServer(("127.0.0.1", 0), StandInHub) as server:
         server.requests, server.status, server.tamper = [], 200, bytes
         server.delays, server.sending = [], threading.Event()
+        server.lacking, server.replaced = [], []
         server.sending.set()
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -121,6 +129,17 @@ def test_models_are_downloaded_once_and_nothing_else_is_told_to_the_hub(hub, tmp
     hub.requests.clear()
     assert run(FETCH, tmp_path, port=hub.server_port).stdout == first.stdout
     assert hub.requests == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "revision"),
+    [("replaced", "main"), ("replaced", YUNET.commit), ("lacking", YUNET.commit)],
+)
+def test_the_file_comes_from_whichever_revision_has_its_sum(hub, tmp_path, fault, revision):
+    getattr(hub, fault).append(revision)
+    done = run(FETCH, tmp_path, port=hub.server_port)
+    assert done.returncode == 0, done.stderr
+    assert Path(done.stdout.strip()).read_bytes() == (MODELS / YUNET.name).read_bytes()
 
 
 def test_deleting_the_file_that_a_wrong_sum_names_mends_it(hub, tmp_path):

@@ -4,6 +4,7 @@ import math
 import os
 import threading
 import time
+from http import HTTPStatus
 from pathlib import Path
 
 from faceward.inference.files import FileError, HubFile
@@ -13,6 +14,29 @@ ANSWER_SECONDS = 3.0
 
 RETRY_SECONDS = 10.0
 DOWNLOADING = "it is still being downloaded"
+
+
+def _revision_with(file: HubFile) -> str:
+    """A download retries for a long time, so these short questions go first."""
+    import huggingface_hub as hub
+    from huggingface_hub.errors import HfHubHTTPError
+
+    chosen = "HF_HUB_ETAG_TIMEOUT" in os.environ
+    seconds = hub.constants.HF_HUB_ETAG_TIMEOUT if chosen else ANSWER_SECONDS
+
+    def sha256_at(revision: str) -> str | None:
+        url = hub.hf_hub_url(file.repository, file.name, revision=revision)
+        return hub.get_hf_file_metadata(url, timeout=seconds).etag
+
+    commit, branch = file.revisions
+    try:
+        if sha256_at(commit) == file.sha256:
+            return commit
+    except HfHubHTTPError as error:
+        if error.response.status_code != HTTPStatus.NOT_FOUND:
+            raise
+    sha256_at(branch)
+    return branch
 
 
 class _Download:
@@ -28,12 +52,9 @@ class _Download:
     def _run(self, file: HubFile) -> None:
         import huggingface_hub as hub
 
-        chosen = "HF_HUB_ETAG_TIMEOUT" in os.environ
-        seconds = hub.constants.HF_HUB_ETAG_TIMEOUT if chosen else ANSWER_SECONDS
         try:
-            # The download retries for a long time, so one short question goes first.
-            hub.get_hf_file_metadata(hub.hf_hub_url(file.repository, file.name), timeout=seconds)
-            self.outcome = Path(hub.hf_hub_download(file.repository, file.name))
+            revision = _revision_with(file)
+            self.outcome = Path(hub.hf_hub_download(file.repository, file.name, revision=revision))
         except Exception as error:  # Its HTTP library, and so its errors, change with its version.
             self.outcome = f"the hub did not give it ({type(error).__name__})"
         self.end_time = time.monotonic()
@@ -52,8 +73,11 @@ class Hub:
         # Imported late: it is slow to load, and a site with a models folder never needs it.
         import huggingface_hub as hub
 
-        found = hub.try_to_load_from_cache(file.repository, file.name)
-        return Path(found) if isinstance(found, str) else None
+        for revision in file.revisions:
+            found = hub.try_to_load_from_cache(file.repository, file.name, revision=revision)
+            if isinstance(found, str):
+                return Path(found)
+        return None
 
     def path(self, file: HubFile) -> Path:
         if cached := self.cached(file):
