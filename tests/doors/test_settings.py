@@ -212,4 +212,5 @@ def test_the_commands_set_hours_and_tell_of_what_looks_wrong(admin, new_key, cli
     run = cli("door", "list")
     assert f"staff={ALWAYS}" in run.out
     assert f"{name} is for the collection deleted, which does not exist" in run.err
-    assert cli("key", "update", name, "--no-hours", "--json").rows[0]["holidays"] == []
+    (key,) = cli("key", "update", name, "--no-hours", "--mode", "badge-and-face", "--json").rows
+    assert (key["hours"], key["holidays"], key["mode"]) == ([], [], "badge-and-face")

@@ -38,8 +38,9 @@ def _plain_value(field: Any, value: Any) -> Any:
         enum = field.enum_type
         prefix = enum.values_by_number[0].name.removesuffix("UNSPECIFIED")
         name = enum.values_by_number[value].name.removeprefix(prefix) if value else None
-        # Users type roles in lower case, and the papers write grades so.
-        return name.lower() if name and enum.name in ("Role", "Grade") else name
+        # Users type roles and modes in lower case, and the papers write grades so.
+        is_lower = enum.name in ("Role", "Mode", "Grade")
+        return name.lower().replace("_", "-") if name and is_lower else name
     if field.message_type:
         return value.ToJsonString() if field.message_type.name == "Timestamp" else plain(value)
     return value
