@@ -4,7 +4,8 @@
 
 The wheel is built from the working tree, by way of an sdist. The git URL gives the last commit.
 One new environment serves both, so the dependencies are installed once. `lowest` installs the
-wheel in another, with the lowest version that pyproject.toml allows of each dependency.
+wheel in another, with the lowest version that pyproject.toml allows of each dependency, and
+also runs the watcher.
 """
 
 import json
@@ -19,6 +20,7 @@ from pathlib import Path
 import httpx
 
 from faceward.batch.folders import people_in
+from tools.testbed import clips
 from tools.testbed.data import MODELS, ORL, ROOT
 from tools.testbed.postgresql import free_port
 
@@ -44,7 +46,18 @@ def check_http(address, home, person_id, photo):
         expect("the protos' comments", bool(described["description"]), True)
 
 
-def run_main_job(programs, folder):
+def check_watcher(faceward, person_id, photo, place):
+    """A short video runs its decoding, which differs between PyAV's versions."""
+    size, path = (480, 280), [(0, 200, 140, 90), (2, 280, 140, 110)]
+    frames = clips.pictures([clips.Walk(clips.Figure.of(photo, 72), path)], 2, size)
+    clip = clips.write_clip(place["cwd"] / "door.mkv", frames, size)
+    key = output(faceward, "key", "create", "door", "--liveness=off", **place).strip()
+    place = place | {"env": place["env"] | {"FACEWARD_API_KEY": key}}
+    lines = output(faceward, "watch", clip, **place).splitlines()
+    expect("watched", [json.loads(line)["person_id"] for line in lines], [person_id])
+
+
+def run_main_job(programs, folder, *, watch):
     *staff, stranger = [p for p in people_in(ORL).items() if len(p[1]) >= 8][: _ENROLLED + 1]
     rows = [f"{person},{file}\n" for person, files in staff for file in files[:_PHOTOS_EACH]]
     (folder / "staff.csv").write_text("id,photo\n" + "".join(rows))
@@ -62,6 +75,8 @@ def run_main_job(programs, folder):
             probes = [files[-1] for _, files in (*staff, stranger)]
             lines = output(faceward, "identify", "--json", *probes, **place).splitlines()
             check_http(http, folder, staff[0][0], probes[0])
+            if watch:
+                check_watcher(faceward, staff[0][0], staff[0][1][0], place)
         finally:
             server.terminate()
     expect("exit status", server.returncode, 0)
@@ -110,7 +125,7 @@ def main(sources):
             uv(*install, *requirements(source, scratch), cwd=scratch)
             check_files(environment)
             (scratch / source).mkdir()
-            run_main_job(environment / "bin", scratch / source)
+            run_main_job(environment / "bin", scratch / source, watch=source == "lowest")
             print(f"{source}: Faceward installs, enrolls and identifies.")
 
 

@@ -1,6 +1,5 @@
 """The server's addresses, and the rule that faces and keys never cross a network in the clear."""
 
-import resource
 import ssl
 from typing import NamedTuple
 
@@ -22,6 +21,8 @@ class Places(NamedTuple):
 
 
 def share_open_files() -> Places:
+    import resource  # not on Windows, where `serve` has to get as far as saying so
+
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     files = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
     if 0 <= soft < files:

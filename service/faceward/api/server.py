@@ -28,6 +28,7 @@ from faceward.api.metrics.state import StateCollector
 from faceward.app.admin.store import open_database
 from faceward.app.service import Service
 from faceward.background import Loop
+from faceward.errors import FacewardError, Reason
 from faceward.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -45,6 +46,12 @@ class Transport(Protocol):
 
 @logs.writing()
 def serve(settings: Settings, preloaded: Iterator[Any] | None = None) -> None:
+    if sys.platform == "win32":
+        raise FacewardError(
+            Reason.INVALID_SETTING,
+            "The server does not run on Windows; use WSL 2 or the container. The client and "
+            "commands such as `faceward enroll` work here, with FACEWARD_TARGET set.",
+        )
     listening.check_tls(settings)
     _tune_process()
     places = listening.share_open_files()

@@ -13,6 +13,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from faceward import limits
 from faceward.errors import FacewardError, Reason, invalid
+from faceward.result_json import result_json
 from faceward.v1 import common_pb2, recognition_pb2
 
 Photo: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str]
@@ -75,25 +76,17 @@ class Identification:
 
     def as_json(self) -> dict[str, Any]:
         """The fields of `faceward identify --json`. What is absent is None."""
-        return {
-            "decision": self.decision.value,
-            "person_id": self.person_id,
-            "badge": self.badge,
-            "reason": self.reason or None,
-            "detail": self.detail or None,
-            "liveness": self.liveness.value,
-            "box": self.box and _fields(common_pb2.Box, self.box),
-            **_fields(recognition_pb2.Scores, self.scores),
-        }
-
-
-def _fields(kind: Any, message: Any) -> dict[str, Any]:
-    return {
-        field.name: getattr(message, field.name)
-        if message and (not field.has_presence or message.HasField(field.name))
-        else None
-        for field in kind.DESCRIPTOR.fields
-    }
+        result = recognition_pb2.Result(
+            decision=f"DECISION_{self.decision}",
+            person_id=self.person_id,
+            reason=self.reason,
+            detail=self.detail,
+            box=self.box,
+            scores=self.scores,
+            liveness=f"LIVENESS_{self.liveness}",
+            badge=self.badge,
+        )
+        return result_json(result)
 
 
 _DECISIONS = {recognition_pb2.Decision.Value(f"DECISION_{each}"): each for each in Decision}

@@ -17,9 +17,9 @@ from faceward.api.http.parsing import from_json, named_once
 from faceward.api.http.replies import message_reply
 from faceward.api.http.uploads import read_upload
 from faceward.api.methods import METHODS, SERVICE
-from faceward.client.values import Identification
 from faceward.errors import invalid
 from faceward.permissions import denied
+from faceward.result_json import result_json
 
 JSON_BYTES = limits.MESSAGE_BYTES * 4 // 3  # Pictures are in base64.
 UPLOAD_BYTES = limits.PHOTO_BYTES + 2**16  # with room for a form around the picture
@@ -80,7 +80,7 @@ def _picture_answer(name: str, parameters: tuple[str, ...]) -> Answer:
         else:
             raise invalid(f"A form has one file, or else a `{VISIT_ID}` and a visit's frames.")
         result = call.handle(request_type(**fields)).result
-        return JSONResponse({"file": upload.file_name, **Identification.of(result).as_json()})
+        return JSONResponse({"file": upload.file_name, **result_json(result)})
 
     return answer
 

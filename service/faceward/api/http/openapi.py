@@ -15,9 +15,10 @@ from faceward.api.http import calls, events, sessions
 from faceward.api.http.site import COOKIE
 from faceward.api.methods import SERVICE
 from faceward.api.requests import short_name
-from faceward.client.values import Decision, Identification
 from faceward.errors import Reason
-from faceward.v1 import events_pb2
+from faceward.gallery.values import Decision
+from faceward.result_json import result_json
+from faceward.v1 import events_pb2, recognition_pb2
 
 PATH = "/openapi.json"
 HEALTH_PATH = "/healthz"
@@ -135,10 +136,8 @@ def _rpc(schemas: _Schemas, method: Any) -> Json:
 
 
 def _picture_route(schemas: _Schemas, name: str, parameters: tuple[str, ...]) -> Json:
-    properties: Json = {
-        field: {} for field in ("file", *Identification(Decision.NO_MATCH).as_json())
-    }
-    properties["decision"] = {**_STRING, "enum": list(Decision)}
+    properties: Json = {field: {} for field in ("file", *result_json(recognition_pb2.Result()))}
+    properties["decision"] = {**_STRING, "enum": [each.name for each in Decision]}
     properties["person_id"] = {"type": ["string", "null"], "description": "Set on MATCH alone."}
     about = {"description": f"{name}, with a picture as the body, or with a form's files."}
     reply = _content({"type": "object", "properties": properties})
