@@ -44,28 +44,28 @@ services:
       timeout: 10s
       start_period: 5m
 
-  # From one camera to a lock: docker compose --profile watch up
+  # From the cameras in site.toml to their locks: docker compose --profile watch up
   watcher:
     <<: *faceward
     profiles: [watch]
-    command:
-      - watch
-      - ${CAMERA_URL:-}
-      - --collection=${WATCH_COLLECTION:-default}
-      - --zone=${WATCH_ZONE:-0,0,1,1}
-      - --mqtt=${MQTT_URL:-}
-      - --webhook=${WEBHOOK_URL:-}
-      - --metrics=0.0.0.0:9465
+    command: [watch, --site=/site/site.toml, --metrics=0.0.0.0:9465]
     environment:
       FACEWARD_TARGET: faceward:50051
       FACEWARD_TLS_CA: /run/secrets/ca.crt
-      FACEWARD_API_KEY_FILE: /run/secrets/door.key
+      # For the doors that name no file of their own.
       FACEWARD_CAMERA_PASSWORD_FILE: /run/secrets/camera.password
       FACEWARD_MQTT_PASSWORD_FILE: /run/secrets/mqtt.password
       FACEWARD_WEBHOOK_SECRET_FILE: /run/secrets/webhook.secret
-    secrets: [ca.crt, door.key, camera.password, mqtt.password, webhook.secret]
-    # Not the server's cache: that holds code, and this container decodes what a camera sends.
-    volumes: ["watcher-cache:/cache"]
+    secrets: [ca.crt, camera.password, mqtt.password, webhook.secret]
+    volumes:
+      - type: bind
+        source: ./site.toml
+        target: /site/site.toml
+        read_only: true
+        bind: { create_host_path: false }
+      - ./secrets/doors:/site/secrets/doors:ro
+      # Not the server's cache: that holds code, and this container decodes what a camera sends.
+      - watcher-cache:/cache
     depends_on:
       faceward: { condition: service_healthy }
     healthcheck: { disable: true } # The image's check is the server's. Alerts cover the watcher.
@@ -139,7 +139,6 @@ secrets:
   ca.crt: { file: secrets/ca.crt }
   tls.crt: { file: secrets/tls.crt }
   tls.key: { file: secrets/tls.key }
-  door.key: { file: secrets/door.key }
   camera.password: { file: secrets/camera.password }
   mqtt.password: { file: secrets/mqtt.password }
   webhook.secret: { file: secrets/webhook.secret }

@@ -24,7 +24,9 @@ cd secrets
 [ -s grafana.password ] || openssl rand -hex -out grafana.password 24
 [ -s pg_service.conf ] || printf '[faceward]\npassword=%s\n' "$(cat postgres.password)" >pg_service.conf
 [ -s webhook.secret ] || echo "whsec_$(openssl rand -base64 32)" >webhook.secret
-touch door.key camera.password mqtt.password # for you to fill, if you run the watcher
+# For you to fill, if you run the watcher.
+touch camera.password mqtt.password
+mkdir -p doors
 
 new_key() {
     [ -s "$1" ] || openssl ecparam -genkey -name prime256v1 -noout -out "$1"
@@ -49,5 +51,6 @@ fi
 # Compose mounts each file with the owner and mode that it has here, and the containers run as
 # other users. It is the folder's mode that keeps this machine's users out.
 chmod 644 master.key postgres.password grafana.password pg_service.conf ca.crt tls.crt tls.key \
-    door.key camera.password mqtt.password webhook.secret
+    camera.password mqtt.password webhook.secret
+chmod -R a+rX doors
 echo "Keep a copy of secrets/master.key elsewhere: without it the data and its backups are lost."

@@ -181,14 +181,14 @@ groups:
         expr: last_over_time(up{job="faceward-watch"}[1d]) unless up{job="faceward-watch"} == 1
         for: 2m
         labels: { severity: critical }
-        annotations: { summary: "{{ $labels.instance }} is not running, so its door stays shut." }
+        annotations: { summary: "{{ $labels.instance }} is not running, so its doors stay shut." }
 
       # It opens its camera only once the server has answered.
       - alert: FacewardWatcherWaiting
         expr: faceward_watch_server_up + faceward_watch_frames_total == 0
         for: 2m
         labels: { severity: critical }
-        annotations: { summary: "{{ $labels.instance }} has not reached the server since it started." }
+        annotations: { summary: "{{ with $labels.door }}{{ . }} at {{ end }}{{ $labels.instance }} has not reached the server since it started." }
 
       - alert: FacewardCameraDead
         expr: |
@@ -196,7 +196,7 @@ groups:
             and faceward_watch_server_up + faceward_watch_frames_total > 0
         for: 1m
         labels: { severity: critical }
-        annotations: { summary: "{{ $labels.instance }} gets no frames from its camera." }
+        annotations: { summary: "{{ with $labels.door }}{{ . }} at {{ end }}{{ $labels.instance }} gets no frames from its camera." }
 
       - alert: FacewardCameraFrozen
         expr: |
@@ -204,11 +204,17 @@ groups:
             and faceward_watch_camera_up == 1
         for: 1m
         labels: { severity: critical }
-        annotations: { summary: "The camera of {{ $labels.instance }} keeps sending the same picture." }
+        annotations: { summary: "The camera of {{ with $labels.door }}{{ . }} at {{ end }}{{ $labels.instance }} keeps sending the same picture." }
+
+      - alert: FacewardDoorOffline
+        expr: faceward_watch_online == 0 and faceward_watch_camera_up == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations: { summary: "{{ with $labels.door }}{{ . }} at {{ end }}{{ $labels.instance }} has a camera, but cannot open." }
 
       - alert: FacewardWatcherLosingDecisions
         expr: |
-          sum by (instance) (increase(faceward_watch_failed_visits_total[10m])) > 2.5
-            or sum by (instance) (increase(faceward_watch_messages_total{outcome="dropped"}[10m])) > 0
+          sum by (instance, door) (increase(faceward_watch_failed_visits_total[10m])) > 2.5
+            or sum by (instance, door) (increase(faceward_watch_messages_total{outcome="dropped"}[10m])) > 0
         labels: { severity: warning }
-        annotations: { summary: "Decisions of {{ $labels.instance }} do not reach the lock." }
+        annotations: { summary: "Decisions of {{ with $labels.door }}{{ . }} at {{ end }}{{ $labels.instance }} do not reach the lock." }

@@ -353,9 +353,9 @@ tests:
         eval_time: 12m
         exp_alerts:
           - exp_labels: { severity: critical, job: faceward-watch, instance: failing }
-            exp_annotations: { summary: "failing is not running, so its door stays shut." }
+            exp_annotations: { summary: "failing is not running, so its doors stay shut." }
           - exp_labels: { severity: critical, job: faceward-watch, instance: gone }
-            exp_annotations: { summary: "gone is not running, so its door stays shut." }
+            exp_annotations: { summary: "gone is not running, so its doors stay shut." }
 
   - name: a watcher that waits for its server does not blame its camera
     interval: 1m
@@ -416,6 +416,22 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, instance: frozen }
             exp_annotations: { summary: "The camera of frozen keeps sending the same picture." }
+
+  - name: a site's door that is offline is named, unless its camera has an alert of its own
+    interval: 1m
+    input_series:
+      - { series: 'faceward_watch_online{instance="site", door="refused"}', values: 0x5 }
+      - { series: 'faceward_watch_camera_up{instance="site", door="refused"}', values: 1x5 }
+      - { series: 'faceward_watch_online{instance="site", door="blind"}', values: 0x5 }
+      - { series: 'faceward_watch_camera_up{instance="site", door="blind"}', values: 0x5 }
+      - { series: 'faceward_watch_online{instance="site", door="well"}', values: 1 0 1x3 }
+      - { series: 'faceward_watch_camera_up{instance="site", door="well"}', values: 1x5 }
+    alert_rule_test:
+      - alertname: FacewardDoorOffline
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: site, door: refused }
+            exp_annotations: { summary: "refused at site has a camera, but cannot open." }
 
   - name: three failed visits or one dropped message are told, but not two failed visits
     interval: 1m

@@ -47,7 +47,7 @@ ENTRYPOINT = json.loads(instruction("ENTRYPOINT"))
 def make_secrets(folder, *names):
     program("openssl")
     subprocess.run([ROOT / "deploy/make-secrets.sh", *names], cwd=folder, check=True)
-    return {file.name: file.read_bytes() for file in (folder / "secrets").iterdir()}
+    return {file.name: file.read_bytes() for file in (folder / "secrets").glob("*.*")}
 
 
 def test_secrets_are_random_private_readable_in_containers_and_never_replaced(tmp_path_factory):
@@ -55,7 +55,7 @@ def test_secrets_are_random_private_readable_in_containers_and_never_replaced(tm
     secrets = make_secrets(here, "doors.example", "192.0.2.7")
     assert make_secrets(here) == secrets
     same = dict(make_secrets(elsewhere).items() & secrets.items())
-    assert same == dict.fromkeys(["door.key", "camera.password", "mqtt.password"], b"")
+    assert same == dict.fromkeys(["camera.password", "mqtt.password"], b"")
     assert stat.S_IMODE((here / "secrets").stat().st_mode) == 0o700
     assert all(
         (here / s["file"]).stat().st_mode & stat.S_IROTH for s in COMPOSE["secrets"].values()
@@ -171,7 +171,7 @@ class TestCompose:
         with container(root, database, settings | {"FACEWARD_STALENESS_SECONDS": "60"}) as service:
             service.output("faceward", "person", "add", "007", PHOTO)
             key = service.output("faceward", "key", "create", "front", "--liveness=off")
-            (root / "run/secrets/door.key").write_text(key)
+            (root / "secrets/doors/front.key").write_text(key)
             yield service
 
     def test_it_is_healthy_over_tls_alone_and_caches_its_compiled_code(self, service, root):
@@ -181,7 +181,7 @@ class TestCompose:
         assert list((root / "cache/numba").iterdir())
 
     def test_http_answers_under_the_certificates_names_and_no_other(self, service, root):
-        key = (root / "run/secrets/door.key").read_text().strip()
+        key = (root / "secrets/doors/front.key").read_text().strip()
         with web_client(service, key, trusting(root)) as door:
             replies = [
                 door.post("/v1/identify", content=PHOTO.read_bytes(), headers={"host": host})
@@ -202,9 +202,14 @@ class TestCompose:
         clip = clips.write_clip(root / "door.mp4", clips.pictures([walk], 2, SIZE), SIZE)
         environment = environment_of(root, WATCHER["environment"], {"faceward:50051": service.grpc})
         with webhook_receiver() as (hook, requests):
-            variables = {"CAMERA_URL": str(clip), "WEBHOOK_URL": hook}
+            door = f'source = "{clip}"\napi_key_file = "secrets/doors/front.key"'
+            (root / "site.toml").write_text(f'webhook = "{hook}"\n[doors.front]\n{door}')
+            file, keys, _ = WATCHER["volumes"]
+            for source, target in ((file["source"], file["target"]), keys.split(":")[:2]):
+                (mounted := Path(f"{root}{target}")).parent.mkdir(parents=True, exist_ok=True)
+                mounted.symlink_to(root / source)
             arguments = [
-                interpolated(each, variables).replace("0.0.0.0:9465", "127.0.0.1:0")
+                each.replace("=/", f"={root}/").replace("0.0.0.0:9465", "127.0.0.1:0")
                 for each in WATCHER["command"]
             ]
             environment["FACEWARD_MODELS"] = str(MODELS)
