@@ -48,6 +48,12 @@ def latest(connection: Connection) -> str:
     return str(connection.scalar(_LATEST))
 
 
+def skip_past(connection: Connection, change_id: str) -> None:
+    """Numbers the next write after that change, so that the numbers keep the order of causes."""
+    number, head = revision_of(change_id), tables.head
+    connection.execute(update(head).where(head.c.revision < number).values(revision=number))
+
+
 def store(
     connection: Connection, keyring: Keyring, now: datetime, number: int, token: str, done: Effects
 ) -> None:

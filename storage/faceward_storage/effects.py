@@ -31,7 +31,7 @@ class Effects:
     people: list[tuple[Who, PersonState]] = field(default_factory=list)
     renamed: list[tuple[Who, str]] = field(default_factory=list)  # with the new ID
     erased_people: list[Who] = field(default_factory=list)
-    erased_photos: list[tuple[str, str, str, str]] = field(default_factory=list)  # `photos.key`
+    erased_photos: list[tuple[Who, str]] = field(default_factory=list)  # with the photo's ID
     erased_faces: list[int] = field(default_factory=list)  # by their events' IDs
     erased_collections: list[str] = field(default_factory=list)
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)  # by the collection's ID
@@ -56,4 +56,5 @@ def unpack(packed: bytes) -> Effects:
     read.people = [(Who(*each), PersonState(*state)) for each, state in read.people]
     read.renamed = [(Who(*each), new_id) for each, new_id in read.renamed]
     read.erased_people = [Who(*each) for each in read.erased_people]
+    read.erased_photos = [(Who(*each), photo_id) for each, photo_id in read.erased_photos]
     return read

@@ -73,6 +73,10 @@ def older_than(session: Session, collection_id: str, time: datetime | None) -> S
     return session.connection.scalars(statement).all()
 
 
+def all_event_ids(session: Session) -> Sequence[int]:
+    return session.connection.scalars(select(_table.c.event_id)).all()
+
+
 def erase(write: Write, event_ids: Sequence[int]) -> None:
     write.connection.execute(delete(_table).where(_table.c.event_id.in_(event_ids)))
     write.effects.erased_faces += event_ids

@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from sqlalchemy import bindparam, delete, insert, null, select, update
 
-from faceward_storage import tables
+from faceward_storage import effects, tables
 from faceward_storage.database import Session, Write
 
 _table = tables.photos
@@ -87,6 +87,9 @@ def add(write: Write, collection_id: str, photos: Iterable[PhotoRecord]) -> None
         for photo in photos
     ]:
         write.connection.execute(_INSERT, rows)
+    if erased := write.effects.erased_photos:  # One that the same write adds again is not gone.
+        added = {(collection_id, row["person_id"], row["photo_id"]) for row in rows}
+        erased[:] = [(who, photo) for who, photo in erased if (*who[:2], photo) not in added]
 
 
 def set_file_fingerprint(write: Write, collection_id: str, photo: PhotoRecord, value: str) -> None:
@@ -97,16 +100,15 @@ def set_file_fingerprint(write: Write, collection_id: str, photo: PhotoRecord, v
     write.connection.execute(statement.values(file_fingerprint=value))
 
 
-def key(collection_id: str, photo: PhotoRecord) -> tuple[str, str, str, str]:
-    """Tells a photo from the same file, should that be enrolled again."""
-    return collection_id, photo.person_id, photo.photo_id, photo.create_time.isoformat()
-
-
 def erase(write: Write, collection_id: str, photo: PhotoRecord) -> None:
     write.connection.execute(
         delete(_table).filter_by(
             collection_id=collection_id, person_id=photo.person_id, photo_id=photo.photo_id
         )
     )
-    write.effects.erased_photos.append(key(collection_id, photo))
+    owner = {"collection_id": collection_id, "person_id": photo.person_id}
+    enrolled = select(tables.people.c.create_time).filter_by(**owner)
+    for time in write.connection.scalars(enrolled):
+        who = effects.who(collection_id, photo.person_id, time)
+        write.effects.erased_photos.append((who, photo.photo_id))
     write.erases = True

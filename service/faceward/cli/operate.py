@@ -3,9 +3,17 @@
 import gc
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
+from faceward.app.replay.report import Done, Report
 from faceward.cli.options import Args, Commands, client_of, command, group, settings_of
-from faceward.cli.output import FAILED, show
+from faceward.cli.output import FAILED, NOT_ALL, printable, show
+from faceward.errors import invalid
+
+_NOT_REPLAYED = (
+    "Everyone who was erased, banned or suspended since then is back as they were. Repeat those "
+    "changes before you reinstate a door's key, or restore again with --replay."
+)
 
 
 def register(commands: Commands) -> None:
@@ -20,6 +28,15 @@ def register(commands: Commands) -> None:
     parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument(
         "--accept-damage", action="store_true", help="restore what can be read of a damaged backup"
+    )
+    parser.add_argument(
+        "--replay",
+        type=Path,
+        metavar="AUDIT_FILE",
+        help="apply the later erasures, bans and revocations in this file from `audit --out`",
+    )
+    parser.add_argument(
+        "--accept-gaps", action="store_true", help="replay a file that lacks some changes"
     )
     purges = group(commands, "purges", "Release purges that a leap of the clock has held.")
     command(purges, "release", release_purges, settings="store")
@@ -69,22 +86,56 @@ def backup(args: Args) -> None:
     )
 
 
-def restore(args: Args) -> None:
+def restore(args: Args) -> int:
     """Fill an empty database from a backup, and revoke the API keys in it."""
-    from faceward.app.admin.store import database_url, master_key_file
-    from faceward_storage.backup import restore
+    from faceward.app.admin.store import restore
 
-    settings = settings_of(args)
-    url, key_file = database_url(settings), master_key_file(settings)
-    summary = restore(args.file, url, key_file, accept_damage=args.accept_damage)
-    made = summary.backup_time.isoformat(timespec="seconds")
-    show(
-        args,
-        {"file": args.file, **asdict(summary), "backup_time": made, "keys_revoked": True},
-        f"Restored {summary.people:,} people from a backup made at {made}. Delete again everyone "
-        "who was deleted since then. All API keys are revoked, and the next start writes a new "
-        "admin key. `faceward key reinstate` then lets the doors' keys work again.",
+    if args.accept_gaps and not args.replay:
+        raise invalid("--accept-gaps needs --replay.")
+    summary, report = restore(
+        settings_of(args),
+        args.file,
+        args.replay,
+        accept_damage=args.accept_damage,
+        accept_gaps=args.accept_gaps,
     )
+    made = summary.backup_time.isoformat(timespec="seconds")
+    row = {"file": args.file, **asdict(summary), "backup_time": made, "keys_revoked": True}
+    if args.json:
+        show(args, row | {"replay": report and _replay_row(report)})
+    else:
+        for sentence in (
+            f"Restored {summary.people:,} people from a backup made at {made}.",
+            *(_replay_sentences(report) if report else [_NOT_REPLAYED]),
+            "All API keys are revoked, and the next start writes a new admin key. `faceward key "
+            "reinstate` then lets the doors' keys work again. `audit --follow` needs a new key.",
+        ):
+            print(printable(sentence))
+    return NOT_ALL if report and report.warnings else 0
+
+
+def _replay_row(report: Report) -> dict[str, Any]:
+    return {
+        "changes": report.changes,
+        "end_time": report.end_time,
+        **{done.name.lower(): report.done[done] for done in Done},
+        "left": [
+            each._asdict() | {"left": each.left.name, "message": each.sentence}
+            for each in report.todo
+        ],
+        "warnings": report.warnings,
+    }
+
+
+def _replay_sentences(report: Report) -> list[str]:
+    end = f" Nothing after {report.end_time} is known." if report.end_time else ""
+    return [
+        f"Replayed {report.changes:,} later changes.{end}",
+        *(f"Warning: {warning}" for warning in report.warnings),
+        *(f"  {done}: {report.done[done]:,}" for done in Done if report.done[done]),
+        *(["Left for you:"] if report.todo else []),
+        *(f"  {each.sentence}" for each in report.todo),
+    ]
 
 
 def release_purges(args: Args) -> None:

@@ -16,7 +16,7 @@ def entry_out(entry: AuditRecord) -> pb.AuditEntry:
     return pb.AuditEntry(**{name: getattr(entry, name) for name in _TOLD})
 
 
-def _stored_out(stored: StoredEntry) -> pb.AuditEntry:
+def stored_out(stored: StoredEntry) -> pb.AuditEntry:
     entry = entry_out(stored.record)
     entry.revision = stored.revision or 0
     if stored.change:
@@ -33,7 +33,7 @@ def list_audit_entries(
         if {field.name for field, _ in request.ListFields()} - {"after_change", "page_size"}:
             raise invalid("`after_change` takes no filter and no page token.")
         changes = call.service.trail.changes(call.caller, request.after_change, page.size)
-        return pb.ListAuditEntriesResponse(entries=map(_stored_out, changes))
+        return pb.ListAuditEntriesResponse(entries=map(stored_out, changes))
     found, token = call.service.trail.page(
         call.caller,
         page,
@@ -41,4 +41,4 @@ def list_audit_entries(
         request.person_id,
         wire.time_in(request, "start_time"),
     )
-    return pb.ListAuditEntriesResponse(entries=map(_stored_out, found), next_page_token=token)
+    return pb.ListAuditEntriesResponse(entries=map(stored_out, found), next_page_token=token)

@@ -4,9 +4,10 @@ import contextlib
 from datetime import datetime
 from pathlib import Path
 
+from faceward.app.replay.report import Report
 from faceward.errors import FacewardError, Reason
 from faceward.settings import Settings
-from faceward_storage import audit, clock, master_key
+from faceward_storage import audit, backup, clock, master_key
 from faceward_storage.database import Database, Write
 from faceward_storage.engine import sqlite_url
 
@@ -32,6 +33,28 @@ def open_database(settings: Settings, *, create: bool) -> Database:
     key_file = master_key_file(settings)
     traces = [key_file, settings.admin_key_file] if create_key else [settings.admin_key_file]
     return Database.open(url, key_file, create=create, create_key=create_key, traces=traces)
+
+
+def restore(
+    settings: Settings,
+    file: Path,
+    audit_file: Path | None = None,
+    *,
+    accept_damage: bool = False,
+    accept_gaps: bool = False,
+) -> tuple[backup.Summary, Report | None]:
+    """The backup and the audit file's later changes are stored together, or not at all."""
+    report = None
+
+    def amend(copy: Database) -> None:
+        nonlocal report
+        if audit_file:
+            from faceward.app.replay.restore import replay  # slow to import
+
+            report = replay(copy, settings, audit_file, accept_gaps=accept_gaps)
+
+    url, key_file = database_url(settings), master_key_file(settings)
+    return backup.restore(file, url, key_file, accept_damage=accept_damage, amend=amend), report
 
 
 def _record(write: Write, action: str, outcome: str = "OK") -> None:

@@ -1,0 +1,1 @@
+"""Applying to a backup what an audit file says happened after it."""
