@@ -198,10 +198,11 @@ def _logging_migration(old_format: str) -> Iterator[None]:
         {"from_format": old_format, "to_format": schema.FORMATS[-1]},
         time.monotonic(),
     )
-    log.info("migration started: once it ends, older releases refuse this database", extra=formats)
+    # As warnings, which a command that opens the database shows too.
+    log.warning("migration started: older releases will refuse this database", extra=formats)
     level, message = logging.ERROR, "migration failed: the database keeps its old format"
     try:
         yield
-        level, message = logging.INFO, "migration finished"
+        level, message = logging.WARNING, "migration finished"
     finally:
         log.log(level, message, extra=formats | {"seconds": round(time.monotonic() - started, 3)})

@@ -16,7 +16,7 @@ from tests.formats.sample import write_master_key
 
 FORMAT_2 = Path(__file__).parents[1] / "formats" / "format-2.sqlite"
 OPEN = """
-import os, resource, signal, sys
+import logging, os, resource, signal, sys
 from pathlib import Path
 from sqlalchemy import Engine, event
 from faceward.api import logs
@@ -29,7 +29,8 @@ def interfere(connection, cursor, statement, *_):
     if statement.startswith("UPDATE faceward_version"):  # the migration's last step
         {}
 
-logs.configure()
+logging.basicConfig()
+logging.root.handlers[0].setFormatter(logs.JsonFormatter())
 home = Path(sys.argv[1])
 Database.open(f"sqlite:///{{home}}/faceward.db", home / "key", create=False, create_key=False)
 """
