@@ -41,8 +41,6 @@ _SETTINGS = {
     "NUM_STREAMS": 1,
     "ENABLE_CPU_PINNING": False,
 }
-# The compiled method, without the Python around it that converts inputs and outputs.
-_infer = openvino._pyopenvino.InferRequest.infer
 _HAS_BFLOAT16 = "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
@@ -104,7 +102,7 @@ class Network:
             copy = self._compile()
         request, given, computed = copy
         given[:] = pictures
-        _infer(request, {}, share_outputs=True, decode_strings=False)
+        request.infer(share_outputs=True, decode_strings=False)
         output = computed.copy()
         self._idle.append(copy)
         return output
