@@ -21,6 +21,7 @@ EVERYONE = {"GetOwnKey"}
 STAFF = {
     *("GetPerson", "ListPeople", "UpdatePerson", "GetCollection", "ListCollections"),
     *("ListModels", "CountPeople", "CreateSignInLink", "ListGroups", "RenamePerson"),
+    *("EstimateMisses", "PreviewAdmission"),
 }
 ALLOWED = {
     "door": EVERYONE

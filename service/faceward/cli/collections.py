@@ -20,6 +20,8 @@ def register(commands: Commands) -> None:
     command(collection, "list", list_collections)
     parser = command(collection, "show", show_one)
     parser.add_argument("name", nargs="?", default="default", type=text, metavar="NAME")
+    parser = command(collection, "misses", misses)
+    parser.add_argument("name", nargs="?", default="default", type=text, metavar="NAME")
     parser = command(collection, "update", update)
     parser.add_argument("name", type=text, metavar="NAME")
     _add_rates(parser)
@@ -108,6 +110,19 @@ def show_one(args: Args) -> None:
     """Show a collection, its acceptance interval, and how many have left or lack consent."""
     with client_of(args) as client:
         show(args, plain(client.get_collection(args.name)) | plain(client.count_people(args.name)))
+
+
+def misses(args: Args) -> None:
+    """Estimate how often enrolled people would be missed at each stranger rate."""
+    with client_of(args) as client:
+        found = client.estimate_misses(args.name)
+    basis = plain(found)["basis"]
+    lines = [
+        f"1 in {1 / each.stranger_rate:,.0f}: {each.misses:,} of {found.tries:,} {basis} missed"
+        for each in found.rates
+    ]
+    too_few = "This collection's own photos and visits give no estimate."
+    show(args, plain(found), "\n".join(lines).lower() if found.basis else too_few)
 
 
 def update(args: Args) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from faceward.client.base import Calls
 from faceward.errors import FacewardError, Reason
-from faceward.v1 import collections_pb2, models_pb2
+from faceward.v1 import collections_pb2, models_pb2, previews_pb2
 
 
 class CollectionCalls(Calls):
@@ -65,6 +65,11 @@ class CollectionCalls(Calls):
             erase_leavers_after_days=erase_leavers_after_days,
         )
         return self._call(self._stub.UpdateCollection, request).collection
+
+    def estimate_misses(self, name: str | None = None) -> previews_pb2.EstimateMissesResponse:
+        """How often enrolled people would be missed at each stranger rate."""
+        request = previews_pb2.EstimateMissesRequest(collection=self._named(name))
+        return self._call(self._stub.EstimateMisses, request)
 
     def delete_collection(self, name: str, *, force: bool = False) -> None:
         request = collections_pb2.DeleteCollectionRequest(collection=name, force=force)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from faceward.client.base import Calls
 from faceward.client.details import listed
-from faceward.v1 import doors_pb2, watchers_pb2
+from faceward.v1 import common_pb2, doors_pb2, previews_pb2, watchers_pb2
 
 
 class DoorCalls(Calls):
@@ -32,6 +32,17 @@ class DoorCalls(Calls):
         """The groups that this collection's people are in."""
         request = doors_pb2.ListGroupsRequest(collection=self.collection)
         return self._pages(self._stub.ListGroups, request, "groups")
+
+    def preview_admission(
+        self, groups: Sequence[str] = (), *, has_badge: bool = False
+    ) -> previews_pb2.PreviewAdmissionResponse:
+        """Which doors would admit a newcomer in these groups now."""
+        request = previews_pb2.PreviewAdmissionRequest(
+            collection=self.collection,
+            groups=common_pb2.Groups(names=listed(groups)),
+            has_badge=has_badge,
+        )
+        return self._call(self._stub.PreviewAdmission, request)
 
     def report_watcher(
         self,

@@ -101,11 +101,11 @@ class NeuralImpostorModel:
         enrolled = f"{self.people} enrolled {'person' if self.people == 1 else 'people'}"
         self.explanation = f"Rests on the model's known behaviour and on {enrolled}."
         if unknown >= 0.2:
-            self.explanation += " They are few, so the interval is stricter than the rate asks."
+            self.explanation += " They are few, so Faceward is stricter than you asked."
         if widening >= 0.1:
-            self.explanation += " They look more alike than usual, which narrows the interval."
+            self.explanation += " They look more alike than usual, so Faceward is more careful."
         if flawed >= 0.5:
-            self.explanation += " Many of their photos are flawed, which narrows the interval."
+            self.explanation += " Many of their photos are flawed, so Faceward is more careful."
 
     def output(self, probe: Probe, person_id: str, template: Template) -> float:
         pair = np.array([probe.vector, template.filter])

@@ -71,7 +71,7 @@ class _Observed:
         self._widest_gap = min(shutting_out, seen.gap * (10 + self.people) / 80)
         self.explanation = (
             f"Rests on {len(self._cohort.stranger_gaps):,} pairs among {self.people} enrolled "
-            "people. The fewer they are, the stricter the interval."
+            "people. The fewer they are, the stricter Faceward is."
         )
 
         photos = one_photo_each(sample)

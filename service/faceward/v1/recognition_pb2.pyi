@@ -520,6 +520,7 @@ class QualityRequest(_message.Message):
     COLLECTION_FIELD_NUMBER: _builtins.int
     PHOTO_FIELD_NUMBER: _builtins.int
     REFERENCE_FIELD_NUMBER: _builtins.int
+    INCLUDE_THUMBNAIL_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection whose space judges the photo."""
     photo: _builtins.bytes
@@ -528,16 +529,19 @@ class QualityRequest(_message.Message):
     """A picture of the same size to take the PSNR against. Without one, an admin gets the PSNR
     against the photo's reconstruction, if the collection's space has a decoder.
     """
+    include_thumbnail: _builtins.bool
+    """Returns a thumbnail too, for a caller that cannot show the file's format."""
     def __init__(
         self,
         *,
         collection: _builtins.str = ...,
         photo: _builtins.bytes = ...,
         reference: _builtins.bytes | None = ...,
+        include_thumbnail: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_reference", b"_reference", "reference", b"reference"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_reference", b"_reference", "collection", b"collection", "photo", b"photo", "reference", b"reference"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_reference", b"_reference", "collection", b"collection", "include_thumbnail", b"include_thumbnail", "photo", b"photo", "reference", b"reference"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__reference: _TypeAlias = _typing.Literal["reference"]  # noqa: Y015
     _WhichOneofArgType__reference: _TypeAlias = _typing.Literal["_reference", b"_reference"]  # noqa: Y015
@@ -593,6 +597,7 @@ class QualityResponse(_message.Message):
     BOX_FIELD_NUMBER: _builtins.int
     MEASURES_FIELD_NUMBER: _builtins.int
     RECONSTRUCTION_FIELD_NUMBER: _builtins.int
+    THUMBNAIL_FIELD_NUMBER: _builtins.int
     psnr_db: _builtins.float
     """The peak signal-to-noise ratio. Absent for identical pictures, or with nothing to compare."""
     grade: _common_pb2.Grade.ValueType
@@ -605,6 +610,8 @@ class QualityResponse(_message.Message):
     """The reason as a sentence."""
     reconstruction: _builtins.bytes
     """The reconstruction as a PNG. For admins only."""
+    thumbnail: _builtins.bytes
+    """The upright photo as a PNG of at most 256 pixels a side, if it was asked for."""
     @_builtins.property
     def box(self) -> _common_pb2.Box:
         """Where the face is."""
@@ -624,10 +631,11 @@ class QualityResponse(_message.Message):
         box: _common_pb2.Box | None = ...,
         measures: _abc.Iterable[Global___Measure] | None = ...,
         reconstruction: _builtins.bytes = ...,
+        thumbnail: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_psnr_db", b"_psnr_db", "_usable", b"_usable", "box", b"box", "psnr_db", b"psnr_db", "usable", b"usable"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_psnr_db", b"_psnr_db", "_usable", b"_usable", "box", b"box", "detail", b"detail", "grade", b"grade", "measures", b"measures", "psnr_db", b"psnr_db", "reason", b"reason", "reconstruction", b"reconstruction", "usable", b"usable"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_psnr_db", b"_psnr_db", "_usable", b"_usable", "box", b"box", "detail", b"detail", "grade", b"grade", "measures", b"measures", "psnr_db", b"psnr_db", "reason", b"reason", "reconstruction", b"reconstruction", "thumbnail", b"thumbnail", "usable", b"usable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__psnr_db: _TypeAlias = _typing.Literal["psnr_db"]  # noqa: Y015
     _WhichOneofArgType__psnr_db: _TypeAlias = _typing.Literal["_psnr_db", b"_psnr_db"]  # noqa: Y015

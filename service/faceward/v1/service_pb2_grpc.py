@@ -11,6 +11,7 @@ from faceward.v1 import events_pb2 as faceward_dot_v1_dot_events__pb2
 from faceward.v1 import export_pb2 as faceward_dot_v1_dot_export__pb2
 from faceward.v1 import models_pb2 as faceward_dot_v1_dot_models__pb2
 from faceward.v1 import people_pb2 as faceward_dot_v1_dot_people__pb2
+from faceward.v1 import previews_pb2 as faceward_dot_v1_dot_previews__pb2
 from faceward.v1 import recognition_pb2 as faceward_dot_v1_dot_recognition__pb2
 from faceward.v1 import sessions_pb2 as faceward_dot_v1_dot_sessions__pb2
 from faceward.v1 import sync_pb2 as faceward_dot_v1_dot_sync__pb2
@@ -123,6 +124,11 @@ class FacewardServiceStub:
                 request_serializer=faceward_dot_v1_dot_doors__pb2.ListGroupsRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_doors__pb2.ListGroupsResponse.FromString,
                 _registered_method=True)
+        self.PreviewAdmission = channel.unary_unary(
+                '/faceward.v1.FacewardService/PreviewAdmission',
+                request_serializer=faceward_dot_v1_dot_previews__pb2.PreviewAdmissionRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_previews__pb2.PreviewAdmissionResponse.FromString,
+                _registered_method=True)
         self.UpdatePerson = channel.unary_unary(
                 '/faceward.v1.FacewardService/UpdatePerson',
                 request_serializer=faceward_dot_v1_dot_people__pb2.UpdatePersonRequest.SerializeToString,
@@ -187,6 +193,11 @@ class FacewardServiceStub:
                 '/faceward.v1.FacewardService/UpdateCollection',
                 request_serializer=faceward_dot_v1_dot_collections__pb2.UpdateCollectionRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_collections__pb2.UpdateCollectionResponse.FromString,
+                _registered_method=True)
+        self.EstimateMisses = channel.unary_unary(
+                '/faceward.v1.FacewardService/EstimateMisses',
+                request_serializer=faceward_dot_v1_dot_previews__pb2.EstimateMissesRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_previews__pb2.EstimateMissesResponse.FromString,
                 _registered_method=True)
         self.DeleteCollection = channel.unary_unary(
                 '/faceward.v1.FacewardService/DeleteCollection',
@@ -422,6 +433,13 @@ class FacewardServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PreviewAdmission(self, request, context):
+        """Says which doors would admit a newcomer in certain groups now.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def UpdatePerson(self, request, context):
         """Changes a person's name, consent reference or expiry.
         """
@@ -508,6 +526,13 @@ class FacewardServiceServicer:
 
     def UpdateCollection(self, request, context):
         """Changes a collection's rates, its learning, its need for consent, or how long it keeps data.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EstimateMisses(self, request, context):
+        """Estimates how often enrolled people would be missed at each stranger rate.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -761,6 +786,11 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     request_deserializer=faceward_dot_v1_dot_doors__pb2.ListGroupsRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_doors__pb2.ListGroupsResponse.SerializeToString,
             ),
+            'PreviewAdmission': grpc.unary_unary_rpc_method_handler(
+                    servicer.PreviewAdmission,
+                    request_deserializer=faceward_dot_v1_dot_previews__pb2.PreviewAdmissionRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_previews__pb2.PreviewAdmissionResponse.SerializeToString,
+            ),
             'UpdatePerson': grpc.unary_unary_rpc_method_handler(
                     servicer.UpdatePerson,
                     request_deserializer=faceward_dot_v1_dot_people__pb2.UpdatePersonRequest.FromString,
@@ -825,6 +855,11 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     servicer.UpdateCollection,
                     request_deserializer=faceward_dot_v1_dot_collections__pb2.UpdateCollectionRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_collections__pb2.UpdateCollectionResponse.SerializeToString,
+            ),
+            'EstimateMisses': grpc.unary_unary_rpc_method_handler(
+                    servicer.EstimateMisses,
+                    request_deserializer=faceward_dot_v1_dot_previews__pb2.EstimateMissesRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_previews__pb2.EstimateMissesResponse.SerializeToString,
             ),
             'DeleteCollection': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteCollection,
@@ -1347,6 +1382,33 @@ class FacewardService:
             _registered_method=True)
 
     @staticmethod
+    def PreviewAdmission(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/PreviewAdmission',
+            faceward_dot_v1_dot_previews__pb2.PreviewAdmissionRequest.SerializeToString,
+            faceward_dot_v1_dot_previews__pb2.PreviewAdmissionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def UpdatePerson(request,
             target,
             options=(),
@@ -1687,6 +1749,33 @@ class FacewardService:
             '/faceward.v1.FacewardService/UpdateCollection',
             faceward_dot_v1_dot_collections__pb2.UpdateCollectionRequest.SerializeToString,
             faceward_dot_v1_dot_collections__pb2.UpdateCollectionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EstimateMisses(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/faceward.v1.FacewardService/EstimateMisses',
+            faceward_dot_v1_dot_previews__pb2.EstimateMissesRequest.SerializeToString,
+            faceward_dot_v1_dot_previews__pb2.EstimateMissesResponse.FromString,
             options,
             channel_credentials,
             insecure,

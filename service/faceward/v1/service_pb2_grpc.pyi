@@ -12,6 +12,7 @@ from faceward.v1 import events_pb2 as _events_pb2
 from faceward.v1 import export_pb2 as _export_pb2
 from faceward.v1 import models_pb2 as _models_pb2
 from faceward.v1 import people_pb2 as _people_pb2
+from faceward.v1 import previews_pb2 as _previews_pb2
 from faceward.v1 import recognition_pb2 as _recognition_pb2
 from faceward.v1 import sessions_pb2 as _sessions_pb2
 from faceward.v1 import sync_pb2 as _sync_pb2
@@ -63,6 +64,8 @@ class FacewardServiceStub:
     """Lists people in the order of their IDs."""
     ListGroups: _grpc.UnaryUnaryMultiCallable[_doors_pb2.ListGroupsRequest, _doors_pb2.ListGroupsResponse]
     """Lists the groups that a collection's people are in, in the order of their names."""
+    PreviewAdmission: _grpc.UnaryUnaryMultiCallable[_previews_pb2.PreviewAdmissionRequest, _previews_pb2.PreviewAdmissionResponse]
+    """Says which doors would admit a newcomer in certain groups now."""
     UpdatePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.UpdatePersonRequest, _people_pb2.UpdatePersonResponse]
     """Changes a person's name, consent reference or expiry."""
     RenamePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.RenamePersonRequest, _people_pb2.RenamePersonResponse]
@@ -89,6 +92,8 @@ class FacewardServiceStub:
     """Lists the collections that the key may use, in the order of their names."""
     UpdateCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.UpdateCollectionRequest, _collections_pb2.UpdateCollectionResponse]
     """Changes a collection's rates, its learning, its need for consent, or how long it keeps data."""
+    EstimateMisses: _grpc.UnaryUnaryMultiCallable[_previews_pb2.EstimateMissesRequest, _previews_pb2.EstimateMissesResponse]
+    """Estimates how often enrolled people would be missed at each stranger rate."""
     DeleteCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.DeleteCollectionRequest, _collections_pb2.DeleteCollectionResponse]
     """Erases a collection."""
     CopyCollection: _grpc.UnaryStreamMultiCallable[_enrollment_pb2.CopyCollectionRequest, _enrollment_pb2.CopyCollectionResponse]
@@ -262,6 +267,14 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         """Lists the groups that a collection's people are in, in the order of their names."""
 
     @_abc_1.abstractmethod
+    def PreviewAdmission(
+        self,
+        request: _previews_pb2.PreviewAdmissionRequest,
+        context: _grpc.ServicerContext,
+    ) -> _previews_pb2.PreviewAdmissionResponse:
+        """Says which doors would admit a newcomer in certain groups now."""
+
+    @_abc_1.abstractmethod
     def UpdatePerson(
         self,
         request: _people_pb2.UpdatePersonRequest,
@@ -364,6 +377,14 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _collections_pb2.UpdateCollectionResponse:
         """Changes a collection's rates, its learning, its need for consent, or how long it keeps data."""
+
+    @_abc_1.abstractmethod
+    def EstimateMisses(
+        self,
+        request: _previews_pb2.EstimateMissesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _previews_pb2.EstimateMissesResponse:
+        """Estimates how often enrolled people would be missed at each stranger rate."""
 
     @_abc_1.abstractmethod
     def DeleteCollection(

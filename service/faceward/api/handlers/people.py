@@ -54,6 +54,11 @@ def _photo_out(photo: PhotoRecord) -> pb.Photo:
     )
 
 
+def admission_out(admission: doors.Admission) -> pb.Admission:
+    door, refusal, lacks_badge = admission
+    return pb.Admission(door=door, admits=refusal is None, reason=refusal, lacks_badge=lacks_badge)
+
+
 @rpc("GetPerson", Permission.READ_PEOPLE)
 def get(request: pb.GetPersonRequest, call: Call) -> pb.GetPersonResponse:
     listed, photos, elsewhere = listing.get(
@@ -65,15 +70,8 @@ def get(request: pb.GetPersonRequest, call: Call) -> pb.GetPersonResponse:
         crops=request.include_crops,
     )
     person = person_out(collection_of(call, request.collection), *listed, photos, elsewhere)
-    for each in doors.admissions(
-        call.service.replica, call.caller, request.collection, listed.record
-    ):
-        person.doors.add(
-            door=each.door,
-            admits=each.refusal is None,
-            reason=each.refusal,
-            lacks_badge=each.lacks_badge,
-        )
+    found = doors.admissions(call.service.replica, call.caller, request.collection, listed.record)
+    person.doors.extend(map(admission_out, found))
     return pb.GetPersonResponse(person=person)
 
 

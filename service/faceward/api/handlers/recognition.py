@@ -180,6 +180,8 @@ def rate(request: pb.QualityRequest, call: Call) -> pb.QualityResponse:
     response = pb.QualityResponse(
         reconstruction=wire.picture_out(rating.reconstruction), **wire.psnr_out(rating.psnr_db)
     )
+    if request.include_thumbnail:
+        response.thumbnail = wire.picture_out(quality.thumbnail(request.photo))
     if capture := rating.capture:
         measures = [
             pb.Measure(name=m.name, value=m.value, acceptable=m.acceptable, advice=m.advice)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, Reason
 from faceward.methods.psnr import psnr
@@ -9,7 +11,9 @@ from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.vision.capture import Capture
-from faceward.vision.decode import decode
+from faceward.vision.decode import decode, read_picture
+
+_THUMBNAIL_SIDE = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +42,12 @@ def rate(
     if picture is None:
         return Rating(capture)
     return Rating(capture, psnr(basis.view(capture.crop), picture), picture)
+
+
+def thumbnail(photo: bytes) -> Pixels:
+    picture, _ = read_picture(photo, _THUMBNAIL_SIDE)
+    picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
+    return np.asarray(picture)
 
 
 def _capture_if_possible(loaded: LoadedCollection, photo: bytes) -> Capture | None:

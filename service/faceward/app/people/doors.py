@@ -1,14 +1,17 @@
 """Where people can enter: the doors that admit a person, and the groups that are in use."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from faceward import checks
 from faceward.app.paging import Page
 from faceward.entry import rule
 from faceward.errors import Reason
 from faceward.permissions import Caller, Mode, Permission
 from faceward.replica.groups import Group
 from faceward.replica.replica import Replica
+from faceward_storage.entry_rights import EntryRights, Terms
 from faceward_storage.people import PersonRecord
 
 
@@ -22,16 +25,35 @@ def admissions(
     replica: Replica, caller: Caller, collection: str, person: PersonRecord
 ) -> list[Admission]:
     """The entry rule's answer now, at each door that can use the person's collection."""
+    return _admissions(_doors(replica, caller, collection), person.rights, bool(person.badges))
+
+
+def preview(
+    replica: Replica, caller: Caller, collection: str, groups: Sequence[str], *, has_badge: bool
+) -> tuple[list[Admission], list[str]]:
+    """The same for a newcomer in these groups, and the groups that those doors name."""
+    doors = _doors(replica, caller, collection)
+    rights = EntryRights(by_hand=Terms(groups=tuple(checks.groups(groups))))
+    named = {group for door in doors for group in door.groups}
+    named |= {group for door in doors if door.hours for group in door.hours.groups}
+    return _admissions(doors, rights, has_badge), sorted(named)
+
+
+def _doors(replica: Replica, caller: Caller, collection: str) -> list[Caller]:
     caller.require(Permission.READ_PEOPLE)
-    name, now = replica.collection(caller, collection).record.name, datetime.now(UTC)
+    name = replica.collection(caller, collection).record.name
+    return [door for _, door in sorted(replica.keys.doors.items()) if door.may_use(name)]
+
+
+def _admissions(doors: list[Caller], rights: EntryRights, has_badge: bool) -> list[Admission]:
+    now = datetime.now(UTC)
     return [
         Admission(
             door.name,
-            rule.refusal(person.rights, door, now),
-            door.mode is Mode.BADGE_AND_FACE and not person.badges,
+            rule.refusal(rights, door, now),
+            door.mode is Mode.BADGE_AND_FACE and not has_badge,
         )
-        for _, door in sorted(replica.keys.doors.items())
-        if door.may_use(name)
+        for door in doors
     ]
 
 

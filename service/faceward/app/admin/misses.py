@@ -1,0 +1,36 @@
+"""What each stranger rate would cost a collection, by its own visits or photos."""
+
+from enum import Enum, auto
+from itertools import islice
+
+from faceward.gallery import misses
+from faceward.gallery.misses import Misses
+from faceward.permissions import Caller, Permission
+from faceward.replica.replica import Replica
+
+_USUAL_RATES = (1e-2, 1e-3, 1e-4, 1e-5)
+_MOST_TRIES = 1_000
+_LEAST_PEOPLE = 3
+
+
+class Basis(Enum):
+    UNSPECIFIED = auto()
+    PHOTOS = auto()
+    VISITS = auto()
+
+
+_LEAST_TRIES = {Basis.VISITS: 100, Basis.PHOTOS: 20}
+
+
+def estimate(replica: Replica, caller: Caller, collection: str) -> tuple[Basis, Misses]:
+    caller.require(Permission.READ_PEOPLE)
+    loaded = replica.collection(caller, collection)
+    rates = sorted({*_USUAL_RATES, loaded.record.stranger_rate}, reverse=True)
+    if not loaded.space.is_fitted:  # A basis knows the photos that it was fitted on too well.
+        gallery = loaded.searchable()
+        sources = {Basis.PHOTOS: misses.enrolled_photos(gallery)}
+        for basis, faces in sources.items():
+            found = misses.count(gallery, islice(faces, _MOST_TRIES), rates)
+            if found.tries >= _LEAST_TRIES[basis] and found.people >= _LEAST_PEOPLE:
+                return basis, found
+    return Basis.UNSPECIFIED, Misses(0, 0, dict.fromkeys(rates, 0))

@@ -1,0 +1,61 @@
+"""What the console asks before a choice: the misses of each rate, the doors, and a thumbnail."""
+
+import base64
+import io
+import json
+
+from PIL import Image
+
+from faceward import Applicant
+from faceward.v1 import previews_pb2
+from tools.testbed.service import orl
+from tools.testbed.web import RPC, web_client
+
+
+def misses_at_the_door(client, tries, rate):
+    client.update_collection(stranger_rate=rate)
+    client.wait_until_settled()
+    return sum(client.identify(photo).person_id != person_id for person_id, photo in tries)
+
+
+def test_the_misses_expected_from_photos_are_near_those_that_doors_then_have(collection, cli):
+    people = dict(list(orl().items())[:12])
+    client, halved = collection("sface"), collection("sface")
+    assert not client.estimate_misses().basis
+    list(client.enroll_many(Applicant(i, photos[:2]) for i, photos in people.items()))
+    found = client.estimate_misses()
+    assert (found.basis, found.tries, found.people) == (previews_pb2.MISS_BASIS_PHOTOS, 24, 12)
+    expected = [each.misses for each in found.rates]
+    assert expected == sorted(expected) and expected[0] < expected[-1]
+
+    list(halved.enroll_many(Applicant(i, photos[:1]) for i, photos in people.items()))
+    tries = [(i, photos[1]) for i, photos in people.items()]
+    for each in found.rates:
+        assert abs(misses_at_the_door(halved, tries, each.stranger_rate) - each.misses / 2) <= 2
+    assert json.loads(cli("collection", "misses", client.collection, "--json").out)["tries"] == 24
+
+
+def test_a_preview_names_the_doors_that_would_admit_a_newcomer_and_their_groups(collection):
+    client = collection()
+    name = f"lab-{client.collection}"
+    settings = {"groups": ["guests, day"], "mode": "badge-and-face"}
+    client.create_key(name, "door", collections=[client.collection], **settings)
+
+    def answer(*groups, **more):
+        [door] = [d for d in client.preview_admission(groups, **more).doors if d.door == name]
+        return door.admits, door.reason, door.lacks_badge
+
+    assert answer("guests") == (False, "NOT_IN_GROUP", True)
+    assert answer("guests, day", has_badge=True) == (True, "", False)
+    assert "guests, day" in client.preview_admission().door_groups
+
+
+def test_a_format_that_browsers_cannot_show_gets_a_thumbnail(server, collection):
+    file = io.BytesIO()
+    Image.new("RGB", (1024, 512), "red").save(file, "TIFF")
+    asked = {"collection": collection("sface").collection, "includeThumbnail": True}
+    with web_client(server) as web:
+        photo = base64.b64encode(file.getvalue()).decode()
+        reply = web.post(RPC + "Quality", json=asked | {"photo": photo}).json()
+    shown = Image.open(io.BytesIO(base64.b64decode(reply["thumbnail"])))
+    assert (shown.format, shown.size, shown.getpixel((0, 0))) == ("PNG", (256, 128), (255, 0, 0))
