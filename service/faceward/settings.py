@@ -30,6 +30,12 @@ def count(text: str) -> int:
     return int(text)
 
 
+def days(text: str) -> int:
+    if (number := count(text)) > 36_500:
+        raise ValueError("write at most 36500 days")
+    return number
+
+
 def address(text: str) -> str:
     host, _, port = text.rpartition(":")
     if not host or not port.isdecimal() or int(port) > 65535:
@@ -115,7 +121,10 @@ class Settings:
     staleness_seconds: int = _setting(
         3, count, "server", "How long a replica answers without confirming that it is current."
     )
-    audit_days: int = _setting(90, count, "server", "How long audit entries are kept.")
+    audit_days: int = _setting(90, days, "server", "How long the record of who did what is kept.")
+    event_days: int | None = _setting(
+        None, days, "server", "How long the doors' events are kept. If unset, --audit-days."
+    )
     target: str = _setting("127.0.0.1:50051", str, "client", "The server's address.")
     api_key: str | None = _setting(None, str, "client", "The API key. If unset, admin.key in home.")
     tls_ca: Path | None = _setting(

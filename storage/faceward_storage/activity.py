@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Table, bindparam, case, delete, func, select
+from sqlalchemy import Connection, Table, bindparam, case, delete, func, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from faceward_storage import tables
@@ -59,15 +59,18 @@ def _upsert(connection: Connection, table: Table, rows: list[dict[str, Any]], *s
     )
 
 
-_ENROLLED = select(tables.people.c.person_id).where(
+_ENROLLED = select(tables.people.c.person_id, tables.people.c.create_time).where(
     tables.people.c.collection_id == bindparam("collection"),
     tables.people.c.person_id.in_(bindparam("person_ids", expanding=True)),
 )
 
 
-def enrolled(connection: Connection, collection_id: str, ids: Collection[str]) -> Sequence[str]:
-    """Those of the IDs that are enrolled, and so can have attempts."""
-    return connection.scalars(_ENROLLED, {"collection": collection_id, "person_ids": [*ids]}).all()
+def enrolled(
+    connection: Connection, collection_id: str, ids: Collection[str]
+) -> dict[str, datetime]:
+    """Since when each of the IDs has been enrolled, and so can have attempts."""
+    rows = connection.execute(_ENROLLED, {"collection": collection_id, "person_ids": [*ids]})
+    return {row[0]: row[1] for row in rows}
 
 
 def add_attempts(connection: Connection, attempts: Iterable[DoorAttempt]) -> None:
@@ -138,5 +141,9 @@ def event_counts(
     ]
 
 
-def prune_counts(connection: Connection, before: datetime) -> None:
+def prune(connection: Connection, before: datetime) -> None:
+    """When someone was last seen is kept no longer than the event that says so."""
+    connection.execute(
+        update(_people).where(_people.c.last_seen_time < before), {"last_seen_time": None}
+    )
     connection.execute(delete(_counts).where(_counts.c.hour < _hour_of(before)))

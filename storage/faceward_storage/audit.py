@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, delete, insert, select
+from sqlalchemy import Connection, Select, delete, exists, insert, select
 
 from faceward_storage import tables
 
@@ -97,7 +97,13 @@ def about_person(
     return [AuditRecord(*row) for row in connection.execute(statement.order_by(_table.c.id.desc()))]
 
 
-def prune(connection: Connection, before: datetime) -> bool:
-    """Removes a bounded number of old entries. True if there may be more."""
-    old = select(_table.c.id).where(_table.c.time < before).limit(ROWS_PER_PRUNE)
-    return connection.execute(delete(_table).where(_table.c.id.in_(old))).rowcount == ROWS_PER_PRUNE
+def prune(connection: Connection, before: datetime, *, events: bool) -> bool:
+    """Removes a bounded number of old events, or of other entries. True if there may be more.
+
+    An event stays until its face has been erased, which takes a write.
+    """
+    kind = _table.c.decision.is_not(None) if events else _table.c.decision.is_(None)
+    has_face = exists().where(tables.event_faces.c.event_id == _table.c.id)
+    old = select(_table.c.id).where(kind, _table.c.time < before, ~has_face).correlate(None)
+    removed = connection.execute(delete(_table).where(_table.c.id.in_(old.limit(ROWS_PER_PRUNE))))
+    return removed.rowcount == ROWS_PER_PRUNE

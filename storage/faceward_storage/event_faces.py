@@ -1,16 +1,19 @@
-"""The faces that events keep."""
+"""The faces that events keep. Of a dismissed one only the review is left."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Select, delete, exists, func, insert, select, update
 
 from faceward_storage import tables
 from faceward_storage.database import Session, Write
+from faceward_storage.errors import DamagedError
 
 _table = tables.event_faces
 ROWS_PER_ERASURE = 1_000
+CONFIRMED, DISMISSED = "CONFIRMED", "DISMISSED"
 
 
 class FaceRecord(NamedTuple):
@@ -21,6 +24,12 @@ class FaceRecord(NamedTuple):
     matched: bool
     crop: bytes
     vector: bytes | None
+
+
+class UnmatchedFace(NamedTuple):
+    event_id: int
+    candidate: str | None
+    packed: bytes | None  # its vector, or its crop if that was asked for; None if it has none
 
 
 def _label(part: str, event_id: int) -> str:
@@ -39,29 +48,61 @@ def add(session: Session, face: FaceRecord) -> None:
 def crop(session: Session, event_id: int) -> bytes | None:
     columns = select(_table.c.collection_id, _table.c.sealed_crop)
     for collection_id, sealed in session.connection.execute(columns.filter_by(event_id=event_id)):
-        return session.keyring.sealer(collection_id).open(sealed, _label("crop", event_id))
+        if sealed:
+            return session.keyring.sealer(collection_id).open(sealed, _label("crop", event_id))
     return None
 
 
-def unmatched(
+def _unmatched(collection_id: str, part: str) -> Select[int, str | None, bytes | None]:
+    columns = select(_table.c.event_id, _table.c.person_id, _table.c[f"sealed_{part}"])
+    return columns.filter_by(collection_id=collection_id, matched=False)
+
+
+def _opened(
+    session: Session,
+    collection_id: str,
+    part: str,
+    statement: Select[int, str | None, bytes | None],
+) -> Iterator[UnmatchedFace]:
+    """One damaged face must hold up neither a review nor an erasure."""
+    sealer = session.keyring.sealer(collection_id)
+    rows = session.connection.execute(statement, execution_options={"yield_per": ROWS_PER_ERASURE})
+    for event_id, candidate, sealed in rows:
+        packed = None
+        with contextlib.suppress(DamagedError):
+            packed = sealer.open(sealed, _label(part, event_id)) if sealed else None
+        yield UnmatchedFace(event_id, candidate, packed)
+
+
+def unmatched(session: Session, collection_id: str, *, crops: bool) -> Iterator[UnmatchedFace]:
+    """Every face for which no door opened."""
+    part = "crop" if crops else "vector"
+    return _opened(session, collection_id, part, _unmatched(collection_id, part))
+
+
+def unknown(
     session: Session, collection_id: str, limit: int, *, reviewed_too: bool
-) -> list[tuple[int, bytes | None]]:
-    """Event IDs and vectors of strangers and near misses, newest first."""
-    statement = select(_table.c.event_id, _table.c.sealed_vector).filter_by(
-        collection_id=collection_id, matched=False
-    )
+) -> list[UnmatchedFace]:
+    """Strangers and near misses, newest first."""
     event = tables.audit.c
-    unknown = event.decision == "NO_MATCH", func.coalesce(event.reason, "NEAR_MISS") == "NEAR_MISS"
-    statement = statement.where(exists().where(event.id == _table.c.event_id, *unknown))
+    wanted = event.decision == "NO_MATCH", func.coalesce(event.reason, "NEAR_MISS") == "NEAR_MISS"
+    statement = _unmatched(collection_id, "vector")
     if not reviewed_too:
         statement = statement.filter_by(review=None)
-    rows = session.connection.execute(statement.order_by(_table.c.time.desc()).limit(limit))
-    sealer = session.keyring.sealer(collection_id)
-    return [(i, sealed and sealer.open(sealed, _label("vector", i))) for i, sealed in rows]
+    statement = statement.where(exists().where(event.id == _table.c.event_id, *wanted))
+    statement = statement.order_by(_table.c.time.desc()).limit(limit)
+    return list(_opened(session, collection_id, "vector", statement))
 
 
-def set_review(session: Session, event_id: int, review: str) -> None:
-    session.connection.execute(update(_table).filter_by(event_id=event_id), {"review": review})
+def confirm(write: Write, event_id: int) -> None:
+    write.connection.execute(update(_table).filter_by(event_id=event_id), {"review": CONFIRMED})
+
+
+def dismiss(write: Write, event_id: int) -> None:
+    erased = {"review": DISMISSED, "sealed_crop": b"", "sealed_vector": None}
+    write.connection.execute(update(_table).filter_by(event_id=event_id), erased)
+    write.effects.erased_faces.append(event_id)
+    write.erases = True
 
 
 def older_than(session: Session, collection_id: str, time: datetime | None) -> Sequence[int]:
@@ -78,6 +119,8 @@ def all_event_ids(session: Session) -> Sequence[int]:
 
 
 def erase(write: Write, event_ids: Sequence[int]) -> None:
-    write.connection.execute(delete(_table).where(_table.c.event_id.in_(event_ids)))
+    for start in range(0, len(event_ids), ROWS_PER_ERASURE):
+        some = event_ids[start : start + ROWS_PER_ERASURE]
+        write.connection.execute(delete(_table).where(_table.c.event_id.in_(some)))
     write.effects.erased_faces += event_ids
     write.erases = True

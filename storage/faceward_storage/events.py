@@ -11,8 +11,10 @@ from sqlalchemy import (
     FromClause,
     Select,
     bindparam,
+    exists,
     func,
     insert,
+    or_,
     select,
     tuple_,
 )
@@ -22,10 +24,13 @@ from faceward_storage.audit import AuditRecord
 
 _audit, _faces = tables.audit, tables.event_faces
 _IS_EVENT = _audit.c.decision.is_not(None)
+_people, _collections = tables.people, tables.collections
+_ATTACKS = ("NOT_LIVE", "SEVERAL_PEOPLE")
 _ORDER_LOCK = int.from_bytes(b"fwevents")
 # The columns that lead each index, the most selective first.
 _INDEXES: tuple[set[str], ...] = (
     {"person_id"},
+    {"person_ids"},
     {"key", "reason"},
     {"reason"},
     {"key", "decision"},
@@ -49,6 +54,7 @@ class EventRecord(NamedTuple):
     person_id: str  # the match, or else the candidate
     has_face: bool
     review: str | None
+    is_enrolled: bool  # whether that person still is, and not someone else under their ID
 
 
 class EventFilter(NamedTuple):
@@ -61,9 +67,14 @@ class EventFilter(NamedTuple):
     reason: str = ""
     start_time: datetime | None = None
     end_time: datetime | None = None
+    refused: bool = False  # neither a match, nor a picture that merely would not do
+    name: str = ""  # Names are sealed, so the caller finds the `people` who have it.
+    people: Sequence[tuple[str, str]] = ()  # each a collection and an ID
 
     def parameters(self) -> dict[str, Any]:
         given = {name: value for name, value in self._asdict().items() if value}
+        if given.pop("name", None):
+            given |= {"people": list(self.people), "person_ids": [i for _, i in self.people]}
         if len(self.collections) == 1:
             given["collection"] = given.pop("collections")[0]
         return given
@@ -101,10 +112,23 @@ def first_id_after(connection: Connection, after: int) -> int:
     return connection.scalar(_NEXT_ID.order_by(_audit.c.id).limit(1), {"after": after}) or after
 
 
+def _holder(events: FromClause, *, came_later: bool) -> ColumnElement[bool]:
+    """Whether someone has the event's ID now, who was enrolled after the event, or else before."""
+    later = _people.c.create_time > events.c.time
+    return exists().where(
+        _collections.c.name == events.c.collection,
+        _people.c.collection_id == _collections.c.id,
+        _people.c.person_id == events.c.person_id,
+        later if came_later else ~later,
+    )
+
+
 def _select(events: FromClause) -> Select[Any]:
-    columns = (events.c[name] for name in EventRecord._fields[:-2])
+    columns = (events.c[name] for name in EventRecord._fields[:-3])
     joined = events.outerjoin(_faces, _faces.c.event_id == events.c.id)
-    return select(*columns, _faces.c.event_id.is_not(None), _faces.c.review).select_from(joined)
+    has_face = func.coalesce(func.length(_faces.c.sealed_crop), 0) > 0
+    is_enrolled = _holder(events, came_later=False)
+    return select(*columns, has_face, _faces.c.review, is_enrolled).select_from(joined)
 
 
 def _conditions(events: FromClause, names: frozenset[str]) -> Iterable[ColumnElement[bool]]:
@@ -117,6 +141,20 @@ def _conditions(events: FromClause, names: frozenset[str]) -> Iterable[ColumnEle
                 yield events.c.time < bindparam(name)
             case "collections":
                 yield (events.c.collection + "").in_(bindparam(name, expanding=True))
+            case "refused":
+                yield or_(
+                    (events.c.decision + "").in_(["NO_MATCH", "AMBIGUOUS"]),
+                    (events.c.reason + "").in_(_ATTACKS),
+                )
+            case "person_id":
+                yield events.c.person_id == bindparam(name)
+                yield ~_holder(events, came_later=True)
+            case "person_ids":
+                yield events.c.person_id.in_(bindparam(name, expanding=True))
+            case "people":
+                pair = tuple_(events.c.collection + "", events.c.person_id + "")
+                yield pair.in_(bindparam(name, expanding=True))
+                yield _holder(events, came_later=False)
             case "before_time":
                 time = bindparam(name, type_=events.c.time.type)
                 yield tuple_(events.c.time, events.c.id) < tuple_(time, bindparam("before_id"))

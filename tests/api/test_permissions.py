@@ -31,8 +31,13 @@ ALLOWED = {
     "officer": EVERYONE
     | STAFF
     | {"ListEvents", "FollowEvents", "CountEvents", "GetEvent", "ListTries"}
-    | {"ListDoors", "CloseDoors", "OpenDoors"},
+    | {"ListDoors", "CloseDoors", "OpenDoors", "DownloadEvents"},
     "admin": {method.name for method in SERVICE.methods},
+}
+GET_ROUTES = {
+    "FollowEvents": "/v1/events",
+    "DownloadEvents": "/v1/events.csv",
+    "DownloadPerson": "/v1/person.zip",
 }
 
 
@@ -51,8 +56,8 @@ def code_over_grpc(server, method, secret, fields):
 
 def code_over_http(server, method, secret, fields):
     with web_client(server, secret) as web:
-        if method.name == "FollowEvents":
-            opened = web.stream("GET", "/v1/events", params=fields.get("filter"))
+        if method.name in GET_ROUTES:
+            opened = web.stream("GET", GET_ROUTES[method.name], params=fields.get("filter"))
         else:
             opened = web.stream("POST", RPC + method.name, json=fields)
         with opened as reply:
@@ -67,7 +72,7 @@ def walk(request, server):
     methods = [
         method
         for method in SERVICE.methods
-        if over_grpc or not method.server_streaming or method.name == "FollowEvents"
+        if over_grpc or not method.server_streaming or method.name in GET_ROUTES
     ]
     # An empty request changes nothing.
     return lambda secret, fields=lambda _: {}: {
@@ -108,6 +113,8 @@ def test_a_limited_admin_can_touch_no_other_collection_and_no_key(server, walk, 
         "VerifyStream": {"photo": "eA==", "person_id": "a"},
         "Augment": {"algorithm1": {}},
         "BatchEnroll": {"people": [{"collection": name}]},
+        "ListPeople": {"filter": {}},
+        "DeletePeople": {"filter": {"leavers": True}},
         "CreateCollection": {"name": "another"},
         "CopyCollection": {"source": name, "destination": own.collection},
         "CreateKey": {"name": "wider", "role": "ROLE_ADMIN"},
@@ -117,7 +124,7 @@ def test_a_limited_admin_can_touch_no_other_collection_and_no_key(server, walk, 
     unnamed = {
         *("ListDoors", "CloseDoors", "OpenDoors"),
         *("GetOwnKey", "CreateSignInLink", "ListCollections", "ListModels", "ExportPerson"),
-        *("CountEvents", "GetEvent", "ReviewEvent", "ReportScene"),
+        *("CountEvents", "GetEvent", "ReviewEvent", "DownloadPerson", "ReportScene"),
     }
 
     def fields(method):

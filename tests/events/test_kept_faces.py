@@ -60,7 +60,7 @@ def test_a_strangers_tries_stand_together_until_dismissed(site):
     assert [[e.event_id for e in face] for face in admin.tries()] == [ids[0::2], ids[1::2]]
     assert admin.dismiss_event(ids[0]).event.review == Review.REVIEW_DISMISSED
     assert sorted(map(len, admin.tries())) == [2, 3]
-    assert [[e.event_id for e in face] for face in admin.tries(ids[2])] == [ids[0::2]]
+    assert [[e.event_id for e in face] for face in admin.tries(ids[2])] == [ids[2::2]]
     with refused(Reason.INVALID_ARGUMENT, saying="near miss"):
         admin.confirm_event(ids[1])
 

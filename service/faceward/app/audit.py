@@ -15,6 +15,7 @@ from faceward.app.paging import Page
 from faceward.errors import FacewardError, Reason
 from faceward.permissions import Caller, Permission, Role, denied
 from faceward.replica.collection import LoadedCollection
+from faceward.scoring.values import Probe
 from faceward_storage import audit, audit_changes
 from faceward_storage.audit import AuditRecord, StoredEntry
 from faceward_storage.database import Database, Write
@@ -45,6 +46,8 @@ class AuditTrail:
         self._buffer: list[BufferedEntry] = []
         self._denials: Counter[str] = Counter()  # by key, in the present minute
         self._denials_minute = 0
+        self._readings: set[tuple[str, ...]] = set()  # recorded in the present minute
+        self._readings_minute = 0
         self._flushing = threading.Lock()
 
     @property
@@ -57,6 +60,17 @@ class AuditTrail:
         """Buffers a look at a stored face. What cannot be recorded is not shown."""
         record = AuditRecord(datetime.now(UTC), caller.name, action, collection, person_id, outcome)
         self._add(BufferedEntry(record))
+
+    def note_reading(
+        self, caller: Caller, action: str, collection: str, person_id: str, outcome: str
+    ) -> None:
+        """As `note`, but once a minute for the same reading, whose pages and reloads are many."""
+        minute = int(time.monotonic() // 60)
+        if minute != self._readings_minute:
+            self._readings_minute, self._readings = minute, set()
+        if (reading := (caller.name, action, collection, person_id, outcome)) not in self._readings:
+            self.note(caller, action, collection, person_id, outcome)
+            self._readings.add(reading)
 
     def decision(self, caller: Caller, loaded: LoadedCollection, event: Event) -> None:
         """Buffers a decision. What cannot be recorded is not told."""
@@ -73,11 +87,11 @@ class AuditTrail:
             liveness=event.liveness.name,
             visit_id=event.visit_id or None,
         )
-        entry = BufferedEntry(record, collection.id, caller.role is Role.DOOR)
+        entry = BufferedEntry(record, loaded, caller.role is Role.DOOR)
         if collection.keep_faces_days and self.backlog < _BUFFER_FACES:
-            # A fitted space's vector means nothing in the next generation.
-            vector = None if collection.generation else event.vector
-            entry = entry._replace(crop=event.crop, vector=vector)
+            # A fitted space's probe is more than its vector, and is made again from the crop.
+            probe = None if event.vector is None or collection.generation else Probe(event.vector)
+            entry = entry._replace(crop=event.crop, probe=probe if event.crop is not None else None)
         self._add(entry)
 
     def denial(self, caller: Caller, method: str, collection: str = "") -> None:
@@ -100,8 +114,7 @@ class AuditTrail:
     def flush(self) -> None:
         with self._flushing:
             if entries := self._buffer[:]:
-                with self._database.note() as session:
-                    store(session, entries)
+                store(self._database, entries)
                 del self._buffer[: len(entries)]
 
     def flush_for_reading(self) -> None:
@@ -125,13 +138,17 @@ class AuditTrail:
         if page.after and not (page.after.isdecimal() and len(page.after) < 19):
             raise Page.bad_token()
         self.flush_for_reading()
+        if person_id := person_id and checks.person_id(person_id):
+            # It holds their movements. Not under their ID, or reading would change what is read.
+            known = collection or next(iter(caller.collections), "")
+            self.note_reading(caller, "read_audit", known, "", f"about {person_id}")
         with self._database.read() as session:
             following = audit.page(
                 session.connection,
                 before_id=int(page.after) if page.after else None,
                 size=page.size + 1,
                 collections=[collection] if collection else caller.collections,
-                person_id=person_id and checks.person_id(person_id),
+                person_id=person_id,
                 start_time=start,
             )
         return page.cut(following, lambda row: str(row.id))

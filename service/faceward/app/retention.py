@@ -16,35 +16,36 @@ _HISTORY_KEPT = timedelta(hours=1)
 _FACES_ERASED_TOGETHER = timedelta(minutes=10)
 
 
-def prune(database: Database, audit_kept: timedelta) -> None:
+def prune(database: Database, audit_kept: timedelta, events_kept: timedelta) -> None:
     more = True
     while more:
         with database.note() as session:
             now = clock.safe_time(session)
             replies.prune(session, now - _REPLIES_KEPT)
             history.prune(session, now - _HISTORY_KEPT)
-            activity.prune_counts(session.connection, now - audit_kept)
-            more = audit.prune(session.connection, now - audit_kept)
+            activity.prune(session.connection, now - events_kept)
+            more = audit.prune(session.connection, now - audit_kept, events=False)
+            more |= audit.prune(session.connection, now - events_kept, events=True)
 
 
-def erase_old_faces(replica: Replica) -> None:
-    """Erases the faces of events that are older than their collection keeps them."""
+def erase_old_faces(replica: Replica, events_kept: timedelta) -> None:
+    """Erases the faces of events that are older than their collection keeps them, or the server."""
     for name in [loaded.record.name for loaded in replica.collections]:
         while True:
             with replica.database.read() as session:
-                if not _old_faces(session, replica.find(name), timedelta(0)):
+                if not _old_faces(session, replica.find(name), events_kept, timedelta(0)):
                     break
             with replica.write() as write:  # in which the collection's setting is current
-                due = _old_faces(write, replica.find(name), _FACES_ERASED_TOGETHER)
+                due = _old_faces(write, replica.find(name), events_kept, _FACES_ERASED_TOGETHER)
                 event_faces.erase(write, due)
                 record(write, SERVICE, "erase_faces", name, outcome=f"{len(due)} faces")
 
 
 def _old_faces(
-    session: Session, loaded: LoadedCollection | None, early: timedelta
+    session: Session, loaded: LoadedCollection | None, events_kept: timedelta, early: timedelta
 ) -> Sequence[int]:
     if loaded is None:
         return []
-    days = loaded.record.keep_faces_days
-    before = clock.safe_time(session) - timedelta(days=days) + early if days else None
+    kept = min(timedelta(days=loaded.record.keep_faces_days), events_kept)
+    before = clock.safe_time(session) - kept + early if kept else None
     return event_faces.older_than(session, loaded.record.id, before)

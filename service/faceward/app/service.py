@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
 
 from faceward.app import retention
 from faceward.app.admin import collections, keys
@@ -66,6 +67,9 @@ class Service:
         self.recognition.calibrations.sync()
         self.replica.refresh()  # Either may have outlasted the staleness bound.
         audit_kept = timedelta(days=self._settings.audit_days)
+        events_kept = timedelta(days=self._settings.event_days or self._settings.audit_days)
+        prune = partial(retention.prune, self._database, audit_kept, events_kept)
+        erase_old_faces = partial(retention.erase_old_faces, self.replica, events_kept)
         fit = Fitting(self.replica).fit_what_is_due
         with contextlib.ExitStack() as stack:
             stack.callback(self.trail.close)
@@ -79,8 +83,8 @@ class Service:
                 Loop("learn", self.recognition.learning.learn, _DOORS_SECONDS),
                 Loop("purge", lambda: erasure.purge_expired(self.replica), _PURGE_SECONDS),
                 Loop("leavers", lambda: erasure.purge_leavers(self.replica), _PURGE_SECONDS),
-                Loop("prune", lambda: retention.prune(self._database, audit_kept), _PRUNE_SECONDS),
-                Loop("faces", lambda: retention.erase_old_faces(self.replica), _FACES_SECONDS),
+                Loop("prune", prune, _PRUNE_SECONDS),
+                Loop("faces", erase_old_faces, _FACES_SECONDS),
                 Loop("fit", fit, 1, wake=self.replica.needs_fit, low_priority=True),
             ):
                 stack.enter_context(loop)

@@ -1,6 +1,6 @@
 """events and event."""
 
-import csv
+import contextlib
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -12,15 +12,14 @@ from typing import Any
 from faceward.cli.options import Args, Commands, client_of, command, deadline, group, moment, text
 from faceward.cli.output import plain, printable, show, show_all, tell
 from faceward.cli.publishing import add_publisher_flags, open_publishers
-from faceward.client import Decision
+from faceward.client import Client, Decision, event_csv
 from faceward.errors import invalid
 from faceward.settings import count
-from faceward.spreadsheets import inert
 from faceward.v1.events_pb2 import METHOD_BADGE_AND_FACE, Event
 from faceward_storage.files import drafted
 
 _COLUMNS = ("time", "door", "decision", "reason", "person_id", "candidate", "name", "event_id")
-_CSV_COLUMNS = (*_COLUMNS, "liveness", "collection", "visit_id", "method", "only_claimed")
+_FILTERS = ("collection", "door", "name", "decision", "refused", "reason", "since", "until")
 _FOLLOWED_WIDTHS = (19, 12, 9, 14, 12, 12, 20, 0)
 _SHOWN_BY_DEFAULT = 100
 
@@ -30,6 +29,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("--collection", default="", type=text, metavar="NAME")
     parser.add_argument("--door", default="", type=text, metavar="KEY", help="a key's name")
     parser.add_argument("--person", default="", type=text, metavar="ID", help="match or candidate")
+    parser.add_argument("--name", default="", type=text, metavar="WORDS", help="of an ID or name")
+    parser.add_argument("--refused", action="store_true", help="refusals, with attacks")
     parser.add_argument("--decision", type=str.upper, choices=list(map(str, Decision)), default="")
     parser.add_argument("--reason", default="", type=str.upper, help="such as NOT_LIVE or BANNED")
     parser.add_argument("--since", type=moment, metavar="TIME", help="such as today, 09:00 or -2h")
@@ -59,13 +60,12 @@ def until(value: str) -> datetime:
 
 
 def _row(event: Event, args: Args) -> dict[str, Any]:
-    """Programs get the time in UTC, a CSV has it local with its offset, and a table just local."""
+    """Programs get the time in UTC, and people local time."""
     row = {name: None if value == "" else value for name, value in plain(event).items()}
     if not args.json:
         local = event.time.ToDatetime(UTC).astimezone()
-        is_csv = getattr(args, "csv", False)
-        row["time"] = local.isoformat(" ", "seconds") if is_csv else f"{local:%F %T}"
-        if event.only_claimed and not is_csv:
+        row["time"] = f"{local:%F %T}"
+        if event.only_claimed:
             by = "badge" if event.method == METHOD_BADGE_AND_FACE else "ID"
             row["candidate"] = f"{event.candidate} ({by} only claimed)"
     return row
@@ -79,27 +79,26 @@ def events(args: Args) -> None:
         raise invalid("--mqtt, --webhook and --cursor need --follow.")
     if args.follow and args.until:
         raise invalid("--follow goes on until it is stopped, so it takes no --until.")
+    wanted = {name: getattr(args, name) for name in _FILTERS} | {"person_id": args.person}
     with client_of(args) as client, open_publishers(args) as publish:
-        found = client.events(
-            collection=args.collection,
-            door=args.door,
-            person_id=args.person,
-            decision=args.decision,
-            reason=args.reason,
-            since=args.since,
-            until=args.until,
-            follow=args.follow,
-            cursor=args.cursor,
-        )
+        if args.csv and not args.follow:
+            _download(args, client, wanted)
+            return
+        found = client.events(follow=args.follow, cursor=args.cursor, **wanted)
 
-        def rows(limit: int | None) -> Iterator[dict[str, Any]]:
+        def published(limit: int | None) -> Iterator[Event]:
             for event in islice(found, limit):
                 if args.follow:
                     publish(plain(event))
-                yield _row(event, args)
+                yield event
+
+        def rows(limit: int | None) -> Iterator[dict[str, Any]]:
+            return (_row(event, args) for event in published(limit))
 
         if args.csv:
-            _print_csv(rows(args.limit), flush=args.follow)
+            print(event_csv.HEADING, end="", flush=True)
+            for event in published(args.limit):
+                print(event_csv.lines([event], None), end="", flush=True)
         elif args.follow and not args.json:
             _print_as_they_come(rows(args.limit))
         elif args.json or args.limit or args.since:
@@ -110,13 +109,14 @@ def events(args: Args) -> None:
                 tell(f"These are the newest {_SHOWN_BY_DEFAULT}. --since or --limit shows more.")
 
 
-def _print_csv(rows: Iterable[dict[str, Any]], *, flush: bool) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(_CSV_COLUMNS)
-    for row in rows:
-        writer.writerow([inert(row[column]) for column in _CSV_COLUMNS])
-        if flush:
-            sys.stdout.flush()
+def _download(args: Args, client: Client, wanted: dict[str, Any]) -> None:
+    from tzlocal import get_localzone_name
+
+    zone = datetime.now().astimezone().isoformat()[-6:]  # today's offset, if the zone has no name
+    with contextlib.suppress(LookupError, ValueError):
+        zone = get_localzone_name() or zone
+    limit = min(args.limit or 0, 2**31 - 1)
+    sys.stdout.buffer.writelines(client.download_events(time_zone=zone, limit=limit, **wanted))
 
 
 def _print_as_they_come(rows: Iterable[dict[str, Any]]) -> None:
@@ -163,6 +163,6 @@ def confirm(args: Args) -> None:
 
 
 def dismiss(args: Args) -> None:
-    """Take an unmatched face off the list to review."""
+    """Erase a kept face, which takes it off the list to review."""
     with client_of(args) as client:
-        show(args, plain(client.dismiss_event(args.event_id)), "Dismissed.")
+        show(args, plain(client.dismiss_event(args.event_id)), "Dismissed, and its face is erased.")

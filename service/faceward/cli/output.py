@@ -7,43 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from google.protobuf.descriptor import FieldDescriptor
-from google.protobuf.message import Message
-
 from faceward.cli.options import Args
+from faceward.client.plain import plain as plain
 
 FAILED = 1
 NOT_ALL = 3
 """The command ran, but someone was refused or not matched."""
 
 _ROWS_THAT_SET_WIDTHS = 1_000
-
-
-def plain(message: Message) -> dict[str, Any]:
-    """A message as JSON values: absent is None, enums lose their prefix, pictures are left out."""
-    row: dict[str, Any] = {}
-    field: Any
-    for field in message.DESCRIPTOR.fields:
-        value = getattr(message, field.name)
-        if field.is_repeated:
-            row[field.name] = [_plain_value(field, each) for each in value]
-        elif field.type != FieldDescriptor.TYPE_BYTES:
-            absent = field.has_presence and not message.HasField(field.name)
-            row[field.name] = None if absent else _plain_value(field, value)
-    return row
-
-
-def _plain_value(field: Any, value: Any) -> Any:
-    if field.enum_type:
-        enum = field.enum_type
-        prefix = enum.values_by_number[0].name.removesuffix("UNSPECIFIED")
-        name = enum.values_by_number[value].name.removeprefix(prefix) if value else None
-        # Users type roles and modes in lower case, and the papers write grades so.
-        is_lower = enum.name in ("Role", "Mode", "Grade")
-        return name.lower().replace("_", "-") if name and is_lower else name
-    if field.message_type:
-        return value.ToJsonString() if field.message_type.name == "Timestamp" else plain(value)
-    return value
 
 
 def printable(value: object) -> str:

@@ -1,7 +1,9 @@
 """person add, show, update, rename, export, delete and delete-photo."""
 
 import argparse
+import json
 import os
+import zipfile
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -20,7 +22,6 @@ from faceward.cli.options import (
     text,
 )
 from faceward.cli.output import NOT_ALL, plain, show, tell
-from faceward.cli.person_archive import write_archive
 from faceward.cli.person_list import person_row
 from faceward.client import Details
 from faceward.errors import invalid
@@ -78,6 +79,7 @@ def register(commands: Commands) -> None:
 
     parser = about_one("export", export)
     parser.add_argument("--out", type=Path, metavar="FILE.zip", required=True)
+    parser.add_argument("--only-in", default="", type=text, metavar="COLLECTION")
 
     parser = about_one("delete", delete)
     parser.add_argument("--everywhere", action="store_true", help="from every collection")
@@ -212,26 +214,32 @@ def rename(args: Args) -> None:
 def export(args: Args) -> None:
     """Write everything that is held about an ID to a ZIP file that only you can read.
 
-    It covers all collections that the key may use, whichever one is named.
+    It covers all collections that the key may use, unless --only-in names one.
     """
     if args.out.is_dir():
         raise invalid(f"{args.out} is a folder. Name the ZIP file to write.")
-    with client_of(args) as client:
-        held = client.export_person(args.person)
-    write_archive(held, args.out)
+    with client_of(args) as client, drafted(args.out) as draft:
+        with draft.open("wb") as file:
+            file.writelines(client.download_person(args.person, only_in=args.only_in))
+        with zipfile.ZipFile(draft) as archive:
+            records, events, entries = (
+                json.loads(archive.read(f"{name}.json")) for name in ("person", "events", "audit")
+            )
     row = {
         "person_id": args.person,
         "file": args.out,
-        "collections": [record.collection for record in held.records],
-        "photos": sum(record.person.photo_count for record in held.records),
-        "events": len(held.events),
-        "audit_entries": len(held.audit_entries),
+        "collections": [record["collection"] for record in records],
+        "photos": sum(record["photo_count"] for record in records),
+        "events": len(events),
+        "audit_entries": len(entries),
     }
     sentence = (
-        f"Wrote {args.out}. Collections: {len(held.records)}, photos: {row['photos']}, events: "
-        f"{row['events']:,}, other audit entries: {row['audit_entries']:,}."
+        f"Wrote {args.out}. Collections: {len(records)}, photos: {row['photos']}, events: "
+        f"{len(events):,}, other audit entries: {len(entries):,}."
     )
     show(args, row, sentence)
+    if len({record["name"] for record in records} - {""}) > 1:
+        tell("The collections give the ID different names. If they are two people, use --only-in.")
 
 
 def delete(args: Args) -> None:

@@ -4,48 +4,59 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain
+from typing import Any
 
 from faceward import limits
 from faceward.client.base import Calls
 from faceward.client.values import Decision, timestamp
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.v1 import admin_pb2, events_pb2, recognition_pb2
+from faceward.v1 import admin_pb2, events_pb2, export_pb2, recognition_pb2
 
 _RECONNECT_SECONDS = 0.5
 _POLL_SECONDS = 0.25
 _PASSING_CODES = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED", "CANCELLED")
 
 
+def _filter(
+    *,
+    collection: str = "",
+    door: str = "",
+    person_id: str = "",
+    name: str = "",
+    decision: str = "",
+    refused: bool = False,
+    reason: str = "",
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> events_pb2.EventFilter:
+    if decision != "" and decision not in Decision.__members__:
+        raise invalid(f"The decision must be one of {', '.join(Decision)}.")
+    return events_pb2.EventFilter(
+        collection=collection,
+        door=door,
+        person_id=person_id,
+        decision=recognition_pb2.Decision.Value(f"DECISION_{str(decision) or 'UNSPECIFIED'}"),
+        reason=reason,
+        name=name,
+        refused=refused,
+        start_time=timestamp(since),
+        end_time=timestamp(until),
+    )
+
+
 class EventCalls(Calls):
     def events(
-        self,
-        *,
-        collection: str = "",
-        door: str = "",
-        person_id: str = "",
-        decision: str = "",
-        reason: str = "",
-        since: datetime | None = None,
-        until: datetime | None = None,
-        follow: bool = False,
-        cursor: str = "",
+        self, *, follow: bool = False, cursor: str = "", **filters: Any
     ) -> Iterator[events_pb2.Event]:
         """Decisions, newest first, in all collections that the key may use unless one is named.
+
+        It filters by `collection`, `door`, `person_id`, `name`, `decision`, `refused`, `reason`,
+        `since` and `until`.
 
         With `follow` they come oldest first and as they happen: from `since`, after the event whose
         ID is `cursor`, or else from now. It reconnects by itself, and skips none.
         """
-        if decision != "" and decision not in Decision.__members__:
-            raise invalid(f"The decision must be one of {', '.join(Decision)}.")
-        wanted = events_pb2.EventFilter(
-            collection=collection,
-            door=door,
-            person_id=person_id,
-            decision=recognition_pb2.Decision.Value(f"DECISION_{str(decision) or 'UNSPECIFIED'}"),
-            reason=reason,
-            start_time=timestamp(since),
-            end_time=timestamp(until),
-        )
+        wanted, since = _filter(**filters), filters.get("since")
         request = events_pb2.ListEventsRequest(filter=wanted)
         if not follow:
             return self._pages(self._stub.ListEvents, request, "events")
@@ -74,6 +85,18 @@ class EventCalls(Calls):
                     raise
             time.sleep(_RECONNECT_SECONDS)
 
+    def download_events(
+        self, *, time_zone: str = "", limit: int = 0, **filters: Any
+    ) -> Iterator[bytes]:
+        """The pieces of a CSV file of what `events` lists. The times are in UTC by default."""
+        request = export_pb2.DownloadEventsRequest(
+            filter=_filter(**filters), time_zone=time_zone, limit=limit
+        )
+        return (
+            each.content
+            for each in self._connection.stream(self._stub.DownloadEvents, request, None)
+        )
+
     def get_event(self, event_id: str) -> events_pb2.GetEventResponse:
         """The `event`, and for an admin its kept `face` as a PNG."""
         return self._call(self._stub.GetEvent, events_pb2.GetEventRequest(event_id=event_id))
@@ -98,6 +121,7 @@ class EventCalls(Calls):
         return self._call(self._stub.ReviewEvent, request)
 
     def dismiss_event(self, event_id: str) -> events_pb2.ReviewEventResponse:
+        """Erases the event's kept face."""
         request = events_pb2.ReviewEventRequest(
             event_id=event_id, review=events_pb2.REVIEW_DISMISSED
         )

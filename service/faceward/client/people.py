@@ -20,9 +20,10 @@ def _filter(
         if given and given.lower() not in known:
             raise invalid(f"The {what} must be one of {', '.join(known)}.")
     expired = cause.lower() == "expired"
+    suspension = cause.upper() if cause and not expired else "UNSPECIFIED"
     return people_pb2.PeopleFilter(
-        status=f"PERSON_STATUS_{status.upper()}" if status else None,
-        suspension=f"SUSPENSION_{cause.upper()}" if cause and not expired else None,
+        status=people_pb2.PersonStatus.Value(f"PERSON_STATUS_{status.upper() or 'UNSPECIFIED'}"),
+        suspension=people_pb2.Suspension.Value(f"SUSPENSION_{suspension}"),
         expired=expired,
         leavers=leavers,
         without_consent=without_consent,
@@ -122,9 +123,11 @@ class PeopleCalls(Calls):
         )
         return self._call(self._stub.SyncPeople, request)
 
-    def export_person(self, person_id: str) -> export_pb2.ExportPersonResponse:
+    def export_person(
+        self, person_id: str, *, only_in: str = ""
+    ) -> export_pb2.ExportPersonResponse:
         """Everything that is held about an ID, in all collections that the key may use."""
-        request = export_pb2.ExportPersonRequest(person_id=person_id)
+        request = export_pb2.ExportPersonRequest(person_id=person_id, only_in=only_in)
         whole = page = self._call(self._stub.ExportPerson, request)
         while page.next_page_token:
             request.page_token = page.next_page_token
@@ -132,6 +135,14 @@ class PeopleCalls(Calls):
             whole.events.extend(page.events)
         whole.next_page_token = ""
         return whole
+
+    def download_person(self, person_id: str, *, only_in: str = "") -> Iterator[bytes]:
+        """The pieces of a ZIP file of what `export_person` gives."""
+        request = export_pb2.DownloadPersonRequest(person_id=person_id, only_in=only_in)
+        return (
+            each.content
+            for each in self._connection.stream(self._stub.DownloadPerson, request, None)
+        )
 
     def delete_person(
         self, person_id: str, *, everywhere: bool = False

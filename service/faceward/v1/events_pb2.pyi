@@ -33,7 +33,7 @@ class _ReviewEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Review.ValueTy
     REVIEW_CONFIRMED: _Review.ValueType  # 1
     """It was the candidate, and the face joined their photos."""
     REVIEW_DISMISSED: _Review.ValueType  # 2
-    """It needs no further look."""
+    """It needs no further look, and its face is erased."""
 
 class Review(_Review, metaclass=_ReviewEnumTypeWrapper):
     """What an admin made of a miss."""
@@ -43,7 +43,7 @@ REVIEW_UNSPECIFIED: Review.ValueType  # 0
 REVIEW_CONFIRMED: Review.ValueType  # 1
 """It was the candidate, and the face joined their photos."""
 REVIEW_DISMISSED: Review.ValueType  # 2
-"""It needs no further look."""
+"""It needs no further look, and its face is erased."""
 Global___Review: _TypeAlias = Review  # noqa: Y015
 
 class _Method:
@@ -95,6 +95,7 @@ class Event(_message.Message):
     REVIEW_FIELD_NUMBER: _builtins.int
     METHOD_FIELD_NUMBER: _builtins.int
     ONLY_CLAIMED_FIELD_NUMBER: _builtins.int
+    STILL_ENROLLED_FIELD_NUMBER: _builtins.int
     event_id: _builtins.str
     """Its ID, which is also the cursor from which FollowEvents resumes."""
     door: _builtins.str
@@ -114,7 +115,7 @@ class Event(_message.Message):
     candidate: _builtins.str
     """Without a match: who was recognised but refused, nearly matched, or claimed."""
     name: _builtins.str
-    """The present name of that person or candidate."""
+    """The present name of that person or candidate. Empty unless `still_enrolled`."""
     has_face: _builtins.bool
     """Whether its face is still kept."""
     review: Global___Review.ValueType
@@ -123,6 +124,8 @@ class Event(_message.Message):
     """How the person was to be recognised."""
     only_claimed: _builtins.bool
     """Whether the candidate's ID or badge was only claimed: the face did not prove that it was them."""
+    still_enrolled: _builtins.bool
+    """Whether that person or candidate is enrolled now. If not, the ID may be someone else's."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When the decision was made."""
@@ -145,10 +148,11 @@ class Event(_message.Message):
         review: Global___Review.ValueType = ...,
         method: Global___Method.ValueType = ...,
         only_claimed: _builtins.bool = ...,
+        still_enrolled: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidate", b"candidate", "collection", b"collection", "decision", b"decision", "door", b"door", "event_id", b"event_id", "has_face", b"has_face", "liveness", b"liveness", "method", b"method", "name", b"name", "only_claimed", b"only_claimed", "person_id", b"person_id", "reason", b"reason", "review", b"review", "time", b"time", "visit_id", b"visit_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidate", b"candidate", "collection", b"collection", "decision", b"decision", "door", b"door", "event_id", b"event_id", "has_face", b"has_face", "liveness", b"liveness", "method", b"method", "name", b"name", "only_claimed", b"only_claimed", "person_id", b"person_id", "reason", b"reason", "review", b"review", "still_enrolled", b"still_enrolled", "time", b"time", "visit_id", b"visit_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -167,16 +171,22 @@ class EventFilter(_message.Message):
     START_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    REFUSED_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """Only this collection. Here an empty one means all that the key may use."""
     door: _builtins.str
     """Only this key's."""
     person_id: _builtins.str
-    """Only those that have this person as match or as candidate."""
+    """Only those that have this person as match or as candidate, and not an earlier holder of the ID."""
     decision: _recognition_pb2.Decision.ValueType
     """Only this decision."""
     reason: _builtins.str
     """Only this reason."""
+    name: _builtins.str
+    """Only those of the enrolled people whom ListPeople finds for this query, at most 1,000."""
+    refused: _builtins.bool
+    """Only refusals: NO_MATCH, AMBIGUOUS, and the attacks NOT_LIVE and SEVERAL_PEOPLE."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """Only from this time on."""
@@ -195,10 +205,12 @@ class EventFilter(_message.Message):
         start_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
         reason: _builtins.str = ...,
+        name: _builtins.str = ...,
+        refused: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "decision", b"decision", "door", b"door", "end_time", b"end_time", "person_id", b"person_id", "reason", b"reason", "start_time", b"start_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "decision", b"decision", "door", b"door", "end_time", b"end_time", "name", b"name", "person_id", b"person_id", "reason", b"reason", "refused", b"refused", "start_time", b"start_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

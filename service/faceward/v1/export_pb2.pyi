@@ -30,19 +30,23 @@ class ExportPersonRequest(_message.Message):
 
     PERSON_ID_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    ONLY_IN_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Their ID."""
     page_token: _builtins.str
     """The `next_page_token` of the page before."""
+    only_in: _builtins.str
+    """Only this collection, for a site where the ID is someone else's in another."""
     def __init__(
         self,
         *,
         person_id: _builtins.str = ...,
         page_token: _builtins.str = ...,
+        only_in: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_token", b"page_token", "person_id", b"person_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["only_in", b"only_in", "page_token", b"page_token", "person_id", b"person_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -104,7 +108,7 @@ class ExportPersonResponse(_message.Message):
 
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.GetEventResponse]:
-        """Its events, with their kept faces, newest first and at most 1,000 on a page."""
+        """Its events, with the kept faces that matched, newest first and at most 1,000 on a page."""
 
     def __init__(
         self,
@@ -121,3 +125,113 @@ class ExportPersonResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportPersonResponse: _TypeAlias = ExportPersonResponse  # noqa: Y015
+
+@_typing.final
+class DownloadPersonRequest(_message.Message):
+    """Names a person to export as a ZIP file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    ONLY_IN_FIELD_NUMBER: _builtins.int
+    person_id: _builtins.str
+    """Their ID."""
+    only_in: _builtins.str
+    """Only this collection, for a site where the ID is someone else's in another."""
+    def __init__(
+        self,
+        *,
+        person_id: _builtins.str = ...,
+        only_in: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["only_in", b"only_in", "person_id", b"person_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DownloadPersonRequest: _TypeAlias = DownloadPersonRequest  # noqa: Y015
+
+@_typing.final
+class DownloadPersonResponse(_message.Message):
+    """A piece of the file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTENT_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    content: _builtins.bytes
+    """The next bytes."""
+    file_name: _builtins.str
+    """A name to save it under."""
+    def __init__(
+        self,
+        *,
+        content: _builtins.bytes = ...,
+        file_name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file_name", b"file_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DownloadPersonResponse: _TypeAlias = DownloadPersonResponse  # noqa: Y015
+
+@_typing.final
+class DownloadEventsRequest(_message.Message):
+    """Asks for events as a CSV file in UTF-8, newest first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILTER_FIELD_NUMBER: _builtins.int
+    TIME_ZONE_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    time_zone: _builtins.str
+    """For the times, which carry their offset: a name such as Europe/Berlin, or +01:00. UTC if empty."""
+    limit: _builtins.int
+    """Only the newest so many. Zero means all."""
+    @_builtins.property
+    def filter(self) -> _events_pb2.EventFilter:
+        """Which events."""
+
+    def __init__(
+        self,
+        *,
+        filter: _events_pb2.EventFilter | None = ...,
+        time_zone: _builtins.str = ...,
+        limit: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "limit", b"limit", "time_zone", b"time_zone"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DownloadEventsRequest: _TypeAlias = DownloadEventsRequest  # noqa: Y015
+
+@_typing.final
+class DownloadEventsResponse(_message.Message):
+    """A piece of the file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTENT_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    content: _builtins.bytes
+    """The next bytes."""
+    file_name: _builtins.str
+    """A name to save it under."""
+    def __init__(
+        self,
+        *,
+        content: _builtins.bytes = ...,
+        file_name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file_name", b"file_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DownloadEventsResponse: _TypeAlias = DownloadEventsResponse  # noqa: Y015

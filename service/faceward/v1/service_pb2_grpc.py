@@ -169,6 +169,11 @@ class FacewardServiceStub:
                 request_serializer=faceward_dot_v1_dot_export__pb2.ExportPersonRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_export__pb2.ExportPersonResponse.FromString,
                 _registered_method=True)
+        self.DownloadPerson = channel.unary_stream(
+                '/faceward.v1.FacewardService/DownloadPerson',
+                request_serializer=faceward_dot_v1_dot_export__pb2.DownloadPersonRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_export__pb2.DownloadPersonResponse.FromString,
+                _registered_method=True)
         self.SyncPeople = channel.unary_unary(
                 '/faceward.v1.FacewardService/SyncPeople',
                 request_serializer=faceward_dot_v1_dot_sync__pb2.SyncPeopleRequest.SerializeToString,
@@ -298,6 +303,11 @@ class FacewardServiceStub:
                 '/faceward.v1.FacewardService/FollowEvents',
                 request_serializer=faceward_dot_v1_dot_events__pb2.FollowEventsRequest.SerializeToString,
                 response_deserializer=faceward_dot_v1_dot_events__pb2.FollowEventsResponse.FromString,
+                _registered_method=True)
+        self.DownloadEvents = channel.unary_stream(
+                '/faceward.v1.FacewardService/DownloadEvents',
+                request_serializer=faceward_dot_v1_dot_export__pb2.DownloadEventsRequest.SerializeToString,
+                response_deserializer=faceward_dot_v1_dot_export__pb2.DownloadEventsResponse.FromString,
                 _registered_method=True)
         self.CountEvents = channel.unary_unary(
                 '/faceward.v1.FacewardService/CountEvents',
@@ -496,6 +506,13 @@ class FacewardServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DownloadPerson(self, request, context):
+        """The same as a ZIP file.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def SyncPeople(self, request, context):
         """Brings people's details into line with a staff list.
         """
@@ -678,6 +695,13 @@ class FacewardServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DownloadEvents(self, request, context):
+        """Exports decisions as a CSV file.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CountEvents(self, request, context):
         """Counts each door's recent decisions and reasons.
         """
@@ -700,7 +724,7 @@ class FacewardServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReviewEvent(self, request, context):
-        """Confirms a miss as its candidate, or dismisses it.
+        """Confirms a miss as its candidate, or dismisses it and erases its face.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -831,6 +855,11 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     request_deserializer=faceward_dot_v1_dot_export__pb2.ExportPersonRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_export__pb2.ExportPersonResponse.SerializeToString,
             ),
+            'DownloadPerson': grpc.unary_stream_rpc_method_handler(
+                    servicer.DownloadPerson,
+                    request_deserializer=faceward_dot_v1_dot_export__pb2.DownloadPersonRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_export__pb2.DownloadPersonResponse.SerializeToString,
+            ),
             'SyncPeople': grpc.unary_unary_rpc_method_handler(
                     servicer.SyncPeople,
                     request_deserializer=faceward_dot_v1_dot_sync__pb2.SyncPeopleRequest.FromString,
@@ -960,6 +989,11 @@ def add_FacewardServiceServicer_to_server(servicer, server):
                     servicer.FollowEvents,
                     request_deserializer=faceward_dot_v1_dot_events__pb2.FollowEventsRequest.FromString,
                     response_serializer=faceward_dot_v1_dot_events__pb2.FollowEventsResponse.SerializeToString,
+            ),
+            'DownloadEvents': grpc.unary_stream_rpc_method_handler(
+                    servicer.DownloadEvents,
+                    request_deserializer=faceward_dot_v1_dot_export__pb2.DownloadEventsRequest.FromString,
+                    response_serializer=faceward_dot_v1_dot_export__pb2.DownloadEventsResponse.SerializeToString,
             ),
             'CountEvents': grpc.unary_unary_rpc_method_handler(
                     servicer.CountEvents,
@@ -1614,6 +1648,33 @@ class FacewardService:
             '/faceward.v1.FacewardService/ExportPerson',
             faceward_dot_v1_dot_export__pb2.ExportPersonRequest.SerializeToString,
             faceward_dot_v1_dot_export__pb2.ExportPersonResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DownloadPerson(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/faceward.v1.FacewardService/DownloadPerson',
+            faceward_dot_v1_dot_export__pb2.DownloadPersonRequest.SerializeToString,
+            faceward_dot_v1_dot_export__pb2.DownloadPersonResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -2316,6 +2377,33 @@ class FacewardService:
             '/faceward.v1.FacewardService/FollowEvents',
             faceward_dot_v1_dot_events__pb2.FollowEventsRequest.SerializeToString,
             faceward_dot_v1_dot_events__pb2.FollowEventsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DownloadEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/faceward.v1.FacewardService/DownloadEvents',
+            faceward_dot_v1_dot_export__pb2.DownloadEventsRequest.SerializeToString,
+            faceward_dot_v1_dot_export__pb2.DownloadEventsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -82,6 +82,8 @@ class FacewardServiceStub:
     """Erases the photos that were learnt from visits, of one person or of all."""
     ExportPerson: _grpc.UnaryUnaryMultiCallable[_export_pb2.ExportPersonRequest, _export_pb2.ExportPersonResponse]
     """Gives everything that is held about an ID, in all collections that the key may use."""
+    DownloadPerson: _grpc.UnaryStreamMultiCallable[_export_pb2.DownloadPersonRequest, _export_pb2.DownloadPersonResponse]
+    """The same as a ZIP file."""
     SyncPeople: _grpc.UnaryUnaryMultiCallable[_sync_pb2.SyncPeopleRequest, _sync_pb2.SyncPeopleResponse]
     """Brings people's details into line with a staff list."""
     CreateCollection: _grpc.UnaryUnaryMultiCallable[_collections_pb2.CreateCollectionRequest, _collections_pb2.CreateCollectionResponse]
@@ -134,6 +136,8 @@ class FacewardServiceStub:
     """Lists decisions, newest first."""
     FollowEvents: _grpc.UnaryStreamMultiCallable[_events_pb2.FollowEventsRequest, _events_pb2.FollowEventsResponse]
     """Streams the decisions of all replicas as they are stored."""
+    DownloadEvents: _grpc.UnaryStreamMultiCallable[_export_pb2.DownloadEventsRequest, _export_pb2.DownloadEventsResponse]
+    """Exports decisions as a CSV file."""
     CountEvents: _grpc.UnaryUnaryMultiCallable[_events_pb2.CountEventsRequest, _events_pb2.CountEventsResponse]
     """Counts each door's recent decisions and reasons."""
     GetEvent: _grpc.UnaryUnaryMultiCallable[_events_pb2.GetEventRequest, _events_pb2.GetEventResponse]
@@ -141,7 +145,7 @@ class FacewardServiceStub:
     ListTries: _grpc.UnaryUnaryMultiCallable[_events_pb2.ListTriesRequest, _events_pb2.ListTriesResponse]
     """Lists unmatched kept faces, with the tries of one face together."""
     ReviewEvent: _grpc.UnaryUnaryMultiCallable[_events_pb2.ReviewEventRequest, _events_pb2.ReviewEventResponse]
-    """Confirms a miss as its candidate, or dismisses it."""
+    """Confirms a miss as its candidate, or dismisses it and erases its face."""
     ListAuditEntries: _grpc.UnaryUnaryMultiCallable[_admin_pb2.ListAuditEntriesRequest, _admin_pb2.ListAuditEntriesResponse]
     """Lists the audit trail, newest first."""
 
@@ -337,6 +341,14 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _export_pb2.ExportPersonResponse:
         """Gives everything that is held about an ID, in all collections that the key may use."""
+
+    @_abc_1.abstractmethod
+    def DownloadPerson(
+        self,
+        request: _export_pb2.DownloadPersonRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_export_pb2.DownloadPersonResponse]:
+        """The same as a ZIP file."""
 
     @_abc_1.abstractmethod
     def SyncPeople(
@@ -547,6 +559,14 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         """Streams the decisions of all replicas as they are stored."""
 
     @_abc_1.abstractmethod
+    def DownloadEvents(
+        self,
+        request: _export_pb2.DownloadEventsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_export_pb2.DownloadEventsResponse]:
+        """Exports decisions as a CSV file."""
+
+    @_abc_1.abstractmethod
     def CountEvents(
         self,
         request: _events_pb2.CountEventsRequest,
@@ -576,7 +596,7 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _events_pb2.ReviewEventRequest,
         context: _grpc.ServicerContext,
     ) -> _events_pb2.ReviewEventResponse:
-        """Confirms a miss as its candidate, or dismisses it."""
+        """Confirms a miss as its candidate, or dismisses it and erases its face."""
 
     @_abc_1.abstractmethod
     def ListAuditEntries(

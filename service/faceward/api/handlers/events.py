@@ -38,7 +38,7 @@ def _name(numbers: dict[str, Any], number: int, what: str) -> str:
     raise invalid(f"The {what} must be one of {', '.join(numbers)}.")
 
 
-def _filter(wanted: pb.EventFilter) -> EventFilter:
+def filter_in(wanted: pb.EventFilter) -> EventFilter:
     return EventFilter(
         [wanted.collection] if wanted.collection else [],
         wanted.door,
@@ -47,10 +47,12 @@ def _filter(wanted: pb.EventFilter) -> EventFilter:
         wanted.reason,
         wire.time_in(wanted, "start_time"),
         wire.time_in(wanted, "end_time"),
+        wanted.refused,
+        wanted.name,
     )
 
 
-def _event(named: NamedEvent) -> pb.Event:
+def event_out(named: NamedEvent) -> pb.Event:
     event, name = named
     matched = event.decision == "MATCH"
     method = METHODS_BY_ACTION.get(event.action)
@@ -65,6 +67,7 @@ def _event(named: NamedEvent) -> pb.Event:
         person_id=event.person_id if matched else "",
         candidate="" if matched else event.person_id,
         name=name,
+        still_enrolled=event.is_enrolled,
         has_face=event.has_face,
         review=_REVIEWS.get(event.review or "", pb.REVIEW_UNSPECIFIED),
         method=_METHODS[method.name] if method else pb.METHOD_UNSPECIFIED,
@@ -77,27 +80,27 @@ def _event(named: NamedEvent) -> pb.Event:
 
 
 def event_with_face(named: NamedEvent, face: Pixels | None) -> pb.GetEventResponse:
-    return pb.GetEventResponse(event=_event(named), face=wire.picture_out(face))
+    return pb.GetEventResponse(event=event_out(named), face=wire.picture_out(face))
 
 
 @rpc("ListEvents", Permission.READ_EVENTS)
 def page(request: pb.ListEventsRequest, call: Call) -> pb.ListEventsResponse:
     service, asked = call.service, Page.asked(request.page_size, request.page_token)
     found, token, cursor = listing.page(
-        service.replica, service.trail, call.caller, _filter(request.filter), asked
+        service.replica, service.trail, call.caller, filter_in(request.filter), asked
     )
     return pb.ListEventsResponse(
-        events=map(_event, found), next_page_token=token, cursor=str(cursor)
+        events=map(event_out, found), next_page_token=token, cursor=str(cursor)
     )
 
 
 @rpc("FollowEvents", Permission.READ_EVENTS, "follow")
 def follow(request: pb.FollowEventsRequest, call: Call) -> Iterator[pb.FollowEventsResponse]:
-    wanted = _filter(request.filter)
+    wanted = filter_in(request.filter)
     for found, cursor in listing.follow(
-        call.service.replica, lambda: call.caller, wanted, request.cursor
+        call.service.replica, call.service.trail, lambda: call.caller, wanted, request.cursor
     ):
-        yield pb.FollowEventsResponse(events=map(_event, found), cursor=str(cursor))
+        yield pb.FollowEventsResponse(events=map(event_out, found), cursor=str(cursor))
 
 
 @rpc("CountEvents", Permission.READ_EVENTS)
@@ -126,7 +129,7 @@ def tries(request: pb.ListTriesRequest, call: Call) -> pb.ListTriesResponse:
     groups, token = review.tries(
         service.replica, service.trail, call.caller, request.collection, request.event_id, asked
     )
-    found = [pb.Tries(events=map(_event, group)) for group in groups]
+    found = [pb.Tries(events=map(event_out, group)) for group in groups]
     return pb.ListTriesResponse(tries=found, next_page_token=token)
 
 
@@ -137,4 +140,4 @@ def review_event(request: pb.ReviewEventRequest, call: Call) -> pb.ReviewEventRe
         service.replica, service.enrollment, lambda: call.caller, request.event_id, verdict
     )
     enrollment = enrollment_out(outcome, call) if outcome else None
-    return pb.ReviewEventResponse(event=_event(event), enrollment=enrollment)
+    return pb.ReviewEventResponse(event=event_out(event), enrollment=enrollment)

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from faceward.api.call import CallerGoneError, bearer_digest
 from faceward.api.dispatcher import Dispatcher
 from faceward.api.handlers.sessions import SIGN_IN_PATH
-from faceward.api.http import calls, events, openapi
+from faceward.api.http import calls, downloads, events, openapi
 from faceward.api.http.replies import HttpError, refusal_reply
 from faceward.api.http.sessions import SessionRoutes, is_followed_link
 from faceward.api.http.site import Site
@@ -64,6 +64,10 @@ class Application:
         routes = [
             *calls.routes(dispatcher),
             Route(events.PATH, events.EventStream(dispatcher), methods=["GET"]),
+            *(
+                Route(path, downloads.Download(dispatcher, *route), methods=["GET"])
+                for path, route in downloads.ROUTES.items()
+            ),
             *SessionRoutes(dispatcher, site),
         ]
         self._api = Router(routes, redirect_slashes=False)

@@ -11,7 +11,7 @@ from google.protobuf.descriptor import FieldDescriptor as Field
 
 from faceward import v1
 from faceward.api.entry_limits import ENTRIES
-from faceward.api.http import calls, events, sessions
+from faceward.api.http import calls, downloads, events, sessions
 from faceward.api.http.site import COOKIE
 from faceward.api.methods import SERVICE
 from faceward.api.requests import short_name
@@ -167,6 +167,18 @@ def _event_route(schemas: _Schemas) -> Json:
     return {"get": _operation("FollowEvents", about, reply) | {"parameters": parameters}}
 
 
+def _download_route(schemas: _Schemas, name: str, media_type: str) -> Json:
+    request = SERVICE.methods_by_name[name].input_type
+    parameters = [
+        schemas.parameter(each.containing_type, each.name)
+        for field in request.fields
+        for each in (field.message_type.fields if field.message_type else [field])
+    ]
+    reply = _content({"type": "string", "format": "binary"}, media_type)
+    operation = _operation(name, _described(f"{SERVICE.name}Stub", name), reply)
+    return {"get": operation | {"parameters": parameters}}
+
+
 def _plain_operation(name: str, description: str, **properties: Json) -> Json:
     reply = _content({"type": "object", "properties": properties})
     return _operation(name, {"description": description}, reply)
@@ -179,6 +191,7 @@ def document() -> Json:
     paths = {
         **{path: _picture_route(schemas, *route) for path, route in calls.PICTURE_ROUTES.items()},
         events.PATH: _event_route(schemas),
+        **{path: _download_route(schemas, *route) for path, route in downloads.ROUTES.items()},
         sessions.PATH: {
             "post": _plain_operation("SignIn", "Sets a session's cookie.", expireTime=_STRING),
             "delete": _plain_operation("SignOut", "Ends the cookie's session."),

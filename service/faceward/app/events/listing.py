@@ -1,13 +1,14 @@
 """Listing, following and counting events."""
 
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from faceward import checks
 from faceward.app.audit import AuditTrail
+from faceward.app.events import filters
 from faceward.app.paging import Page
 from faceward.app.people import search
 from faceward.arrays import Pixels
@@ -15,13 +16,12 @@ from faceward.errors import FacewardError, Reason, invalid
 from faceward.permissions import Caller, Permission
 from faceward.replica import codec
 from faceward.replica.replica import Replica
-from faceward_storage import activity, audit, event_faces, events
-from faceward_storage.audit import AuditRecord
+from faceward_storage import activity, event_faces, events
 from faceward_storage.database import Session
 from faceward_storage.events import EventFilter, EventRecord
 
 NamedEvent = tuple[EventRecord, str]
-"""An event, and the present name of its person or candidate."""
+"""An event, and the present name of its person or candidate, unless they were erased."""
 
 _POLL_SECONDS = 0.1
 _QUIET_SECONDS = 2.0  # after which a follower is told that nothing has happened
@@ -35,24 +35,10 @@ def event_number(text: str, what: str = "event ID") -> int:
     return int(text)
 
 
-def _allowed(caller: Caller, wanted: EventFilter) -> EventFilter:
-    """The filter, checked, and narrowed to the caller's collections."""
-    caller.require(Permission.READ_EVENTS)
-    for name in wanted.collections:
-        caller.require_collection(checks.name(name, "collection"))
-    if wanted.reason and wanted.reason not in Reason.__members__:
-        raise invalid(f"There is no reason named {wanted.reason[:40]!r}.")
-    return wanted._replace(
-        collections=wanted.collections or caller.collections,
-        key=wanted.key and checks.name(wanted.key, "key"),
-        person_id=wanted.person_id and checks.person_id(wanted.person_id),
-    )
-
-
 def named(replica: Replica, found: Sequence[EventRecord]) -> list[NamedEvent]:
     ids = defaultdict(set)
     for event in found:
-        if event.person_id:
+        if event.is_enrolled:
             ids[event.collection].add(event.person_id)
     names = {
         (collection, person_id): name
@@ -60,15 +46,19 @@ def named(replica: Replica, found: Sequence[EventRecord]) -> list[NamedEvent]:
         if (loaded := replica.find(collection))
         for person_id, name in search.names(replica, loaded, person_ids).items()
     }
-    return [(event, names.get((event.collection, event.person_id), "")) for event in found]
+    return [
+        (event, names.get((event.collection, event.person_id), "") if event.is_enrolled else "")
+        for event in found
+    ]
 
 
 def page(
     replica: Replica, trail: AuditTrail, caller: Caller, wanted: EventFilter, page: Page
 ) -> tuple[list[NamedEvent], str, int]:
     """The events, the next page's token, and the cursor that `follow` goes on from."""
-    wanted, before = _allowed(caller, wanted), _position(page.after)
+    wanted, before = filters.allowed(replica, caller, wanted), _position(page.after)
     trail.flush_for_reading()
+    filters.note_reading(trail, caller, "read_events", wanted)
     with replica.database.read() as session:
         following = events.page(session.connection, wanted, before, page.size + 1)
         found, token = page.cut(following, lambda event: f"{event.time.isoformat()} {event.id}")
@@ -85,18 +75,38 @@ def _position(after: str) -> tuple[datetime, int] | None:
         raise Page.bad_token() from None
 
 
+def export(
+    replica: Replica, trail: AuditTrail, who: Callable[[], Caller], wanted: EventFilter, limit: int
+) -> Iterator[list[NamedEvent]]:
+    """The newest `limit` events, or with zero all, a page at a time. The first may be empty."""
+    if limit < 0:
+        raise invalid("The limit is negative.")
+    allowed = filters.allowed(replica, who(), wanted)
+    trail.flush_for_reading()
+    filters.note_reading(trail, who(), "export_events", allowed, each_time=True)
+    before, left = None, limit or sys.maxsize
+    while left:
+        who()  # The key may be revoked during a long export.
+        with replica.database.read() as session:
+            found = events.page(session.connection, allowed, before, min(left, _IDS_AT_ONCE))
+        yield named(replica, found)
+        if len(found) < _IDS_AT_ONCE:
+            return
+        before, left = (found[-1].time, found[-1].id), left - len(found)
+
+
 def follow(
-    replica: Replica, who: Callable[[], Caller], wanted: EventFilter, cursor: str
+    replica: Replica, trail: AuditTrail, who: Callable[[], Caller], wanted: EventFilter, cursor: str
 ) -> Iterator[tuple[list[NamedEvent], int]]:
     """Yields events and the cursor after them. `who` is asked each time, and may raise."""
-    _allowed(who(), wanted)
+    filters.note_reading(trail, who(), "follow_events", filters.allowed(replica, who(), wanted))
     with replica.database.read() as session:
         position = events.last_id(session.connection)
     if cursor:  # One beyond the end is from before a restore, which gives those IDs out again.
         position = min(position, event_number(cursor, "cursor"))
     told = -_QUIET_SECONDS
     while True:
-        allowed, found = _allowed(who(), wanted), []
+        allowed, found = filters.allowed(replica, who(), wanted), []
         with replica.database.read() as session:
             last = events.last_id(session.connection)
             through = position
@@ -137,20 +147,6 @@ def get(
         if face is not None:
             trail.note(caller, "show_event_face", event.collection, event.person_id, event_id)
         return named(replica, [event])[0], face
-
-
-def about_person(
-    replica: Replica, trail: AuditTrail, caller: Caller, person_id: str
-) -> tuple[list[AuditRecord], list[tuple[NamedEvent, Pixels | None]]]:
-    """All that the audit trail holds about an ID: other entries, and events with their faces."""
-    caller.require(Permission.READ_AUDIT)
-    caller.require(Permission.SEE_FACES)
-    wanted = _allowed(caller, EventFilter(person_id=person_id))
-    trail.flush_for_reading()
-    with replica.database.read() as session:
-        entries = audit.about_person(session.connection, wanted.person_id, caller.collections)
-        found = named(replica, events.page(session.connection, wanted, None, 2**31 - 1))
-        return entries, [(each, kept_face(session, each[0])) for each in found]
 
 
 @dataclass(frozen=True, slots=True)

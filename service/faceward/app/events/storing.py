@@ -2,23 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
 
-from faceward.arrays import Pixels, Vector
-from faceward.errors import Reason
+from faceward.app.events import likeness
+from faceward.arrays import Pixels
+from faceward.errors import FacewardError, Reason
 from faceward.replica import codec
-from faceward_storage import activity, audit, collections, event_faces, events
+from faceward.replica.collection import LoadedCollection
+from faceward.scoring.values import Probe
+from faceward.spaces.encoder import probe_of
+from faceward_storage import activity, audit, collections, event_faces, events, people
 from faceward_storage.audit import AuditRecord
-from faceward_storage.database import Session
+from faceward_storage.database import Database, Session
 
 
 class BufferedEntry(NamedTuple):
     record: AuditRecord
-    collection_id: str = ""
+    loaded: LoadedCollection | None = None
     at_door: bool = False  # and not an admin's lookup
     crop: Pixels | None = None
-    vector: Vector | None = None
+    probe: Probe | None = None
+
+    @property
+    def collection_id(self) -> str:
+        return self.loaded.record.id if self.loaded else ""
 
     @property
     def person(self) -> tuple[str, str]:
@@ -29,17 +38,73 @@ class BufferedEntry(NamedTuple):
         return self.record.decision == "MATCH"
 
 
-def store(session: Session, entries: Sequence[BufferedEntry]) -> None:
+def store(database: Database, entries: Sequence[BufferedEntry]) -> None:
+    prepared = _without_the_withdrawn(database, [_with_probe(entry) for entry in entries])
+    with database.note() as session:
+        _store(session, prepared)
+
+
+def _with_probe(entry: BufferedEntry) -> BufferedEntry:
+    """An unusable picture was not embedded. Without that, nobody could tell whose face it is."""
+    if entry.loaded is None or entry.crop is None or entry.probe is not None:
+        return entry
+    try:
+        return entry._replace(probe=probe_of(entry.loaded.encoder.basis, entry.crop))
+    except FacewardError:
+        return entry._replace(crop=None)
+
+
+def _without_the_withdrawn(database: Database, entries: list[BufferedEntry]) -> list[BufferedEntry]:
+    """Someone who has withdrawn their consent is named in no refusal, and has no face kept."""
+    unmatched: dict[LoadedCollection, dict[int, Probe]] = defaultdict(dict)
+    for number, entry in enumerate(entries):
+        if entry.loaded is None:
+            continue
+        rights = entry.loaded.directory.rights(entry.record.person_id)
+        if rights and not rights.is_searched:
+            if entry.matched:  # just before the withdrawal
+                entries[number] = entry._replace(crop=None)
+            else:
+                entries[number] = entry._replace(
+                    record=entry.record._replace(person_id=""), crop=None
+                )
+        elif entry.probe is not None and not entry.matched:
+            unmatched[entry.loaded][number] = entry.probe
+    for loaded, probes in unmatched.items():
+        for number in _faces_of_the_withdrawn(database, loaded, probes):
+            entries[number] = entries[number]._replace(crop=None)
+    return entries
+
+
+def _faces_of_the_withdrawn(
+    database: Database, loaded: LoadedCollection, probes: dict[int, Probe]
+) -> set[int]:
+    """Their templates serve for this alone: to throw away what would be kept as a stranger's."""
+    if loaded.gallery is None or not (withdrawn := loaded.withdrawn):
+        return set()
+    with database.read() as session:
+        if collections.generation(session, loaded.record.id) != loaded.record.generation:
+            return set(probes)  # The stored templates are in another basis by now.
+        found = people.get(session, loaded.record.id, withdrawn).values()
+    return likeness.showing(
+        loaded.gallery, probes, likeness.templates_of(loaded, found), nearly=True
+    )
+
+
+def _store(session: Session, entries: Sequence[BufferedEntry]) -> None:
     events.lock(session.connection)
     # A person may be erased, or the keeping of faces turned off, while an entry waits.
-    enrolled = _still_enrolled(session, entries)
+    since = _enrolled_since(session, entries)
     keeping = set()
     if any(entry.crop is not None for entry in entries):
         keeping = {each.id for each in collections.changed(session, 0) if each.keep_faces_days}
 
+    def is_enrolled(entry: BufferedEntry) -> bool:
+        return entry.person in since and since[entry.person] <= entry.record.time
+
     def keeps_face(entry: BufferedEntry) -> bool:
         kept = entry.crop is not None and entry.collection_id in keeping
-        return kept and (not entry.record.person_id or entry.person in enrolled)
+        return kept and (not entry.record.person_id or is_enrolled(entry))
 
     for with_faces, run in groupby(entries, keeps_face):
         if with_faces:
@@ -52,26 +117,30 @@ def store(session: Session, entries: Sequence[BufferedEntry]) -> None:
     attempts = (
         activity.DoorAttempt(*entry.person, entry.record.time, entry.matched)
         for entry in entries
-        if entry.at_door and entry.person in enrolled
+        if entry.at_door and is_enrolled(entry)
         if entry.matched or entry.record.reason == Reason.NEAR_MISS
     )
     activity.add_attempts(session.connection, attempts)
 
 
-def _still_enrolled(session: Session, entries: Sequence[BufferedEntry]) -> set[tuple[str, str]]:
+def _enrolled_since(
+    session: Session, entries: Sequence[BufferedEntry]
+) -> dict[tuple[str, str], datetime]:
     named = defaultdict(set)
     for collection_id, person_id in filter(all, (entry.person for entry in entries)):
         named[collection_id].add(person_id)
     return {
-        (collection_id, person_id)
+        (collection_id, person_id): time
         for collection_id, person_ids in named.items()
-        for person_id in activity.enrolled(session.connection, collection_id, person_ids)
+        for person_id, time in activity.enrolled(
+            session.connection, collection_id, person_ids
+        ).items()
     }
 
 
 def _add_with_face(session: Session, entry: BufferedEntry) -> None:
-    assert entry.crop is not None
-    record = entry.record
+    assert entry.crop is not None and entry.probe and entry.loaded
+    record, vector = entry.record, entry.probe.vector.astype("<f4").tobytes()
     face = event_faces.FaceRecord(
         events.add(session.connection, record),
         entry.collection_id,
@@ -79,6 +148,6 @@ def _add_with_face(session: Session, entry: BufferedEntry) -> None:
         record.time,
         entry.matched,
         codec.pack_crop(entry.crop),
-        None if entry.vector is None else entry.vector.astype("<f4").tobytes(),
+        None if entry.loaded.space.is_fitted else vector,  # which the next basis could not read
     )
     event_faces.add(session, face)

@@ -7,6 +7,8 @@ from dataclasses import replace
 from faceward import checks
 from faceward.app import audit
 from faceward.app.enrollment import fitting
+from faceward.app.events import likeness
+from faceward.app.events.face_erasure import erase_faces_of
 from faceward.app.people import erased, records
 from faceward.app.people.selection import Selection
 from faceward.errors import FacewardError, Reason, invalid
@@ -35,6 +37,8 @@ def erase(
     with replica.write() as write:
         named = None if everywhere else replica.collection(caller, collection)
         for loaded, stored_id in records.find_everywhere(write, replica, caller, person_id):
+            if everywhere:
+                _erase_faces_elsewhere(write, replica, caller, loaded, stored_id)
             if everywhere or loaded is named:
                 erase_all(write, caller, loaded, [stored_id], "delete_person")
                 erased_from.append(loaded.record.name)
@@ -48,6 +52,25 @@ def erase(
                 message += f" It is in: {', '.join(still_in)}."
             raise FacewardError(Reason.PERSON_NOT_FOUND, message)
     return erased_from, still_in
+
+
+def _erase_faces_elsewhere(
+    write: Write, replica: Replica, caller: Caller, loaded: LoadedCollection, person_id: str
+) -> None:
+    """At the doors of a collection that does not hold them, they were kept as a stranger."""
+    record = loaded.record
+    templates = likeness.templates_of(loaded, people.get(write, record.id, [person_id]).values())
+    for other in replica.collections:
+        same_model = (other.record.space, other.record.model_version) == (
+            record.space,
+            record.model_version,
+        )
+        if (
+            same_model
+            and not (other is loaded or loaded.space.is_fitted)
+            and caller.may_use(other.record.name)
+        ):
+            erase_faces_of(write, other, templates, ())
 
 
 def erase_selected(
@@ -148,9 +171,10 @@ def erase_all(
     write: Write, caller: Caller, loaded: LoadedCollection, person_ids: Sequence[str], action: str
 ) -> None:
     for chunk in people.in_chunks(person_ids):
-        erased.remember(
-            write, loaded.record.id, people.get(write, loaded.record.id, chunk).values()
-        )
+        stored = people.get(write, loaded.record.id, chunk).values()
+        erased.remember(write, loaded.record.id, stored)
+        if loaded.record.keep_faces_days:
+            erase_faces_of(write, loaded, likeness.templates_of(loaded, stored), chunk)
         people.erase(write, loaded.record.id, chunk)
     photos_erased(write, loaded)
     entries = [

@@ -1,0 +1,98 @@
+"""Finding events by name, exporting them, and the record of who did."""
+
+import csv
+import io
+import zipfile
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from faceward import Reason
+from tests.events.test_events import with_key
+from tests.support import refused
+from tools.testbed.service import vector
+from tools.testbed.web import web_client
+
+
+@pytest.fixture
+def visited(server, crowd):
+    admin, door, _ = crowd
+    admin.update_person("p1", name="Søren O'Brien")
+    admin.update_person("p2", name="Soren Banned", status="banned")
+    for person in ("p1", "p2", "p3", "stranger"):
+        door.identify(vector=vector(person, 1))
+    return admin, with_key(server, admin, "officer")
+
+
+def named(events):
+    return [event.person_id or event.candidate for event in events]
+
+
+def test_events_are_found_by_name_and_by_refusal(visited):
+    _, officer = visited
+    for wanted, expected in [
+        ({"name": "soren"}, ["p2", "p1"]),
+        ({"name": "obrien"}, ["p1"]),
+        ({"name": "nobody"}, []),
+        ({"refused": True}, ["", "p2"]),
+        ({"name": "soren", "refused": True}, ["p2"]),
+        ({"name": "soren", "person_id": "p1"}, ["p1"]),
+    ]:
+        assert named(officer.events(**wanted)) == expected, wanted
+    assert (
+        next(officer.events(follow=True, cursor="0", name="banned", refused=True)).candidate == "p2"
+    )
+    with refused(Reason.INVALID_ARGUMENT, saying="only spaces"):
+        list(officer.events(name="  "))
+
+
+def test_reading_a_persons_movements_and_each_export_are_audited_without_a_name(visited):
+    admin, officer = visited
+    list(officer.events(name="obrien"))
+    list(officer.events(person_id="p3", refused=True))
+    for _ in range(2):
+        list(officer.download_events())
+    list(admin.audit(collection=admin.collection, person_id="p2"))
+    entries = list(admin.audit(collection=admin.collection))[:5]
+    assert [(e.key, e.action, e.person_id, e.outcome) for e in reversed(entries)] == [
+        (officer.name, "read_events", "p1", "by name, 1 found"),
+        (officer.name, "read_events", "p3", "refused"),
+        *[(officer.name, "export_events", "", "all")] * 2,
+        ("admin", "read_audit", "", "about p2"),
+    ]
+
+
+def test_the_command_and_the_browser_get_the_same_csv_with_offsets(
+    server, visited, cli, monkeypatch
+):
+    admin, _ = visited
+    monkeypatch.setenv("TZ", "Asia/Kolkata")
+    printed = cli("events", "--collection", admin.collection, "--refused", "--csv").out
+    query = {"collection": admin.collection, "refused": "true", "time_zone": "Asia/Kolkata"}
+    with web_client(server, server.admin_key) as web:
+        reply = web.get("/v1/events.csv", params=query)
+        assert web.get("/v1/events.csv", params={"time_zone": "Mars"}).status_code == 400
+    assert reply.text == printed
+    assert 'filename="events-20' in reply.headers["content-disposition"]
+    rows = list(csv.DictReader(io.StringIO(printed)))
+    assert [(row["candidate"], row["time"][-6:]) for row in rows] == [
+        ("", "+05:30"),
+        ("p2", "+05:30"),
+    ]
+    assert abs(datetime.fromisoformat(rows[0]["time"]) - datetime.now(UTC)) < timedelta(hours=1)
+    for wanted, lines in (({"limit": 3}, 4), ({"name": "nobody"}, 1)):
+        pieces = admin.download_events(collection=admin.collection, time_zone="-03:00", **wanted)
+        assert b"".join(pieces).count(b"\n") == lines
+
+
+def test_the_command_and_the_browser_get_the_same_zip(server, visited, cli, tmp_path):
+    admin, _ = visited
+    cli("person", "export", "p1", "--only-in", admin.collection, "--out", tmp_path / "p1.zip")
+    with web_client(server, server.admin_key) as web:
+        reply = web.get("/v1/person.zip", params={"person_id": "p1", "only_in": admin.collection})
+        assert web.get("/v1/person.zip", params={"person_id": "never"}).status_code == 404
+    saved, sent = zipfile.ZipFile(tmp_path / "p1.zip"), zipfile.ZipFile(io.BytesIO(reply.content))
+    assert saved.namelist() == sent.namelist()
+    for name in ("person.json", "events.json"):  # The first export is in the second's audit.json.
+        assert saved.read(name) == sent.read(name)
+    assert "Søren" in sent.read("events.json").decode()

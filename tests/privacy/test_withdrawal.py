@@ -1,0 +1,101 @@
+"""Only a new consent undoes a withdrawal, and nothing more is done with that person's face."""
+
+import io
+
+import pytest
+from PIL import Image
+
+from faceward import Applicant, Reason
+from faceward.spaces.fitted.generation import MINIMUM_PEOPLE
+from faceward.v1.sync_pb2 import STANDING_CONSENT_WITHDRAWN, ListedPerson
+from tests.events.test_kept_faces import events_of
+from tests.support import refused
+from tools.testbed.service import orl, vector
+
+
+def test_neither_reactivating_nor_any_other_word_lifts_a_withdrawal(crowd):
+    admin, door, enroller = crowd
+    admin.update_person("p0", consent="form-1", status="suspended")
+    enroller.sync_people([ListedPerson(person_id="p0", standing=STANDING_CONSENT_WITHDRAWN)])
+    for client in (enroller, admin):
+        assert client.update_person("p0", status="active").barred_reason == "SUSPENDED"
+    for text in ("form-1", "", "not signed", "awaiting", "Nein", "widerrufen"):
+        enroller.sync_people([ListedPerson(person_id="p0", details={"consent": text})])
+        assert not door.identify(vector=vector("p0", 1)), text
+    enroller.update_person("p0", consent="form-2")
+    assert door.identify(vector=vector("p0", 1)).person_id == "p0"
+
+
+def test_a_withdrawal_outlives_the_erasure_until_there_is_a_new_consent(crowd):
+    admin, _, enroller = crowd
+    admin.update_person("p0", consent="form-1")
+    admin.update_person("p0", consent_withdrawn=True)
+    admin.delete_person("p0")
+    for text in (None, "", "form-1", "yes"):
+        again = Applicant("p0", vectors=[vector("p0")], consent=text, staff_list="default")
+        assert [outcome.reason for outcome in enroller.enroll_many([again])] == ["CONSENT_REQUIRED"]
+    assert enroller.enroll("p0", vectors=[vector("p0")], consent="form-2").photo_count == 1
+
+
+def test_no_event_names_someone_who_withdrew_unless_they_are_banned(crowd):
+    admin, door, _ = crowd
+    for person_id in ("p0", "p1"):
+        admin.update_person(person_id, name="N", badges=[person_id], consent_withdrawn=True)
+    admin.update_person("p1", status="banned")
+    door.identify(vector=vector("p0", 1))
+    door.verify("p0", vector=vector("p0", 1))
+    door.identify(vector=vector("p1", 1))
+    banned, *others = events_of(admin)
+    assert (banned.candidate, banned.reason) == ("p1", "BANNED")
+    assert [("p0" in (e.person_id, e.candidate), e.name) for e in others] == [(False, "")] * 2
+
+
+def test_their_face_is_not_kept_as_a_strangers_but_a_strangers_is(faces):
+    admin, door, photos = faces
+    admin.update_person("p0", consent_withdrawn=True)
+    dark = io.BytesIO()
+    Image.open(photos[0][0]).point(lambda level: level // 14).save(dark, "PNG")
+    door.identify(photos[0][1])
+    door.verify("p0", photos[0][2])
+    door.verify("p1", photos[0][3])
+    assert door.identify(dark.getvalue()).reason == "TOO_DARK"
+    door.identify(photos[5][0])
+    assert [event.has_face for event in events_of(admin)] == [True, False, False, False, False]
+
+
+def test_their_earlier_misses_leave_review_and_nothing_is_made_of_their_face(faces):
+    admin, door, photos = faces
+    admin.update_collection(stranger_rate=1e-9)
+    next(p for own in photos[:3] for p in own[1:] if not door.identify(p))
+    miss = events_of(admin)[0]
+    assert len(list(admin.tries())) == 1
+    admin.update_person(miss.candidate, consent_withdrawn=True)
+    assert list(admin.tries()) == []
+    with refused(Reason.CONSENT_REQUIRED):
+        admin.confirm_event(miss.event_id)
+    with refused(Reason.CONSENT_REQUIRED):
+        admin.spanning_trees(miss.candidate)
+
+
+@pytest.mark.parametrize("spare", [0, 1])
+def test_a_fitted_space_neither_fits_on_nor_counts_someone_who_withdrew(collection, spare):
+    people = list(orl().items())[: MINIMUM_PEOPLE + spare]
+    admin, (leaving, files) = collection("pca"), people[0]
+    list(admin.enroll_many(Applicant(person, own[:2]) for person, own in people))
+    admin.wait_until_settled()
+    admin.update_person(leaving, consent_withdrawn=True)
+    refitted = admin.wait_until_settled()
+    if spare:
+        never_enrolled = collection("pca")
+        list(never_enrolled.enroll_many(Applicant(person, own[:2]) for person, own in people[1:]))
+        expected = never_enrolled.wait_until_settled()
+        assert (refitted.dimension, refitted.calibration) == (
+            expected.dimension,
+            expected.calibration,
+        )
+    else:
+        with refused(Reason.GALLERY_TOO_SMALL, saying="not counting 1 who withdrew"):
+            admin.identify(files[0])
+    admin.update_person(leaving, consent="form-2")
+    admin.wait_until_settled()
+    assert admin.identify(files[0]).person_id == leaving
