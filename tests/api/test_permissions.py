@@ -124,7 +124,14 @@ def test_a_limited_admin_can_touch_no_other_collection_and_no_key(server, walk, 
     unnamed = {
         *("ListDoors", "CloseDoors", "OpenDoors"),
         *("GetOwnKey", "CreateSignInLink", "ListCollections", "ListModels", "ExportPerson"),
-        *("CountEvents", "GetEvent", "ReviewEvent", "DownloadPerson", "ReportScene"),
+        *(
+            "CountEvents",
+            "GetEvent",
+            "ReviewEvent",
+            "DownloadPerson",
+            "ReportScene",
+            "ReportWatcher",
+        ),
     }
 
     def fields(method):
