@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 from faceward.watch.cameras.camera import Camera
-from faceward.watch.cameras.connection import packets
+from faceward.watch.cameras.connection import Connection, packets
 from faceward.watch.door_settings import DoorSettings
 from faceward.watch.health import Health
 from faceward.watch.metrics import DoorMetrics
@@ -249,6 +249,16 @@ class TestRtsp:
         assert not seen.problems
         assert np.diff([number_in(frame) for frame in seen.frames]).max() < clips.RATE
         assert 2 <= log.read_text().count("is reading") <= 4
+
+    def test_a_connection_that_cannot_be_compared_is_replaced_without_a_gap(
+        self, relay, monkeypatch
+    ):
+        monkeypatch.setattr(Connection, "keeps_up_with", lambda *_: False)
+        url, log = relay(stamped=lambda number: 0.8 * number)
+        seen = watched(url, for_seconds(6))
+        assert not seen.problems
+        assert np.diff([number_in(frame) for frame in seen.frames]).max() < clips.RATE
+        assert log.read_text().count("is reading") >= 2
 
     def test_it_waits_for_a_rare_key_frame_and_says_so(self, relay, film):
         url, log = relay(g=str(12 * clips.RATE), sc_threshold="0")

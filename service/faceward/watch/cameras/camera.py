@@ -113,7 +113,7 @@ class Camera:
             if self._serves_only_one:
                 self._replace(current, self._connect(after=current))
             else:
-                self._second = self._connect()
+                self._second = Connection(self.address, self._news, self._metrics, is_spare=True)
         if current.first_packet and now - self._last_frame > SILENCE_SECONDS:
             self._report_wait(current, now - current.first_packet)
 
@@ -134,7 +134,7 @@ class Camera:
             if current.keeps_up_with(second):
                 second.close()
                 self._second = None
-            elif second.newest:
+            elif second.has_key_frame or current.clock.delay > OLDEST_FRAME_SECONDS:
                 self._replace(current, second)
 
     def _connect(self, after: Connection | None = None) -> Connection:
@@ -142,11 +142,13 @@ class Camera:
 
     def _replace(self, old: Connection, new: Connection) -> None:
         old.close()
-        self._current, self._second = new, None
+        self._current, self._second, new.is_spare = new, None, False
 
     def _fail(self, problem: str, now: float) -> None:
-        self._current, self._second = self._second, None
-        if self._current is None:  # Else the camera may just have dropped the one for the other.
+        if self._current and self._second:  # The camera may have dropped the one for the other.
+            self._replace(self._current, self._second)
+        else:
+            self._current = None
             self._metrics.camera_failures.inc()
             self._report(problem)
             self._next_attempt = now + _PAUSES[min(self._failures, len(_PAUSES) - 1)]

@@ -45,6 +45,8 @@ class Connection:
     """It changes only under the lock of `news`, which it notifies of each picture and of its end.
 
     With `after`, it first waits for that connection to close, as some cameras serve only one.
+    While it `is_spare` it decodes no video, but keeps the packets since the last key frame. Frames
+    may be late for want of CPU, and a second decoder would make that worse.
     """
 
     def __init__(
@@ -53,7 +55,10 @@ class Connection:
         news: threading.Condition,
         metrics: DoorMetrics,
         after: "Connection | None" = None,
+        is_spare: bool = False,
     ) -> None:
+        self.is_spare = is_spare
+        self.has_key_frame = False
         self.began = time.monotonic()
         self.first_packet: float | None = None  # when it came
         self.pictures = 0  # since the last was taken
@@ -127,7 +132,9 @@ class Connection:
             return "it sends a recording, which can only be watched as a file"
         stream = container.streams.video[0]
         is_jpeg = container.format.name in _JPEG_STREAMS
+        stream.codec_context.thread_count = 1
         decoded = time.monotonic()
+        kept: list[av.Packet[Any]] = []
         for packet in packets(container):
             if self._is_closed:
                 break
@@ -138,17 +145,28 @@ class Connection:
                 clock.add(seconds, arrival)
                 checksum = zlib.crc32(memoryview(packet))
                 self._marks.append(_Mark(checksum, clock.position, arrival, clock.earliest))
-            for each in (
-                [packet] if is_jpeg else decode(stream.codec_context, packet, self._metrics)
-            ):
-                decoded, shape = arrival, declared_pixel_shape(stream)
-                with self._news:
-                    self.newest = Picture(each, arrival, clock.delay, shape)
-                    self.pictures += 1
-                    self._news.notify()
+                self.has_key_frame |= is_jpeg or packet.is_keyframe
+            kept = [packet] if is_jpeg or packet.is_keyframe else [*kept, packet]
+            if is_jpeg or not self.is_spare:
+                if content := packet if is_jpeg else self._last_picture(stream, kept):
+                    decoded, shape = arrival, declared_pixel_shape(stream)
+                    with self._news:
+                        self.newest = Picture(content, arrival, clock.delay, shape)
+                        self.pictures += 1
+                        self._news.notify()
+                kept = []
             if arrival - decoded > _KEY_FRAME_SECONDS:
                 return f"it has sent no key frame for {_KEY_FRAME_SECONDS:.0f} s"
         return "the stream ended"
+
+    def _last_picture(
+        self, stream: av.VideoStream, kept: list["av.Packet[Any]"]
+    ) -> av.VideoFrame | None:
+        last = None
+        for packet in kept:
+            for picture in decode(stream.codec_context, packet, self._metrics):
+                last = picture
+        return last
 
 
 def packets(container: InputContainer) -> Iterator["av.Packet[Any]"]:
