@@ -78,6 +78,7 @@ def test_each_refusal_has_its_status_and_reason(web, key):
         (post("/v1/verify", content=photo), 400, "INVALID_ARGUMENT"),
         (post("/v1/identify", content=b"text"), 400, "NOT_A_PICTURE"),
         (post("/v1/identify"), 400, "EMPTY_FILE"),
+        (post("/v1/identify?visit_id=a"), 400, "EMPTY_FILE"),
         (post("/v1/identify", files={"a": photo, "b": photo}), 400, "INVALID_ARGUMENT"),
         (post(RPC + "CreateCollection", json={"name": "default"}), 409, "COLLECTION_EXISTS"),
         (post(RPC + "IdentifyStream"), 404, "ROUTE_NOT_FOUND"),
@@ -86,6 +87,7 @@ def test_each_refusal_has_its_status_and_reason(web, key):
         (admin.get("/a%00b"), 404, "ROUTE_NOT_FOUND"),
     ]
     assert [refusal(reply) for reply, *_ in expected] == [tuple(each[1:]) for each in expected]
+    assert set(admin.put("/v1/session").headers["allow"].split(", ")) == {"POST", "DELETE"}
     assert expected[0][0].headers["www-authenticate"] == "Bearer"
 
 
@@ -180,3 +182,6 @@ def test_the_openapi_document_has_every_unary_rpc_with_its_comments(web):
     assert all(field["description"] for field in fields)
     assert schemas["VerifyRequest"]["properties"]["photo"]["contentEncoding"] == "base64"
     assert "DECISION_MATCH" in schemas["Result"]["properties"]["decision"]["enum"]
+    assert schemas["IdentifyRequest"]["additionalProperties"] is False
+    assert {"required": ["photo", "vector"]} in schemas["IdentifyRequest"]["not"]["anyOf"]
+    assert "additionalProperties" not in schemas["Result"]  # A later server may add to it.

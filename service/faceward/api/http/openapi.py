@@ -3,7 +3,7 @@
 import ast
 import functools
 from importlib.metadata import version
-from itertools import pairwise
+from itertools import combinations, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,10 @@ _WELL_KNOWN: dict[str, Json] = {
     "google.protobuf.Duration": {"type": "string", "examples": ["3600s"]},
     "google.protobuf.FieldMask": {"type": "string", "examples": ["name,expireTime"]},
 }
+_JSON = (
+    "Messages are in protobuf's JSON. So a request may also name a field as the protos do, quote a "
+    "number, and give null for a field that it leaves out."
+)
 _COOKIE_NAME = f"Where the address has a port, the name ends in it: `{COOKIE}_8080`."
 _REFUSAL = {
     "type": "object",
@@ -109,6 +113,19 @@ class _Schemas:
             }
         return _reference(message.name)
 
+    def request(self, message: Any) -> Json:
+        """As `message`, and says what a request may not have: other fields, or two of a oneof."""
+        reference = self.message(message)
+        if schema := self.by_name.get(message.name):
+            schema["additionalProperties"] = False
+            pairs = (pair for each in message.oneofs for pair in combinations(each.fields, 2))
+            if both := [{"required": [a.json_name, b.json_name]} for a, b in pairs]:
+                schema["not"] = {"anyOf": both}
+            for field in message.fields:
+                if field.message_type and not field.message_type.GetOptions().map_entry:
+                    self.request(field.message_type)
+        return reference
+
     def field(self, field: Any) -> Json:
         if field.enum_type:
             one = {**_STRING, "enum": [value.name for value in field.enum_type.values]}
@@ -132,7 +149,7 @@ class _Schemas:
 def _rpc(schemas: _Schemas, method: Any) -> Json:
     about = _described(f"{SERVICE.name}Stub", method.name)
     operation = _operation(method.name, about, _content(schemas.message(method.output_type)))
-    return {"post": operation | {"requestBody": _content(schemas.message(method.input_type))}}
+    return {"post": operation | {"requestBody": _content(schemas.request(method.input_type))}}
 
 
 def _picture_route(schemas: _Schemas, name: str, parameters: tuple[str, ...]) -> Json:
@@ -194,7 +211,8 @@ def document() -> Json:
         **{path: _download_route(schemas, *route) for path, route in downloads.ROUTES.items()},
         sessions.PATH: {
             "post": _plain_operation("SignIn", "Sets a session's cookie.", expireTime=_STRING),
-            "delete": _plain_operation("SignOut", "Ends the cookie's session."),
+            "delete": _plain_operation("SignOut", "Ends the cookie's session, if it has one.")
+            | {"security": [{"session": []}, {}]},
         },
         HEALTH_PATH: {"get": health | {"security": []}},
         **{calls.path_of(method): _rpc(schemas, method) for method in calls.unary_methods()},
@@ -205,7 +223,7 @@ def document() -> Json:
     }
     return {
         "openapi": "3.1.0",
-        "info": {"title": "Faceward", "version": version("faceward")},
+        "info": {"title": "Faceward", "version": version("faceward"), "description": _JSON},
         "security": [{name: []} for name in schemes],
         "paths": paths,
         "components": {"schemas": schemas.by_name, "securitySchemes": schemes},

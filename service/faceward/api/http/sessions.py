@@ -32,8 +32,7 @@ class SessionRoutes:
         dispatcher.metrics.expect("SignIn")
 
     def __iter__(self) -> Iterator[Route]:
-        yield Route(PATH, self._sign_in, methods=["POST"])
-        yield Route(PATH, self._sign_out, methods=["DELETE"])
+        yield Route(PATH, self._session, methods=["POST", "DELETE"])
         yield Route(SIGN_IN_PATH, self._follow_link)
 
     async def _answer(
@@ -61,6 +60,9 @@ class SessionRoutes:
             samesite="strict",
         )
         return reply
+
+    async def _session(self, request: Request) -> Response:
+        return await (self._sign_in if request.method == "POST" else self._sign_out)(request)
 
     async def _sign_in(self, request: Request) -> Response:
         def work(call: Call) -> Response:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from python_multipart import FormParser
 from python_multipart.multipart import Field, File, parse_options_header
 
-from faceward.errors import invalid
+from faceward.errors import FacewardError, Reason, invalid
 
 _FORM = "multipart/form-data"
 _FORM_PARTS = 32
@@ -29,6 +29,8 @@ def _content(file: File) -> bytes:
 
 
 def read_upload(content_type: str, body: bytes) -> Upload:
+    if not body:
+        raise FacewardError(Reason.EMPTY_FILE, "The request has no body. Send a picture.")
     if not content_type.lower().startswith(_FORM):
         return Upload([body])
     boundary = parse_options_header(content_type)[1].get(b"boundary")
