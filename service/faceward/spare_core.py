@@ -1,13 +1,16 @@
-"""Lets a door's call do a part of its work on another core, which shortens the door's wait."""
+"""Lets a call do a part of its work on another core, which shortens its caller's wait."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+
+from faceward.background import yield_to_doors
 
 T = TypeVar("T")
 
 _WORKERS = ThreadPoolExecutor(max((os.cpu_count() or 1) // 2, 1), "spare-core")
+_IDLE_WORKER = ThreadPoolExecutor(1, "idle-core", initializer=yield_to_doors)
 
 
 def start(work: Callable[[], T]) -> Callable[[], T]:
@@ -17,3 +20,9 @@ def start(work: Callable[[], T]) -> Callable[[], T]:
     """
     job = _WORKERS.submit(work)
     return lambda: work() if job.cancel() else job.result()
+
+
+def share(works: Sequence[Callable[[], T]]) -> list[T]:
+    """The results in order. A worker that yields to doors takes works from the other end."""
+    jobs = [_IDLE_WORKER.submit(work) for work in reversed(works)][::-1]
+    return [work() if job.cancel() else job.result() for work, job in zip(works, jobs, strict=True)]

@@ -54,6 +54,14 @@ def assert_nearest(found, stored, probe, exclude=(), within=math.inf):
         assert [found[1], distances[found[0]]] == pytest.approx([least] * 2, rel=1e-12, abs=0)
 
 
+def test_many_probes_get_the_same_answers_on_two_threads(monkeypatch):
+    rows = np.random.default_rng(0).standard_normal((301, 32), np.float32)
+    index = filled(rows[:200])
+    alone = index.nearest_many(rows[200:])
+    monkeypatch.setattr("faceward.search.index.TWO_THREADS_FROM", 0)
+    assert np.array_equal(index.nearest_many(rows[200:]), alone)
+
+
 @settings(derandomize=True, deadline=None, max_examples=120, database=None)
 @given(
     seed=st.integers(0, 2**32),

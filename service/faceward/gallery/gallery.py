@@ -8,8 +8,9 @@ from itertools import islice
 from faceward.arrays import Vector, Vectors
 from faceward.errors import Reason
 from faceward.gallery.locks import ReadWriteLock
-from faceward.gallery.people import Batch, IndexedPeople, Nearest, Neighbour
+from faceward.gallery.people import PEOPLE_PER_WRITE, Batch, IndexedPeople, Nearest, Neighbour
 from faceward.gallery.sample import Sample
+from faceward.gallery.subset import Subset
 from faceward.gallery.values import Calibration, Decision, Rates, Scores, Verdict
 from faceward.scoring.rule import ImpostorModel, Rule
 from faceward.scoring.templates import make_template, unit
@@ -28,8 +29,6 @@ _NEAR_MISS_RATE = 0.05
 _ANCHOR_RATE = 1e-3
 # The share of rightful people's tries that may be taken for someone who is banned.
 _BANNED_RATE = 1e-4
-# People written in one hold of the lock, which is a millisecond or so.
-_BATCH_PEOPLE = 1024
 _MOST_UNCALIBRATED = 10_000  # who are told apart from the rest
 _UNKNOWN_ID = Verdict(
     Decision.NO_MATCH, None, Reason.PERSON_NOT_FOUND, "Nobody is enrolled under that ID or badge."
@@ -47,9 +46,8 @@ class Gallery:
         self.rule = rule
         self.rates = rates
         self._indexed = IndexedPeople(index(dimension))
-        # Copies of some of them, so that they can be searched alone.
-        self._banned = IndexedPeople(index(dimension))
-        self._chosen = IndexedPeople(index(dimension))
+        self._banned = Subset(index(dimension), self._indexed, rule)
+        self._chosen = Subset(index(dimension), self._indexed, rule)  # for `nearest_among`
         self._sample = Sample()
         self._impostors = rule.calibrate([])
         self._settled = True
@@ -132,16 +130,21 @@ class Gallery:
         with self._lock:
             return self._indexed.template(person_id) if person_id in self._indexed.people else None
 
+    def templates(self, person_ids: Iterable[str]) -> dict[str, Template]:
+        """Of those who are enrolled."""
+        with self._lock:
+            return self._indexed.templates_by_id(person_ids)
+
     def put(self, people: Iterable[tuple[str, Template]]) -> None:
         """Adds people, or replaces their templates."""
         remaining = iter(people)
-        while templates := dict(islice(remaining, _BATCH_PEOPLE)):
+        while templates := dict(islice(remaining, PEOPLE_PER_WRITE)):
             self._put(Batch.of(self.rule, templates))
 
     def put_lone(self, person_ids: list[str], vectors: Vectors) -> None:
         """The same, in less time and memory, for people whose one photo is also their filter."""
-        for start in range(0, len(person_ids), _BATCH_PEOPLE):
-            part = slice(start, start + _BATCH_PEOPLE)
+        for start in range(0, len(person_ids), PEOPLE_PER_WRITE):
+            part = slice(start, start + PEOPLE_PER_WRITE)
             self._put(Batch(person_ids[part], vectors[part]))
 
     def _put(self, batch: Batch) -> None:
@@ -149,9 +152,8 @@ class Gallery:
             # The calibration knows these people already, so no door need wait for the next one.
             only_learning = self._indexed.only_learns(batch)
             self._indexed.put(batch)
-            for some in (self._banned, self._chosen):
-                if some.people:
-                    self._copy_into(some, [i for i in batch.person_ids if i in some.people])
+            self._banned.refresh(batch.person_ids)
+            self._chosen.refresh(batch.person_ids)
             if self._sample.add(batch.person_ids):
                 self._has_learnt |= only_learning
                 self._settled &= only_learning
@@ -163,7 +165,7 @@ class Gallery:
     def remove(self, person_ids: Iterable[str]) -> None:
         """Unknown IDs are ignored."""
         remaining = iter(person_ids)
-        while leaving := list(islice(remaining, _BATCH_PEOPLE)):
+        while leaving := list(islice(remaining, PEOPLE_PER_WRITE)):
             with self._one_writer, self._lock.alone():
                 for people in (self._indexed, self._banned, self._chosen):
                     people.remove(leaving)
@@ -172,20 +174,7 @@ class Gallery:
 
     def set_banned(self, person_ids: Collection[str]) -> None:
         """From now on, the faces of these people match nobody else either."""
-        self._fill(self._banned, person_ids)
-
-    def _fill(self, some: IndexedPeople, person_ids: Collection[str]) -> None:
-        with self._lock:
-            changed = iter(set(person_ids).symmetric_difference(some.people))
-        while part := list(islice(changed, _BATCH_PEOPLE)):
-            with self._one_writer, self._lock.alone():
-                some.remove(part)
-                self._copy_into(some, [i for i in part if i in person_ids])
-
-    def _copy_into(self, some: IndexedPeople, person_ids: list[str]) -> None:
-        if known := [i for i in person_ids if i in self._indexed.people]:
-            templates = zip(known, self._indexed.templates(known), strict=True)
-            some.put(Batch.of(self.rule, dict(templates)))
+        self._banned.choose(person_ids, self._one_writer, self._lock)
 
     def recalibrate(self) -> None:
         """Calibrates again if a write has changed the sample."""
@@ -260,7 +249,7 @@ class Gallery:
 
     def nearest_among(self, person_ids: Collection[str], vectors: Vectors) -> list[Nearest | None]:
         """Quick if the last call named much the same people."""
-        self._fill(self._chosen, person_ids)
+        self._chosen.choose(person_ids, self._one_writer, self._lock)
         return self._chosen.nearest_many(vectors, self._lock)
 
     def impostors(self) -> ImpostorModel:

@@ -48,7 +48,7 @@ def screen(
         return [[] for _ in candidates]
     photos = np.concatenate([candidate.vectors for candidate in candidates])
     search = OwnerSearch(gallery, dry_run_gallery, shut_out, photos, counts)
-    search.search()
+    search.search([candidate.person_id for candidate in candidates])
     answers, start = [], 0
     for candidate, count in zip(candidates, counts, strict=True):
         search.catch_up()

@@ -51,9 +51,12 @@ class OwnerSearch:
         self._suspects: dict[int, list[Nearest]] = {}
         self._earlier: dict[int, int] = {}
 
-    def search(self) -> None:
+    def search(self, person_ids: Sequence[str]) -> None:
+        """Call it first, with the candidates' IDs."""
+        self._templates |= dict.fromkeys(person_ids)
         photos, reach = self._photos, np.full(len(self._photos), math.inf)
         for gallery in self._galleries:
+            self._templates |= gallery.templates(person_ids)
             nearest = gallery.nearest_people(photos)
             reach = np.minimum(reach, [each.distance if each else math.inf for each in nearest])
             self._keep_suspects(nearest)

@@ -15,8 +15,9 @@ from faceward.scoring.templates import synthetic_points
 from faceward.scoring.values import Template
 from faceward.search.protocol import Index, Slots
 
+PEOPLE_PER_WRITE = 1024  # in one hold of the lock, which is a millisecond or so
 _ROUNDING = 1e-9  # by which two ways of summing one distance may differ
-_CHECKED_AT_ONCE = 512  # in one hold of the lock
+_CHECKED_AT_ONCE = 512
 
 
 class Neighbour(NamedTuple):
@@ -132,6 +133,11 @@ class IndexedPeople:
                     Template(vectors, person.filter, person.radius, person.lambdas, person.learnt)
                 )
         return templates
+
+    def templates_by_id(self, person_ids: Iterable[str]) -> dict[str, Template]:
+        """Unknown IDs are ignored."""
+        known = [person_id for person_id in person_ids if person_id in self._people]
+        return dict(zip(known, self.templates(known), strict=True))
 
     def distance(self, vector: Vector, person_id: str) -> float:
         """To the person's nearest point."""

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +17,8 @@ from faceward.search.scan import EMPTY, scan
 SMALLEST_SEGMENT, LARGEST_SEGMENT = 2**8, 2**18
 PROBES_AT_ONCE = 512
 TWO_CORES_FROM = 400_000  # rows
+TWO_THREADS_FROM = 2_000_000  # pairs of a probe and a row
+_PARTS = 8
 _NO_SLOTS = np.empty(0, np.int64)
 
 
@@ -112,7 +115,12 @@ class ExactIndex:
     def nearest_many(
         self, probes: Vectors, *, within: float = math.inf
     ) -> tuple[Slots, NDArray[np.float64]]:
-        found, distances = self._search(self._segments, probes, within, _NO_SLOTS)
+        search = partial(self._search, self._segments, within=within, excluded=_NO_SLOTS)
+        if len(probes) < _PARTS or len(probes) * self._used < TWO_THREADS_FROM:
+            found, distances = search(probes)
+        else:
+            parts = spare_core.share([partial(search, p) for p in np.array_split(probes, _PARTS)])
+            found, distances = map(np.concatenate, zip(*parts, strict=True))
         return found[:, 0], np.where(found[:, 0] < 0, math.inf, distances[:, 0])
 
     def _search(
