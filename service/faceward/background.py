@@ -1,25 +1,17 @@
 """Work that goes on beside the calls."""
 
 import logging
-import os
 import re
-import sys
 import threading
 from collections.abc import Callable
 
+from faceward.spare_core import yield_to_doors as yield_to_doors
 from faceward_storage.errors import StorageError
 
 log = logging.getLogger(__name__)
-_NICENESS = 10
 _STOP_SECONDS = 2
 _MOST_BACKOFF = 16  # times the usual pause
 _LONGEST_PAUSE_SECONDS = 60
-
-
-def yield_to_doors() -> None:
-    """Lowers the calling thread's priority. Only on Linux has a thread one of its own."""
-    if sys.platform == "linux":
-        os.nice(_NICENESS)
 
 
 class Loop:

@@ -1,13 +1,21 @@
 """Lets a call do a part of its work on another core, which shortens its caller's wait."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from faceward.background import yield_to_doors
-
 T = TypeVar("T")
+
+_NICENESS = 10
+
+
+def yield_to_doors() -> None:
+    """Lowers the calling thread's priority. Only on Linux has a thread one of its own."""
+    if sys.platform == "linux":
+        os.nice(_NICENESS)
+
 
 _WORKERS = ThreadPoolExecutor(max((os.cpu_count() or 1) // 2, 1), "spare-core")
 _IDLE_WORKER = ThreadPoolExecutor(1, "idle-core", initializer=yield_to_doors)

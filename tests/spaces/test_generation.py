@@ -117,6 +117,19 @@ def test_the_guards_refuse_a_retouched_copy_and_pass_new_people(fitter):
     assert passed == [None] * 5
 
 
+@every_space
+def test_the_guards_refuse_every_face_that_the_door_matches(fitter):
+    generation = fit(people := first(10), fitter)
+    later = [crop for name in people for crop in orl()[name][5:]]
+    gallery, refused = gallery_of(generation, people), []
+    for vector, length in zip(*generation.basis.project(later), strict=True):
+        if name := gallery.identify(Probe(vector, length)).person_id:
+            [[refusal]] = screen(gallery, [Candidate("new", vector[None], [length])])
+            refused.append(refusal is not None and refusal.other_person_id == name)
+    assert len(refused) > 10
+    assert all(refused)
+
+
 def test_a_fit_reads_only_a_bounded_sample_of_a_large_gallery(monkeypatch):
     class Watched(dict):
         def __getitem__(self, name):
