@@ -81,7 +81,7 @@ class Enrollment:
         caller.require(Permission.ENROLL)
         loaded = self._replica.collection(caller, collection)
         dry_run_gallery = None
-        if dry_run and loaded.gallery is not None and not loaded.space.is_fitted:
+        if dry_run and loaded.gallery is not None:
             dry_run_gallery = Gallery(loaded.dimension, loaded.encoder.rule, loaded.gallery.rates)
 
         def decide(enrollments: Sequence[PreparedEnrollment]) -> list[EnrollmentOutcome]:
@@ -153,6 +153,8 @@ class Enrollment:
     ) -> list[EnrollmentOutcome]:
         with self._replica.read(caller, begun_in.record.name) as (session, loaded):
             records.same_collection(self._replica, caller, begun_in)
+            if gallery is not None and gallery.rule is not loaded.encoder.rule:
+                gallery = None  # A fitted space has a new basis, in which its vectors mean nothing.
             judge = EnrollmentJudge(session, caller, loaded, dry_run_gallery=gallery)
             return judge.decide(enrollments).outcomes
 
