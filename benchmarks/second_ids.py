@@ -18,7 +18,7 @@ from faceward.scoring.values import Probe
 from faceward.scoring.vector_rule import VectorRule
 
 SHUT_OUT_EVERY = 5  # of the enrolled people; every other one of those is banned
-NEWCOMER_PHOTOS = 3
+SEVERAL_PHOTOS = 3  # or more
 # Photos each, people (None for all), draws, stranger rate, and whether the space is `vector`
 GALLERIES = (
     (1, None, 1, 0.001, False),
@@ -62,7 +62,7 @@ def second_ids(faces, dealt, rate, rule):
                 matched.note(photo, not stopped)
         newcomers = by_person(faces, draw.strangers).values()
         alone = [own[:1] for own in newcomers]
-        sets = [own[:NEWCOMER_PHOTOS] for own in newcomers if len(own) >= NEWCOMER_PHOTOS]
+        sets = [own for own in newcomers if len(own) >= SEVERAL_PHOTOS]
         for count, offers in ((one, alone), (several, sets)):
             for own, stopped in zip(offers, refused(faces, gallery, shut_out, offers), strict=True):
                 count.note(own[0], stopped)
@@ -99,7 +99,7 @@ def main():
     faces = accuracy_faces.load(arguments, "lfw_dev", arguments.space).without_doubtful()
     header(
         *("Space", "People", "Photos", "Rate", "Second IDs for faces that a door matches"),
-        *("For any photo", "If shut out", "Newcomers stopped", "With three photos"),
+        *("For any photo", "If shut out", "Newcomers stopped", "With 3 to 10 photos"),
     )
     for photos, people, times, rate, as_vectors in GALLERIES:
         dealt = draws(faces, photos, people, times)

@@ -2,12 +2,15 @@
 
 import pytest
 
+from faceward.app.admin import collections
+from faceward.app.enrollment.fitting import Fitting
 from faceward.app.enrollment.preparer import Submission
 from faceward.app.recognition.questions import Claim
 from faceward.permissions import SERVICE
+from faceward.spaces.base import Options
 from faceward_storage.entry_rights import Status
 from tools.testbed.made_up import at_cosine
-from tools.testbed.service import vector
+from tools.testbed.service import orl, vector
 
 
 def at_door(site, face, collection="a"):
@@ -43,6 +46,19 @@ def test_a_face_that_the_door_matches_is_refused_by_every_route(site, weak):
     for dry_run in (True, False):
         offered = everyone | {"day-pass": [weak]}
         assert batch(site, "b", offered, dry_run=dry_run) == {"day-pass": "p001"}
+
+
+@pytest.mark.parametrize("space", ["sface", "pca"])
+def test_a_dry_run_remembers_the_people_of_its_earlier_commits(site, space):
+    faces = [own[0].read_bytes() for own in list(orl().values())[:12]]
+    collections.create(site.replica, SERVICE, "c", space, Options(), None, None)
+    site.enroll("c", {f"p{n}": [face] for n, face in enumerate(faces[1:])})
+    Fitting(site.replica).fit_what_is_due()
+    # An ID that comes again starts a new commit.
+    offered = [("ada", faces[:1]), ("p0", faces[1:2]), ("p0", faces[1:2]), ("again", faces[:1])]
+    submissions = [Submission(*each) for each in offered]
+    commits = site.service.enrollment.batch(lambda: SERVICE, "c", submissions, dry_run=True)
+    assert taken_for(commits) == {"again": "ada"}
 
 
 def test_a_copy_gives_no_second_id_to_someone_in_the_destination(site, weak):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from faceward.errors import Reason
-from faceward.scoring.templates import make_template
+from faceward.scoring.templates import make_template, unit
 from faceward.scoring.vector_rule import VectorRule
 from tools.testbed.made_up import (
     SHAPES,
@@ -61,6 +61,13 @@ def test_one_poor_photo_does_not_enroll_a_known_face_again(gallery):
     poor = at_cosine(PHOTOS[7, 2], 0.45)
     assert reasons(gallery, ("new", [poor])) == [[None]]
     assert reasons(gallery, ("new", [*PHOTOS[7, 2:], poor, C[0]])) == [[TWICE] * 4 + [None]]
+
+
+def test_one_look_alike_photo_among_many_costs_only_itself_unless_its_owner_is_shut_out(gallery):
+    between = unit(PHOTOS[7, 0] + 0.6 * A[0])
+    assert reasons(gallery, ("new", [between, *A[:2]])) == [[TWICE] * 3]
+    assert reasons(gallery, ("new", [between, *A])) == [[TWICE] + [None] * 5]
+    assert reasons(gallery, ("new", [between, *A]), shut_out={"s7"}) == [[TWICE] * 6]
 
 
 def test_twins_whom_an_admin_let_in_can_add_photos(gallery):

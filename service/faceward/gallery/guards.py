@@ -13,6 +13,10 @@ from faceward.errors import FacewardError, Reason
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.owners import OwnerSearch, squared_distances
 
+# A face is refused whole if one in so many of its photos is. Each photo is another chance for a
+# rightful newcomer to resemble someone.
+_ONE_IN = 3
+
 Answers: TypeAlias = list[FacewardError | None]
 """For each photo of a candidate: None, or why it is refused."""
 
@@ -78,9 +82,11 @@ def _refusals(
     reach = search.guards.other_beyond
     if owners and own is None:
         # Else the one poor photo that slips through would enroll the face a second time.
-        for i, owner in list(owners.items()):
+        for i, owner in (matched := owners.copy()).items():
             alike = candidate.one_person | _belonging(vectors[i : i + 1], vectors, reach)
-            owners = dict.fromkeys(compress(range(count), alike), owner) | owners
+            face = list(compress(range(count), alike))
+            if owner in search.shut_out or len(face) <= _ONE_IN * len(matched.keys() & face):
+                owners = dict.fromkeys(face, owner) | owners
     refusals = {i: _already_enrolled(owner, bool(own)) for i, owner in owners.items()}
     left = [i for i in range(count) if i not in refusals]
     if left and not candidate.one_person and (own or len(left) > 1):

@@ -40,7 +40,7 @@ class OwnerSearch:
         self._gallery = gallery
         self._galleries = [gallery, dry_run_gallery] if dry_run_gallery else [gallery]
         self.banned = gallery.banned
-        self._shut_out = shut_out
+        self.shut_out = shut_out
         self._photos = photos
         self._counts = counts
         self._passed: dict[int, str] = {}  # row -> the ID that it will be enrolled under
@@ -61,7 +61,7 @@ class OwnerSearch:
             reach = np.minimum(reach, [each.distance if each else math.inf for each in nearest])
             self._keep_suspects(nearest)
         self._keep_suspects(self._gallery.nearest_banned(photos))
-        self._keep_suspects(self._gallery.nearest_among(self._shut_out, photos))
+        self._keep_suspects(self._gallery.nearest_among(self.shut_out, photos))
         self._earlier = _nearest_earlier(photos, self._counts, reach)
 
     def owners(self, row: int, length: float, person_id: str, tries: int) -> list[str]:
@@ -125,7 +125,7 @@ class OwnerSearch:
         self._door_threshold = self._impostors.threshold(rate, max(self._people, 1))
 
     def _threshold(self, person_id: str, tries: int) -> float:
-        for people, rate in ((self.banned, _BANNED_RATE), (self._shut_out, _SHUT_OUT_RATE)):
+        for people, rate in ((self.banned, _BANNED_RATE), (self.shut_out, _SHUT_OUT_RATE)):
             if person_id in people:
                 among_them = self._impostors.threshold(rate / tries, len(people))
                 return min(among_them, self._door_threshold)

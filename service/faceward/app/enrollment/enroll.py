@@ -153,7 +153,7 @@ class Enrollment:
     ) -> list[EnrollmentOutcome]:
         with self._replica.read(caller, begun_in.record.name) as (session, loaded):
             records.same_collection(self._replica, caller, begun_in)
-            if gallery is not None and gallery.rule is not loaded.encoder.rule:
+            if loaded is not begun_in:
                 gallery = None  # A fitted space has a new basis, in which its vectors mean nothing.
             judge = EnrollmentJudge(session, caller, loaded, dry_run_gallery=gallery)
             return judge.decide(enrollments).outcomes

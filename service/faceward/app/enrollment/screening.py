@@ -41,6 +41,9 @@ def apply_guards(
                 pending.refuse(refusal)
             elif refusal:
                 pending.refuse_photo(photo_id, refusal)
+        only_learnt = pending.new and pending.prepared.learnt.issuperset(pending.new)
+        if only_learnt and not pending.before:  # Nobody is enrolled on learnt photos alone.
+            pending.refuse(next(filter(None, refusals)))
 
 
 def _candidate(
