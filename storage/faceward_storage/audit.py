@@ -52,7 +52,7 @@ def change_in(text: str | None) -> Change | None:
     return Change(*parts) if len(parts) == len(Change._fields) else None
 
 
-def read(connection: Connection, statement: Select[Any]) -> list[StoredEntry]:
+def read(connection: Connection, statement: Select[*tuple[Any, ...]]) -> list[StoredEntry]:
     """The statement is a narrowed `STORED`."""
     return [
         StoredEntry(number, AuditRecord(*record), revision, change_in(change))

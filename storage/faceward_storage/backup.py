@@ -218,7 +218,7 @@ def restore(
             raise RefusedError(f"{path} is not a whole backup made by `faceward backup`.")
         database = stack.enter_context(contextlib.closing(Engine(url)))
         with backup.snapshot() as connection:
-            keyring = key_file and Keyring(**master_key.unwrap(connection, key_file))
+            keyring = Keyring(**master_key.unwrap(connection, key_file)) if key_file else None
         if amend:
             assert keyring
             amend(Database(backup, keyring))

@@ -233,9 +233,9 @@ def state(session: Session, person: PersonRecord) -> PersonState:
     keyring, person_id, rights = session.keyring, person.person_id, person.rights
     return PersonState(
         entry_rights.to_json(rights),
-        person.purge_time and person.purge_time.isoformat(),
+        person.purge_time.isoformat() if person.purge_time else None,
         [keyring.badge_fingerprint(person_id, number) for number in person.badge_numbers],
-        rights.withdrawal_time and keyring.consent_fingerprint(person_id, person.consent),
+        keyring.consent_fingerprint(person_id, person.consent) if rights.withdrawal_time else None,
     )
 
 

@@ -24,13 +24,14 @@ from faceward.entry import rule
 from faceward.errors import FacewardError, Reason
 from faceward.permissions import SERVICE, Caller, Role, digest
 from faceward.settings import Settings
+from faceward.spaces.base import Options
 from faceward_storage import audit, backup, database, event_faces, events, schema
 from faceward_storage.audit import AuditRecord
 from faceward_storage.engine import Engine
 from faceward_storage.entry_rights import Status, Suspension
 from tests.app.conftest import Site
 from tests.support import refused
-from tools.testbed.service import vector
+from tools.testbed.service import DIMENSION, vector
 
 SOON = datetime.now(UTC) + timedelta(days=2)
 
@@ -253,6 +254,20 @@ def test_a_person_is_followed_through_renames_and_replaced_photos(live):
         assert after.people("a")[each].template == live.people("a")[each].template
     assert after.left == {
         *((Left.NO_PHOTO, "p002"), (Left.NOT_RENAMED, "p004"), (Left.NOT_RENAMED, "p005"))
+    }
+
+
+def test_what_happened_in_a_collection_that_the_backup_lacks_is_reported(live):
+    live.back_up()
+    collections.create(live.replica, SERVICE, "new", "vector", Options(DIMENSION), None, None)
+    list(live.copy("a", "new"))
+    live.delete("new", "p000")
+    officer = Caller("officer", Role.OFFICER, ("new",))
+    live.update("new", "p001", officer, status=Status.BANNED)
+
+    assert live.restored().left == {
+        (Left.COLLECTION_CREATED, ""),
+        *((Left.BARRED_ELSEWHERE, each) for each in ("p000", "p001")),
     }
 
 

@@ -11,6 +11,7 @@ from faceward.app.people.details import later
 from faceward.app.replay.fates import Fate
 from faceward.app.replay.report import Done, Left, Report, Todo
 from faceward.app.replay.stricter import stricter
+from faceward.entry import rule
 from faceward.permissions import SERVICE
 from faceward.replica.collection import LoadedCollection
 from faceward_storage import effects, entry_rights, erased_people, people, photos, renaming
@@ -55,6 +56,19 @@ class PeopleReplay:
         self._rename(new_ids)
         self._bar([(person_id, trace) for person_id, trace in traces if trace])
 
+    def warn_of(self, lost: Mapping[Who, Sequence[Fate]]) -> None:
+        """The doors may have moved to a copy of this collection, which the backup does not hold."""
+        barred = {
+            fate.person_id
+            for own in lost.values()
+            for fate in own
+            if fate.is_erased
+            or (fate.state and rule.is_shut_out(_rights(fate.state), self.write.now))
+        }
+        for person_id, person in people.get(self.write, self._id, sorted(barred)).items():
+            if not rule.is_shut_out(person.rights, self.write.now):
+                self._todo(Left.BARRED_ELSEWHERE, person_id)
+
     def _todo(self, left: Left, person_id: str) -> None:
         self.report.todo.append(Todo(left, self.loaded.record.name, person_id))
 
@@ -63,7 +77,7 @@ class PeopleReplay:
     ) -> ErasedPerson | None:
         """What their ID is held to, should it be left without them."""
         if not states:
-            return person and erased.trace_of(self.write, person)
+            return erased.trace_of(self.write, person) if person else None
         last = PersonRecord("", self.write.now, rights=reduce(stricter, map(_rights, states)))
         trace = erased.trace_of(self.write, last)
         withdrawn = next(filter(None, (each.withdrawn_consent for each in reversed(states))), None)

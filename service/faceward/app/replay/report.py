@@ -37,6 +37,11 @@ class Left(StrEnum):
     NOT_RENAMED = "could not take their new ID, and is suspended under this one."
     DAMAGED = "is damaged in the backup, and matches nobody."
     COLLECTION_CREATED = "The people of collections made after the backup are not restored."
+    COLLECTION_ERASED = "was erased. If its people had moved to a newer one, they are gone too."
+    BARRED_ELSEWHERE = (
+        "may enter, but that ID was erased or shut out in a collection made after the backup. "
+        "Check whether it is the same person."
+    )
     SETTINGS_UNCERTAIN = "had its settings changed, but the file leaves in doubt how. Check them."
     KEY_CREATED = "was created after the backup. Create it again."
     KEY_UNCERTAIN = "was changed, but the file leaves in doubt how. Create it again."

@@ -55,17 +55,22 @@ def _apply(
     for start in range(0, len(faces), event_faces.ROWS_PER_ERASURE):
         event_faces.erase(write, faces[start : start + event_faces.ROWS_PER_ERASURE])
     report.done[Done.FACES_ERASED] += len(faces)
+    newer = by_collection.keys() - erased - {loaded.record.id for loaded in held}
+    lost = {who: own for each in newer for who, own in by_collection[each].items()}
+    if lost:
+        report.todo.append(Todo(Left.COLLECTION_CREATED))
     for loaded in held:
         record = loaded.record
         if record.id in erased:
             collections.erase(write, record.id)
             audit.record(write, SERVICE, "delete_collection", record.name)
             report.done[Done.COLLECTIONS_ERASED] += 1
+            report.todo += [Todo(Left.COLLECTION_ERASED, record.name)] if lost else []
         else:
-            PeopleReplay(write, loaded, report).apply(by_collection[record.id])
+            its_people = PeopleReplay(write, loaded, report)
+            its_people.apply(by_collection[record.id])
+            its_people.warn_of(lost)
             _apply_settings(write, loaded, branches, report)
-    if by_collection.keys() - erased - {loaded.record.id for loaded in held}:
-        report.todo.append(Todo(Left.COLLECTION_CREATED))
     keys.apply(write, branches, report)
     write.effects.replayed = [branch.steps[-1].change_id for branch in branches]
     audit.record(write, SERVICE, "replay", outcome=f"{report.changes} changes")
