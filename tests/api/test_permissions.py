@@ -33,6 +33,7 @@ ALLOWED = {
     | {"ListEvents", "FollowEvents", "CountEvents", "GetEvent", "ListTries"}
     | {"ListDoors", "CloseDoors", "OpenDoors", "DownloadEvents"},
     "admin": {method.name for method in SERVICE.methods},
+    "archiver": EVERYONE,  # and ListAuditEntries, but only with `after_change`
 }
 GET_ROUTES = {
     "FollowEvents": "/v1/events",

@@ -376,7 +376,7 @@ def test_following_leaves_other_files_alone_and_tells_of_a_gap(live):
         live.follow()
     live.delete("a", "p000")
     with live.replica.database.note() as session:
-        audit.prune(session.connection, SOON)
+        audit.prune(session.connection, SOON, events=False)
     live.delete("a", "p001")
     assert len(live.follow()) == 1
 
