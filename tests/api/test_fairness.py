@@ -18,6 +18,7 @@ def test_a_full_pool_drops_the_oldest_of_the_busiest_address():
         connections = [Connection(host, pool) for host in ["door", *["flood"] * 6]]
         for each in connections:
             pool.add(each, 60)
+        assert pool.has_room(0) and not pool.has_room(60)
         return [each.is_dropped for each in connections]
 
     assert asyncio.run(fill()) == [False, True, True, True, False, False, False]

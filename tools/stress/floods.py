@@ -140,7 +140,8 @@ def keyless_calls(site, at_once, rounds):
 def long_lists(site, people):
     """Lists past the limit are refused, and a real one of so many people is not."""
     doors, rows = _Doors(site, tls=False), {}
-    sync = Wire(site, doors.server).channel.unary_unary(RPC + "SyncPeople")
+    any_reply = [("grpc.max_receive_message_length", -1)]
+    sync = Wire(site, doors.server, options=any_reply).channel.unary_unary(RPC + "SyncPeople")
     key = [("authorization", f"Bearer {doors.server.admin_key}")]
     start = SyncPeopleRequest(collection="vectors", dry_run=True).SerializeToString()
     for count in (2 * limits.LISTED_PEOPLE, 120 * limits.LISTED_PEOPLE):
@@ -157,6 +158,7 @@ def long_lists(site, people):
     ]
     with doors.answered(rows, f"A staff list of {people:,} people"):
         assert len(doors.client.sync_people(listed).people) == people
-    with doors.answered(rows, f"A staff list of {people:,} empty entries"):
-        assert sync(start + b"\x12\x00" * people, metadata=key)
+    count = min(people * 5 // 2, limits.LISTED_PEOPLE)
+    with doors.answered(rows, f"A staff list of {count:,} empty entries"):
+        assert sync(start + b"\x12\x00" * count, metadata=key)
     return rows

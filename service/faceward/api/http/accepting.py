@@ -10,7 +10,10 @@ from faceward.api.http.connections import FIRST_HEADERS_SECONDS
 from faceward.api.http.fairness import Pool
 
 _ACCEPTED_AT_ONCE = 64  # so that connections which are open already get their turn in between
-_NO_DESCRIPTOR_SECONDS = 0.1
+# Behind a proxy, a door has the flood's address. Each connection gets this long at each stage,
+# while newer ones wait in the system's backlog.
+_GRACE_SECONDS = 0.2
+_PAUSE_SECONDS = 0.01
 
 
 class Acceptor:
@@ -44,15 +47,21 @@ class Acceptor:
         if not self.is_closed:
             self.loop.add_reader(self._listener.fileno(), self._accept)
 
+    def _pause(self) -> None:
+        self.loop.remove_reader(self._listener.fileno())
+        self.loop.call_later(_PAUSE_SECONDS, self._listen)
+
     def _accept(self) -> None:
         for _ in range(_ACCEPTED_AT_ONCE):
+            if not all(pool.has_room(_GRACE_SECONDS) for pool in (self.silent, self.handshakes)):
+                self._pause()
+                return
             try:
                 connection, address = self._listener.accept()
             except (BlockingIOError, ConnectionError):
                 return
             except OSError:  # The process is out of descriptors or memory.
-                self.loop.remove_reader(self._listener.fileno())
-                self.loop.call_later(_NO_DESCRIPTOR_SECONDS, self._listen)
+                self._pause()
                 return
             _Arrival(self, connection, address[0])
 

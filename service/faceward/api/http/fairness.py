@@ -4,7 +4,8 @@ Both are shared out by address, so that a flood from one address costs that addr
 """
 
 import asyncio
-from typing import Generic, Protocol, TypeVar
+import time
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 
 class Connection(Protocol):
@@ -39,24 +40,39 @@ class _ByHost(Generic[Member]):
         return members.pop(connection)
 
 
+class _Wait(NamedTuple):
+    start_time: float
+    timer: asyncio.TimerHandle
+
+
 class Pool:
     """Connections that are waited for. When it is full, the busiest address loses its oldest."""
 
     def __init__(self, places: int) -> None:
         self._places = places
-        self._timers: _ByHost[asyncio.TimerHandle] = _ByHost()
+        self._waits: _ByHost[_Wait] = _ByHost()
+
+    def _next_to_drop(self) -> tuple[Connection, _Wait] | None:
+        if self._waits.count < self._places:
+            return None
+        return next(iter(max(self._waits.hosts.values(), key=len).items()))
+
+    def has_room(self, grace_seconds: float) -> bool:
+        """False if one more would cost the place of a connection that is younger than that."""
+        found = self._next_to_drop()
+        return found is None or time.monotonic() - found[1].start_time >= grace_seconds
 
     def add(self, connection: Connection, seconds: float) -> None:
         """The connection is dropped unless it leaves within that time."""
         self.remove(connection)
-        if self._timers.count >= self._places:
-            next(iter(max(self._timers.hosts.values(), key=len))).drop()
+        if found := self._next_to_drop():
+            found[0].drop()
         timer = asyncio.get_running_loop().call_later(seconds, connection.drop)
-        self._timers.add(connection, timer)
+        self._waits.add(connection, _Wait(time.monotonic(), timer))
 
     def remove(self, connection: Connection) -> None:
-        if timer := self._timers.pop(connection):
-            timer.cancel()
+        if wait := self._waits.pop(connection):
+            wait.timer.cancel()
 
 
 class Budget:
