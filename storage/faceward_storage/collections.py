@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import bindparam, delete, insert, or_, select, update
 
-from faceward_storage import events, models, tables
+from faceward_storage import clock, events, models, tables
 from faceward_storage.database import Session, Write
 
 _table = tables.collections
@@ -63,6 +63,8 @@ def create(write: Write, record: CollectionRecord) -> None:
 
 
 def change(write: Write, collection_id: str, **values: object) -> None:
+    if "erase_leavers_after_days" in values:
+        values["leavers_reset_time"] = clock.latest_time(write)
     statement = update(_table).where(_table.c.id == collection_id)
     write.connection.execute(statement, {**values, "revision": write.revision.number})
     if settings := {name: value for name, value in values.items() if name not in _NO_SETTINGS}:

@@ -88,3 +88,15 @@ def test_every_cause_and_date_goes_to_whoever_set_it(new_store):
     assert rights["joiner"].listing("staff").terms == Terms(None, END, ("north",))
     assert rights["ended by a sync"].listing("staff").terms == Terms(None, END)
     assert {i for i, row in rows.items() if row.purge_time} == {"visitor", "ended by an admin"}
+
+
+def test_those_who_have_left_count_as_leavers_from_the_upgrade(new_store):
+    before, rows = datetime.now(UTC), migrated(new_store())
+    times = {person_id: row.leave_time for person_id, row in rows.items() if row.leave_time}
+    assert {i for i, time in times.items() if time == END} == {
+        "visitor",
+        "joiner",
+        "ended by a sync",
+    }
+    left = {i for i, time in times.items() if before <= time < END}
+    assert (left, len(times)) == ({"left", "missing", "consent_withdrawn"}, 6)

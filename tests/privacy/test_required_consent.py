@@ -4,10 +4,12 @@ import pytest
 
 from faceward import Applicant, Reason
 from faceward.v1.sync_pb2 import ListedPerson
+from tests.events.test_kept_faces import events_of
 from tests.support import refused
 from tools.testbed.service import vector
 
-NOT_CONSENT = [None, "", "not signed", "awaiting", "Nein", "widerrufen"]
+# Without the setting, the last two are stored as references.
+NOT_CONSENT = [None, "", "pending 2291", "widerrufen 12"]
 
 
 @pytest.fixture
@@ -28,6 +30,9 @@ def test_a_newcomer_needs_what_is_plainly_consent_whatever_else_is_asked(strict)
     ]
     reasons = [outcome.reason for outcome in strict.enroll_many(people)]
     assert reasons == ["CONSENT_REQUIRED"] * len(NOT_CONSENT) + [""]
+    for text in ("not signed", "awaiting", "Nein"):
+        with refused(Reason.INVALID_ARGUMENT, saying="is no consent"):
+            strict.enroll("new", vectors=[vector("new")], consent=text)
     assert strict.get_collection().people == 41
 
 
@@ -35,6 +40,11 @@ def test_someone_enrolled_without_it_keeps_their_access_and_gets_no_further_phot
     assert strict.identify(vector=vector("p1", 1)).person_id == "p1"
     with refused(Reason.CONSENT_REQUIRED):
         strict.enroll("p1", vectors=[vector("p1", 1)])
+    with refused(Reason.CONSENT_REQUIRED):
+        strict.enroll("p1", vectors=[vector("p1", 1)], replace_photos=True)
+    assert strict.rename_person("p3", "renamed").person.consent == ""
+    with refused(Reason.CONSENT_REQUIRED):
+        strict.enroll("renamed", vectors=[vector("p3", 1)])
     assert strict.update_person("p1", status="banned").barred_reason == "BANNED"
     assert strict.enroll("p2", vectors=[vector("p2", 1)], consent="yes").photo_count == 2
     assert strict.enroll("p0", vectors=[vector("p0", 1)]).photo_count == 2
@@ -75,10 +85,21 @@ def test_a_copy_brings_only_those_who_consent_and_a_new_destination_requires_it_
 
 def test_turning_it_on_says_how_many_lack_it_and_the_list_names_them(crowd, cli):
     admin, _, _ = crowd
-    for number, text in enumerate(["form-1", "2024-05-01", "form-3", "awaiting"]):
+    for number, text in enumerate(["form-1", "2024-05-01", "form-3", "pending 2291"]):
         admin.update_person(f"p{number}", consent=text)
     admin.update_person("p2", consent_withdrawn=True)
     done = cli("collection", "update", admin.collection, "--require-consent", "on", "--json")
     assert (done.rows[0]["without_consent"], "lack consent: 38" in done.err) == (38, True)
     lacking = {person.person_id for person in admin.list_people(without_consent=True)}
     assert lacking == {f"p{n}" for n in range(2, 40)}
+
+
+def test_a_miss_is_not_confirmed_for_someone_without_it(faces):
+    admin, door, photos = faces
+    admin.update_collection(stranger_rate=1e-9, require_consent=True)
+    next(p for own in photos[:3] for p in own[1:] if not door.identify(p))
+    miss = events_of(admin)[0]
+    with refused(Reason.CONSENT_REQUIRED):
+        admin.confirm_event(miss.event_id)
+    admin.update_person(miss.candidate, consent="yes")
+    assert admin.confirm_event(miss.event_id).enrollment.photo_count == 2

@@ -16,7 +16,7 @@ from faceward.replica.replica import Replica
 from faceward.spaces.base import Options
 from faceward.spaces.registry import DEFAULT_SPACE
 from faceward.spaces.space import Space
-from faceward_storage import clock, collections, people
+from faceward_storage import collections, people
 from faceward_storage.collections import CollectionRecord
 from faceward_storage.database import Write
 
@@ -126,8 +126,6 @@ def update(replica: Replica, caller: Caller, name: str, asked: Update) -> Loaded
         }
         if changes:
             collections.change(write, record.id, **changes)
-        if "erase_leavers_after_days" in changes:
-            collections.change(write, record.id, leavers_reset_time=clock.latest_time(write))
         outcome = ", ".join(
             f"{setting.replace('_', ' ')} {_shown(getattr(record, setting))} → {_shown(value)}"
             for setting, value in changes.items()

@@ -1,5 +1,6 @@
 """Writes buffered audit entries, with the faces and the sums that go with events."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from faceward.app.events import likeness
 from faceward.arrays import Pixels
-from faceward.errors import FacewardError, Reason
+from faceward.errors import Reason
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.scoring.values import Probe
@@ -16,6 +17,9 @@ from faceward.spaces.encoder import probe_of
 from faceward_storage import activity, audit, collections, event_faces, events, people
 from faceward_storage.audit import AuditRecord
 from faceward_storage.database import Database, Session
+from faceward_storage.errors import StorageError
+
+log = logging.getLogger(__name__)
 
 
 class BufferedEntry(NamedTuple):
@@ -27,7 +31,7 @@ class BufferedEntry(NamedTuple):
 
     @property
     def collection_id(self) -> str:
-        return self.loaded.record.id if self.loaded else ""
+        return "" if self.loaded is None else self.loaded.record.id
 
     @property
     def person(self) -> tuple[str, str]:
@@ -39,7 +43,14 @@ class BufferedEntry(NamedTuple):
 
 
 def store(database: Database, entries: Sequence[BufferedEntry]) -> None:
-    prepared = _without_the_withdrawn(database, [_with_probe(entry) for entry in entries])
+    prepared = list(map(_without_the_withdrawn, entries))
+    try:
+        prepared = _without_their_faces(database, list(map(_with_probe, prepared)))
+    except StorageError:
+        raise
+    except Exception:  # Doors stop while events cannot be stored, and no face is worth that.
+        log.exception("faces could not be examined, and are not kept")
+        prepared = [entry._replace(crop=None) for entry in prepared]
     with database.note() as session:
         _store(session, prepared)
 
@@ -48,27 +59,26 @@ def _with_probe(entry: BufferedEntry) -> BufferedEntry:
     """An unusable picture was not embedded. Without that, nobody could tell whose face it is."""
     if entry.loaded is None or entry.crop is None or entry.probe is not None:
         return entry
-    try:
-        return entry._replace(probe=probe_of(entry.loaded.encoder.basis, entry.crop))
-    except FacewardError:
-        return entry._replace(crop=None)
+    return entry._replace(probe=probe_of(entry.loaded.encoder.basis, entry.crop))
 
 
-def _without_the_withdrawn(database: Database, entries: list[BufferedEntry]) -> list[BufferedEntry]:
-    """Someone who has withdrawn their consent is named in no refusal, and has no face kept."""
+def _without_the_withdrawn(entry: BufferedEntry) -> BufferedEntry:
+    """Someone who has withdrawn their consent is named in no refusal, as by a claim of their ID."""
+    rights = (
+        entry.loaded.directory.rights(entry.record.person_id) if entry.loaded is not None else None
+    )
+    if rights is None or rights.is_searched:
+        return entry
+    # A match came just before the withdrawal, and opened a door.
+    record = entry.record if entry.matched else entry.record._replace(person_id="")
+    return entry._replace(record=record, crop=None)
+
+
+def _without_their_faces(database: Database, entries: list[BufferedEntry]) -> list[BufferedEntry]:
+    """Drops the faces of those who have withdrawn, which would be kept as strangers'."""
     unmatched: dict[LoadedCollection, dict[int, Probe]] = defaultdict(dict)
     for number, entry in enumerate(entries):
-        if entry.loaded is None:
-            continue
-        rights = entry.loaded.directory.rights(entry.record.person_id)
-        if rights and not rights.is_searched:
-            if entry.matched:  # just before the withdrawal
-                entries[number] = entry._replace(crop=None)
-            else:
-                entries[number] = entry._replace(
-                    record=entry.record._replace(person_id=""), crop=None
-                )
-        elif entry.probe is not None and not entry.matched:
+        if entry.loaded is not None and entry.probe and not entry.matched:
             unmatched[entry.loaded][number] = entry.probe
     for loaded, probes in unmatched.items():
         for number in _faces_of_the_withdrawn(database, loaded, probes):
@@ -79,7 +89,7 @@ def _without_the_withdrawn(database: Database, entries: list[BufferedEntry]) -> 
 def _faces_of_the_withdrawn(
     database: Database, loaded: LoadedCollection, probes: dict[int, Probe]
 ) -> set[int]:
-    """Their templates serve for this alone: to throw away what would be kept as a stranger's."""
+    """Their templates serve for this alone."""
     if loaded.gallery is None or not (withdrawn := loaded.withdrawn):
         return set()
     with database.read() as session:
@@ -139,7 +149,7 @@ def _enrolled_since(
 
 
 def _add_with_face(session: Session, entry: BufferedEntry) -> None:
-    assert entry.crop is not None and entry.probe and entry.loaded
+    assert entry.crop is not None and entry.probe and entry.loaded is not None
     record, vector = entry.record, entry.probe.vector.astype("<f4").tobytes()
     face = event_faces.FaceRecord(
         events.add(session.connection, record),

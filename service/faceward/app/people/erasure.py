@@ -153,7 +153,7 @@ def purge_expired(replica: Replica) -> None:
 def purge_leavers(replica: Replica) -> None:
     def due(session: Session, name: str, limit: int) -> list[str]:
         loaded = replica.find(name)
-        return leavers.due(session, loaded.record, limit) if loaded else []
+        return [] if loaded is None else leavers.due(session, loaded.record, limit)
 
     for name in [e.record.name for e in replica.collections if e.record.erase_leavers_after_days]:
         while True:
