@@ -26,7 +26,7 @@ class FaceRecord(NamedTuple):
     vector: bytes | None
 
 
-class UnmatchedFace(NamedTuple):
+class KeptFace(NamedTuple):
     event_id: int
     candidate: str | None
     packed: bytes | None  # its vector, or its crop if that was asked for; None if it has none
@@ -63,7 +63,7 @@ def _opened(
     collection_id: str,
     part: str,
     statement: Select[int, str | None, bytes | None],
-) -> Iterator[UnmatchedFace]:
+) -> Iterator[KeptFace]:
     """One damaged face must hold up neither a review nor an erasure."""
     sealer = session.keyring.sealer(collection_id)
     rows = session.connection.execute(statement, execution_options={"yield_per": ROWS_PER_ERASURE})
@@ -71,10 +71,10 @@ def _opened(
         packed = None
         with contextlib.suppress(DamagedError):
             packed = sealer.open(sealed, _label(part, event_id)) if sealed else None
-        yield UnmatchedFace(event_id, candidate, packed)
+        yield KeptFace(event_id, candidate, packed)
 
 
-def unmatched(session: Session, collection_id: str, *, crops: bool) -> Iterator[UnmatchedFace]:
+def unmatched(session: Session, collection_id: str, *, crops: bool) -> Iterator[KeptFace]:
     """Every face for which no door opened."""
     part = "crop" if crops else "vector"
     return _opened(session, collection_id, part, _unmatched(collection_id, part))
@@ -82,7 +82,7 @@ def unmatched(session: Session, collection_id: str, *, crops: bool) -> Iterator[
 
 def unknown(
     session: Session, collection_id: str, limit: int, *, reviewed_too: bool
-) -> list[UnmatchedFace]:
+) -> list[KeptFace]:
     """Strangers and near misses, newest first."""
     event = tables.audit.c
     wanted = event.decision == "NO_MATCH", func.coalesce(event.reason, "NEAR_MISS") == "NEAR_MISS"
@@ -92,6 +92,20 @@ def unknown(
     statement = statement.where(exists().where(event.id == _table.c.event_id, *wanted))
     statement = statement.order_by(_table.c.time.desc()).limit(limit)
     return list(_opened(session, collection_id, "vector", statement))
+
+
+def recognised(session: Session, collection_id: str, limit: int) -> list[KeptFace]:
+    """Matches and near misses that were not dismissed, newest first."""
+    event = tables.audit.c
+    wanted = (event.decision == "MATCH") | (event.reason == "NEAR_MISS")
+    newest = (
+        select(_table.c.event_id, _table.c.person_id, _table.c.sealed_vector)
+        .filter_by(collection_id=collection_id)
+        .where(_table.c.sealed_vector.is_not(None))
+        .where(exists().where(event.id == _table.c.event_id, wanted))
+        .order_by(_table.c.event_id.desc())
+    )
+    return list(_opened(session, collection_id, "vector", newest.limit(limit)))
 
 
 def confirm(write: Write, event_id: int) -> None:

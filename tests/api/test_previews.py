@@ -35,6 +35,20 @@ def test_the_misses_expected_from_photos_are_near_those_that_doors_then_have(col
     assert json.loads(cli("collection", "misses", client.collection, "--json").out)["tries"] == 24
 
 
+def test_with_enough_kept_faces_the_misses_are_those_of_the_visits(collection):
+    people, client = dict(list(orl().items())[:13]), collection("sface")
+    list(client.enroll_many(Applicant(i, photos[:1]) for i, photos in people.items()))
+    client.update_collection(keep_faces_days=1, stranger_rate=1e-5)
+    client.wait_until_settled()
+    for photos in people.values():
+        for photo in photos[1:]:
+            client.identify(photo)
+    visits = [event for event in client.events() if event.person_id or event.reason == "NEAR_MISS"]
+    found = client.estimate_misses()
+    assert (found.basis, found.tries) == (previews_pb2.MISS_BASIS_VISITS, len(visits))
+    assert found.rates[-1].misses == sum(not event.person_id for event in visits) > 0
+
+
 def test_a_preview_names_the_doors_that_would_admit_a_newcomer_and_their_groups(collection):
     client = collection()
     name = f"lab-{client.collection}"

@@ -23,22 +23,13 @@ def photos():
 
 
 @pytest.fixture(scope="package")
-def open_browser(tmp_path_factory, photos):
-    """Gives a browser whose webcam shows that person's face, at that share of its brightness."""
-    chromium, browsers = program("chromium"), {}
+def browser(tmp_path_factory, photos):
+    frame = Image.new("L", (640, 480), 128)
+    frame.paste(Image.open(photos[-1][0]).resize((276, 336)), (182, 72))
+    video = tmp_path_factory.mktemp("webcam") / "face.mjpeg"
+    frame.convert("RGB").save(video, "JPEG", quality=92)
     with sync_playwright() as playwright:
-
-        def launch(light=1.0):
-            if light not in browsers:
-                frame = Image.new("L", (640, 480), int(128 * light))
-                face = Image.open(photos[-1][0]).resize((276, 336)).point(lambda v: v * light)
-                frame.paste(face, (182, 72))
-                video = tmp_path_factory.mktemp("webcam") / "face.mjpeg"
-                frame.convert("RGB").save(video, "JPEG", quality=92)
-                browsers[light] = launch_chromium(playwright, chromium, webcam=video)
-            return browsers[light]
-
-        yield launch
+        yield launch_chromium(playwright, program("chromium"), webcam=video)
 
 
 @pytest.fixture(scope="package")
@@ -51,28 +42,29 @@ def web(tmp_path_factory):
 class Site:
     """A collection of the test's own, and browsers that are signed in to it."""
 
-    def __init__(self, server, open_browser, stack):
-        self.server, self._open_browser, self._stack = server, open_browser, stack
+    def __init__(self, server, browser, stack, **settings):
+        self.server, self._browser, self._stack = server, browser, stack
         self.admin = stack.enter_context(server.client(f"c-{uuid.uuid4().hex[:8]}"))
-        self.admin.create_collection()
+        self.admin.create_collection(**settings)
         self.errors = []
 
     def door(self, name="door", **options):
         name = f"{name}-{self.admin.collection}"
-        secret = self.admin.create_key(name, "door", liveness=False, **options).secret
+        options = {"collections": [self.admin.collection], "liveness": False} | options
+        secret = self.admin.create_key(name, "door", **options).secret
         return self._stack.enter_context(self.server.client(self.admin.collection, api_key=secret))
 
-    def signed_out(self, light=1.0, **options):
-        context = self._open_browser(light).new_context(locale="en-US", **options)
+    def signed_out(self, **options):
+        context = self._browser.new_context(locale="en-US", **options)
         self._stack.callback(context.close)
-        context.add_init_script(f"sessionStorage.collection = '{self.admin.collection}'")
-        page = context.new_page()
-        page.on("pageerror", lambda error: self.errors.append(str(error)))
-        page.on("console", lambda said: "Policy" in said.text and self.errors.append(said.text))
-        return page
+        chosen = self.admin.collection
+        context.add_init_script(f"if (location.host) sessionStorage.collection = '{chosen}'")
+        context.on("weberror", lambda failure: self.errors.append(str(failure.error)))
+        context.on("console", lambda said: "Policy" in said.text and self.errors.append(said.text))
+        return context.new_page()
 
-    def open(self, route="", role="admin", **options):
-        self.key = self.admin.create_key(f"{role}-{uuid.uuid4().hex[:8]}", role)
+    def open(self, route="", role="admin", collections=(), **options):
+        self.key = self.admin.create_key(f"{role}-{uuid.uuid4().hex[:8]}", role, collections)
         with self.server.client(api_key=self.key.secret) as client:
             link = client.create_sign_in_link().url
         page = self.signed_out(**options)
@@ -81,12 +73,12 @@ class Site:
 
 
 @pytest.fixture
-def site_on(open_browser):
+def site_on(browser):
     with contextlib.ExitStack() as stack:
         sites = []
 
-        def make(server):
-            sites.append(Site(server, open_browser, stack))
+        def make(server, **settings):
+            sites.append(Site(server, browser, stack, **settings))
             return sites[-1]
 
         yield make

@@ -2,30 +2,24 @@
 
 import csv
 import io
-import json
-import re
+import zipfile
 from datetime import UTC, datetime, timedelta
 
 from PIL import Image
 from playwright.sync_api import expect
 
 from faceward import Applicant, Reason
+from tests.console.actions import confirm, press, rows
 from tests.support import refused
 
 MARKUP = '=<img src=x onerror="alert(1)">&amp;'
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def confirm(page, name):
-    press(page.get_by_role("dialog"), name)
-    expect(page.get_by_role("dialog", name=re.compile(r"\?$"))).to_have_count(0)
-
-
-def rows(page):
-    return page.locator("tbody tr")
+DIM_THE_WEBCAM = """() => {
+    const { prototype } = OffscreenCanvasRenderingContext2D, draw = prototype.drawImage;
+    prototype.drawImage = function (...given) {
+        this.filter = "brightness(0.1)";
+        draw.apply(this, given);
+    };
+}"""
 
 
 def test_activity_shows_decisions_as_they_happen_filters_them_and_saves_them(site, photos):
@@ -86,15 +80,17 @@ def test_a_hidden_tab_gives_up_its_connection_and_catches_up_when_shown(site, ph
 
 def test_a_cancelled_edit_is_not_saved_with_the_next_one(site, photos):
     site.admin.enroll("a", photos[0][:1])
-    name = site.admin.create_key(f"door-{site.admin.collection}", "door").key.name
+    name = site.admin.create_key(
+        f"door-{site.admin.collection}", "door", [site.admin.collection]
+    ).key.name
     page = site.open("person?id=a")
     press(page, "Edit")
     page.get_by_label("Until").fill("2099-01-01T00:00")
     press(page, "Cancel")
     press(page, "Edit")
-    page.get_by_label("Groups").fill("lab")
+    page.get_by_label("Badges").fill("0042")
     press(page, "Save")
-    expect(page.locator("dd")).to_contain_text(["lab", "No end"])
+    expect(page.locator("dd")).to_contain_text(["0042", "No end"])
 
     page.get_by_role("link", name="Doors").click()
     card = page.locator("article", has_text=name)
@@ -141,18 +137,24 @@ def test_adding_photos_does_not_bring_back_someone_who_was_erased_meanwhile(site
     expect(page.get_by_text("Good", exact=True)).to_be_visible()
     site.admin.delete_person("a")
     press(page, "Add")
-    expect(page.get_by_role("alert")).to_be_visible()
+    expect(page.get_by_role("alert").or_(page.get_by_text("Nobody has this ID"))).to_be_visible()
     assert list(site.admin.list_people()) == []
 
 
 def test_reception_adds_someone_from_the_webcam_with_their_consent(site, photos):
-    page = site.open("add", role="enroller")
+    site.admin.update_collection(require_consent=True)
+    door, page = site.door(groups=["staff"]), site.open("add", role="enroller")
     press(page, "Use the camera")
     expect(page.get_by_text("That looks good.")).to_be_visible()
     press(page, "Take photo")
     expect(page.get_by_text("Good", exact=True)).to_be_visible()
     page.get_by_label("ID", exact=True).fill("007")
-    page.get_by_label("Groups").fill("staff, lab")
+    expect(page.get_by_text("No door would admit them now")).to_be_visible()
+    page.get_by_label("staff").check()
+    expect(page.get_by_text("No door would admit them now")).to_have_count(0)
+    press(page, "New group")
+    page.get_by_label("The new group").fill("lab, north")
+    press(page, "Add the group")
     page.get_by_label("Reference").fill("form-12")
     press(page, "Add this person")
     assert list(site.admin.list_people()) == []
@@ -160,13 +162,14 @@ def test_reception_adds_someone_from_the_webcam_with_their_consent(site, photos)
     press(page, "Add this person")
     expect(page.get_by_role("heading", level=1)).to_contain_text("007")
     person = site.admin.get_person("007")
-    assert sorted(person.groups) == ["lab", "staff"]
-    assert person.consent.startswith(f"form-12. Agreed in person, recorded by {site.key.key.name}")
-    assert site.door().identify(photos[-1][0]).person_id == "007"
+    assert sorted(person.groups) == ["lab, north", "staff"]
+    assert person.consent.startswith("form-12. Agreed on")
+    assert door.identify(photos[-1][0]).person_id == "007"
 
 
 def test_the_webcam_gives_advice_and_takes_no_poor_photo(site):
-    page = site.open("add", light=0.15)
+    page = site.open("add")
+    page.evaluate(DIM_THE_WEBCAM)
     press(page, "Use the camera")
     expect(page.get_by_text("Add light")).to_be_visible()
     expect(page.get_by_role("button", name="Take photo")).to_be_disabled()
@@ -193,7 +196,7 @@ def test_a_day_pass_from_files_ends_tonight_and_a_taken_id_is_refused(site, phot
     expect(page.get_by_text("Good", exact=True)).to_be_visible()
     page.get_by_label("They agree").check()
     press(page, "Add this person")
-    expect(page.get_by_role("alert")).to_contain_text("already has the ID")
+    expect(page.get_by_role("alert").first).to_contain_text("This ID belongs to Guest")
 
 
 def test_a_person_is_edited_suspended_banned_exported_and_erased_after_asking(site, photos):
@@ -206,9 +209,9 @@ def test_a_person_is_edited_suspended_banned_exported_and_erased_after_asking(si
     expect(rows(page)).to_contain_text(["Matched"])
 
     press(page, "Edit")
-    page.get_by_label("Groups").fill("lab")
+    page.get_by_label("Badges").fill("77")
     press(page, "Save")
-    expect(page.locator("dd").nth(1)).to_have_text("lab")
+    expect(page.locator("dd")).to_contain_text(["77"])
     press(page, "Erase photo 2")
     confirm(page, "Erase")
     expect(page.locator(".face img")).to_have_count(2)
@@ -219,8 +222,8 @@ def test_a_person_is_edited_suspended_banned_exported_and_erased_after_asking(si
     expect(heading).to_contain_text("Banned")
     with page.expect_download() as saved:
         press(page, "Export")
-    exported = json.loads(saved.value.path().read_text())
-    assert (exported["records"][0]["person"]["name"], len(exported["events"])) == (MARKUP, 1)
+    with zipfile.ZipFile(saved.value.path()) as archive:
+        assert sum(name.endswith(".png") for name in archive.namelist()) == 2
 
     press(page, "Erase")
     expect(page.get_by_role("dialog")).to_be_visible()
@@ -269,8 +272,10 @@ def test_a_doors_key_is_created_changed_rotated_and_revoked(site, photos):
     press(page, "Add a door")
     page.get_by_label("Name").fill(name)
     press(page, "Create its key")
+    shown = page.locator(".secret").inner_text()
+    expect(page.locator(".copyable")).to_contain_text([shown, f"Bearer {shown}", "faceward watch"])
     door = door_with_the_shown_secret()
-    expect(card).to_contain_text("At the starting threshold")
+    expect(card).to_contain_text("Still learning this camera")
     press(card, "Settings")
     page.get_by_label("Check that the face is live").uncheck()
     press(page, "Save")
@@ -283,6 +288,14 @@ def test_a_doors_key_is_created_changed_rotated_and_revoked(site, photos):
     expect(card).to_contain_text("1 Matched")
     expect(card).to_contain_text("previous secret works until")
     assert rotated.identify(photos[0][0]) and door.identify(photos[0][0])
+    press(card, "Rotate key")
+    page.get_by_label("It has leaked").check()
+    confirm(page, "Rotate key")
+    leaked, rotated = (door, rotated), door_with_the_shown_secret()
+    for each in leaked:
+        with refused(Reason.UNAUTHENTICATED):
+            each.identify(photos[0][0])
+    expect(card).not_to_contain_text("previous secret works until")
     press(card, "Revoke key")
     confirm(page, "Revoke key")
     expect(card).to_have_count(0)
@@ -291,14 +304,17 @@ def test_a_doors_key_is_created_changed_rotated_and_revoked(site, photos):
 
 
 def test_accuracy_states_the_rate_and_switches_learning_and_retention(site, photos):
-    site.admin.enroll("a", photos[0][:3])
+    list(site.admin.enroll_many(Applicant(f"p{n}", photos[n][:4]) for n in range(5)))
     page = site.open("accuracy")
+    expect(page.get_by_text("From 20 enrolled photos of 5 people")).to_be_visible()
+    strictest = site.admin.estimate_misses().rates[-1].misses
+    expect(rows(page).last).to_contain_text(f"1 in 100,000 {strictest} of 20", use_inner_text=True)
     expect(page.locator(".large")).to_have_text("1 in 1,000")
     expect(
         page.get_by_text(site.admin.wait_until_settled().calibration.explanation)
     ).to_be_visible()
     press(page, "Change")
-    page.get_by_label("At most").select_option("1 in 10,000")
+    page.get_by_label("At most").select_option("0.0001")
     press(page, "Save")
     expect(page.locator(".large")).to_have_text("1 in 10,000")
     press(page, "Turn learning on")
@@ -312,14 +328,15 @@ def test_accuracy_states_the_rate_and_switches_learning_and_retention(site, phot
 
 
 def test_synthesis_draws_both_trees_and_follows_the_slider(site, photos):
-    site.admin.enroll("a", photos[0][:4])
-    site.admin.enroll("b", photos[1][:3])
+    site.admin.enroll("a", photos[0][:4], name="Kim")
+    site.admin.enroll("b", photos[1][:3], name="Kim")
     page = site.open("synthesis")
+    expect(page.get_by_role("main").locator("option")).to_have_text(["Kim (a)", "Kim (b)"])
     expect(page.locator(".trees .own line")).to_have_count(3)
     expect(page.locator(".trees .other line")).to_have_count(2)
-    expect(page.get_by_text(f"radius {site.admin.get_person('a').radius:.2f}")).to_be_visible()
-    page.get_by_label("λ =").fill("0.8")
+    expect(page.get_by_text(f"varies by {site.admin.get_person('a').radius:.2f}")).to_be_visible()
+    page.get_by_label("Share of the left photo").fill("0.8")
     psnr = site.admin.augment("a", 1, [0.8]).faces[0].psnr_db
-    expect(page.get_by_text(f"PSNR {psnr:.1f} dB").first).to_be_visible()
+    expect(page.get_by_text(f"Likeness {psnr:.1f}").first).to_be_visible()
     [morph] = site.admin.augment("a", 2).faces
-    expect(page.get_by_text(morph.detail or "The two sets intersect")).to_be_visible()
+    expect(page.get_by_text("Accepted" if morph.accepted else "Rejected")).to_be_visible()

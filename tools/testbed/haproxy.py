@@ -57,6 +57,15 @@ def example_proxy(first, second, authority):
 
 
 @contextlib.contextmanager
+def https_proxy(own, behind, certificate_and_key):
+    """Ends TLS at the address `own`, and speaks plain HTTP to the server behind it."""
+    timeouts = [f"timeout {side} 1m" for side in ("connect", "client", "server")]
+    lines = ["listen web", "mode http", f"bind {own} ssl crt {certificate_and_key}"]
+    with _running("\n".join([*lines, *timeouts, f"server behind {behind}", ""]), own):
+        yield
+
+
+@contextlib.contextmanager
 def relay(*addresses):
     """Passes connections on in turn, and checks nothing. Yields its address and its process."""
     own = _free_address()

@@ -78,18 +78,19 @@ def _console(args: Args, people: dict[str, list[Path]]) -> None:
         site.first_visits()
         with server.client() as admin:
             shown, opened = (admin.create_sign_in_link().url for _ in range(2))  # each works once
+            key = admin.create_key("demo", "admin").secret
         tell("The console is at this link. Ctrl-C stops the demo, and erases all that it stored.")
-        show(args, {"url": shown}, shown)
+        show(args, {"url": shown, "key": key}, f"{shown}\nTo sign in again, use the key {key}")
         sys.stdout.flush()
         if sys.stdout.isatty():
             webbrowser.open(opened)
         while True:
             time.sleep(_SECONDS_BETWEEN_VISITS)
-            try:
+            # The console may have revoked a door's key, or made that door ask for badges.
+            with contextlib.suppress(FacewardError):
                 site.next_visit()
-            except FacewardError as error:
-                if error.reason is not Reason.UNAUTHENTICATED:  # a key revoked in the console
-                    raise
+            if server.process.poll() is not None:
+                raise FacewardError(Reason.UNAVAILABLE, "The demo's server has stopped.")
 
 
 def _sheet(args: Args, people: dict[str, list[Path]]) -> None:

@@ -31,6 +31,7 @@ class DemoSite:
                 person_id,
                 people[person_id][: _PHOTOS[n % len(_PHOTOS)]],
                 groups=["staff", "lab"] if n % 3 else ["staff"],
+                badges=[str(1001 + n)],
             )
             for n, person_id in enumerate(staff)
         ]

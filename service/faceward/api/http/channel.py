@@ -53,10 +53,13 @@ class HttpChannel:
     @property
     def session(self) -> str | None:
         """The secret in the cookie. A key in the header goes before it."""
-        if "authorization" in self.request.headers:
+        request = self.request
+        if "authorization" in request.headers:
             return None
-        site: Site = self.request.app.site
-        return self.request.cookies.get(site.cookie_name(self.request))
+        site: Site = request.app.site
+        if site.ended_cookie_name(request) in request.cookies:
+            return None
+        return request.cookies.get(site.cookie_name(request))
 
     def renew_deadline(self) -> None:
         self._deadline = time.monotonic() + _DEADLINE_SECONDS

@@ -59,6 +59,8 @@ class SessionRoutes:
             httponly=True,
             samesite="strict",
         )
+        if (ended := self._site.ended_cookie_name(request)) in request.cookies:
+            reply.delete_cookie(ended)
         return reply
 
     async def _session(self, request: Request) -> Response:

@@ -55,6 +55,10 @@ class Site:
         port = re.search(r":([0-9]{1,5})$", self._public_url or request.headers.get("host", ""))
         return f"{COOKIE}_{port[1]}" if port else COOKIE
 
+    def ended_cookie_name(self, request: Request) -> str:
+        """A page sets this one to sign out while the server is down: it cannot remove the other."""
+        return f"{self.cookie_name(request)}_ended"
+
     def is_secure(self, request: Request) -> bool:
         """Whether the browser uses TLS, to this server or to a proxy."""
         name = _host_name(request.headers.get("host", ""))

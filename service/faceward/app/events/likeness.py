@@ -9,7 +9,7 @@ from faceward.gallery.gallery import Gallery
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.scoring.values import Probe, Template
-from faceward_storage.event_faces import UnmatchedFace
+from faceward_storage.event_faces import KeptFace
 from faceward_storage.people import PersonRecord
 
 FACES_GROUPED = 500  # the newest that await review
@@ -20,7 +20,7 @@ _MOST_MISSES_IN_A_ROW = 200
 _DISTANCES_AT_ONCE = 4_000_000
 
 
-def vectors_of(faces: Iterable[UnmatchedFace]) -> dict[int, Vector]:
+def vectors_of(faces: Iterable[KeptFace]) -> dict[int, Vector]:
     return {face.event_id: np.frombuffer(face.packed, "<f4") for face in faces if face.packed}
 
 
@@ -78,7 +78,7 @@ def _nearest(faces: Vectors, points: Vectors) -> tuple[list[int], Vector]:
     return nearest, np.vecdot(offsets, offsets)
 
 
-def grouped(gallery: Gallery, faces: list[UnmatchedFace]) -> list[list[int]]:
+def grouped(gallery: Gallery, faces: list[KeptFace]) -> list[list[int]]:
     """Event IDs by face. Each is compared with the most similar of the groups' newest faces."""
     vectors = vectors_of(faces)
     groups: list[list[int]] = []
@@ -98,7 +98,7 @@ def grouped(gallery: Gallery, faces: list[UnmatchedFace]) -> list[list[int]]:
     return groups
 
 
-def same_face(gallery: Gallery, faces: list[UnmatchedFace], event_id: int) -> list[int]:
+def same_face(gallery: Gallery, faces: list[KeptFace], event_id: int) -> list[int]:
     vectors = vectors_of(faces)
     if (own := vectors.get(event_id)) is None:
         return [event_id]

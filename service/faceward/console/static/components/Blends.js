@@ -6,11 +6,16 @@ import { Badge, Loaded } from "./Feedback.js";
 import { Input } from "./Fields.js";
 
 const MOST_SHOWN = 2;
+const ACCEPTED = "This face is within reach of both people, and more like this one.";
+const REJECTIONS = {
+  NO_INTERSECTION: "The two people's photos are too far apart to share a face.",
+  NEARER_THE_DONOR: "This face would be more like the other person.",
+};
 
 function Blend({ face, sources, judged }) {
   const parent = ({ source = 0, personId }) =>
     html`<${Face} png=${sources[source].picture} alt="A real photo"><bdi>${personId}</bdi><//>`;
-  const psnr = face.psnrDb === undefined ? "" : `PSNR ${face.psnrDb.toFixed(1)} dB`;
+  const psnr = face.psnrDb === undefined ? "" : `Likeness ${face.psnrDb.toFixed(1)}`;
   const verdict = face.accepted
     ? { label: "Accepted", tone: "good" }
     : { label: "Rejected", tone: "bad" };
@@ -22,12 +27,7 @@ function Blend({ face, sources, judged }) {
     </div>
     ${
       judged &&
-      html`<p>
-        <${Badge} ...${verdict} /> ${
-          face.detail ||
-          "The two sets intersect, and this face is nearer to the person than to the other."
-        }
-      </p>`
+      html`<p><${Badge} ...${verdict} /> ${REJECTIONS[face.reason] ?? face.detail ?? ACCEPTED}</p>`
     }
   `;
 }

@@ -1,6 +1,6 @@
 // Labelled form fields. `onChange` gets the new value.
 import { useAction } from "../lib/hooks.js";
-import { html, useId } from "../lib/ui.js";
+import { html, useId, useState } from "../lib/ui.js";
 import { Problem } from "./Feedback.js";
 
 function Labelled({ label, hint, control }) {
@@ -15,9 +15,25 @@ function Labelled({ label, hint, control }) {
 }
 
 export function Input({ label, hint, onChange, ...attributes }) {
+  // A date or time that is half typed reads as empty.
+  const [isPartial, setPartial] = useState(false);
+  const inspect = (event) => setPartial(event.target.validity.badInput);
+  const onInput = (event) => {
+    inspect(event);
+    onChange(event.target.value);
+  };
+  const events = { onInput, onKeyUp: inspect };
+  const control = (ids) =>
+    html`<input autocomplete="off" ...${events} ...${ids} ...${attributes} />`;
+  const partial = html`<span class="refused">Not complete, so it does not count yet.</span>`;
+  return html`<${Labelled} label=${label} hint=${isPartial ? partial : hint} control=${control} />`;
+}
+
+/** For a list with an item on each line, since an item may hold a comma. */
+export function Lines({ label, hint, onChange, ...attributes }) {
   const onInput = (event) => onChange(event.target.value);
   const control = (ids) =>
-    html`<input autocomplete="off" onInput=${onInput} ...${ids} ...${attributes} />`;
+    html`<textarea rows="2" onInput=${onInput} ...${ids} ...${attributes} />`;
   return html`<${Labelled} label=${label} hint=${hint} control=${control} />`;
 }
 
@@ -31,9 +47,14 @@ export function Select({ label, hint, options, onChange, ...attributes }) {
   return html`<${Labelled} label=${label} hint=${hint} control=${control} />`;
 }
 
-export const Checkbox = ({ label, hint, onChange, ...attributes }) => html`
+export const Checkbox = ({ label, hint, value, onChange, ...attributes }) => html`
   <label class="check">
-    <input type="checkbox" onChange=${(event) => onChange(event.target.checked)} ...${attributes} />
+    <input
+      type="checkbox"
+      checked=${Boolean(value)}
+      onChange=${(event) => onChange(event.target.checked)}
+      ...${attributes}
+    />
     <span>${label}${hint && html`<small>${hint}</small>`}</span>
   </label>
 `;
@@ -43,7 +64,7 @@ export function Form({ submit, submitLabel, kind = "primary", onCancel, children
   const action = useAction();
   const onSubmit = (event) => {
     event.preventDefault();
-    if (!action.busy) action.run(submit);
+    action.run(submit);
   };
   return html`
     <form class="stack" onSubmit=${onSubmit}>

@@ -2,80 +2,80 @@
 import { call } from "../lib/api.js";
 import { download } from "../lib/files.js";
 import { goTo } from "../lib/routes.js";
-import { html, useSession, useState } from "../lib/ui.js";
+import { html, useSession } from "../lib/ui.js";
 import { Ask } from "./Dialog.js";
 import { ActionButton } from "./Feedback.js";
 import { Checkbox } from "./Fields.js";
+import { Name } from "./PersonLink.js";
 
-export function PersonActions({ person, onChange }) {
+export function PersonActions({ person, update }) {
   const { collection, may } = useSession();
-  const { personId } = person;
-  const [everywhere, setEverywhere] = useState(true);
-  const status = person.status.slice("PERSON_STATUS_".length);
-  const name = html`<bdi>${person.name || personId}</bdi>`;
+  const { personId, alsoIn } = person;
+  const isBanned = person.barredReason === "BANNED";
+  const isSuspended = person.suspensions?.includes("SUSPENSION_BY_HAND");
+  const name = html`<${Name} person=${person} />`;
 
-  const become = (next) => () =>
-    call("UpdatePerson", { collection, personId, status: `PERSON_STATUS_${next}` }).then(onChange);
-  const save = async () => {
-    let { nextPageToken, ...everything } = await call("ExportPerson", { personId });
-    while (nextPageToken) {
-      const page = await call("ExportPerson", { personId, pageToken: nextPageToken });
-      everything.events.push(...(page.events ?? []));
-      nextPageToken = page.nextPageToken;
-    }
-    download(`${personId}.json`, "application/json", JSON.stringify(everything, null, 1));
-  };
-  const erase = async () => {
+  const become = (status) => () => update({ details: { status: `PERSON_STATUS_${status}` } });
+  const save = ({ everywhere }) =>
+    download("/v1/person.zip", { personId, onlyIn: !everywhere && collection });
+  const erase = async ({ everywhere }) => {
     await call("DeletePerson", { collection, personId, everywhere });
     goTo("people");
   };
+  const otherCollections = ({ field }) =>
+    alsoIn &&
+    html`<${Checkbox}
+      label="Also from ${alsoIn.join(", ")}"
+      hint="The same ID is there. Untick this only if it is someone else's."
+      ...${field("everywhere")}
+    />`;
 
+  // Suspend keeps its place once it is used, so that no other button comes under the pointer.
   return html`
-    ${status === "ACTIVE" && html`<${ActionButton} work=${become("SUSPENDED")}>Suspend<//>`}
-    ${status === "SUSPENDED" && html`<${ActionButton} work=${become("ACTIVE")}>Let in again<//>`}
+    <${ActionButton} disabled=${isSuspended || isBanned} work=${become("SUSPENDED")}>Suspend<//>
     ${
-      may.ban &&
-      (status === "BANNED"
-        ? html`<${Ask}
-            key="lift"
-            label="Lift the ban"
-            title="Lift the ban?"
-            work=${become("ACTIVE")}
-          >
-            <p>${name} will be let in again.</p>
-          <//>`
-        : html`<${Ask}
-            key="ban"
-            label="Ban"
-            title="Ban this person?"
-            danger
-            work=${become("BANNED")}
-          >
-            <p>
-              No door will open for ${name}, each try will raise an alert, and they cannot be added
-              again under another name.
-            </p>
-          <//>`)
+      may.BAN &&
+      html`<${Ask}
+        label="Ban"
+        title="Ban this person?"
+        danger
+        disabled=${isBanned}
+        work=${become("BANNED")}
+      >
+        <p>
+          ${name} will be shut out here, and wherever they were copied that your key can reach. Each
+          try will raise an alert, and they cannot be added here under another name.
+        </p>
+      <//>`
     }
-    ${may.seeFaces && html`<${ActionButton} work=${save}>Export<//>`}
     ${
-      may.erase &&
+      may.SEE_FACES &&
+      (alsoIn
+        ? html`<${Ask}
+            label="Export"
+            title="Export this person"
+            initial=${{ everywhere: true }}
+            work=${save}
+          >
+            ${otherCollections}
+          <//>`
+        : html`<${ActionButton} work=${() => save({ everywhere: true })}>Export<//>`)
+    }
+    ${
+      may.ERASE &&
       html`<${Ask}
         label="Erase"
         title="Erase this person?"
         confirm="Erase for good"
         danger
-        reset=${() => setEverywhere(true)}
+        initial=${{ everywhere: Boolean(alsoIn) }}
         work=${erase}
       >
-        <p>The photos and details of ${name} will be erased. This cannot be undone.</p>
-        ${status === "BANNED" && html`<p class="notice warn">Their ban ends with them.</p>`}
-        <${Checkbox}
-          label="From every collection"
-          hint="Otherwise a copy in another collection can still open doors."
-          checked=${everywhere}
-          onChange=${setEverywhere}
-        />
+        ${(form) => html`
+          <p>The photos and details of ${name} will be erased. This cannot be undone.</p>
+          ${isBanned && html`<p class="notice warn">Doors will no longer know their face as banned.</p>`}
+          ${otherCollections(form)}
+        `}
       <//>`
     }
   `;

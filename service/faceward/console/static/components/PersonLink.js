@@ -6,3 +6,5 @@ export const PersonLink = ({ id, name }) => html`
   <a href=${linkTo("person", { id })}><bdi>${name || id}</bdi></a>
   ${name && html` <bdi class="faint">${id}</bdi>`}
 `;
+
+export const Name = ({ person }) => html`<bdi>${person.name || person.personId}</bdi>`;

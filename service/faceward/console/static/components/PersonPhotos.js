@@ -1,26 +1,17 @@
 // A person's photos, with the learnt ones marked.
 import { call } from "../lib/api.js";
+import { enroll, NO_PHOTOS } from "../lib/enroll.js";
 import { count, dateAndTime } from "../lib/format.js";
-import { html, useSession, useState } from "../lib/ui.js";
+import { useLoaded } from "../lib/hooks.js";
+import { html, useSession } from "../lib/ui.js";
 import { Ask } from "./Dialog.js";
 import { Face } from "./Face.js";
-import { Badge } from "./Feedback.js";
-import { PhotoPicker, usablePhotos } from "./PhotoPicker.js";
+import { Badge, Loaded } from "./Feedback.js";
+import { PhotoPicker } from "./PhotoPicker.js";
 
-export function PersonPhotos({ person, onChange }) {
-  const { collection, may } = useSession();
-  const [chosen, setChosen] = useState([]);
-  const who = { collection, personId: person.personId };
-  const learnt = person.photos.filter((photo) => photo.learnt).length;
-
-  const add = async () => {
-    await call("GetPerson", who); // If they were erased meanwhile, Enroll would create them anew.
-    const { enrollment } = await call("Enroll", { ...who, photos: usablePhotos(chosen) });
-    setChosen([]);
-    onChange();
-    const refused = enrollment.photos.find((photo) => photo.reason);
-    if (refused) throw new Error(`Not every photo was added. ${refused.detail}`);
-  };
+/** Each look at the pictures is audited, so they are loaded only when they change. */
+function Tiles({ who, photoIds, onChange }) {
+  const found = useLoaded(() => call("GetPerson", { ...who, includeCrops: true }), photoIds);
   const tile = ({ photoId, crop, learnt, createTime }, index) => html`
     <${Face} key=${photoId} png=${crop} alt="Photo ${index + 1}, of ${dateAndTime(createTime)}">
       ${!crop && "No picture"} ${learnt && html`<${Badge} label="Learnt" tone="info" />`}
@@ -36,6 +27,24 @@ export function PersonPhotos({ person, onChange }) {
       <//>
     <//>
   `;
+  return html`<${Loaded} state=${found}>
+    ${({ person }) => html`<div class="faces">${person.photos.map(tile)}</div>`}
+  <//>`;
+}
+
+export function PersonPhotos({ person, onChange }) {
+  const { collection, may } = useSession();
+  const { personId, photos = [] } = person;
+  const who = { collection, personId };
+  const learnt = photos.filter((photo) => photo.learnt).length;
+
+  const add = (replacePhotos) => async (_, form) => {
+    const enrollment = await enroll({ ...who, expect: "EXPECT_EXISTING", replacePhotos }, form);
+    await onChange();
+    const refused = enrollment.photos.find((photo) => photo.reason);
+    if (refused) throw new Error(`Not every photo was added. ${refused.detail}`);
+  };
+  const picker = (form) => html`<${PhotoPicker} form=${form} />`;
   return html`
     <section class="card stack">
       <div class="heading">
@@ -46,17 +55,41 @@ export function PersonPhotos({ person, onChange }) {
             label="Add photos"
             title="Add photos"
             confirm="Add"
-            reset=${() => setChosen([])}
-            work=${add}
+            initial=${NO_PHOTOS}
+            work=${add(false)}
           >
-            <${PhotoPicker} photos=${chosen} setPhotos=${setChosen} />
+            ${picker}
+          <//>`
+        }
+        ${
+          may.addPhotos &&
+          may.ERASE &&
+          html`<${Ask}
+            label="Replace"
+            title="Replace all their photos"
+            danger
+            initial=${NO_PHOTOS}
+            work=${add(true)}
+          >
+            ${(form) => html`
+              <p>For photos that show the wrong person. The present ones are erased for good.</p>
+              ${picker(form)}
+            `}
           <//>`
         }
       </div>
-      ${may.seeFaces && html`<div class="faces">${person.photos.map(tile)}</div>`}
+      ${
+        may.SEE_FACES &&
+        html`<${Tiles}
+          who=${who}
+          photoIds=${photos.map((each) => each.photoId)}
+          onChange=${onChange}
+        />`
+      }
       <p class="faint">
-        ${count(person.photos.length - learnt, "photo")} enrolled, and ${learnt || "none"} learnt
-        from visits. ${!may.seeFaces && "Only an admin can see them."}
+        ${count(photos.length - learnt, "photo")}${" "}
+        enrolled${learnt > 0 && `, and ${learnt} learnt from visits`}.
+        ${!may.SEE_FACES && " Only an admin can see them."}
       </p>
     </section>
   `;

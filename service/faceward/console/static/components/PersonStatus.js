@@ -1,13 +1,17 @@
-// Whether a person may enter now.
+// Whether a person may enter now, as the server says.
 import { html } from "../lib/ui.js";
-import { STATUSES } from "../lib/words.js";
+import { reasonInWords } from "../lib/words.js";
 import { Badge } from "./Feedback.js";
 
-function statusOf(person) {
-  if (person.status !== "PERSON_STATUS_ACTIVE") return STATUSES[person.status];
-  if (new Date(person.expireTime) <= Date.now()) return { label: "Ended", tone: "plain" };
-  if (new Date(person.startTime) > Date.now()) return { label: "Not started", tone: "plain" };
-  return STATUSES[person.status];
-}
+const BARS = {
+  BANNED: { label: "Banned", tone: "bad" },
+  SUSPENDED: { label: "Suspended", tone: "warn" },
+  EXPIRED: { label: "Ended", tone: "plain" },
+  NOT_YET_VALID: { label: "Not started", tone: "plain" },
+};
 
-export const PersonStatus = ({ person }) => html`<${Badge} ...${statusOf(person)} />`;
+export function PersonStatus({ person: { barredReason } }) {
+  if (!barredReason) return html`<${Badge} label="Active" tone="good" />`;
+  const bar = BARS[barredReason] ?? { label: reasonInWords(barredReason), tone: "bad" };
+  return html`<${Badge} ...${bar} />`;
+}

@@ -1,46 +1,83 @@
-// Gathers photos from the webcam or from files, and says of each whether it can be enrolled.
-import { html, useEffect, useRef, useSession, useState } from "../lib/ui.js";
-import { judge, Webcam } from "./Webcam.js";
+// Gathers a form's photos from the webcam or from files, and says of each whether it can be enrolled.
+import { call, randomId } from "../lib/api.js";
+import { NO_PHOTOS } from "../lib/enroll.js";
+import { base64 } from "../lib/files.js";
+import { html, useRef, useSession, useState } from "../lib/ui.js";
+import { reasonInWords } from "../lib/words.js";
+import { Conflict } from "./Conflict.js";
+import { Face } from "./Face.js";
+import { Webcam } from "./Webcam.js";
 
-/** The photos to send. It throws if there is none. */
-export function usablePhotos(photos) {
-  const usable = photos.filter((each) => each.usable).map((each) => each.photo);
-  if (!usable.length) throw new Error("Add at least one good photo of their face.");
-  return usable;
+const FAULTS = {
+  NOT_THIS_PERSON: "Unlike the other photos",
+  ALREADY_ENROLLED: "Already enrolled",
+  FACE_TOO_SMALL: "The face is too small",
+  NOT_A_PICTURE: "This file is not a picture",
+  EMPTY_FILE: "This file is empty",
+  DAMAGED_PICTURE: "This file is damaged",
+  PICTURE_TOO_LARGE: "This file is too large",
+};
+
+/** The `photo` to send and its `thumbnail`, and its `fault` or why it is `unchecked`. */
+async function check(collection, blob) {
+  try {
+    const photo = await base64(blob);
+    const found = await call("Quality", { collection, photo, includeThumbnail: true });
+    return { photo, thumbnail: found.thumbnail, fault: found.reason };
+  } catch (error) {
+    return error.reason in FAULTS ? { fault: error.reason } : { unchecked: error.message };
+  }
 }
 
-function Thumbnail({ picked, onRemove }) {
-  const [address] = useState(() => URL.createObjectURL(picked.blob));
-  useEffect(() => () => URL.revokeObjectURL(address), []);
+function Thumbnail({ picked, mark, onCheck, onRemove }) {
+  const reason = picked.fault ?? mark;
+  const problem = picked.unchecked ?? (reason && (FAULTS[reason] ?? reasonInWords(reason)));
+  const verdict = picked.checking ? "Checking…" : problem || "Good";
   return html`
-    <figure class="face">
-      <img src=${address} alt="A chosen photo" />
-      <figcaption>
-        <span class=${picked.usable ? "" : "refused"}
-          >${picked.usable ? "Good" : picked.advice}</span
-        >
-        <button type="button" class="link" onClick=${onRemove}>Remove</button>
-      </figcaption>
-    </figure>
+    <${Face} png=${picked.thumbnail} alt=${picked.blob.name ?? "A photo from the camera"}>
+      <span class=${problem ? "refused" : ""}>${verdict}</span>
+      ${picked.unchecked && html`<button type="button" class="link" onClick=${onCheck}>Check again</button>`}
+      <button type="button" class="link" onClick=${onRemove}>Remove</button>
+    <//>
   `;
 }
 
-export function PhotoPicker({ photos, setPhotos }) {
+/** The form starts from NO_PHOTOS, and is sent with `enroll`. */
+export function PhotoPicker({ form, isVisitor }) {
   const { collection } = useSession();
+  const { photos, conflict } = form.values;
   const [cameraOn, setCameraOn] = useState(false);
   const files = useRef();
-  const add = async (blob) => {
-    const verdict = await judge(collection, blob).catch((error) => ({ advice: error.message }));
-    setPhotos((earlier) => [...earlier, { blob, ...verdict }]);
+  const queue = useRef(Promise.resolve()); // one at a time, so that other calls get through
+
+  // What was said and overridden of one set of photos does not hold for another.
+  const change = (edit) => form.set((last) => ({ ...NO_PHOTOS, photos: edit(last.photos) }));
+  const put = (picked) =>
+    change((all) => all.map((each) => (each.id === picked.id ? picked : each)));
+  const startCheck = ({ id, blob }) => {
+    put({ id, blob, checking: true });
+    queue.current = queue.current.then(async () =>
+      put({ id, blob, ...(await check(collection, blob)) }),
+    );
   };
-  const addFiles = async ({ target }) => {
-    for (const file of [...target.files]) await add(file);
+  const add = (blob) => {
+    const picked = { id: randomId(), blob };
+    change((all) => [...all, picked]);
+    startCheck(picked);
+  };
+  const addFiles = ({ target }) => {
+    [...target.files].forEach(add);
     target.value = "";
   };
-  const thumbnail = (picked) => {
-    const remove = () => setPhotos((earlier) => earlier.filter((each) => each !== picked));
-    return html`<${Thumbnail} key=${picked.blob} picked=${picked} onRemove=${remove} />`;
-  };
+  const thumbnail = (picked) => html`
+    <${Thumbnail}
+      key=${picked.id}
+      picked=${picked}
+      mark=${conflict?.marks[picked.id]}
+      onCheck=${() => startCheck(picked)}
+      onRemove=${() => change((all) => all.filter((each) => each.id !== picked.id))}
+    />
+  `;
   return html`
     <div class="stack">
       <div class="row">
@@ -52,13 +89,14 @@ export function PhotoPicker({ photos, setPhotos }) {
           hidden
           ref=${files}
           type="file"
-          accept="image/*,.heic"
+          accept="image/*,.heic,.heif"
           multiple
           onChange=${addFiles}
         />
       </div>
-      ${cameraOn && html`<${Webcam} onPhoto=${add} />`}
+      ${cameraOn && html`<${Webcam} label="Take photo" onPhoto=${add} />`}
       <div class="faces" aria-live="polite">${photos.map(thumbnail)}</div>
+      ${conflict && html`<${Conflict} form=${form} isVisitor=${isVisitor} />`}
     </div>
   `;
 }

@@ -1,4 +1,4 @@
-// A table that scrolls sideways on a narrow screen, by keyboard too.
+// A table that scrolls sideways if it must, by keyboard too. On a phone each row wraps instead.
 import { html } from "../lib/ui.js";
 
 export const Table = ({ label, headings, children }) => html`

@@ -1,18 +1,17 @@
 // The camera's picture, with the server's advice on it as it changes.
 import { call } from "../lib/api.js";
 import { base64 } from "../lib/files.js";
-import { html, useEffect, useRef, useSession, useState } from "../lib/ui.js";
-import { Problem } from "./Feedback.js";
+import { html, useEffect, useLocked, useRef, useSession, useState } from "../lib/ui.js";
+import { ActionButton, Notice, Problem } from "./Feedback.js";
 
 const ADVICE_PAUSE_MS = 400;
 
-/** Whether the server would enroll the photo, and else what to do about it. */
-export async function judge(collection, blob) {
-  const photo = await base64(blob);
-  const quality = await call("Quality", { collection, photo });
+/** Whether the server would enroll the picture, and else what to do about it. */
+async function judge(collection, blob) {
+  const quality = await call("Quality", { collection, photo: await base64(blob) });
   const advice = quality.measures?.find((measure) => !measure.acceptable)?.advice;
   const sentence = advice ? `${advice[0].toUpperCase()}${advice.slice(1)}` : quality.detail;
-  return { photo, usable: quality.usable !== false, advice: sentence };
+  return { usable: quality.usable !== false, advice: sentence };
 }
 
 function snapshot(video) {
@@ -23,21 +22,23 @@ function snapshot(video) {
 
 async function openCamera() {
   if (!navigator.mediaDevices) {
-    throw new Error("Browsers allow the camera only on HTTPS or localhost. Choose files instead.");
+    throw new Error("Browsers allow the camera only on HTTPS or localhost.");
   }
   const video = { facingMode: "user", width: { ideal: 1280 }, height: { ideal: 720 } };
   return navigator.mediaDevices.getUserMedia({ video }).catch((error) => {
-    throw new Error(`The camera cannot be used (${error.message}). Choose files instead.`);
+    throw new Error(`The camera cannot be used (${error.message}).`);
   });
 }
 
-export function Webcam({ onPhoto }) {
+export function Webcam({ label, onPhoto }) {
   const { collection } = useSession();
   const video = useRef();
   const [verdict, setVerdict] = useState();
   const [error, setError] = useState();
+  const locked = useLocked();
 
   useEffect(() => {
+    if (locked) return;
     let running = true;
     const opening = openCamera();
     const advise = async (stream) => {
@@ -50,7 +51,7 @@ export function Webcam({ onPhoto }) {
         await new Promise((resolve) => setTimeout(resolve, ADVICE_PAUSE_MS));
       }
     };
-    opening.then(advise).catch(setError);
+    opening.then(advise).catch((failure) => running && setError(failure));
     return () => {
       running = false;
       opening.then(
@@ -58,22 +59,21 @@ export function Webcam({ onPhoto }) {
         () => {},
       );
     };
-  }, [collection]);
+  }, [collection, locked]);
 
   if (error) return html`<${Problem} error=${error} />`;
   const advice = verdict?.usable ? "That looks good." : (verdict?.advice ?? "Starting the camera…");
   return html`
     <div class="stack">
       <video class="webcam" ref=${video} muted playsinline aria-label="The camera's picture" />
-      <p class="notice ${verdict?.usable ? "good" : "warn"}" role="status">${advice}</p>
+      <${Notice} tone=${verdict?.usable ? "good" : "warn"}>${advice}<//>
       <div class="row">
-        <button
-          type="button"
+        <${ActionButton}
           disabled=${!verdict?.usable}
-          onClick=${() => snapshot(video.current).then(onPhoto)}
+          work=${() => snapshot(video.current).then(onPhoto)}
         >
-          Take photo
-        </button>
+          ${label}
+        <//>
       </div>
     </div>
   `;

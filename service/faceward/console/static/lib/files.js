@@ -1,4 +1,7 @@
 // Files to and from the user's machine.
+import { queryOf, request } from "./api.js";
+
+const DOWNLOAD_MS = 30 * 60_000;
 
 export function base64(blob) {
   return new Promise((resolve, reject) => {
@@ -9,20 +12,16 @@ export function base64(blob) {
   });
 }
 
-export function download(name, type, text) {
+/** Saves a file that the server makes, under the name that it gives. */
+export async function download(path, fields) {
+  const read = async (response) => ({
+    name: response.headers.get("Content-Disposition").match(/filename="(.+?)"/)[1],
+    blob: await response.blob(),
+  });
+  const file = await request(`${path}?${queryOf(fields)}`, { read, timeout: DOWNLOAD_MS });
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type }));
-  link.download = name;
+  link.href = URL.createObjectURL(file.blob);
+  link.download = file.name;
   link.click();
   URL.revokeObjectURL(link.href);
 }
-
-/** Text that a spreadsheet would run as a formula gets an apostrophe in front. */
-function cell(value) {
-  const text = String(value ?? "");
-  const inert = /^([\t\r\n]|\s*[=+\-@＝＋－＠])/.test(text) ? `'${text}` : text;
-  return `"${inert.replaceAll('"', '""')}"`;
-}
-
-/** The byte-order mark is what makes Excel read UTF-8. */
-export const csv = (rows) => `\ufeff${rows.map((row) => `${row.map(cell)}\r\n`).join("")}`;

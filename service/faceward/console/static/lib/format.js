@@ -11,6 +11,14 @@ export function when(time) {
 
 export const dateAndTime = (time) => calendar.format(new Date(time));
 
+export const timeZone = clock.resolvedOptions().timeZone;
+
+/** A text of the server's, with its times as the reader's clock shows them. */
+export const withLocalTimes = (text) =>
+  text.replace(/\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(Z|[+-]\d\d:\d\d)/g, (time) =>
+    Number.isNaN(Date.parse(time)) ? time : dateAndTime(time),
+  );
+
 export const count = (number, one, many = `${one}s`) =>
   `${(number ?? 0).toLocaleString()} ${number === 1 ? one : many}`;
 
@@ -31,8 +39,8 @@ export function toField(time) {
   return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
 }
 
-export const names = (text) =>
+export const lines = (text) =>
   text
-    .split(",")
-    .map((name) => name.trim())
+    .split("\n")
+    .map((line) => line.trim())
     .filter(Boolean);

@@ -8,6 +8,10 @@ export { useEffect, useId, useLayoutEffect, useRef, useState } from "../vendor/h
 
 export const html = htm.bind(h);
 
-/** The signed-in `key`, what it `may` do, and the chosen `collection`. */
+/** The signed-in `key`, what it `may` do, the chosen `collection`, and that one's `settings`. */
 export const Session = createContext(null);
 export const useSession = () => useContext(Session);
+
+/** Whether the session has ended, and the page is hidden until someone signs in. */
+export const Locked = createContext(false);
+export const useLocked = () => useContext(Locked);

@@ -7,6 +7,12 @@ export const REASONS = {
   NOT_YET_VALID: "Their access has not started yet",
   EXPIRED: "Their access has ended",
   NOT_IN_GROUP: "They are in none of this door's groups",
+  OUTSIDE_HOURS: "Outside the door's hours",
+  DOOR_CLOSED: "The door is closed",
+  NOT_DELIVERED: "The answer did not reach the lock",
+  NO_COLOUR: "The picture has no colour, so it cannot be checked for liveness",
+  VIEW_CHANGED: "The camera no longer shows the door's usual view",
+  DATA_DAMAGED: "Their stored data is damaged",
   NEAR_MISS: "Similar, but not enough to be sure",
   SEVERAL_PEOPLE: "Two different faces in one visit",
   SEVERAL_FACES: "Several faces in the picture",
@@ -20,7 +26,7 @@ export const REASONS = {
   POOR_QUALITY: "The picture is too poor",
   FLAT_PICTURE: "The picture is blank",
   DAMAGED_PICTURE: "The picture arrived damaged",
-  PERSON_NOT_FOUND: "Nobody has the ID that was claimed",
+  PERSON_NOT_FOUND: "Nobody has the ID or badge that was claimed",
   TOO_LITTLE_EVIDENCE: "Too few people are enrolled to tell strangers apart",
 };
 
@@ -31,12 +37,11 @@ export const DECISIONS = {
   DECISION_UNUSABLE: { label: "Bad picture", tone: "warn", why: "" },
 };
 
-export const ALARMS = { NOT_LIVE: "Attack", BANNED: "Banned" };
+export const ATTACKS = ["NOT_LIVE", "SEVERAL_PEOPLE"];
 
-export const STATUSES = {
-  PERSON_STATUS_ACTIVE: { label: "Active", tone: "good" },
-  PERSON_STATUS_SUSPENDED: { label: "Suspended", tone: "warn" },
-  PERSON_STATUS_BANNED: { label: "Banned", tone: "bad" },
+export const METHODS = {
+  METHOD_ID_AND_FACE: "ID and face",
+  METHOD_BADGE_AND_FACE: "Badge and face",
 };
 
 export const reasonInWords = (reason) =>
@@ -45,6 +50,6 @@ export const reasonInWords = (reason) =>
 export function describe(event) {
   const decision = DECISIONS[event.decision];
   const why = event.reason ? reasonInWords(event.reason) : decision.why;
-  const alarm = ALARMS[event.reason];
+  const alarm = ATTACKS.includes(event.reason) ? "Attack" : event.reason === "BANNED" && "Banned";
   return alarm ? { label: alarm, tone: "bad", why } : { ...decision, why };
 }

@@ -1,72 +1,15 @@
 import { Ask } from "../components/Dialog.js";
-import { Badge, Loaded, withCode } from "../components/Feedback.js";
-import { Input, Select } from "../components/Fields.js";
+import { OnOrOff } from "../components/Feedback.js";
+import { Input } from "../components/Fields.js";
+import { StrangerRate } from "../components/StrangerRate.js";
 import { call } from "../lib/api.js";
-import { count, oneIn } from "../lib/format.js";
-import { useCall } from "../lib/hooks.js";
-import { html, useSession, useState } from "../lib/ui.js";
+import { count } from "../lib/format.js";
+import { html, useSession } from "../lib/ui.js";
 
-const RATES = [1e-2, 1e-3, 1e-4, 1e-5];
 const USUAL_DAYS = 7;
 
-function StrangerRate({ found, update }) {
-  const { calibration, strangerRate, people } = found;
-  const [rate, setRate] = useState(strangerRate);
-  const options = [...new Set([...RATES, strangerRate])].sort((a, b) => b - a);
-  const estimate = calibration.estimatedStrangerRate;
-  const facts = {
-    "Estimated now": estimate
-      ? `About ${oneIn(estimate)}`
-      : "None, since nobody can be matched yet",
-    "With a claimed ID": `At most ${oneIn(found.verifyRate)}`,
-    Enrolled: `${count(people, "person", "people")}, in the ${found.space} space`,
-    "The estimate": withCode(calibration.explanation),
-  };
-  return html`
-    <section class="card stack">
-      <div class="heading">
-        <h2>Strangers who get in</h2>
-        ${
-          update &&
-          html`<${Ask}
-            label="Change"
-            title="Strangers who get in"
-            confirm="Save"
-            reset=${() => setRate(strangerRate)}
-            work=${update({ strangerRate: rate })}
-          >
-            <${Select}
-              label="At most"
-              hint="The stricter it is, the more often enrolled people have to try again."
-              value=${rate}
-              options=${options.map((each) => [each, oneIn(each)])}
-              onChange=${(value) => setRate(Number(value))}
-            />
-          <//>`
-        }
-      </div>
-      <p><span class="large">${oneIn(strangerRate)}</span> tries by strangers, at most</p>
-      ${found.unavailable && html`<p class="notice bad">${withCode(found.unavailable)}</p>`}
-      <dl>
-        ${Object.entries(facts).map(
-          ([term, fact]) =>
-            html`<dt>${term}</dt>
-              <dd>${fact}</dd>`,
-        )}
-      </dl>
-      <p class="faint">
-        This is an estimate. Twins and close relatives can pass as each other.${" "}
-        <code>faceward evaluate</code> measures it on your own photos.
-      </p>
-    </section>
-  `;
-}
-
-const OnOrOff = ({ on }) =>
-  html`<${Badge} label=${on ? "On" : "Off"} tone=${on ? "good" : "plain"} />`;
-
-function Learning({ found: { learn, name }, update, reload }) {
-  const forget = () => call("DeleteLearntPhotos", { collection: name }).then(reload);
+function Learning({ settings: { learn, name }, update }) {
+  const forget = () => call("DeleteLearntPhotos", { collection: name });
   const label = learn ? "Turn learning off" : "Turn learning on";
   return html`
     <section class="card stack">
@@ -78,7 +21,7 @@ function Learning({ found: { learn, name }, update, reload }) {
       ${
         update &&
         html`<div class="row">
-          <${Ask} label=${label} title="${label}?" work=${update({ learn: !learn })}>
+          <${Ask} label=${label} title="${label}?" work=${() => update({ learn: !learn })}>
             <p>
               ${
                 learn
@@ -101,8 +44,7 @@ function Learning({ found: { learn, name }, update, reload }) {
   `;
 }
 
-function KeptFaces({ found: { keepFacesDays = 0 }, update }) {
-  const [days, setDays] = useState();
+function KeptFaces({ settings: { keepFacesDays = 0 }, update }) {
   return html`
     <section class="card stack">
       <h2>Keeping faces seen at doors <${OnOrOff} on=${keepFacesDays} /></h2>
@@ -121,18 +63,18 @@ function KeptFaces({ found: { keepFacesDays = 0 }, update }) {
             label=${keepFacesDays ? "Change the days" : "Keep faces"}
             title="Keep faces seen at doors"
             confirm="Save"
-            reset=${() => setDays(keepFacesDays || USUAL_DAYS)}
-            work=${update({ keepFacesDays: Number(days) })}
+            initial=${{ days: keepFacesDays || USUAL_DAYS }}
+            work=${({ days }) => update({ keepFacesDays: Number(days) })}
           >
-            <${Input}
-              label="Days"
-              hint="Strangers' faces are kept too. Older faces are erased at once."
-              type="number"
-              min="1"
-              required
-              value=${days}
-              onChange=${setDays}
-            />
+            ${({ field }) =>
+              html`<${Input}
+                label="Days"
+                hint="Strangers' faces are kept too. Older faces are erased at once."
+                type="number"
+                min="1"
+                required
+                ...${field("days")}
+              />`}
           <//>
           ${
             keepFacesDays > 0 &&
@@ -140,7 +82,7 @@ function KeptFaces({ found: { keepFacesDays = 0 }, update }) {
               label="Stop keeping faces"
               title="Stop keeping faces?"
               danger
-              work=${update({ keepFacesDays: 0 })}
+              work=${() => update({ keepFacesDays: 0 })}
             >
               <p>The faces kept so far are erased. This cannot be undone.</p>
             <//>`
@@ -152,19 +94,13 @@ function KeptFaces({ found: { keepFacesDays = 0 }, update }) {
 }
 
 export function Accuracy() {
-  const { collection, may } = useSession();
-  const state = useCall("GetCollection", { collection });
-  const change = (fields) => () =>
-    call("UpdateCollection", { collection, ...fields }).then(state.reload);
-  const sections = ({ collection: found }) => {
-    const shared = { found, update: may.manageCollections && change, reload: state.reload };
-    return html`
-      <${StrangerRate} ...${shared} />
-      <div class="columns"><${Learning} ...${shared} /><${KeptFaces} ...${shared} /></div>
-    `;
-  };
+  const { collection, may, settings, reloadSettings } = useSession();
+  const change = (fields) =>
+    call("UpdateCollection", { collection, ...fields }).then(reloadSettings);
+  const shared = { settings, update: may.MANAGE_COLLECTIONS && change };
   return html`
     <div class="heading"><h1>Accuracy</h1></div>
-    <${Loaded} state=${state}>${sections}<//>
+    <${StrangerRate} ...${shared} />
+    <div class="columns"><${Learning} ...${shared} /><${KeptFaces} ...${shared} /></div>
   `;
 }

@@ -1,53 +1,39 @@
-import { AccessFields } from "../components/AccessFields.js";
-import { Checkbox, Form, Input } from "../components/Fields.js";
-import { PhotoPicker, usablePhotos } from "../components/PhotoPicker.js";
-import { call } from "../lib/api.js";
-import { dateAndTime, fromField, names } from "../lib/format.js";
+import { ConsentFields, consentOf, NO_CONSENT } from "../components/ConsentFields.js";
+import { EntryFields } from "../components/EntryFields.js";
+import { Form, Input } from "../components/Fields.js";
+import { PhotoPicker } from "../components/PhotoPicker.js";
+import { randomId } from "../lib/api.js";
+import { enroll, NO_PHOTOS } from "../lib/enroll.js";
+import { dateAndTime, fromField, lines } from "../lib/format.js";
+import { useValues } from "../lib/hooks.js";
 import { goTo } from "../lib/routes.js";
-import { html, useSession, useState } from "../lib/ui.js";
+import { html, useSession } from "../lib/ui.js";
 
 const endOfToday = () => new Date(new Date().setHours(23, 59, 59, 0)).toISOString();
 
-function visitorId() {
-  const [number] = crypto.getRandomValues(new Uint32Array(1));
-  return `visitor-${number.toString(36)}`;
-}
-
-/** Enrolling under an ID that is taken would add the photos to its owner. */
-async function refuseIfTaken(collection, personId) {
-  const found = await call("GetPerson", { collection, personId }).catch((error) => {
-    if (error.reason !== "PERSON_NOT_FOUND") throw error;
-  });
-  if (found) throw new Error(`Someone already has the ID ${personId}. Choose another.`);
-}
-
-export function AddPerson({ visitor }) {
-  const { collection, key } = useSession();
-  const [photos, setPhotos] = useState([]);
-  const [values, setValues] = useState(() => ({
-    ...{ name: "", groups: "", from: "", until: "", reference: "", agreed: false },
-    id: visitor ? visitorId() : "",
+export function AddPerson({ asked: { visitor } }) {
+  const { collection } = useSession();
+  const form = useValues(() => ({
+    ...{ ...NO_PHOTOS, ...NO_CONSENT, name: "", groups: [], badges: "", from: "", until: "" },
+    id: visitor ? `visitor-${randomId()}` : "",
   }));
-  const set = (changes) => setValues((earlier) => ({ ...earlier, ...changes }));
-  const field = (name) => ({ value: values[name], onChange: (value) => set({ [name]: value }) });
+  const { values, field } = form;
 
   const submit = async () => {
-    const personId = values.id.trim();
-    const recorded = `Agreed in person, recorded by ${key.name} at ${new Date().toISOString()}`;
-    const request = {
-      collection,
-      personId,
-      photos: usablePhotos(photos),
-      name: values.name.trim(),
-      consent: [values.reference.trim(), recorded].filter(Boolean).join(". "),
-      groups: { names: names(values.groups) },
+    const details = {
+      name: values.name.trim() || values.name, // The server refuses one of spaces alone.
+      consent: consentOf(values),
+      groups: { names: values.groups },
+      badges: { numbers: lines(values.badges) },
       startTime: fromField(values.from),
       expireTime: visitor ? endOfToday() : fromField(values.until),
     };
-    await refuseIfTaken(collection, personId);
-    const { enrollment } = await call("Enroll", request);
-    const refused = enrollment.photos.find((photo) => photo.reason)?.detail;
-    goTo("person", { id: enrollment.personId, refused: refused && "yes" });
+    const request = { collection, personId: values.id.trim(), expect: "EXPECT_NEW", details };
+    const { personId, photos } = await enroll(request, form);
+    goTo("person", {
+      id: personId,
+      added: photos.some((photo) => photo.reason) ? "partly" : "yes",
+    });
   };
 
   return html`
@@ -64,21 +50,11 @@ export function AddPerson({ visitor }) {
             <p class="faint">
               One clear photo is enough. With three, doors miss them far less often.
             </p>
-            <${PhotoPicker} photos=${photos} setPhotos=${setPhotos} />
+            <${PhotoPicker} form=${form} isVisitor=${visitor} />
           </section>
           <section class="card stack">
             <h2>Consent</h2>
-            <${Checkbox}
-              label="They agree that their face is stored, and used to open doors"
-              required
-              checked=${values.agreed}
-              onChange=${(agreed) => set({ agreed })}
-            />
-            <${Input}
-              label="Reference"
-              hint="Optional: the number of a signed form. The time and your key's name are recorded."
-              ...${field("reference")}
-            />
+            <${ConsentFields} form=${form} />
           </section>
         </div>
         <section class="card stack">
@@ -93,7 +69,7 @@ export function AddPerson({ visitor }) {
               ...${field("id")}
             />`
           }
-          <${AccessFields} values=${values} set=${set} withDates=${!visitor} />
+          <${EntryFields} form=${form} untilHint=${!visitor && "They are then erased."} />
           ${
             visitor &&
             html`<p class="notice plain">

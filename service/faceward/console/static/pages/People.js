@@ -1,42 +1,56 @@
 import { Empty, Loaded, More } from "../components/Feedback.js";
-import { Checkbox, Input } from "../components/Fields.js";
+import { Input, Select } from "../components/Fields.js";
 import { PersonLink } from "../components/PersonLink.js";
 import { PersonStatus } from "../components/PersonStatus.js";
 import { Table } from "../components/Table.js";
 import { dateAndTime, firstFew, when } from "../lib/format.js";
 import { usePages, useSettled } from "../lib/hooks.js";
-import { linkTo } from "../lib/routes.js";
-import { html, useSession, useState } from "../lib/ui.js";
+import { linkTo, useAddressValues } from "../lib/routes.js";
+import { html, useSession } from "../lib/ui.js";
 
 const PAGE_SIZE = 50;
+const LISTS = {
+  "": ["Everyone", {}],
+  missed: ["Most missed", { mostMissed: true }],
+  suspended: ["Suspended", { filter: { status: "PERSON_STATUS_SUSPENDED" } }],
+  banned: ["Banned", { filter: { status: "PERSON_STATUS_BANNED" } }],
+  ended: ["Access has ended", { filter: { expired: true } }],
+  leavers: ["Leavers", { filter: { leavers: true } }],
+  "no-consent": ["Without consent", { filter: { withoutConsent: true } }],
+};
 
 export function People() {
   const { collection, may } = useSession();
-  const [typed, setTyped] = useState("");
-  const [mostMissed, setMostMissed] = useState(false);
-  const query = useSettled(mostMissed ? "" : typed.trim(), 120);
+  const { values, field } = useAddressValues("search", "show");
+  const selection = LISTS[values.show]?.[1] ?? {};
+  const { mostMissed } = selection;
+  const typed = useSettled(values.search.trim(), 120);
+  const query = mostMissed ? "" : typed;
   const list = usePages("ListPeople", "people", {
     collection,
     query,
-    mostMissed,
+    ...selection,
     pageSize: PAGE_SIZE,
   });
 
+  const time = (value) => value && dateAndTime(value);
+  const columns = Object.entries({
+    Until: (person) => time(person.expireTime),
+    "To be erased":
+      values.show === "leavers" && ((person) => time(person.purgeTime) ?? "Waits for an admin"),
+    "Last let in":
+      may.READ_EVENTS && ((person) => (person.lastSeenTime ? when(person.lastSeenTime) : "Never")),
+    "Recent misses": (person) => person.recentMisses,
+  }).filter(([, cell]) => cell);
   const row = (person) => html`
     <tr key=${person.personId}>
       <td class="text"><${PersonLink} id=${person.personId} name=${person.name} /></td>
       <td><${PersonStatus} person=${person} /></td>
-      <td class="text">${firstFew(person.groups ?? [])}</td>
-      <td class="short">${person.expireTime && dateAndTime(person.expireTime)}</td>
-      ${
-        may.readEvents &&
-        html`<td class="short">${person.lastSeenTime ? when(person.lastSeenTime) : "Never"}</td>
-          <td>${person.recentMisses || ""}</td>`
-      }
+      <td class="text" data-label="Groups">${person.groups && firstFew(person.groups)}</td>
+      ${columns.map(([label, cell]) => html`<td class="short" data-label=${label}>${cell(person)}</td>`)}
     </tr>
   `;
-  const headings = ["Person", "Status", "Groups", "Until"];
-  if (may.readEvents) headings.push("Last let in", "Recent misses");
+  const headings = ["Person", "Status", "Groups", ...columns.map(([label]) => label)];
 
   let empty = html`<${Empty} title="Nobody is enrolled yet">
     ${may.addPhotos && "Add a person here with the webcam or a photo. "} A whole staff list goes in
@@ -48,6 +62,8 @@ export function People() {
     empty = html`<${Empty} title="Nobody is being missed">
       People whom the doors nearly recognise, but refuse, appear here.
     <//>`;
+  } else if (selection.filter) {
+    empty = html`<${Empty} title="There is nobody of this kind" />`;
   }
   return html`
     <div class="heading">
@@ -63,17 +79,13 @@ export function People() {
         label="Search by name or ID"
         type="search"
         disabled=${mostMissed}
-        value=${typed}
-        onChange=${setTyped}
+        ...${field("search")}
       />
-      ${
-        may.readEvents &&
-        html`<${Checkbox}
-          label="Most missed first"
-          checked=${mostMissed}
-          onChange=${setMostMissed}
-        />`
-      }
+      <${Select}
+        label="Show"
+        options=${Object.entries(LISTS).map(([show, [label]]) => [show, label])}
+        ...${field("show")}
+      />
     </div>
     <${Loaded} state=${list}>
       ${() =>

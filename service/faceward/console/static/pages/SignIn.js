@@ -1,12 +1,13 @@
+import { Notice } from "../components/Feedback.js";
 import { Form, Input } from "../components/Fields.js";
-import { signIn } from "../lib/api.js";
+import { signIn } from "../lib/session.js";
 import { html, useState } from "../lib/ui.js";
 
-export function SignIn({ ended, onSignedIn }) {
+export function SignIn({ ended, resumes, onSignedIn }) {
   const [secret, setSecret] = useState("");
   const linkExpired = new URLSearchParams(location.search).has("link");
   const notice = ended
-    ? "You are signed out."
+    ? `You are signed out.${resumes ? ` Sign in as ${resumes} to go on where you were.` : ""}`
     : linkExpired && "That link has expired or was used.";
   const submit = async () => {
     await signIn(secret.trim());
@@ -17,12 +18,12 @@ export function SignIn({ ended, onSignedIn }) {
     <main class="sign-in card stack">
       <p class="brand"><img src="icon.svg" alt="" />Faceward</p>
       <h1>Sign in</h1>
-      ${notice && html`<p class="notice plain" role="status">${notice}</p>`}
+      ${notice && html`<${Notice}>${notice}<//>`}
       <${Form} submit=${submit} submitLabel="Sign in">
         <${Input} label="API key" type="password" required value=${secret} onChange=${setSecret} />
       <//>
       <p class="faint">
-        Ask your administrator for a key. On the server's machine,
+        Ask your administrator for a key. On the server's machine,${" "}
         <code>faceward console</code>${" "} prints a link that signs you in.
       </p>
     </main>

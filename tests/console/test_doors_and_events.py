@@ -1,0 +1,116 @@
+"""The first run, the state of doors, and finding an event."""
+
+import csv
+from datetime import UTC
+from zoneinfo import ZoneInfo
+
+from playwright.sync_api import expect
+
+from tests.console.actions import choose, confirm, heading, press, rows
+
+ZONE = "Asia/Kolkata"
+
+
+def test_an_empty_server_leads_to_a_person_a_door_and_a_first_match(site, photos):
+    page = site.open()
+    page.get_by_role("link", name="Add a person").click()
+    choose(page, photos[-1][0])
+    page.get_by_label("ID", exact=True).fill("first")
+    page.get_by_label("They agree").check()
+    press(page, "Add this person")
+    page.get_by_role("link", name="add a door").click()
+    press(page, "Add a door")
+    page.get_by_label("Name").fill(f"first-{site.admin.collection}")
+    press(page, "Create its key")
+    press(page, "Done")
+    page.get_by_role("link", name="Try the webcam").click()
+    press(page, "Ask who this is")
+    page.get_by_role("link", name="See it under Activity").click()
+    expect(rows(page)).to_contain_text(["Matched"])
+
+
+def test_an_officer_closes_and_opens_doors_and_sees_their_state_change(site, site_on, photos):
+    site.admin.enroll("a", photos[0][:3])
+    door, page = site.door(), site.open("doors", "officer", [site.admin.collection])
+    site_on(site.server).door()
+    card = page.locator("article")
+    press(page, "Close all doors")
+    confirm(page, "Close all doors")
+    expect(card.locator("h2")).to_contain_text(["Closed"])
+    assert not door.identify(photos[0][0])
+    press(card, "Open the door")
+    confirm(page, "Open the door")
+    assert door.identify(photos[0][0])
+    door.report_watcher(None, "The camera gives no picture.")
+    site.admin.update_key(f"door-{site.admin.collection}", groups=["Sout"])
+    for news in ("1 Matched", "Offline", "gives no picture", "Never seen", "Nobody is in Sout"):
+        expect(card).to_contain_text(news)
+
+
+def test_doors_are_those_of_the_collection_and_those_that_lost_theirs(site, site_on):
+    other, gone = site_on(site.server), site_on(site.server)
+    for each in (site, other, gone):
+        each.door()
+    gone.admin.delete_collection(gone.admin.collection)
+    page = site.open("doors")
+    cards = [page.locator("article", has_text=s.admin.collection) for s in (site, other, gone)]
+    expect(cards[2]).to_contain_text("Collection missing")
+    expect(cards[1]).to_have_count(0)
+    press(cards[0], "Settings")
+    page.get_by_label("Hours", exact=True).fill("staff=Mon-Fri 07:00-19:00")
+    page.get_by_label("It asks for").select_option("A badge and a face")
+    page.get_by_label("Time zone").select_option("Europe/Berlin")
+    press(page, "Save")
+    expect(cards[0].locator("dd")).to_contain_text(["A badge and a face", "19:00in Europe/Berlin"])
+
+
+def test_an_event_is_found_by_name_and_minute_and_back_keeps_the_filters(site, photos):
+    site.admin.enroll("a", photos[0][:3], name="Søren")
+    site.admin.enroll("b", photos[1][:3])
+    door, page = site.door(), site.open(timezone_id=ZONE)
+    door.identify(photos[0][0])
+    door.identify(photos[1][0])
+    [event] = site.admin.events(person_id="a")
+    time = event.time.ToDatetime(UTC).astimezone(ZoneInfo(ZONE))
+    expect(rows(page)).to_have_count(2)
+    page.get_by_label("When").select_option("A chosen day")
+    press(page, "Download CSV")
+    expect(page.get_by_role("alert")).to_have_text("Choose the day.")
+    page.get_by_label("Day", exact=True).fill(f"{time:%F}")
+    for end in ("From", "Until"):
+        page.get_by_label(end).fill(f"{time:%R}")
+    with page.expect_download() as saved:
+        page.get_by_label("Name or ID").fill("soren")
+        page.get_by_role("button", name="Download CSV").press("Enter")
+    [line] = csv.DictReader(saved.value.path().read_text("utf-8-sig").splitlines())
+    assert (line["name"], line["time"][-6:]) == ("Søren", "+05:30")
+
+    expect(rows(page)).to_have_count(1)
+    page.get_by_role("link", name="Søren").click()
+    expect(heading(page)).to_contain_text("Søren")
+    page.go_back()
+    expect(page.get_by_label("Name or ID")).to_have_value("soren")
+    expect(page.get_by_label("Until")).to_have_value(f"{time:%R}")
+
+
+def test_a_claimed_id_is_not_shown_as_its_owner_even_on_a_phone(site, photos):
+    site.admin.enroll("a", photos[0][:3], name="Kim")
+    site.door().verify("a", photos[1][0])
+    page = site.open("activity?kind=refused", viewport={"width": 375, "height": 800})
+    for text in ("Claimed to be", "Not recognised"):
+        expect(rows(page).get_by_text(text)).to_be_in_viewport(ratio=1)
+
+
+def test_review_marks_a_banned_candidate_and_drops_the_card_of_someone_erased(site, photos):
+    site.admin.enroll("a", photos[0][:1])
+    door = site.door()
+    site.admin.update_collection(stranger_rate=1e-9)
+    misses = [photo for photo in photos[0][1:] if not door.identify(photo)]
+    missed = max(misses, key=lambda photo: site.admin.identify(photo).scores.filter_output)
+    site.admin.update_collection(keep_faces_days=1)
+    door.identify(missed)
+    site.admin.update_person("a", status="banned")
+    page = site.open("review")
+    expect(page.locator("article")).to_contain_text("Banned")
+    site.admin.delete_person("a")
+    expect(page.get_by_text("Nothing to review")).to_be_visible()

@@ -1,0 +1,106 @@
+"""Double clicks, slow and lost replies, and pages that were left open."""
+
+from playwright.sync_api import expect
+
+from tests.console.actions import button, choose, confirm, heading, hold, press, wait_for
+
+
+def test_a_double_click_on_suspend_suspends(site, photos):
+    site.admin.enroll("a", photos[0][:1])
+    page = site.open("person?id=a")
+    button(page, "Suspend").click()
+    expect(heading(page)).to_contain_text("Suspended")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    expect(page.locator("dialog")).to_have_count(0)
+    assert site.admin.get_person("a").barred_reason == "SUSPENDED"
+
+
+def test_a_second_click_on_dismiss_leaves_the_card_that_moved_up(site, photos):
+    site.admin.enroll("a", photos[0][:3])
+    site.admin.update_collection(keep_faces_days=1)
+    door, page = site.door(), site.open("review")
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    for person in photos[5:7]:
+        door.identify(person[0])
+    expect(page.locator("article")).to_have_count(2)
+    button(page, "Dismiss").first.click()
+    expect(page.locator("article")).to_have_count(1)
+    held = hold(page, "ReviewEvent")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert button(page, "Dismiss").get_attribute("aria-busy") is None and not held
+
+
+def test_a_photo_that_is_being_checked_is_neither_dropped_nor_back_after_a_cancel(site, photos):
+    site.admin.enroll("a", photos[0][:1])
+    page = site.open("person?id=a")
+    press(page, "Add photos")
+    choose(page, photos[0][1])
+    held = hold(page, "Quality")
+    page.locator("input[type=file]").set_input_files(photos[0][2])
+    wait_for(page, lambda: held)
+    press(page, "Add")
+    expect(page.get_by_role("alert")).to_contain_text("still being checked")
+    press(page, "Cancel")
+    press(page, "Add photos")
+    with page.expect_response("**/Quality"):
+        held[0].continue_()
+    press(page, "Add")
+    expect(page.get_by_role("alert")).to_contain_text("at least one good photo")
+    assert site.admin.get_person("a").photo_count == 1
+
+
+def test_a_day_pass_whose_reply_was_lost_is_issued_once(site, photos):
+    def lose_the_reply(route):
+        reply = route.fetch()
+        if route.request.post_data_json["dryRun"]:
+            return route.fulfill(response=reply)
+        return route.abort()
+
+    page = site.open("add?visitor=yes", role="enroller")
+    choose(page, photos[0][0])
+    page.get_by_label("Name").fill("Guest")
+    page.get_by_label("They agree").check()
+    page.route("**/Enroll", lose_the_reply)
+    press(page, "Issue the day pass")
+    expect(page.get_by_text("this may have been done")).to_be_visible()
+    page.unroute("**/Enroll")
+    press(page, "Issue the day pass")
+    expect(heading(page)).to_contain_text("Guest")
+    assert [each.photo_count for each in site.admin.list_people()] == [1]
+
+
+def test_a_tab_that_was_left_open_undoes_nothing_that_another_did(site, photos):
+    site.admin.enroll("a", photos[0][:1], groups=["lab", "staff"], status="suspended")
+    old = site.open("person?id=a", role="officer")
+    press(old, "Edit")
+    old.get_by_label("staff").uncheck()
+    new = old.context.new_page()
+    new.goto(old.url)
+    press(new, "Edit")
+    new.get_by_label("lab").uncheck()
+    press(new, "Save")
+    expect(new.locator("dialog")).to_have_count(0)
+    press(old, "Save")
+    expect(old.get_by_role("alert")).to_contain_text("changed since you looked")
+    assert site.admin.get_person("a").groups == ["staff"]
+
+    press(old, "Cancel")
+    press(old, "Lift the suspension")
+    press(new, "Ban")
+    confirm(new, "Ban")
+    press(old.get_by_role("dialog"), "Lift the suspension")
+    expect(old.get_by_role("alert")).to_contain_text("changed since you looked")
+    expect(old.locator("h1")).to_contain_text("Banned")
+
+
+def test_saving_old_settings_does_not_turn_a_doors_liveness_check_off_again(site):
+    site.door()
+    name, page = f"door-{site.admin.collection}", site.open("doors")
+    press(page.locator("article", has_text=name), "Settings")
+    page.get_by_label("Hours", exact=True).fill("Mon-Fri 07:00-19:00")
+    site.admin.update_key(name, liveness=True)
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("changed since you looked")
+    assert [door.liveness for door in site.admin.list_doors() if door.name == name] == [True]
