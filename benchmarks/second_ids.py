@@ -17,15 +17,16 @@ from faceward.scoring.templates import make_template
 from faceward.scoring.values import Probe
 from faceward.scoring.vector_rule import VectorRule
 
-SHUT_OUT_EVERY = 5  # of the enrolled people; every other one of those is banned
+# One in so many people is shut out. Newcomers meet many, of whom every other one is banned.
+FEW_SHUT_OUT, MANY_SHUT_OUT = 50, 5
 SEVERAL_PHOTOS = 3  # or more
 # Photos each, people (None for all), draws, stranger rate, and whether the space is `vector`
 GALLERIES = (
     (1, None, 1, 0.001, False),
     (3, None, 1, 0.001, False),
     (1, 200, 4, 0.001, False),
-    (1, 20, 8, 0.001, False),
-    (1, 5, 8, 0.001, False),
+    (1, 20, 6, 0.001, False),
+    (1, 5, 6, 0.001, False),
     (1, None, 1, 0.01, False),
     (1, None, 1, 0.001, True),
 )
@@ -48,20 +49,22 @@ def by_person(faces, photos):
 
 def second_ids(faces, dealt, rate, rule):
     matched, active, barred, one, several = (Count() for _ in range(5))
-    for draw in dealt:
+    for number, draw in enumerate(dealt):
         gallery = enrolled(faces, draw, rule=rule, rates=Rates(rate))
-        barred_ids = list(draw.enrolled)[::SHUT_OUT_EVERY]
-        shut_out = frozenset(barred_ids)
-        probes = [photo for photo in draw.probes if photo in faces.enroll]
-        at_door = [gallery.identify(Probe(faces.door[photo])).person_id for photo in probes]
-        gallery.set_banned(frozenset(barred_ids[1::2]))
-        answers = refused(faces, gallery, shut_out, ([photo] for photo in probes))
-        for photo, person_id, stopped in zip(probes, at_door, answers, strict=True):
-            (barred if photo.person_id in shut_out else active).note(photo, not stopped)
-            if person_id:
+        everyone = list(draw.enrolled)
+        for photo in (photo for photo in draw.probes if photo in faces.enroll):
+            [stopped] = refused(faces, gallery, (), [[photo]])
+            active.note(photo, not stopped)
+            if gallery.identify(Probe(faces.door[photo])).person_id:
                 matched.note(photo, not stopped)
+            if not stopped:
+                few = {photo.person_id, *everyone[: len(everyone) // FEW_SHUT_OUT]}
+                [stopped] = refused(faces, gallery, few, [[photo]])
+            barred.note(photo, not stopped)
+        shut_out = frozenset(everyone[::MANY_SHUT_OUT])
+        gallery.set_banned(everyone[:: 2 * MANY_SHUT_OUT])
         newcomers = by_person(faces, draw.strangers).values()
-        alone = [own[:1] for own in newcomers]
+        alone = [own[:1] for own in newcomers][number :: len(dealt)]  # each in one draw
         sets = [own for own in newcomers if len(own) >= SEVERAL_PHOTOS]
         for count, offers in ((one, alone), (several, sets)):
             for own, stopped in zip(offers, refused(faces, gallery, shut_out, offers), strict=True):
@@ -107,7 +110,7 @@ def main():
         cells = second_ids(faces, dealt, rate, rule)
         row(space, len(dealt[0].enrolled), photos, f"{rate:.1%}", *cells)
     print()
-    header("If a ban held for", "The second ID opens", "Everyone else's misses")
+    header("If a ban holds for", "The second ID opens", "Everyone else's misses")
     for cells in stored_pairs(faces):
         row(*cells)
 

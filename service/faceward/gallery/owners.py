@@ -18,7 +18,7 @@ from faceward.scoring.values import DEFAULT_STRANGER_RATE, Probe, Template
 _BEYOND_THE_DOOR = 1.2
 # The shares of newcomers who may be taken for a banned person, and for another who is shut out.
 # These people are few, so the same share buys a much lower threshold than it does among everyone.
-_BANNED_RATE, _SHUT_OUT_RATE = 7e-4, 3e-4
+_BANNED_RATE, _SHUT_OUT_RATE = 7e-4, 5e-4
 _RECALIBRATE_AFTER = 1.25  # times as many people, while the calibration's sample is not full
 _CLOSE_CALL = 1.1  # times the interval's width
 _ROUNDING = 1e-4  # by which an output may differ when it is computed among many
