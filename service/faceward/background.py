@@ -5,7 +5,7 @@ import re
 import threading
 from collections.abc import Callable
 
-from faceward.spare_core import yield_to_doors as yield_to_doors
+from faceward.spare_core import yield_to_doors
 from faceward_storage.errors import StorageError
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from faceward.app.people import erasure
 from faceward.app.readiness import Readiness
 from faceward.app.recognition.decide import Observer, Recognition
 from faceward.app.watchers import Watchers
-from faceward.background import Loop, yield_to_doors
+from faceward.background import Loop
 from faceward.errors import FacewardError
 from faceward.gallery.values import Rates
 from faceward.inference.store import ModelStore
@@ -26,6 +26,7 @@ from faceward.search import index
 from faceward.settings import Settings
 from faceward.spaces.base import Options
 from faceward.spaces.registry import DEFAULT_SPACE, SPACES
+from faceward.spare_core import yield_to_doors
 from faceward_storage.collections import changed as stored_collections
 from faceward_storage.database import Database
 
