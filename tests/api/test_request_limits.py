@@ -98,8 +98,9 @@ def test_lists_within_their_limits_cannot_multiply_past_the_total(monkeypatch):
 
 
 def test_json_that_nests_without_commas_is_refused_unparsed(web):
-    body = b'{"vector": {"values": [%s]}}' % b",".join([b"[" * 500 + b"]" * 500] * 1_000)
-    assert web().post(RPC + "Identify", content=body).status_code == 413
+    body = b'{"people": [%s]}' % b",".join([b"[" * 500 + b"]" * 500] * 1_001)
+    for method in ("Identify", "SyncPeople"):
+        assert web().post(RPC + method, content=body).status_code == 413
 
 
 def test_one_person_past_a_limit_does_not_fail_the_list(collection):

@@ -77,14 +77,14 @@ class Identification:
     def as_json(self) -> dict[str, Any]:
         """The fields of `faceward identify --json`. What is absent is None."""
         result = recognition_pb2.Result(
-            decision=f"DECISION_{self.decision}",
-            person_id=self.person_id,
+            decision=recognition_pb2.Decision.Value(f"DECISION_{self.decision}"),
+            person_id=self.person_id or "",
             reason=self.reason,
             detail=self.detail,
             box=self.box,
             scores=self.scores,
-            liveness=f"LIVENESS_{self.liveness}",
-            badge=self.badge,
+            liveness=recognition_pb2.Liveness.Value(f"LIVENESS_{self.liveness}"),
+            badge=self.badge or "",
         )
         return result_json(result)
 

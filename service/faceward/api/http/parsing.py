@@ -17,6 +17,7 @@ from faceward.errors import Reason, invalid
 T = TypeVar("T")
 
 _QUOTED_CHARACTERS = 200
+_LISTS = 2 * limits.LISTED_PEOPLE  # Nothing else can run while a run of them is parsed.
 _COMMAS_IN_TEXT = 50_000  # They are counted as values, since they cannot be told apart unparsed.
 
 
@@ -46,12 +47,22 @@ def from_fields(fields: dict[str, Any], message: Message) -> None:
 
 def _object(body: bytes, most_values: int) -> dict[str, Any]:
     # Parsing takes thirty times the body's size in memory, so the values are counted first.
-    if sum(map(body.count, (b",", b"[", b"{"))) > most_values:
-        message = f"The request's body has more than the limit of {most_values:,} values."
-        raise HttpError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, Reason.LIMIT_EXCEEDED, message)
+    lists = body.count(b"[")
+    for count, most, what in (
+        (lists + body.count(b"{") + body.count(b","), most_values, "values"),
+        (lists, _LISTS, "lists"),
+    ):
+        if count > most:
+            message = f"The request's body has more than the limit of {most:,} {what}."
+            raise HttpError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, Reason.LIMIT_EXCEEDED, message)
     try:
-        # The hook also lets other threads run between two objects.
-        fields = json.loads(body or b"{}", object_pairs_hook=named_once)
+        # Hooks in Python let the doors' threads run. Without them, parsing holds the interpreter.
+        fields = json.loads(
+            body or b"{}",
+            object_pairs_hook=named_once,
+            parse_float=lambda text: float(text),
+            parse_int=lambda text: int(text),
+        )
     except (ValueError, RecursionError) as error:
         raise invalid(f"The request's body is not JSON: {error}.") from None
     if not isinstance(fields, dict):
