@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import signal
 import socket
 import socketserver
@@ -116,8 +117,8 @@ def test_discovery_can_be_moved_or_turned_off(tmp_path, discovery, prefixes):
     assert {each.topic.split("/")[0] for each in home.messages} == {"faceward", *prefixes}
 
 
-def hanging_up_on(word, broker):
-    """Passes a connection on to the broker, until the client sends the word, as HiveMQ would."""
+def hanging_up_on(topic, broker, answers):
+    """Passes a connection on until the client publishes there. HiveMQ `answers` that first."""
     properties = b"\x1f\x00\x09Not yours"
     disconnect = bytes([0xE0, 2 + len(properties), 0x87, len(properties)]) + properties
 
@@ -126,8 +127,9 @@ def hanging_up_on(word, broker):
             with socket.create_connection(("127.0.0.1", broker.port)) as inner:
                 threading.Thread(target=self.answer, args=[inner], daemon=True).start()
                 while data := self.request.recv(65536):
-                    if word in data:
-                        self.request.sendall(disconnect)
+                    if found := re.search(b"(?s)%b(..)" % topic, data):
+                        refusal = b"\x40\x03%b\x87" % found[1]
+                        self.request.sendall(refusal * answers + disconnect)
                         break
                     inner.sendall(data)
                 inner.shutdown(socket.SHUT_RDWR)
@@ -140,16 +142,22 @@ def hanging_up_on(word, broker):
     return Gate
 
 
-def test_a_broker_that_hangs_up_on_discovery_still_gets_every_match(tmp_path, caplog):
+@pytest.mark.parametrize("answers", [True, False])
+@pytest.mark.parametrize(
+    ("topic", "step"), [(b"/match/config", "discovery"), (b"/status/reason", "the reason")]
+)
+def test_a_broker_that_hangs_up_on_another_topic_still_gets_every_match(
+    tmp_path, caplog, topic, step, answers
+):
     with (
         Mosquitto(tmp_path) as broker,
         Subscriber(broker) as lock,
-        http_server(hanging_up_on(b"homeassistant/", broker)) as gate,
+        http_server(hanging_up_on(topic, broker, answers)) as gate,
         door(f"mqtt://{gate}") as (publish, _, dropped),
     ):
-        eventually(lambda: lock.last(STATUS) == "online")
+        eventually(lambda: "going on without" in caplog.text and lock.last(STATUS) == "online")
         for _ in range(3):
             publish(MATCH)
         eventually(lambda: len(lock.rows(DECISIONS)) == 3)
     assert not dropped
-    assert "without discovery: it closed the connection (Not authorized: Not yours)" in caplog.text
+    assert f"without {step}: it closed the connection (Not authorized: Not yours)" in caplog.text

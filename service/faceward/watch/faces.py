@@ -1,9 +1,13 @@
 """Finds a frame's faces in a small copy of it, and looks closely at one only when asked."""
 
+import ctypes
 import math
+import os
+import platform
 import threading
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from PIL import Image
@@ -35,6 +39,8 @@ class FaceFinder:
     def __init__(self, models: ModelStore) -> None:
         self._steps = read_steps(models.path(YUNET))
         self._compiling = threading.Lock()
+        # Each scan at the same time takes a copy of its network, and only a core can run one.
+        self._scanning = threading.Semaphore(os.cpu_count() or 1)
         self._scanners: dict[tuple[int, int], list[YuNet]] = {}
         self._window = YuNet(self._steps, 1, (_WINDOW_SIDE, _WINDOW_SIDE), copies=1)
         self._embedder = SFace(models)
@@ -50,7 +56,7 @@ class FaceFinder:
 
         Those are shares of the frame's width.
         """
-        factor = max(1, min(min_face / _SCANNED_WIDTH, min(frame.size) / _LEAST_SCAN_SIDE))
+        factor = _shrinking(frame, min_face)
         width, height = (round(side / factor) for side in frame.size)
         needed = min(width, (right - left) * width + 2 * _STRIP_MARGIN)
         scanner = next(each for each in self._scanners_for(width, height) if each.size[0] >= needed)
@@ -58,7 +64,7 @@ class FaceFinder:
         start = min(max(round(((left + right) * width - span) / 2), 0), width - span)
         canvas = np.zeros((1, *scanner.size[::-1], 3), np.uint8)
         canvas[0, :height, :span] = frame.shrunk(width, height)[:, start : start + span]
-        [found] = scanner(_brightened(canvas))
+        found = self._scan(scanner, canvas)
         boxes = [each.placed(Similarity(start, 1).then(scaling(factor))) for each in found]
         return [
             FoundFace(
@@ -66,6 +72,31 @@ class FaceFinder:
             )
             for box, each in zip(boxes, found, strict=True)
         ]
+
+    def find_smaller(self, frame: CameraFrame, min_face: int) -> list[Detection]:
+        """Faces down to about half of `min_face`, which `find` misses, at four times its cost.
+
+        It scans overlapping quarters, so that it needs no network of another size.
+        """
+        coarse = _shrinking(frame, min_face)
+        scanner = self._scanners_for(*(round(side / coarse) for side in frame.size))[-1]
+        columns, rows = scanner.size
+        reach = np.subtract((2 * columns, 2 * rows), 2 * _STRIP_MARGIN)
+        factor = max(1.0, float(np.divide(frame.size, reach).max()))
+        width, height = (round(side / factor) for side in frame.size)
+        picture, faces = frame.shrunk(width, height), list[Detection]()
+        for left, top in product({0, max(0, width - columns)}, {0, max(0, height - rows)}):
+            quarter = picture[top : top + rows, left : left + columns]
+            canvas = np.zeros((1, rows, columns, 3), np.uint8)
+            canvas[0, : quarter.shape[0], : quarter.shape[1]] = quarter
+            placement = Similarity(complex(left, top), 1).then(scaling(factor))
+            faces += [face.placed(placement) for face in self._scan(scanner, canvas)]
+        faces.sort(key=lambda face: -face.score)
+        return [face for n, face in enumerate(faces) if not any(map(face.overlaps, faces[:n]))]
+
+    def _scan(self, scanner: YuNet, canvas: Pixels) -> list[Detection]:
+        with self._scanning:
+            return scanner(_brightened(canvas))[0]
 
     def _scanners_for(self, width: int, height: int) -> list[YuNet]:
         """For strips of a third, two thirds and all of the width. YuNet takes multiples of 32."""
@@ -76,6 +107,7 @@ class FaceFinder:
                 if (width, height) not in self._scanners:
                     made = [YuNet(self._steps, 1, (each, rows), 1) for each in columns]
                     self._scanners[width, height] = made
+                    _return_free_memory()
         return self._scanners[width, height]
 
     def look_closely(self, frame: CameraFrame, box: Detection) -> "CloseUp | None":
@@ -162,6 +194,16 @@ class FoundFace:
     def _measures(self) -> dict[str, float]:
         assert self.close_up
         return quality.light(self.close_up.crop) | quality.pose(self.close_up.box)
+
+
+def _shrinking(frame: CameraFrame, min_face: int) -> float:
+    return max(1, min(min_face / _SCANNED_WIDTH, min(frame.size) / _LEAST_SCAN_SIDE))
+
+
+def _return_free_memory() -> None:
+    """Building networks leaves some 60 MB free, which glibc would keep for this thread alone."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _brightened(pictures: Pixels) -> Pixels:

@@ -2,7 +2,9 @@
 
 import contextlib
 import difflib
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, fields
 from pathlib import Path
@@ -74,8 +76,7 @@ class _Reader:
             line = content.count(b"\n", 0, error.start) + 1
             raise self.mistake((), f"line {line} is not UTF-8. Save the file as UTF-8") from None
         except tomllib.TOMLDecodeError as error:
-            hint = 'Write text in straight quotes, as in source = "rtsp://camera.local/1"'
-            raise self.mistake((), f"{error}. {hint}") from None
+            raise self.mistake((), f"{error}. {_about_syntax(error, self._text)}") from None
 
     def values(
         self, where: tuple[str, ...], table: dict[str, Any], known: dict[str, Field[Any]]
@@ -126,6 +127,15 @@ class _Reader:
                     break
                 before = count
         return before + 1
+
+
+def _about_syntax(error: tomllib.TOMLDecodeError, text: str) -> str:
+    """A word processor's quotes and spaces look like the right ones."""
+    if place := re.search(r"line (\d+), column (\d+)", str(error)):
+        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not character.isascii():
+            return f"The character there is a {unicodedata.name(character, 'symbol').lower()}"
+    return 'A line is [doors.NAME], or a setting such as source = "rtsp://camera.local/1"'
 
 
 def _about_unknown(name: str, known: Iterable[str]) -> str:

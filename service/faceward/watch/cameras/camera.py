@@ -40,7 +40,7 @@ class Camera:
         self._news = threading.Condition()
         self._current: Connection | None = None
         self._second: Connection | None = None
-        self._serves_only_one = False
+        self._is_up = self._serves_only_one = False
         self._failures = 0  # in a row
         self._next_attempt = self._alert_until = self._last_frame = -math.inf
 
@@ -114,8 +114,11 @@ class Camera:
                 self._replace(current, self._connect(after=current))
             else:
                 self._second = Connection(self.address, self._news, self._metrics, is_spare=True)
-        if current.first_packet and now - self._last_frame > SILENCE_SECONDS:
-            self._report_wait(current, now - current.first_packet)
+        if now - self._last_frame > SILENCE_SECONDS:
+            if current.first_packet:
+                self._report_wait(current, now - current.first_packet)
+            elif self._is_up:
+                self._report("it sends nothing")
 
     def _needs_check(self, current: Connection, now: float) -> bool:
         clock = current.clock
@@ -164,6 +167,7 @@ class Camera:
             self._report("it sends no pictures that can be decoded")
 
     def _report(self, problem: str) -> None:
+        self._is_up = not problem
         if self._health.report("camera", problem):
             self._metrics.camera_up.set(not problem)
             about = {"camera": self.name, "door": self._settings.name}

@@ -20,7 +20,7 @@ from faceward.watch.publish.outbox import Feed, Message
 log = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 1.0  # before a new connection, and before a refused right is tried again
-_CLOSE_SECONDS = 2.0
+_ECHO_SECONDS = _CLOSE_SECONDS = 2.0
 _MOST_CLOSINGS = 2  # One may be chance.
 
 
@@ -44,7 +44,7 @@ class MqttSender:
 
         self._connection: BrokerConnection | None = None  # once it is set up
         self._closings: Counter[str] = Counter()  # by the step at which the broker hung up
-        self._refused: set[str] = set()  # steps, so that each is logged once
+        self._logged: set[str] = set()  # since the broker last came back
         self._shown: str | None = None  # the problem that the status topics hold
         self._has_right = False  # as far as is known
         self._has_echoes = False
@@ -72,7 +72,7 @@ class MqttSender:
             expiry=max(1, math.ceil(message.deadline - time.monotonic())),
             timeout=message.seconds_left(),
         )
-        if self._has_echoes and not self._echo.wait(_PAUSE_SECONDS):
+        if self._has_echoes and not self._echo.wait(_ECHO_SECONDS):
             self._has_right = False
             self._news.set()
             raise OSError(f"{self._broker.name} did not pass it on")
@@ -99,11 +99,15 @@ class MqttSender:
     def _serve(self, connection: BrokerConnection) -> None:
         """Until the sender is closed. Raises OSError when the connection ends."""
         self._shown, self._has_right, self._has_echoes = None, False, False
-        self._step("reading the status", partial(connection.subscribe, self._status_topic))
+        self._step(
+            "reading the status", connection, partial(connection.subscribe, self._status_topic)
+        )
         if self._feed.door:
-            self._step("reading the decisions", partial(connection.subscribe, self._topic))
+            self._step(
+                "reading the decisions", connection, partial(connection.subscribe, self._topic)
+            )
         if self._discovery:
-            self._step("discovery", partial(self._announce, connection))
+            self._step("discovery", connection, partial(self._announce, connection))
         try:
             while not self._is_closed.is_set():
                 self._news.clear()
@@ -114,7 +118,7 @@ class MqttSender:
                     self._prove_right(connection)
                 self._connection = connection
                 if self._shown != self._feed.health.problem:
-                    self._step("the status", partial(self._show_status, connection))
+                    self._step("the status", connection, partial(self._show_status, connection))
                 self._has_tried.set()
                 self._news.wait(None if self._has_right else _PAUSE_SECONDS)
         finally:
@@ -123,31 +127,27 @@ class MqttSender:
         with contextlib.suppress(OSError):
             connection.ping(_CLOSE_SECONDS)
 
-    def _step(self, name: str, action: Callable[[], object]) -> None:
+    def _step(self, name: str, connection: BrokerConnection, action: Callable[[], object]) -> None:
         """Does what messages can do without. Some brokers hang up on what they do not allow."""
         if self._closings[name] >= _MOST_CLOSINGS:
             return
         try:
-            action()
-        except RefusedError as error:
-            if name not in self._refused:
-                log.warning("going on without %s: %s", name, error, extra=self._about)
-            self._refused.add(name)
+            try:
+                action()
+            except RefusedError as error:
+                connection.ping(ANSWER_SECONDS)  # It may hang up right after its answer.
+                self._log_once(logging.WARNING, f"going on without {name}: {error}")
         except ConnectionError as error:
             self._closings[name] += 1
             if self._closings[name] == _MOST_CLOSINGS:
-                log.warning("going on without %s: %s", name, error, extra=self._about)
+                self._log_once(logging.WARNING, f"going on without {name}: {error}")
             raise _StepClosedError from None
 
     def _announce(self, connection: BrokerConnection) -> None:
         assert self._feed.door
         messages = discovery(self._discovery, self._feed.door, self._topic, self._status_topic)
-        try:
-            for topic, config in messages.items():
-                connection.publish(topic, json.dumps(config), retain=True)
-        except RefusedError:
-            connection.ping(ANSWER_SECONDS)  # The broker may hang up right after its answer.
-            raise
+        for topic, config in messages.items():
+            connection.publish(topic, json.dumps(config), retain=True)
 
     def _prove_right(self, connection: BrokerConnection) -> None:
         """A broker drops a decision that it does not allow without a word. It answers this test.
@@ -173,7 +173,9 @@ class MqttSender:
         connection.publish(self._status_topic, "offline" if problem else "online", retain=True)
         if self._feed.door:
             topic = f"{self._status_topic}/reason"
-            self._step("the reason", partial(connection.publish, topic, problem, retain=True))
+            self._step(
+                "the reason", connection, partial(connection.publish, topic, problem, retain=True)
+            )
 
     def _hear(self, message: MQTTMessage) -> None:
         if message.topic == self._topic:
@@ -183,5 +185,13 @@ class MqttSender:
             self._news.set()
 
     def _report(self, problem: str) -> None:
-        if self._feed.health.report("broker", problem) and problem:
-            log.error("broker unavailable: %s", problem, extra=self._about)
+        is_news = self._feed.health.report("broker", problem)
+        if problem:
+            self._log_once(logging.ERROR, f"broker unavailable: {problem}")
+        elif is_news:
+            self._logged.clear()
+
+    def _log_once(self, level: int, message: str) -> None:
+        if message not in self._logged:
+            self._logged.add(message)
+            log.log(level, "%s", message, extra=self._about)
