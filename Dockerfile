@@ -7,7 +7,7 @@ COPY storage storage
 # Before you give the image to others: two of its wheels hold code under the GPL. pillow-heif's has
 # x265, and PyAV's has x264 and x265. docs/deployment.md says what follows from that.
 RUN python -m venv /opt/faceward \
-    && /opt/faceward/bin/pip install --no-cache-dir --constraint constraints.txt ".[watch]"
+    && /opt/faceward/bin/pip install --no-cache-dir --constraint constraints.txt ".[osdp]"
 
 FROM python:3.11-slim
 RUN groupadd --gid 10001 faceward \

@@ -59,6 +59,8 @@ class Reason(StrEnum):
     DOOR_CLOSED = auto()
     NEAR_MISS = auto()
     NOT_DELIVERED = auto()
+    NO_BADGE = auto()
+    BADGE_DOES_NOT_FIT = auto()
 
     # What is stored
     COLLECTION_NOT_FOUND = auto()

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from faceward.app import watchers
 from faceward.app.events.event import Event
 from faceward.app.watchers import Watchers
+from faceward.errors import FacewardError
 from faceward.gallery.values import Decision
 from faceward.permissions import SERVICE, Caller, Role
 from faceward_storage import tables
@@ -27,12 +28,12 @@ def replicas(site):
 def test_every_replica_knows_when_a_watcher_and_its_camera_were_seen(replicas):
     here, there = replicas
     assert there.states() == {}
-    assert here.report(FRONT, "a", 60, "", []) == ""
+    assert here.report(FRONT, "a", 60, "", {}) == ""
     here.flush()
     seen, camera, problem = there.states()["front"]
     assert (seen - camera, problem) == (timedelta(seconds=60), "")
 
-    there.report(FRONT, "a", None, "camera: it sends nothing", [])  # as after its restart
+    there.report(FRONT, "a", None, "camera: it sends nothing", {})  # as after its restart
     there.flush()
     later = here.states()["front"]
     assert later.seen_time > seen
@@ -41,8 +42,8 @@ def test_every_replica_knows_when_a_watcher_and_its_camera_were_seen(replicas):
 
 def test_a_report_that_is_stored_late_does_not_replace_a_newer_one(replicas):
     here, there = replicas
-    here.report(FRONT, "a", 0, "old", [])
-    there.report(FRONT, "a", 0, "new", [])
+    here.report(FRONT, "a", 0, "old", {})
+    there.report(FRONT, "a", 0, "new", {})
     there.flush()
     here.flush()
     assert there.states()["front"].problem == "new"
@@ -56,7 +57,7 @@ def test_a_watcher_that_stops_reporting_is_not_online(site, replicas):
 
 
 def test_a_door_learns_that_the_server_could_not_decide_for_it(replicas):
-    problem = replicas[0].report(FRONT, "misspelt", 0, "", [])
+    problem = replicas[0].report(FRONT, "misspelt", 0, "", {})
     assert "no collection named misspelt" in problem
     assert replicas[0].states()["front"].problem == problem
 
@@ -67,7 +68,7 @@ def test_a_door_learns_that_the_server_could_not_decide_for_it(replicas):
 )
 def test_a_wrong_report_is_refused(replicas, caller, seconds, problem):
     with refused("INVALID_ARGUMENT"):
-        replicas[0].report(caller, "a", seconds, problem, [])
+        replicas[0].report(caller, "a", seconds, problem, {})
     assert replicas[0].states() == {}
 
 
@@ -83,8 +84,11 @@ def test_only_a_match_of_the_doors_own_is_noted_as_undelivered_and_only_once(
         (Caller("back", Role.DOOR), "another door's", Decision.MATCH),
     ):
         trail.decision(caller, loaded, Event("identify_stream", decision, visit_id=visit_id))
+    visits = dict.fromkeys(["lost", "refused", "another door's", "unknown"], "NOT_DELIVERED")
+    with pytest.raises(FacewardError, match="reason is one of"):
+        replicas[0].report(FRONT, "a", 0, "", {"lost": "BANNED"})
     for replica in replicas:  # as after a lost reply
-        replica.report(FRONT, "a", 0, "", ["lost", "refused", "another door's", "unknown"])
+        replica.report(FRONT, "a", 0, "", visits)
         replica.flush()
     trail.flush()
     with site.replica.database.read() as session:

@@ -189,6 +189,9 @@ class Subscriber:
         client.loop_start()
         eventually(lambda: subscribed)
 
+    def publish(self, topic, payload, retain=False):
+        self._client.publish(topic, payload, 1, retain).wait_for_publish(30)
+
     def on(self, topic):
         """Without the tests of connections."""
         found = (message for message in self.messages if message.topic == topic)

@@ -29,7 +29,7 @@ ALL, ALL_BUT_DECISIONS = "topic #\n", f"topic read #\ntopic write {STATUS}/#\n"
 def door(url, **settings):
     """Yields its `publish`, its health, and the rows that it has dropped."""
     health, dropped = Health(), []
-    feed = Feed("front", 30, health=health, on_drop=dropped.append)
+    feed = Feed("front", 30, health=health, on_drop=lambda row, _: dropped.append(row))
     with open_outputs(DoorSettings(mqtt=url, **settings), feed) as publish:
         yield publish, health, dropped
 

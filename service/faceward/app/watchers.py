@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from faceward_storage import watchers
 from faceward_storage.errors import StorageError
 from faceward_storage.watchers import WatcherRecord
 
+_DELIVERY_FAULTS = (Reason.NOT_DELIVERED, Reason.NO_BADGE, Reason.BADGE_DOES_NOT_FIT)
 _STORE_EVERY = timedelta(seconds=5)  # unless the problem changes
 _SILENCE = timedelta(seconds=15)
 _EVENT_LAG = timedelta(seconds=1)  # until another replica has stored the visit's own event
@@ -38,7 +39,7 @@ class _Undelivered(NamedTuple):
     time: datetime
     caller: Caller
     collection: str
-    visit_ids: Sequence[str]
+    reasons: Mapping[str, Reason]  # by visit ID
 
 
 class Watchers:
@@ -58,7 +59,7 @@ class Watchers:
         collection: str,
         camera_seconds: float | None,
         problem: str,
-        undelivered: Sequence[str],
+        undelivered: Mapping[str, str],
     ) -> str:
         """Returns why this server could not decide for the door, if it could not."""
         caller.require(Permission.DECIDE)
@@ -67,13 +68,18 @@ class Watchers:
         if camera_seconds is not None and not 0 <= camera_seconds <= _LONGEST_CAMERA_SECONDS:
             raise invalid("camera_seconds is a number of seconds, from 0 up.")
         problem = checks.text(problem, "watcher's problem")
-        visit_ids = [checks.text(each, "visit ID", limits.ID_CHARACTERS) for each in undelivered]
+        if not all(reason in _DELIVERY_FAULTS for reason in undelivered.values()):
+            raise invalid(f"An undelivered visit's reason is one of {', '.join(_DELIVERY_FAULTS)}.")
+        reasons = {
+            checks.text(visit_id, "visit ID", limits.ID_CHARACTERS): Reason(reason)
+            for visit_id, reason in undelivered.items()
+        }
         now, own = datetime.now(UTC), self._own_problem(caller, collection)
         camera = None if camera_seconds is None else now - timedelta(seconds=camera_seconds)
         self._latest[caller.name] = WatcherRecord(now, camera, problem or own)
-        if visit_ids:
+        if reasons:
             waiting = self._undelivered.setdefault(caller.name, deque(maxlen=_WAITING_REPORTS))
-            waiting.append(_Undelivered(now, caller, collection, visit_ids))
+            waiting.append(_Undelivered(now, caller, collection, reasons))
         return own
 
     def states(self) -> dict[str, WatcherState]:
@@ -140,12 +146,12 @@ class Watchers:
         with self._replica.database.read() as session:
             since = report.time - _OLDEST_VISIT
             last = watchers.outcomes(
-                session.connection, report.caller.name, report.visit_ids, since
+                session.connection, report.caller.name, report.reasons.keys(), since
             )
         for visit_id, (action, decision) in last.items():
             if decision == Decision.MATCH.name:
                 event = Event(
-                    action, Decision.UNUSABLE, reason=Reason.NOT_DELIVERED, visit_id=visit_id
+                    action, Decision.UNUSABLE, reason=report.reasons[visit_id], visit_id=visit_id
                 )
                 with contextlib.suppress(FacewardError):  # The collection may be gone.
                     loaded = self._replica.collection(report.caller, report.collection)

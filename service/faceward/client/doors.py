@@ -1,6 +1,6 @@
 """The client's calls about doors: their state, and what they have learnt."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from faceward.client.base import Calls
 from faceward.client.details import listed
@@ -48,17 +48,21 @@ class DoorCalls(Calls):
         self,
         camera_seconds: float | None,
         problem: str = "",
-        undelivered_visits: Iterable[str] = (),
+        undelivered_visits: Mapping[str, str] | None = None,
     ) -> str:
         """Says how this key's door is doing, and how long ago its camera gave a frame.
 
+        `undelivered_visits` has a reason, such as NOT_DELIVERED, for each visit ID.
         Returns why the server could not decide for it, if it could not. It is not retried.
         """
         request = watchers_pb2.ReportWatcherRequest(
             collection=self.collection,
             camera_seconds=camera_seconds,
             problem=problem,
-            undelivered_visits=listed(undelivered_visits),
+            undelivered_visits=[
+                watchers_pb2.UndeliveredVisit(visit_id=visit_id, reason=reason)
+                for visit_id, reason in (undelivered_visits or {}).items()
+            ],
         )
         return self._call(self._stub.ReportWatcher, request, retry=False).problem
 

@@ -74,9 +74,9 @@ class ReportWatcherRequest(_message.Message):
     problem: _builtins.str
     """Why it cannot decide or cannot reach its lock, in one line. Empty if all is well."""
     @_builtins.property
-    def undelivered_visits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+    def undelivered_visits(self) -> _containers.RepeatedCompositeFieldContainer[Global___UndeliveredVisit]:
         """Visits of the last hour whose answer was lost or late, or could not be sent to the lock.
-        One that was a MATCH gets a second event, with the reason NOT_DELIVERED.
+        One that was a MATCH gets a second event, with the reason.
         """
 
     def __init__(
@@ -85,7 +85,7 @@ class ReportWatcherRequest(_message.Message):
         collection: _builtins.str = ...,
         camera_seconds: _builtins.float | None = ...,
         problem: _builtins.str = ...,
-        undelivered_visits: _abc.Iterable[_builtins.str] | None = ...,
+        undelivered_visits: _abc.Iterable[Global___UndeliveredVisit] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_camera_seconds", b"_camera_seconds", "camera_seconds", b"camera_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -96,6 +96,32 @@ class ReportWatcherRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__camera_seconds) -> _WhichOneofReturnType__camera_seconds | None: ...
 
 Global___ReportWatcherRequest: _TypeAlias = ReportWatcherRequest  # noqa: Y015
+
+@_typing.final
+class UndeliveredVisit(_message.Message):
+    """A visit whose answer did not reach the lock."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VISIT_ID_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    visit_id: _builtins.str
+    """The door's own label for the visit."""
+    reason: _builtins.str
+    """NOT_DELIVERED, or for a controller that takes cards NO_BADGE or BADGE_DOES_NOT_FIT."""
+    def __init__(
+        self,
+        *,
+        visit_id: _builtins.str = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason", "visit_id", b"visit_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UndeliveredVisit: _TypeAlias = UndeliveredVisit  # noqa: Y015
 
 @_typing.final
 class ReportWatcherResponse(_message.Message):

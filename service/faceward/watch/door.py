@@ -10,6 +10,7 @@ from typing import Any
 
 from faceward.errors import FacewardError, Reason
 from faceward.settings import Settings
+from faceward.watch.badges.reads import BadgeRead
 from faceward.watch.credentials import secret
 from faceward.watch.door_client import DoorClient
 from faceward.watch.door_settings import DoorSettings
@@ -55,6 +56,8 @@ class Door:
             timeout=_FILE_VISIT_SECONDS if self.is_file else _VISIT_SECONDS + settings.max_delay,
             **vars(process) | {"api_key": key},
         )
+        self._client.has_badge_reads = bool(settings.badge_topic)
+        self._take_reads: Callable[[], Iterable[BadgeRead]] | None = None
         self._heartbeat = Heartbeat(self._client, settings.name, health, metrics)
         self._watcher: Watcher | None = None
         self._last_turn = math.inf  # of the loop over its frames
@@ -80,9 +83,14 @@ class Door:
                 settings.max_delay,
                 self._process.home,
                 self._health,
-                on_drop=lambda row: undelivered(row["visit"]),
+                on_drop=lambda row, reason: undelivered(row["visit"], reason),
             )
             publish = stack.enter_context(open_outputs(settings, feed))
+            if settings.badge_topic:
+                from faceward.watch.badges.topic import BadgeTopic  # needs the MQTT library
+
+                reads = BadgeTopic(settings, heartbeat.name, self._health)
+                self._take_reads = stack.enter_context(reads).take
 
             def emit(row: dict[str, Any], age: float) -> None:
                 publish(row, age)
@@ -103,7 +111,9 @@ class Door:
         while not stop.is_set():
             try:
                 with contextlib.closing(self._source.frames()) as frames:
-                    self._watcher = Watcher(finder, zone, self._client, reporter, self._metrics)
+                    self._watcher = Watcher(
+                        finder, zone, self._client, reporter, self._metrics, self._take_reads
+                    )
                     self._watcher.run(self._until(stop, frames), self._source.expect_someone)
                 return
             except Exception as error:

@@ -1,15 +1,19 @@
 """The two calls that the watcher makes."""
 
 from collections.abc import Iterable
+from functools import partial
+from typing import Any
 
 from faceward.client import Client, Identification
 from faceward.errors import FacewardError, Reason
 from faceward.v1 import admin_pb2
-from faceward.v1.recognition_pb2 import IdentifyStreamRequest
+from faceward.v1.recognition_pb2 import IdentifyStreamRequest, VerifyStreamRequest
 from faceward.watch.cutout import CutOut
 
 
 class DoorClient(Client):
+    has_badge_reads = False
+
     def door_name(self, expected: str = "") -> str:
         """The name of its key, which must be a door's, and the one `expected` if there is one."""
         key = self.get_own_key()
@@ -22,12 +26,25 @@ class DoorClient(Client):
         if expected and key.name != expected:  # It would open by the rules of another door.
             message = f"The door {expected} was given the key of {key.name}."
             raise FacewardError(Reason.PERMISSION_DENIED, message)
+        if key.mode == admin_pb2.MODE_BADGE_AND_FACE and not self.has_badge_reads:
+            raise FacewardError(
+                Reason.INVALID_SETTING,
+                f"The key {key.name} needs a badge with each face. Name the MQTT topic of the "
+                "door's badge reads with --badge-topic, or as badge_topic in the site file.",
+            )
         return key.name
 
-    def visit(self, visit_id: str, frames: Iterable[CutOut]) -> tuple[Identification, int]:
-        """The answer, and how many of the frames the server looked at."""
+    def visit(
+        self, visit_id: str, frames: Iterable[CutOut], badge: str = ""
+    ) -> tuple[Identification, int]:
+        """The answer, and how many of the frames the server looked at.
+
+        With a `badge`, the server only verifies that the face is its holder's.
+        """
+        method: Any = self._stub.VerifyStream if badge else self._stub.IdentifyStream
+        request = partial(VerifyStreamRequest, badge=badge) if badge else IdentifyStreamRequest
         requests = (
-            IdentifyStreamRequest(
+            request(
                 collection=self.collection,
                 photo=frame.photo,
                 visit_id=visit_id,
@@ -36,6 +53,6 @@ class DoorClient(Client):
             for frame in frames
         )
         connection = self._connection
-        for response in connection.stream(self._stub.IdentifyStream, requests, connection.timeout):
+        for response in connection.stream(method, requests, connection.timeout):
             return Identification.of(response.result), response.frames
         raise FacewardError(Reason.UNAVAILABLE, "The server ended a visit without an answer.")

@@ -11,9 +11,12 @@ from typing import Any, Self
 
 from faceward.settings import path
 from faceward.watch import credentials
+from faceward.watch.osdp.cards import CardFormat
 
 LEAST_MIN_FACE = 24
 _LONGEST_DELAY = 600
+_BAUD_RATES = ("9600", "19200", "38400", "57600", "115200", "230400")  # those of OSDP
+_DEFAULT_CARD = CardFormat(26)
 
 
 def text(value: str) -> str:
@@ -64,6 +67,33 @@ def _ratio(value: str) -> float:
 
 def _discovery(value: str) -> str:
     return "" if value.lower() in ("off", "false", "") else credentials.topic(value)
+
+
+def _badge_topic(value: str) -> str:
+    credentials.topic(value)  # Its result has no slash at either end, and is another topic.
+    return text(value)
+
+
+def _up_to(highest: int) -> Callable[[str], int]:
+    def parse(value: str) -> int:
+        if not value.isdecimal() or int(value) > highest:
+            raise ValueError(f"write a number from 0 to {highest}")
+        return int(value)
+
+    return parse
+
+
+def _baud(value: str) -> int:
+    if value not in _BAUD_RATES:
+        raise ValueError(f"write one of {', '.join(_BAUD_RATES)}")
+    return int(value)
+
+
+def _security(value: str) -> str:
+    word = {"true": "on", "false": "off"}.get(value.lower(), value.lower())
+    if word not in ("on", "pair", "off"):
+        raise ValueError("write on, pair or off")
+    return word
 
 
 def setting(default: object, parse: Callable[[str], object], form: str, about: str) -> Any:
@@ -151,4 +181,22 @@ class DoorSettings(PublishSettings):
     )
     discovery: str = setting(
         "homeassistant", _discovery, "PREFIX", "of Home Assistant's discovery topics, or off"
+    )
+    badge_topic: str = setting(
+        "", _badge_topic, "TOPIC", "of the door's badge reads; a face then opens only with one"
+    )
+    osdp: str = setting("", text, "PORT", "the serial port of a controller's bus, to send badges")
+    osdp_address: int = setting(0, _up_to(126), "NUMBER", "the door's address on it; else 0")
+    osdp_baud: int = setting(9600, _baud, "RATE", "the speed of the bus")
+    osdp_format: CardFormat = setting(
+        _DEFAULT_CARD, CardFormat.parse, "26|34|raw:BITS", "of the cards that the controller knows"
+    )
+    osdp_facility: int = setting(
+        0, _up_to(65535), "CODE", "for badges that are not written FACILITY:CARD; else 0"
+    )
+    osdp_secure: str = setting(
+        "on", _security, "on|pair|off", "the secure channel; with pair the controller sets its key"
+    )
+    osdp_key_file: Path | None = setting(
+        None, path, "FILE", "holds that key, in hexadecimal; else FACEWARD_OSDP_KEY does"
     )

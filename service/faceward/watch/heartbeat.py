@@ -30,12 +30,12 @@ class Heartbeat:
         self._client = client
         self._health = health
         self._metrics = metrics
-        self._undelivered: deque[str] = deque()
+        self._undelivered: deque[tuple[str, Reason]] = deque()
 
-    def note_undelivered(self, visit_id: str) -> None:
+    def note_undelivered(self, visit_id: str, reason: Reason = Reason.NOT_DELIVERED) -> None:
         """The server then adds to the visit's event that the lock was not told."""
         if len(self._undelivered) < _MOST_UNDELIVERED:
-            self._undelivered.append(visit_id)
+            self._undelivered.append((visit_id, reason))
 
     def wait_for_server(self, stop: threading.Event, *, is_patient: bool) -> None:
         """Unless it `is_patient`, it raises a fault that waiting would not mend."""
@@ -93,7 +93,7 @@ class Heartbeat:
         problem = self._client.report_watcher(
             None if self.last_frame is None else time.monotonic() - self.last_frame,
             "".join(filter(str.isprintable, own))[: limits.TEXT_CHARACTERS],
-            visits,
+            dict(visits),
         )
         for _ in visits:
             self._undelivered.popleft()

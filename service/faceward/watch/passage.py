@@ -17,7 +17,7 @@ AWAY_SECONDS = 3.0
 LINGER_SECONDS = POSTER_SECONDS + 2
 """Someone who is refused and stays gets the next try so long after the last one began."""
 
-_FAILURE_PAUSE_SECONDS = 1.0
+FAILURE_PAUSE_SECONDS = 1.0
 
 
 class Passages:
@@ -78,7 +78,7 @@ class Passages:
         self._selection = self._visit = None
         result = visit.result()
         if result is None:
-            self._next_try = now + _FAILURE_PAUSE_SECONDS
+            self._next_try = now + FAILURE_PAUSE_SECONDS
         elif result:
             self._next_try, self._refusals = math.inf, 0
         else:

@@ -95,6 +95,7 @@ class Reporter:
             "time": moment.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
             "decision": result.decision.value,
             "person_id": result.person_id,
+            "badge": result.badge,
             "reason": result.reason or None,
             "liveness": result.liveness.value,
             "door": self.door,

@@ -19,6 +19,7 @@ from faceward.watch.door import Door
 from faceward.watch.door_settings import DoorSettings
 from faceward.watch.faces import FaceFinder
 from faceward.watch.publish.outputs import has_outputs
+from faceward.watch.wiring import check_wiring
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ _STOP_SECONDS = 8.0
 
 class SiteWatcher:
     def __init__(self, doors: Sequence[DoorSettings], process: Settings) -> None:
+        check_wiring(doors)
         self._doors = [Door(each, process) for each in doors]
         self._models = ModelStore(process.models)
         self._finder: FaceFinder | None = None

@@ -1,5 +1,6 @@
 """One try at the door: a stream of cut-outs to the server, and its one answer."""
 
+import math
 import queue
 import threading
 import uuid
@@ -31,6 +32,12 @@ class FailedVisit:
     error: FacewardError
 
 
+@dataclass(frozen=True, slots=True)
+class Claim:
+    badge: str
+    time: float  # when both its read and the face were there. A decision's age counts from then.
+
+
 class VisitStream:
     """It waits for the server on a thread of its own, and hands the outcome to `conclude` there.
 
@@ -44,7 +51,9 @@ class VisitStream:
         conclude: Callable[[VisitResult | FailedVisit], bool],
         *,
         is_paced: bool,
+        claim: Claim | None = None,
     ) -> None:
+        self._claim = claim or Claim("", -math.inf)
         self._is_paced = is_paced
         self._photos: queue.SimpleQueue[CutOut | None] = queue.SimpleQueue()
         self._sent: list[CutOut] = []
@@ -89,7 +98,7 @@ class VisitStream:
     def _ask(self, client: DoorClient) -> VisitResult | FailedVisit:
         visit_id = uuid.uuid4().hex
         try:
-            result, frames = client.visit(visit_id, iter(self._photos.get, None))
+            result, frames = client.visit(visit_id, iter(self._photos.get, None), self._claim.badge)
         except FacewardError as error:
             return FailedVisit(visit_id, error)
         finally:
@@ -97,4 +106,5 @@ class VisitStream:
         if result and not (result.box and any(each.shows(result.box) for each in self._sent)):
             # The server found a face that was not painted over, and it may be outside the zone.
             result = Identification(Decision.UNUSABLE, reason=Reason.SEVERAL_FACES)
-        return VisitResult(visit_id, result, *self._sightings[frames - 1])
+        seen, box = self._sightings[frames - 1]
+        return VisitResult(visit_id, result, max(seen, self._claim.time), box)

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from faceward.watch.badges.reads import BadgeRead
+from faceward.watch.badges.tries import BadgeTries
 from faceward.watch.door_client import DoorClient
 from faceward.watch.faces import FaceFinder, FoundFace
 from faceward.watch.frame import CameraFrame
@@ -33,11 +35,16 @@ class Watcher:
         client: DoorClient,
         reporter: Reporter,
         metrics: DoorMetrics,
+        take_reads: Callable[[], Iterable[BadgeRead]] | None = None,
     ) -> None:
+        """With `take_reads`, a face is only tried together with one of the reads that it gives."""
         self._zone = zone
         self._metrics = metrics
         self._finder = finder
         self._new_visit = partial(VisitStream, client, reporter, is_paced=reporter.is_file)
+        self._badges = (
+            BadgeTries(take_reads, self._new_visit, reporter.door) if take_reads else None
+        )
         self._scenes = SceneReporter(client, is_paced=reporter.is_file)
         self._motion = MotionDetector(zone, metrics)
         self._ignored = IgnoredFaces(zone, reporter.door, metrics)
@@ -73,6 +80,8 @@ class Watcher:
                 elif not has_someone:
                     self._follow([], frame.time)
         self._ignored.finish()
+        if self._badges:
+            self._badges.finish()
         for passages in self._passages.values():
             passages.finish()
 
@@ -89,6 +98,8 @@ class Watcher:
         self._metrics.last_frame.set_to_current_time()
         has_moved = self._motion.has_moved(frame)
         may_be_trying = now - last_arrival < LONGEST_SECONDS
+        if self._badges:
+            may_be_trying |= self._badges.has_reads()
         is_put_off = self._was_late and not frame.may_be_late
         return has_moved or may_be_trying or is_put_off or now - self._searched >= _WHEN_STILL
 
@@ -111,6 +122,9 @@ class Watcher:
 
     def _follow(self, faces: list[FoundFace], now: float) -> None:
         found = self._tracker.update(faces, now)
+        if self._badges:
+            self._badges.update(self._tracker.tracks, found, now)
+            return
         self._passages = {
             track: self._passages.get(track) or Passages(track, self._new_visit)
             for track in self._tracker.tracks

@@ -26,6 +26,6 @@ def report_watcher(request: pb.ReportWatcherRequest, call: Call) -> pb.ReportWat
         request.collection,
         wire.optional(request, "camera_seconds"),
         request.problem,
-        request.undelivered_visits,
+        {each.visit_id: each.reason for each in request.undelivered_visits},
     )
     return pb.ReportWatcherResponse(problem=problem)

@@ -11,6 +11,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from faceward.watch.credentials import origin, secret
 from faceward.watch.door_settings import PublishSettings
@@ -98,8 +99,11 @@ class BrokerConnection:
         request = self._client.publish(topic, payload, qos, retain, properties).mid
         self._await(request, f"publishing to {topic}", timeout)
 
-    def subscribe(self, topic: str) -> None:
-        self._await(self._client.subscribe(topic)[1], f"subscribing to {topic}", ANSWER_SECONDS)
+    def subscribe(self, topic: str, *, shows_retained: bool = False) -> None:
+        """Unless it `shows_retained`, only messages from before the call have `retain` set."""
+        options = SubscribeOptions(retainAsPublished=shows_retained)
+        request = self._client.subscribe(topic, options=options)[1]
+        self._await(request, f"subscribing to {topic}", ANSWER_SECONDS)
 
     def ping(self, timeout: float) -> None:
         """A round trip that needs no right, changes nothing, and that nobody else sees."""

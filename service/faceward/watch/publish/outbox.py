@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, Self
 
+from faceward.errors import FacewardError, Reason
 from faceward.watch import metrics
 from faceward.watch.health import Health
 
@@ -34,7 +35,7 @@ class Feed:
     lifetime: float = EVENT_SECONDS
     home: Path = Path()  # the data folder
     health: Health = field(default_factory=Health)  # to which an output reports its problem
-    on_drop: Callable[[Mapping[str, Any]], object] = bool  # is told of each row that is given up
+    on_drop: Callable[[Mapping[str, Any], Reason], object] = lambda *_: None  # for each lost row
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +55,10 @@ class Sender(Protocol):
     kind: str
 
     def send(self, message: Message) -> None:
-        """Raises OSError, with no secret in its text, if the message may not have arrived."""
+        """Raises OSError, with no secret in its text, if the message may not have arrived.
+
+        Raises FacewardError if this output cannot carry such a message.
+        """
 
     def close(self) -> None: ...
 
@@ -93,6 +97,9 @@ class Outbox:
         while True:
             try:
                 self._sender.send(message)
+            except FacewardError as error:
+                self._drop(message.row, error.message, error.reason)
+                return
             except OSError as error:
                 if self._feed.door or time.monotonic() + pause >= message.deadline:
                     self._drop(message.row, str(error))
@@ -104,8 +111,11 @@ class Outbox:
                 self._sent.inc()
                 return
 
-    def _drop(self, row: Mapping[str, Any], cause: str) -> None:
-        self._feed.on_drop(row)
+    def _drop(
+        self, row: Mapping[str, Any], cause: str, reason: Reason = Reason.NOT_DELIVERED
+    ) -> None:
+        self._feed.on_drop(row, reason)
         self._dropped.inc()
         about = {"publisher": self._sender.kind, "door": self._feed.door}
+        about |= {"reason": reason, "visit": row.get("visit")}
         log.error("message dropped: %s", cause, extra=about)

@@ -8,8 +8,9 @@ import importlib.util
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
+from faceward.client import Decision
 from faceward.errors import FacewardError, Reason
-from faceward.watch.door_settings import PublishSettings
+from faceward.watch.door_settings import DoorSettings, PublishSettings
 from faceward.watch.publish.outbox import Feed, Outbox, Sender
 
 
@@ -38,8 +39,21 @@ def _mqtt(settings: PublishSettings, feed: Feed) -> Sender:
     return MqttSender(settings, feed)
 
 
-_OUTPUTS: dict[str, Callable[[Any, Feed], Sender]] = {"webhook": _webhook, "mqtt": _mqtt}
+def _osdp(settings: DoorSettings, feed: Feed) -> Sender:
+    require_extra("--osdp", "osdp", "serial", extra="osdp")
+    from faceward.watch.osdp.reader import OsdpSender
+
+    return OsdpSender(settings, feed)
+
+
+_OUTPUTS: dict[str, Callable[[Any, Feed], Sender]] = {
+    "webhook": _webhook,
+    "osdp": _osdp,
+    "mqtt": _mqtt,
+}
 """Each by the setting that turns it on."""
+
+_FOR_MATCHES_ONLY = {"osdp"}
 
 
 def has_outputs(settings: PublishSettings) -> bool:
@@ -49,14 +63,15 @@ def has_outputs(settings: PublishSettings) -> bool:
 @contextlib.contextmanager
 def open_outputs(settings: PublishSettings, feed: Feed) -> Iterator[Publish]:
     with contextlib.ExitStack() as stack:
-        outboxes = [
-            stack.enter_context(Outbox(open_sender(settings, feed), feed))
+        outboxes = {
+            name: stack.enter_context(Outbox(open_sender(settings, feed), feed))
             for name, open_sender in _OUTPUTS.items()
             if getattr(settings, name, None)
-        ]
+        }
 
         def publish(row: Mapping[str, Any], age: float = 0) -> None:
-            for outbox in outboxes:
-                outbox.put(row, age)
+            for name, outbox in outboxes.items():
+                if name not in _FOR_MATCHES_ONLY or row["decision"] == Decision.MATCH:
+                    outbox.put(row, age)
 
         yield publish

@@ -1,0 +1,1 @@
+"""Badge and face: takes badge reads, and verifies the person at the door."""

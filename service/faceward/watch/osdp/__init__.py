@@ -1,0 +1,1 @@
+"""Makes a door a card reader on the OSDP bus of an access controller."""
