@@ -5,7 +5,7 @@
 The wheel is built from the working tree, by way of an sdist. The git URL gives the last commit.
 One new environment serves both, so the dependencies are installed once. `lowest` installs the
 wheel in another, with the lowest version that pyproject.toml allows of each dependency, and
-also runs the watcher.
+also runs the watcher, with all its extras.
 """
 
 import json
@@ -53,7 +53,11 @@ def check_watcher(faceward, person_id, photo, place):
     clip = clips.write_clip(place["cwd"] / "door.mkv", frames, size)
     key = output(faceward, "key", "create", "door", "--liveness=off", **place).strip()
     place = place | {"env": place["env"] | {"FACEWARD_API_KEY": key}}
-    lines = output(faceward, "watch", clip, **place).splitlines()
+    controller, port = os.openpty()  # Nothing polls it, but libosdp starts and opens it.
+    osdp = [f"--osdp={os.ttyname(port)}", "--osdp-secure=pair"]
+    lines = output(faceward, "watch", clip, *osdp, **place).splitlines()
+    os.close(controller)
+    os.close(port)
     expect("watched", [json.loads(line)["person_id"] for line in lines], [person_id])
 
 
@@ -111,7 +115,9 @@ def requirements(source, scratch):
         return [*constraints, wheel]
     # Only what is named here counts as direct.
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    declared = [*project["dependencies"], *project["optional-dependencies"]["watch"]]
+    extras = project["optional-dependencies"]
+    declared = [*project["dependencies"], *extras["watch"], *extras["osdp"]]
+    declared.remove("faceward[watch]")
     return ["--resolution=lowest-direct", wheel, *declared]
 
 

@@ -24,6 +24,7 @@ class Cable(osdp.Channel):
         self.cuts_at_long_reply = False  # Only a card read is longer than a plain answer to a poll.
         self.delay = 0  # of each reply, in seconds
         self.noise = b""  # that comes before each command
+        self.commands = 0
         self.replies = b""
         self._on_the_way = deque()
 
@@ -39,6 +40,7 @@ class Cable(osdp.Channel):
         return self._on_the_way.popleft()[1] if is_due else b""
 
     def write(self, buf):
+        self.commands += 1
         if not self.is_cut:
             with contextlib.suppress(BlockingIOError):
                 os.write(self._end, self.noise + buf)

@@ -10,6 +10,7 @@ from osdp import commands
 from faceward import FacewardError
 from faceward.watch.door_settings import DoorSettings
 from faceward.watch.osdp import reader
+from faceward.watch.osdp.bus import Bus
 from faceward.watch.osdp.cards import CardFormat
 from faceward.watch.osdp.frames import take_command
 from faceward.watch.osdp.keys import given_key
@@ -199,6 +200,27 @@ def test_a_slow_bus_gives_each_read_once_and_drops_those_that_waited(cable, star
         front.match("3")
         assert numbers(panel, 2) == [1, 3]
         assert front.dropped == ["NOT_DELIVERED"]
+
+
+def test_a_watcher_that_was_held_up_does_not_answer_out_of_turn(
+    cable, start_controller, door, monkeypatch
+):
+    """A second answer to one poll makes this controller give the reader up for five minutes."""
+    take, has_stalled = Bus.command_for, []
+
+    def stalling(bus, address):
+        if (command := take(bus, address)) and not has_stalled:
+            has_stalled.append(cable.commands)
+            eventually(lambda: cable.commands > has_stalled[0])
+        return command
+
+    with door() as front:
+        panel = start_controller()
+        front.until()
+        monkeypatch.setattr(Bus, "command_for", stalling)
+        front.match("1")
+        front.match("2")
+        assert numbers(panel, 2) == [1, 2]
 
 
 def test_doors_share_a_bus_with_each_other_and_with_noise(cable, start_controller, door):

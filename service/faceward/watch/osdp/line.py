@@ -10,6 +10,8 @@ from osdp import Channel
 from faceward.watch.osdp.bus import Bus
 from faceward.watch.osdp.frames import Reply, in_place_of
 
+_REPLY_SECONDS = 0.18  # A controller waits for 0.2.
+
 
 class Line(Channel):
     """Emptying libosdp's queue is not enough to take a read back.
@@ -28,6 +30,8 @@ class Line(Channel):
         self._on_turn = on_turn
         self._needs_security = needs_security
         self._unread = b""
+        self._looked = time.monotonic()  # for a command
+        self._reply_by = -math.inf
         self._deadline = -math.inf
         self._sent: Reply | None = None  # a read, until the controller shows whether it got it
         self._last_frame = self._barred_frame = b""
@@ -51,9 +55,10 @@ class Line(Channel):
 
     def read(self, max_bytes: int) -> bytes:
         if not self._unread:
+            before, self._looked = self._looked, time.monotonic()
             self._unread = self._bus.command_for(self._address)
             if self._unread:
-                self.last_command = time.monotonic()
+                self.last_command, self._reply_by = self._looked, before + _REPLY_SECONDS
             self._on_turn()
         part, self._unread = self._unread[:max_bytes], self._unread[max_bytes:]
         return part
@@ -65,7 +70,11 @@ class Line(Channel):
                 if self._sent and reply.follows(self._sent):
                     self.has_arrived.set()
                 self._last_frame, self._barred_frame, self._sent = buf, b"", None
-            if not reply.is_card_read:
+            if time.monotonic() > self._reply_by:
+                # The process was held up. The controller will ask again, and would take this for
+                # the answer to that, or be talking to another reader by now.
+                pass
+            elif not reply.is_card_read:
                 self._bus.write(buf)
             elif self._may_send(buf, reply):
                 self._sent = reply
