@@ -87,6 +87,15 @@ def test_each_cause_is_lifted_by_its_own_button(site, photos):
     expect(page.get_by_text("Admits them", exact=True)).to_be_visible()
 
 
+def test_a_suspension_says_where_it_could_not_reach(site, site_on, photos):
+    site.admin.enroll("copied", photos[2][:1])
+    other = site_on(site.server).admin.collection
+    list(site.admin.copy_collection(site.admin.collection, other))
+    page = site.open("person?id=copied", "officer", [site.admin.collection])
+    press(page, "Suspend")
+    expect(page.get_by_text("They can still enter")).to_contain_text(f"of: {other}.")
+
+
 def test_a_person_is_renamed_gets_new_photos_and_shows_visits_as_they_happen(site, photos):
     site.admin.enroll("old", photos[0][:2])
     door, page = site.door(), site.open("person?id=old")
@@ -126,4 +135,7 @@ def test_privacy_says_who_waits_and_then_who_is_due_for_erasure(site, photos):
     expect(leavers.locator("dl")).to_contain_text("Due for erasure1 person")
     leavers.get_by_role("link").click()
     expect(rows(page)).to_have_count(1)
-    expect(rows(page)).to_contain_text(["Lee"])
+    press(page, "Erase these leavers")
+    expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_text(["Lee"])
+    confirm(page, "Erase for good")
+    assert [each.person_id for each in site.admin.list_people()] == ["a"]

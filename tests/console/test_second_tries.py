@@ -16,20 +16,22 @@ def test_a_double_click_on_suspend_suspends(site, photos):
     assert site.admin.get_person("a").barred_reason == "SUSPENDED"
 
 
-def test_a_second_click_on_dismiss_leaves_the_card_that_moved_up(site, photos):
+def test_a_second_click_on_dismiss_leaves_the_next_card_and_the_list_stays_long(site, photos):
     site.admin.enroll("a", photos[0][:3])
     site.admin.update_collection(keep_faces_days=1)
     door, page = site.door(), site.open("review")
     expect(page.get_by_text("Nothing to review")).to_be_visible()
-    for person in photos[5:7]:
+    for person in photos[3:15]:
         door.identify(person[0])
-    expect(page.locator("article")).to_have_count(2)
+    cards = len(list(site.admin.tries()))
+    press(page, "Show more")
+    expect(page.locator("article")).to_have_count(cards)
     button(page, "Dismiss").first.click()
-    expect(page.locator("article")).to_have_count(1)
+    expect(page.locator("article")).to_have_count(cards - 1)
     held = hold(page, "ReviewEvent")
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
-    assert button(page, "Dismiss").get_attribute("aria-busy") is None and not held
+    assert page.locator("[aria-busy=true]").count() == 0 and not held
 
 
 def test_a_photo_that_is_being_checked_is_neither_dropped_nor_back_after_a_cancel(site, photos):

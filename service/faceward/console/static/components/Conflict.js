@@ -38,7 +38,9 @@ export function Conflict({ form: { values, field }, isVisitor }) {
   const { conflict } = values;
   const note = useRef();
   useLayoutEffect(() => void note.current.scrollIntoView({ block: "nearest" }), [conflict]);
-  const override = OVERRIDES[conflict.reason];
+  // An override lifts every check, so for a twin it must not let another face in too.
+  const isMixed = Object.values(conflict.marks).some((mark) => mark !== conflict.reason);
+  const override = !(conflict.isByFace && isMixed) && OVERRIDES[conflict.reason];
   return html`
     <div
       class="notice stack ${conflict.reason === "BANNED" ? "bad" : "warn"}"

@@ -42,6 +42,7 @@ export function Secret({ issued: { key, secret }, collection, onClose }) {
       <${Copyable} label="The secret" text=${secret} kind="secret" />
       <${Copyable} label="Ask about one picture" text=${curl} />
       ${!byBadge && html`<${Copyable} label="Watch a camera" text=${watch} />`}
+      ${target && html`<p class="faint">If the server has its own certificate authority, give it with <code>--cacert</code> or <code>--tls-ca</code>.</p>`}
       <div class="row"><button class="primary" onClick=${close}>Done</button></div>
     </div>
   `;

@@ -69,8 +69,8 @@ export function Form({ submit, submitLabel, kind = "primary", onCancel, children
   return html`
     <form class="stack" onSubmit=${onSubmit}>
       ${children}
-      <${Problem} error=${action.error} />
       <div class="row">
+        <${Problem} error=${action.error} />
         ${onCancel && html`<button type="button" onClick=${onCancel}>Cancel</button>`}
         <button class=${kind} aria-busy=${action.busy}>${submitLabel}</button>
       </div>

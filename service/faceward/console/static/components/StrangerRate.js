@@ -10,7 +10,7 @@ import { Table } from "./Table.js";
 
 const BASES = {
   MISS_BASIS_VISITS: ({ tries, people }) =>
-    `From ${count(tries, "recent visit")} by ${count(people, "person", "people")}. A face that came near to nobody is not counted, so doors may miss more.`,
+    `From ${count(tries, "recent visit")} by ${count(people, "person", "people")}. Near misses count until they are dismissed, though some are strangers. Worse misses cannot be counted.`,
   MISS_BASIS_PHOTOS: ({ tries, people }) =>
     `From ${count(tries, "enrolled photo")} of ${count(people, "person", "people")}, each tried against that person's other photos. Doors may miss more, above all people who have one photo.`,
 };

@@ -10,6 +10,7 @@ export const REASONS = {
   OUTSIDE_HOURS: "Outside the door's hours",
   DOOR_CLOSED: "The door is closed",
   NOT_DELIVERED: "The answer did not reach the lock",
+  NO_BADGE: "They have no badge that the door's controller can take",
   NO_COLOUR: "The picture has no colour, so it cannot be checked for liveness",
   VIEW_CHANGED: "The camera no longer shows the door's usual view",
   DATA_DAMAGED: "Their stored data is damaged",
@@ -39,6 +40,15 @@ export const DECISIONS = {
 
 export const ATTACKS = ["NOT_LIVE", "SEVERAL_PEOPLE"];
 
+// Reasons that say more than their decision does.
+const OWN_LABELS = {
+  ...Object.fromEntries(ATTACKS.map((reason) => [reason, { label: "Attack", tone: "bad" }])),
+  BANNED: { label: "Banned", tone: "bad" },
+  VIEW_CHANGED: { label: "View changed", tone: "bad" },
+  NOT_DELIVERED: { label: "Not opened", tone: "warn" },
+  NO_BADGE: { label: "Not opened", tone: "warn" },
+};
+
 export const METHODS = {
   METHOD_ID_AND_FACE: "ID and face",
   METHOD_BADGE_AND_FACE: "Badge and face",
@@ -50,6 +60,5 @@ export const reasonInWords = (reason) =>
 export function describe(event) {
   const decision = DECISIONS[event.decision];
   const why = event.reason ? reasonInWords(event.reason) : decision.why;
-  const alarm = ATTACKS.includes(event.reason) ? "Attack" : event.reason === "BANNED" && "Banned";
-  return alarm ? { label: alarm, tone: "bad", why } : { ...decision, why };
+  return { ...decision, ...OWN_LABELS[event.reason], why };
 }

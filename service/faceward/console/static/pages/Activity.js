@@ -2,7 +2,7 @@ import { EventTable } from "../components/EventTable.js";
 import { ActionButton, Empty, Loaded, More, Notice } from "../components/Feedback.js";
 import { Checkbox, Input, Select } from "../components/Fields.js";
 import { FirstSteps, serves } from "../components/FirstSteps.js";
-import { callAll } from "../lib/api.js";
+import { call, callAll } from "../lib/api.js";
 import { download } from "../lib/files.js";
 import { timeZone } from "../lib/format.js";
 import { useEvents, useLoaded, useSettled } from "../lib/hooks.js";
@@ -11,6 +11,7 @@ import { useAddressValues } from "../lib/routes.js";
 import { html, useRef, useSession, useState } from "../lib/ui.js";
 
 const PAGE_SIZE = 50;
+const RECENT_HOURS = 24 * 7;
 const KINDS = {
   "": ["Everything", {}],
   matched: ["Matched", { decision: "DECISION_MATCH" }],
@@ -21,6 +22,18 @@ const KINDS = {
   banned: ["Banned people", { reason: "BANNED" }],
   near: ["Near misses", { reason: "NEAR_MISS" }],
 };
+
+/** The collection's doors, and the other keys that have asked lately, such as a revoked door's. */
+async function doorNames(collection) {
+  const [doors, traffic] = await Promise.all([
+    callAll("ListDoors", "doors"),
+    call("CountEvents", { hours: RECENT_HOURS }),
+  ]);
+  const others = doors.filter((door) => !serves(door, collection)).map((door) => door.name);
+  return [...doors.map((door) => door.name), ...(traffic.doors ?? []).map((each) => each.door)]
+    .filter((name) => !others.includes(name))
+    .sort();
+}
 
 function Decisions({ filter, following, empty }) {
   const list = useEvents(useSettled(filter), PAGE_SIZE, following);
@@ -78,12 +91,11 @@ export function Activity() {
     await download("/v1/events.csv", { ...filter, timeZone });
   };
 
-  const doors = useLoaded(() => callAll("ListDoors", "doors"), []).data ?? [];
-  const names = [
-    ...doors.filter((door) => serves(door, collection)).map((door) => door.name),
-    values.door,
-  ];
-  const doorOptions = [...new Set(["", ...names])].map((name) => [name, name || "All doors"]);
+  const doors = useLoaded(() => doorNames(collection), []).data ?? [];
+  const doorOptions = [...new Set(["", ...doors, values.door])].map((name) => [
+    name,
+    name || "All doors",
+  ]);
   const kindOptions = Object.entries(KINDS).map(([kind, [label]]) => [kind, label]);
   const empty = ["door", "kind", "name", "id", "period"].some((name) => values[name])
     ? html`<${Empty} title="Nothing matches these filters">Try a longer time, or all doors.<//>`

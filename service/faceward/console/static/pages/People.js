@@ -1,14 +1,17 @@
+import { Ask } from "../components/Dialog.js";
 import { Empty, Loaded, More } from "../components/Feedback.js";
 import { Input, Select } from "../components/Fields.js";
-import { PersonLink } from "../components/PersonLink.js";
+import { Name, PersonLink } from "../components/PersonLink.js";
 import { PersonStatus } from "../components/PersonStatus.js";
 import { Table } from "../components/Table.js";
-import { dateAndTime, firstFew, when } from "../lib/format.js";
+import { call } from "../lib/api.js";
+import { count, dateAndTime, firstFew, when } from "../lib/format.js";
 import { usePages, useSettled } from "../lib/hooks.js";
 import { linkTo, useAddressValues } from "../lib/routes.js";
 import { html, useSession } from "../lib/ui.js";
 
 const PAGE_SIZE = 50;
+const MOST_ERASED = 1000; // in one call
 const LISTS = {
   "": ["Everyone", {}],
   missed: ["Most missed", { mostMissed: true }],
@@ -18,6 +21,29 @@ const LISTS = {
   leavers: ["Leavers", { filter: { leavers: true } }],
   "no-consent": ["Without consent", { filter: { withoutConsent: true } }],
 };
+
+/** The server spares anyone who has stopped being a leaver since the list was loaded. */
+function EraseLeavers({ list }) {
+  const { collection } = useSession();
+  const people = list.items.slice(0, MOST_ERASED);
+  const personIds = people.map((person) => person.personId);
+  const erase = () =>
+    call("DeletePeople", { collection, personIds, ...LISTS.leavers[1] }).then(list.reload);
+  return html`
+    <${Ask}
+      label="Erase these leavers"
+      title="Erase ${count(people.length, "leaver")}?"
+      confirm="Erase for good"
+      danger
+      work=${erase}
+    >
+      <p>This cannot be undone.</p>
+      <ul class="bullets">
+        ${people.map((person) => html`<li><${Name} person=${person} /></li>`)}
+      </ul>
+    <//>
+  `;
+}
 
 export function People() {
   const { collection, may } = useSession();
@@ -33,11 +59,11 @@ export function People() {
     pageSize: PAGE_SIZE,
   });
 
+  const showsLeavers = list.items.length > 0 && JSON.parse(list.of).filter?.leavers;
   const time = (value) => value && dateAndTime(value);
   const columns = Object.entries({
     Until: (person) => time(person.expireTime),
-    "To be erased":
-      values.show === "leavers" && ((person) => time(person.purgeTime) ?? "Waits for an admin"),
+    "To be erased": showsLeavers && ((person) => time(person.purgeTime) ?? "Waits for an admin"),
     "Last let in":
       may.READ_EVENTS && ((person) => (person.lastSeenTime ? when(person.lastSeenTime) : "Never")),
     "Recent misses": (person) => person.recentMisses,
@@ -68,6 +94,7 @@ export function People() {
   return html`
     <div class="heading">
       <h1>People</h1>
+      ${may.ERASE && showsLeavers && html`<${EraseLeavers} list=${list} />`}
       ${
         may.addPhotos &&
         html`<a class="button" href=${linkTo("add", { visitor: "yes" })}>Day pass</a>
