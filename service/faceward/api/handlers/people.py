@@ -56,7 +56,9 @@ def _photo_out(photo: PhotoRecord) -> pb.Photo:
 
 def admission_out(admission: doors.Admission) -> pb.Admission:
     door, refusal, lacks_badge = admission
-    return pb.Admission(door=door, admits=refusal is None, reason=refusal, lacks_badge=lacks_badge)
+    return pb.Admission(
+        door=door, admits=not refusal, reason=refusal or "", lacks_badge=lacks_badge
+    )
 
 
 @rpc("GetPerson", Permission.READ_PEOPLE)

@@ -13,7 +13,7 @@ from faceward.v1 import previews_pb2 as pb
 def estimate_misses(request: pb.EstimateMissesRequest, call: Call) -> pb.EstimateMissesResponse:
     basis, found = misses.estimate(call.service.replica, call.caller, request.collection)
     return pb.EstimateMissesResponse(
-        basis=f"MISS_BASIS_{basis.name}",
+        basis=pb.MissBasis.Value(f"MISS_BASIS_{basis.name}"),
         tries=found.tries,
         people=found.people,
         rates=[pb.RateCost(stranger_rate=rate, misses=n) for rate, n in found.by_rate.items()],

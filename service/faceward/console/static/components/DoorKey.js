@@ -32,17 +32,20 @@ export function Secret({ issued: { key, secret }, collection, onClose }) {
   const byBadge = key.mode === "MODE_BADGE_AND_FACE";
   const route = `${byBadge ? "verify?badge=NUMBER&" : "identify?"}collection=${collection}`;
   const curl = `curl -H "Authorization: Bearer ${secret}" --data-binary @frame.jpg "${location.origin}/v1/${route}"`;
-  const target = LOOPBACK.includes(location.hostname)
-    ? ""
-    : ` --target ${location.hostname}:${GRPC_PORT}`;
-  const watch = `FACEWARD_API_KEY=${secret} faceward watch rtsp://CAMERA/stream --collection ${collection}${target}`;
+  const watch = [
+    `FACEWARD_API_KEY=${secret} faceward watch rtsp://CAMERA/stream --collection ${collection}`,
+    byBadge && "--mqtt mqtt://BROKER --badge-topic TOPIC",
+    !LOOPBACK.includes(location.hostname) &&
+      `--target ${location.hostname}:${GRPC_PORT} --tls-ca ca.crt`,
+  ]
+    .filter(Boolean)
+    .join(" ");
   const content = (close) => html`
     <div class="stack">
       <p>Give it to the door or its camera watcher now. It cannot be shown again.</p>
       <${Copyable} label="The secret" text=${secret} kind="secret" />
       <${Copyable} label="Ask about one picture" text=${curl} />
-      ${!byBadge && html`<${Copyable} label="Watch a camera" text=${watch} />`}
-      ${target && html`<p class="faint">If the server has its own certificate authority, give it with <code>--cacert</code> or <code>--tls-ca</code>.</p>`}
+      <${Copyable} label="Watch a camera" text=${watch} />
       <div class="row"><button class="primary" onClick=${close}>Done</button></div>
     </div>
   `;
