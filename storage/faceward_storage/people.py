@@ -89,6 +89,11 @@ class Templates:
     damaged: set[str] = field(default_factory=set)
 
 
+def origin(collection_id: str, create_time: datetime) -> str:
+    """How a record is named among the `origins` of its copies."""
+    return f"{collection_id}/{create_time.timestamp()}"
+
+
 def template_label(person_id: str) -> str:
     return f"template\0{person_id}"
 
@@ -265,7 +270,7 @@ def replace(write: Write, collection_id: str, people: Sequence[PersonRecord]) ->
     for old, new in pairs:
         if is_another := old.create_time != new.create_time:
             write.effects.erased_people.append(_who(collection_id, old))
-        if is_another or state(write, old) != state(write, new):
+        if is_another or old.rights != new.rights or state(write, old) != state(write, new):
             note_state(write, collection_id, new)
     # A fitted basis has to follow when someone leaves the search or rejoins it.
     changes_search = any(old.rights.is_searched != new.rights.is_searched for old, new in pairs)

@@ -1,7 +1,8 @@
 """Format 2 kept one status and one expiry. The migration tells whose they were."""
 
+import functools
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -13,6 +14,7 @@ from faceward_storage.entry_rights import Terms, from_json
 
 END = datetime(2999, 1, 1, tzinfo=UTC)
 THEN = datetime(2020, 1, 1, tzinfo=UTC)
+COMMON = {"create_time": THEN, "revision": 1}
 
 
 def access(status="active", suspension=None, groups=()):
@@ -40,31 +42,39 @@ AUDIT = [
 ]
 
 
-def migrated(settings):
+def upgraded(settings, fill):
     with closing(Engine(database_url(Settings.load(**settings)))) as engine:
         engine.create_file()
         with engine.transaction() as connection:
             schema.upgrade(connection, "2")
-            fill(connection)
+            fill(functools.partial(insert_into, connection))
             schema.upgrade(connection)
-            return {row.person_id: row for row in connection.execute(sa.select(tables.people))}
+            return connection.execute(sa.select(tables.people)).all()
 
 
-def fill(connection):
-    def insert(name, /, **values):
-        types = {each.name: each.type for each in tables.metadata.tables[name].c}
-        types |= tables.FORMER_COLUMNS.get(name, {})
-        columns = (sa.column(each, types[each]) for each in values)
-        connection.execute(sa.table(name, *columns).insert(), values)
+def migrated(settings):
+    return {row.person_id: row for row in upgraded(settings, fill)}
 
-    common = {"create_time": THEN, "revision": 1}
-    texts = dict.fromkeys(("id", "name", "space", "model_version"), "c")
+
+def insert_into(connection, name, /, **values):
+    types = {each.name: each.type for each in tables.metadata.tables[name].c}
+    types |= tables.FORMER_COLUMNS.get(name, {})
+    columns = (sa.column(each, types[each]) for each in values)
+    connection.execute(sa.table(name, *columns).insert(), values)
+
+
+def add_collection(insert, name):
+    texts = dict.fromkeys(("id", "name", "space", "model_version"), name)
     numbers = ("stranger_rate", "verify_rate", "generation", "photos_revision", "fitted_revision")
-    insert("collections", options={}, **texts, **dict.fromkeys(numbers, 0), **common)
+    insert("collections", options={}, **texts, **dict.fromkeys(numbers, 0), **COMMON)
+
+
+def fill(insert):
+    add_collection(insert, "c")
     for person_id, values in PEOPLE.items():
         staff_list = None if person_id in ("ordinary", "visitor") else "staff"
         names = {"collection_id": "c", "person_id": person_id, "staff_list": staff_list}
-        insert("people", photo_count=1, **names, **values, **common)
+        insert("people", photo_count=1, **names, **values, **COMMON)
     for action, person_id in AUDIT:
         names = {"key": "k", "collection": "c", "action": action, "person_id": person_id}
         insert("audit", time=THEN, outcome="changed expire_time: 2999-01-01", **names)
@@ -100,3 +110,39 @@ def test_those_who_have_left_count_as_leavers_from_the_upgrade(new_store):
     }
     left = {i for i, time in times.items() if before <= time < END}
     assert (left, len(times)) == ({"left", "missing", "consent_withdrawn"}, 6)
+
+
+def test_a_copy_is_linked_to_its_source_and_takes_its_end_date_for_the_lists(new_store):
+    day = timedelta(days=1)
+    later = {  # the photo, the list, when they were enrolled, and what the audit trail says of it
+        "copied": ("one", "staff", 3, "guards overridden, changed expire_time: 2999-01-01"),
+        "copied before the trail starts": ("one", "staff", 1, None),
+        "enrolled from the same file": ("one", "staff", 3, "1 added, 0 refused"),
+        "on a list of its own": ("one", "other", 1, None),
+        "someone else": ("another", "staff", 2, "guards overridden"),
+    }
+
+    def fill(insert):
+        def add(collection, person_id, photo_id, staff_list, days):
+            names = {"collection_id": collection, "person_id": person_id}
+            names |= {"create_time": THEN + days * day}
+            ends = {"expire_time": END, "purge_time": END}
+            insert("people", photo_count=1, revision=1, staff_list=staff_list, **ends, **names)
+            insert("photos", photo_id=photo_id, position=0, **names)
+
+        for name in ("source", "copy"):
+            add_collection(insert, name)
+        for person_id, (photo_id, staff_list, days, outcome) in later.items():
+            add("source", person_id, "one", "staff", 0)
+            add("copy", person_id, photo_id, staff_list, days)
+            if outcome:
+                names = {"key": "k", "collection": "copy", "person_id": person_id}
+                insert("audit", time=THEN + days * day, action="enroll", outcome=outcome, **names)
+
+    linked = [row for row in upgraded(new_store(), fill) if row.origins]
+
+    assert {row.person_id for row in linked} == {"copied", "copied before the trail starts"}
+    for row in linked:
+        assert (row.origins, row.purge_time) == (f"source/{THEN.timestamp()}", None)
+        assert from_json(row.rights).by_hand == Terms()
+        assert from_json(row.rights).listing("staff").terms == Terms(None, END, times_copied=True)

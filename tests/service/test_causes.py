@@ -257,6 +257,44 @@ def test_a_leaver_and_a_returner_are_that_in_a_copy_too(site, copy):
     assert enters(copy, "p0")
 
 
+def test_a_returner_waits_for_their_start_in_a_copy_too(site, copy):
+    sync(site, row("p1"))
+    sync(site, row("p0", start_time=NEXT_YEAR), row("p1"))
+    site.update_person("p1", start_time=NEXT_YEAR)
+    assert {copy.get_person(i).barred_reason for i in ("p0", "p1")} == {"NOT_YET_VALID"}
+    sync(site, row("p0", no_start=True), row("p1"))
+    site.update_person("p1", no_start=True)
+    assert enters(copy, "p0")
+    assert enters(copy, "p1")
+
+
+def test_a_copy_that_has_a_file_of_its_own_changes_nothing_in_the_source(site, copy):
+    sync(site, row("p1"), row("p2", expire_time=NEXT_YEAR), row("p3", "STANDING_CONSENT_WITHDRAWN"))
+
+    synced = sync(copy, row("p0"), row("p2", never_expires=True), row("p3", consent="yes"))
+
+    assert [(each.person_id, each.admitted_in) for each in synced.missing] == [
+        ("p1", [site.collection])
+    ]
+    assert [enters(site, i) for i in ("p0", "p1", "p3")] == [False, True, False]
+    assert [enters(copy, i) for i in ("p0", "p1", "p3")] == [True, False, False]
+    assert site.get_person("p2").HasField("expire_time")
+
+
+def test_a_second_copy_brings_what_a_limited_key_changed(site, copy, server):
+    site.sync_people([row("p1", groups=["canteen"])], staff_list="lunch")
+    list(site.copy_collection(site.collection, copy.collection))
+    copy.sync_people([row("p1", groups=["gym"])], staff_list="club")
+    site.update_person("p2", expire_time=NEXT_YEAR)
+    secret = site.create_key(site.collection, "enroller", site.collection).secret
+    with server.client(site.collection, api_key=secret) as limited:
+        limited.sync_people([row("p1", groups=[])], staff_list="lunch")
+        limited.update_person("p2", never_expires=True)
+    list(site.copy_collection(site.collection, copy.collection))
+    assert copy.get_person("p1").groups == ["gym"]
+    assert not copy.get_person("p2").HasField("expire_time")
+
+
 def test_a_key_acts_only_where_it_may_and_names_the_copies_that_are_left(site, copy, server):
     secret = site.create_key(site.collection, "admin", site.collection).secret
     with server.client(site.collection, api_key=secret) as limited:

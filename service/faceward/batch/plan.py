@@ -63,7 +63,7 @@ class PlannedPerson:
     listed_change: str = "UNCHANGED"  # by the details alone
     changed_fields: list[str] = field(default_factory=list)
     suspension: str | None = None
-    admitted_in: Sequence[str] = ()  # collections with a copy that the key could not shut out
+    admitted_in: Sequence[str] = ()  # other collections, which the list or the key cannot reach
 
     @property
     def refused(self) -> list[Item]:

@@ -74,7 +74,7 @@ def cautions(people: Iterable[PlannedPerson]) -> Iterator[str]:
         if person.admitted_in:
             yield (
                 f"{person.person_id} can still enter in {', '.join(person.admitted_in)}, which "
-                "this key may not change."
+                "this list or this key does not reach."
             )
         if person.suspension == "CONSENT_WITHDRAWN" and person.consent and not person.ending:
             yield (

@@ -38,7 +38,7 @@ class Elsewhere(NamedTuple):
 
 def lineage(collection_id: str, person: PersonRecord) -> set[str]:
     """Two records that share one of these names are copies of one person."""
-    return {f"{collection_id}/{person.create_time.timestamp()}", *person.origins}
+    return {people.origin(collection_id, person.create_time), *person.origins}
 
 
 def copied(original: PersonRecord, person: PersonRecord, *, is_new: bool) -> PersonRecord:
@@ -47,17 +47,25 @@ def copied(original: PersonRecord, person: PersonRecord, *, is_new: bool) -> Per
     rights = replace(
         old,
         **{bar: getattr(old, bar) or getattr(source, bar) for bar in _BARS},
-        withdrawal_list=(old if old.withdrawal_time else source).withdrawal_list,
         by_hand=_copied_terms(source.by_hand, old.by_hand),
     )
+    if not _has_times(rights.by_hand):  # so that an ordinary person's rights stay empty
+        rights = replace(rights, by_hand=Terms(groups=source.by_hand.groups))
     for listing in source.listings:
         own = old.listing(listing.staff_list) or Listing(listing.staff_list)
         terms = _copied_terms(listing.terms, own.terms)
         rights = rights.with_listing(replace(own if own.suspension else listing, terms=terms))
+    own_lists = set()
+    for own in (each for each in old.listings if not source.listing(each.staff_list)):
+        if not own.terms.times_copied:
+            own_lists.add(own.staff_list)
+        elif own.suspension or _has_times(own.terms):  # The source has dropped it since.
+            rights = rights.with_listing(replace(own, terms=replace(own.terms, groups=())))
+        else:
+            rights = rights.without_listing(own.staff_list)
     purge_time = original.purge_time if is_new else _purge_time(person, rights)
     if not is_new and rights.by_hand.end_time == source.by_hand.end_time:
         purge_time = later(original.purge_time, purge_time)
-    own_lists = {e.staff_list for e in old.listings} - {e.staff_list for e in source.listings}
     return replace(
         person,
         name=original.name or person.name,
@@ -72,10 +80,10 @@ def copied(original: PersonRecord, person: PersonRecord, *, is_new: bool) -> Per
 
 def _copied_terms(source: Terms, own: Terms) -> Terms:
     """Times that were set in the destination can only get stricter."""
-    if own.times_copied or not (own.start_time or own.end_time):
-        return replace(source, times_copied=bool(source.start_time or source.end_time))
-    start = max(filter(None, (source.start_time, own.start_time)), default=None)
-    return Terms(start, _earlier(source.end_time, own.end_time), source.groups)
+    if own.times_copied or not _has_times(own):
+        return replace(source, times_copied=True)
+    start = _latest(source.start_time, own.start_time)
+    return Terms(start, _earliest(source.end_time, own.end_time), source.groups)
 
 
 def namesakes(
@@ -134,7 +142,7 @@ def carry_over(
 ) -> dict[str, list[str]]:
     """Makes what shut these people out, or let them in again, hold for their copies too.
 
-    Returns, by ID, the collections in which a copy can still enter, since the key may not use them.
+    Returns, by ID, the other collections in which someone who is now shut out can still enter.
     """
     befores = {before.person_id: before for before, _ in changed}
     afters = {after.person_id: after for _, after in changed}
@@ -143,13 +151,19 @@ def carry_over(
         before, after = befores[person.person_id], afters[person.person_id]
         if person.damaged or person.is_due(write.now):
             continue
-        if not caller.may_use(other.record.name):
-            is_out = (rule.is_shut_out(each.rights, write.now) for each in (after, person))
-            if is_copy and tuple(is_out) == (True, False):
-                left.setdefault(person.person_id, []).append(other.record.name)
+        may_use, followed = caller.may_use(other.record.name), person
+        if may_use:
+            is_downstream = people.origin(loaded.record.id, after.create_time) in person.origins
+            followed = _following(before, after, person, is_downstream=is_downstream)
+        is_out, follows = (rule.is_shut_out(each.rights, write.now) for each in (after, followed))
+        is_left = is_out and not follows
+        if followed == person and not is_left:
             continue
-        followed = _following(before, after, person, lists_too=is_copy)
-        if followed != person and (is_copy or _share_a_photo(write, loaded, other, person)):
+        if not (is_copy or (may_use and _share_a_photo(write, loaded, other, person))):
+            continue
+        if is_left:
+            left.setdefault(person.person_id, []).append(other.record.name)
+        if followed != person:
             people.replace(write, other.record.id, [followed])
             outcome = changes.described(person, followed) or "OK"
             audit.record(write, caller, action, other.record.name, person.person_id, outcome)
@@ -168,17 +182,22 @@ def _share_a_photo(
 
 
 def _following(
-    before: PersonRecord, after: PersonRecord, copy: PersonRecord, *, lists_too: bool
+    before: PersonRecord, after: PersonRecord, copy: PersonRecord, *, is_downstream: bool
 ) -> PersonRecord:
-    """What shuts out always follows. A lift follows only where that very fact had been carried."""
+    """What shuts out always follows. A lift follows only where that very fact had been carried.
+
+    A staff list reaches only records that were copied from its collection. Any other may be synced
+    from a file of its own under the same list name, which must neither lift nor add a cause there.
+    """
     old, new, rights, reference = before.rights, after.rights, copy.rights, copy.consent
     for bar in _BARS:
         if getattr(rights, bar) in (None, getattr(old, bar)):
             rights = replace(rights, **{bar: getattr(new, bar)})
     if rights.withdrawal_time != copy.rights.withdrawal_time:
-        rights, reference = replace(rights, withdrawal_list=new.withdrawal_list), after.consent
-    rights = replace(rights, by_hand=_following_end(old.by_hand, new.by_hand, rights.by_hand))
-    if lists_too:
+        rights, reference = replace(rights, withdrawal_list=""), after.consent
+    by_hand = _following_times(old.by_hand, new.by_hand, rights.by_hand, is_downstream)
+    rights = replace(rights, by_hand=by_hand)
+    if is_downstream:
         rights = _following_lists(old, new, rights)
     return replace(copy, consent=reference, rights=rights, purge_time=_purge_time(copy, rights))
 
@@ -186,11 +205,13 @@ def _following(
 def _following_lists(old: EntryRights, new: EntryRights, rights: EntryRights) -> EntryRights:
     for name in dict.fromkeys(each.staff_list for each in (*old.listings, *new.listings)):
         was, now, own = (each.listing(name) or Listing(name) for each in (old, new, rights))
-        is_same = (own.leave_time, own.terms.end_time) == (was.leave_time, was.terms.end_time)
         if new.listing(name) is None:
-            rights = rights.without_listing(name) if is_same else rights
+            if (own.leave_time, *_times(own.terms)) == (was.leave_time, *_times(was.terms)):
+                rights = rights.without_listing(name)
             continue
-        followed = replace(own, terms=_following_end(was.terms, now.terms, own.terms))
+        if rights.listing(name) is None and not now.suspension:
+            own = replace(own, membership=now.membership)
+        followed = replace(own, terms=_following_times(was.terms, now.terms, own.terms, True))
         if own.leave_time in (None, was.leave_time) and (own.suspension or now.suspension):
             followed = replace(followed, membership=now.membership, leave_time=now.leave_time)
         if followed != own:
@@ -198,17 +219,34 @@ def _following_lists(old: EntryRights, new: EntryRights, rights: EntryRights) ->
     return rights
 
 
-def _following_end(old: Terms, new: Terms, own: Terms) -> Terms:
-    if new.end_time == old.end_time:
+def _following_times(old: Terms, new: Terms, own: Terms, is_downstream: bool) -> Terms:
+    """A time that the copy had set itself can only get stricter."""
+    start, end = _times(own)
+    if new.start_time != old.start_time:
+        start = new.start_time if start == old.start_time else _latest(new.start_time, start)
+    if new.end_time != old.end_time:
+        end = new.end_time if end == old.end_time else _earliest(new.end_time, end)
+    if (start, end) == _times(own):
         return own
-    is_same = own.end_time == old.end_time
-    return replace(own, end_time=new.end_time if is_same else _earlier(new.end_time, own.end_time))
+    is_copied = is_downstream and bool(start or end) and (own.times_copied or not _has_times(own))
+    return Terms(start, end, own.groups, is_copied)
 
 
 def _purge_time(person: PersonRecord, rights: EntryRights) -> datetime | None:
     return later(rights.by_hand.end_time, person.purge_time)
 
 
-def _earlier(first: datetime | None, second: datetime | None) -> datetime | None:
-    """None stands for never."""
-    return min(filter(None, (first, second)), default=None)
+def _times(terms: Terms) -> tuple[datetime | None, datetime | None]:
+    return terms.start_time, terms.end_time
+
+
+def _has_times(terms: Terms) -> bool:
+    return any(_times(terms))
+
+
+def _earliest(*times: datetime | None) -> datetime | None:
+    return min(filter(None, times), default=None)
+
+
+def _latest(*times: datetime | None) -> datetime | None:
+    return max(filter(None, times), default=None)

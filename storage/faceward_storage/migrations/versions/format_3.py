@@ -3,7 +3,9 @@
 import contextlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,6 +13,8 @@ import sqlalchemy as sa
 from alembic import op
 
 from faceward_storage import entry_rights
+from faceward_storage.entry_rights import EntryRights, Terms
+from faceward_storage.people import origin
 from faceward_storage.tables import UNREADABLE_TIME, Instant
 
 revision = "3"
@@ -76,6 +80,7 @@ def _upgrade_people() -> None:
     op.add_column("people", sa.Column("origins", sa.Text))
     op.add_column("people", sa.Column("sealed_badges", sa.LargeBinary))
     _move_access_to_rights()
+    _link_copies()
     for column in ("access", "expire_time", "staff_list"):
         op.drop_column("people", column)
     collection = sa.ForeignKey("collections.id", ondelete="CASCADE")
@@ -101,9 +106,6 @@ def _move_access_to_rights() -> None:
         .order_by(*key)
         .limit(_ROWS_AT_ONCE)
     )
-    update = people.update().filter_by(
-        collection_id=sa.bindparam("collection"), person_id=sa.bindparam("person")
-    )
     by_hand, now, after = _last_set_by_hand(), datetime.now(UTC).isoformat(), ("", "")
     while rows := connection.execute(page.where(key > after)).all():
         values = [
@@ -111,7 +113,7 @@ def _move_access_to_rights() -> None:
             | _new_values(row, by_hand.get((row[0], row[1]), {}), now)
             for row in rows
         ]
-        connection.execute(update, values)
+        connection.execute(_update_of(people), values)
         after = rows[-1][0], rows[-1][1]
 
 
@@ -183,6 +185,84 @@ def _causes(
     raise ValueError
 
 
+def _link_copies() -> None:
+    """Format 2 did not note copies. One shares its ID and a photo with an older record."""
+    texts = (sa.column(name, sa.Text) for name in ("collection_id", "person_id", "rights"))
+    times = (sa.column(name, Instant) for name in ("create_time", "purge_time"))
+    people, connection = sa.table("people", *texts, *times, sa.column("origins")), op.get_bind()
+    shared = "person_id IN (SELECT person_id FROM people GROUP BY person_id HAVING count(*) > 1)"
+    rows = connection.execute(
+        sa.select(people).where(sa.text(shared)).order_by(people.c.create_time)
+    ).all()
+    if not rows:
+        return
+    photos, namesakes, values = defaultdict(set), defaultdict[str, list[Any]](list), []
+    for collection_id, person_id, photo_id in connection.execute(
+        sa.text(f"SELECT collection_id, person_id, photo_id FROM photos WHERE {shared}")
+    ):
+        photos[collection_id, person_id].add(photo_id)
+    trail_start, overridden = _evidence_of_copies()
+    for row in rows:
+        key, older = (row.collection_id, row.person_id), namesakes[row.person_id]
+        source = next((each for each in older if photos[key] & photos[each[0], each[1]]), None)
+        older.append(row)
+        if source is None or (row.create_time >= trail_start and key not in overridden):
+            continue
+        with contextlib.suppress(ValueError, TypeError, AttributeError):
+            own, theirs = (entry_rights.from_json(each.rights) for each in (row, source))
+            if own.staff_lists in ([], theirs.staff_lists):
+                rights = _with_copied_times(own, theirs)
+                values.append(
+                    {
+                        "collection": row.collection_id,
+                        "person": row.person_id,
+                        "origins": origin(source.collection_id, source.create_time),
+                        "rights": entry_rights.to_json(rights),
+                        "purge_time": rights.by_hand.end_time and row.purge_time,
+                    }
+                )
+    if values:
+        connection.execute(_update_of(people), values)
+
+
+def _evidence_of_copies() -> tuple[datetime, set[tuple[str, str]]]:
+    """When the audit trail starts, and whom it shows enrolled without the guards, as by a copy."""
+    connection, audit = op.get_bind(), sa.table("audit", sa.column("time", Instant))
+    start = connection.scalar(sa.select(sa.func.min(audit.c.time)))
+    entries = sa.text(
+        "SELECT collections.id, person_id FROM audit "
+        "JOIN collections ON collections.name = audit.collection "
+        "WHERE action = 'enroll' AND outcome LIKE '%guards overridden%'"
+    )
+    return start or datetime.now(UTC), {(row[0], row[1]) for row in connection.execute(entries)}
+
+
+def _with_copied_times(own: EntryRights, source: EntryRights) -> EntryRights:
+    """Times that are the source's get the owners that they have there, and go on following it."""
+
+    def times(terms: Terms) -> tuple[datetime | None, datetime | None]:
+        return terms.start_time, terms.end_time
+
+    def copied(terms: Terms, theirs: Terms) -> Terms:
+        return Terms(*times(theirs), terms.groups, times_copied=any(times(theirs)))
+
+    if source.withdrawal_time:
+        own = replace(own, withdrawal_list="")
+    if times(own.terms) != times(source.terms) or own.staff_lists != source.staff_lists:
+        return own
+    listings = tuple(
+        replace(each, terms=copied(each.terms, theirs.terms))
+        for each, theirs in zip(own.listings, source.listings, strict=True)
+    )
+    return replace(own, by_hand=copied(own.by_hand, source.by_hand), listings=listings)
+
+
+def _update_of(people: sa.TableClause) -> sa.Update:
+    return people.update().filter_by(
+        collection_id=sa.bindparam("collection"), person_id=sa.bindparam("person")
+    )
+
+
 def _upgrade_retention() -> None:
     for column in (
         sa.Column("require_consent", sa.Boolean, nullable=False, server_default=sa.false()),
@@ -214,7 +294,4 @@ def _date_leavers() -> None:
                 key = {"collection": collection_id, "person": person_id}
                 values.append(key | {"leave_time": max(time, now)})
     if values:
-        update = people.update().filter_by(
-            collection_id=sa.bindparam("collection"), person_id=sa.bindparam("person")
-        )
-        connection.execute(update, values)
+        connection.execute(_update_of(people), values)
