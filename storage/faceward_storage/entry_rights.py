@@ -5,7 +5,7 @@ Each fact stands by itself, so that setting or lifting one never touches another
 
 import functools
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from enum import StrEnum, auto
 from typing import Any, Self
@@ -37,6 +37,9 @@ class Membership(StrEnum):
     MISSING = auto()
 
 
+_SUSPENSIONS = {Membership.LEFT: Suspension.LEFT, Membership.MISSING: Suspension.MISSING}
+
+
 @dataclass(frozen=True, slots=True)
 class Terms:
     """When and where a person may enter, as it was set by hand or by one staff list."""
@@ -47,39 +50,44 @@ class Terms:
     times_copied: bool = False  # from another collection, and not changed here since
 
 
+_NO_TERMS = Terms()
+
+
 @dataclass(frozen=True, slots=True)
 class Listing:
     """What one staff list says of a person."""
 
     staff_list: str
-    terms: Terms = Terms()
+    terms: Terms = _NO_TERMS
     membership: Membership = Membership.LISTED
     leave_time: datetime | None = None  # since when they have been LEFT or MISSING
 
     @property
     def suspension(self) -> Suspension | None:
-        return Suspension.__members__.get(self.membership.name)
+        return _SUSPENSIONS.get(self.membership)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class EntryRights:
     ban_time: datetime | None = None
     suspension_time: datetime | None = None  # of a suspension by hand
     withdrawal_time: datetime | None = None  # of their consent
     withdrawal_list: str = ""  # the staff list that reported the withdrawal, if one did
-    by_hand: Terms = Terms()
+    by_hand: Terms = _NO_TERMS
     listings: tuple[Listing, ...] = ()
 
     @property
     def is_banned(self) -> bool:
         return self.ban_time is not None
 
-    @functools.cached_property
+    @property
     def suspensions(self) -> tuple[Suspension, ...]:
-        causes = {listing.suspension for listing in self.listings}
-        causes.add(Suspension.BY_HAND if self.suspension_time else None)
-        causes.add(Suspension.CONSENT_WITHDRAWN if self.withdrawal_time else None)
-        return tuple(cause for cause in Suspension if cause in causes)
+        causes = [cause for listing in self.listings if (cause := listing.suspension)]
+        if self.suspension_time:
+            causes.append(Suspension.BY_HAND)
+        if self.withdrawal_time:
+            causes.append(Suspension.CONSENT_WITHDRAWN)
+        return tuple(each for each in Suspension if each in causes) if causes else ()
 
     @property
     def status(self) -> Status:
@@ -87,9 +95,13 @@ class EntryRights:
             return Status.BANNED
         return Status.SUSPENDED if self.suspensions else Status.ACTIVE
 
-    @functools.cached_property
+    @property
     def terms(self) -> Terms:
         """Those in force: the latest start, the earliest end, and everyone's groups."""
+        if not self.listings:
+            return self.by_hand
+        if len(self.listings) == 1 and self.by_hand == _NO_TERMS:
+            return self.listings[0].terms
         every = [self.by_hand, *(listing.terms for listing in self.listings)]
         return Terms(
             max((each.start_time for each in every if each.start_time), default=None),
@@ -102,7 +114,7 @@ class EntryRights:
         """Whether their face may be recognised. A ban holds without their consent."""
         return self.is_banned or not self.withdrawal_time
 
-    @functools.cached_property
+    @property
     def leaver_from(self) -> datetime | None:
         """From when the site has no reason to keep them, if that time comes.
 
@@ -122,7 +134,7 @@ class EntryRights:
         return None if None in ends else max(filter(None, ends))
 
     def is_leaver(self, now: datetime) -> bool:
-        return self.leaver_from is not None and self.leaver_from <= now
+        return (start := self.leaver_from) is not None and start <= now
 
     @property
     def staff_lists(self) -> list[str]:
@@ -148,15 +160,27 @@ class EntryRights:
 UNRESTRICTED = EntryRights()
 
 
-@functools.lru_cache(maxsize=4096)  # Most of a site's people share a few values.
+_DEFAULTS = {
+    kind: [(each.name, each.default) for each in fields(kind)]
+    for kind in (EntryRights, Listing, Terms)
+}
+
+
+def _stated(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    pairs = _DEFAULTS[type(value)]
+    return {name: own for name, default in pairs if (own := getattr(value, name)) != default}
+
+
+_ENCODER = json.JSONEncoder(default=_stated, separators=(",", ":"), check_circular=False)
+
+
 def to_json(rights: EntryRights) -> str | None:
-    if rights == UNRESTRICTED:
-        return None
-    stated = asdict(rights, dict_factory=lambda pairs: {k: v for k, v in pairs if v})
-    return json.dumps(stated, default=datetime.isoformat, separators=(",", ":"))
+    return None if rights == UNRESTRICTED else _ENCODER.encode(rights)
 
 
-@functools.lru_cache(maxsize=16_384)
+@functools.lru_cache(maxsize=16_384)  # Most of a site's people share a few values.
 def from_json(text: str | None) -> EntryRights:
     """Raises ValueError, TypeError or AttributeError on a word or field that it does not know."""
     if text is None:

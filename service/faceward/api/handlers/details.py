@@ -17,6 +17,9 @@ from faceward_storage.people import PersonRecord
 
 _STATUS_OUT = {each: pb.PersonStatus.Value(f"PERSON_STATUS_{each.name}") for each in Status}
 _STATUS_IN = {pb.PERSON_STATUS_UNSPECIFIED: None} | {v: k for k, v in _STATUS_OUT.items()}
+_SUSPENSION_OUT = {None: pb.SUSPENSION_UNSPECIFIED} | {
+    each: pb.Suspension.Value(f"SUSPENSION_{each.name}") for each in Suspension
+}
 _NAMES = frozenset(pb.PersonDetails.DESCRIPTOR.fields_by_name)
 
 
@@ -61,7 +64,8 @@ def details_out(collection: CollectionRecord, person: PersonRecord) -> dict[str,
         cause = "Their stored data fails its check."
         return {"barred_reason": Reason.DATA_DAMAGED, "barred_causes": [cause]}
     rights, now = person.rights, datetime.now(UTC)
-    leave_time = person.leave_time(now)
+    terms, suspensions, leave_time = rights.terms, rights.suspensions, person.leave_time(now)
+    refusal = rule.refusal(rights, None, now)
     erase_times = person.erase_time, leavers.erase_time(collection, leave_time)
     return {
         "name": person.name,
@@ -69,22 +73,22 @@ def details_out(collection: CollectionRecord, person: PersonRecord) -> dict[str,
         "badges": person.badge_numbers,
         "etag": changes.etag(person),
         "status": _STATUS_OUT[rights.status],
-        "suspension": suspension_out(None if rights.is_banned else _first(rights.suspensions)),
-        "suspensions": map(suspension_out, rights.suspensions),
-        "start_time": wire.time_out(rights.terms.start_time),
-        "expire_time": wire.time_out(rights.terms.end_time),
+        "suspension": suspension_out(None if rights.is_banned else _first(suspensions)),
+        "suspensions": map(suspension_out, suspensions),
+        "start_time": wire.time_out(terms.start_time),
+        "expire_time": wire.time_out(terms.end_time),
         "purge_time": wire.time_out(min(filter(None, erase_times), default=None)),
-        "leave_time": wire.time_out(leave_time if rights.is_leaver(now) else None),
-        "groups": rights.terms.groups,
+        "leave_time": wire.time_out(leave_time if leave_time and rights.is_leaver(now) else None),
+        "groups": terms.groups,
         "staff_list": _first(rights.staff_lists),
         "listings": map(_listing_out, rights.listings),
-        "barred_reason": rule.refusal(rights, None, now),
-        "barred_causes": explanation.causes(rights, now),
+        "barred_reason": refusal,
+        "barred_causes": explanation.causes(rights, now) if refusal else (),
     }
 
 
 def suspension_out(suspension: Suspension | None) -> "pb.Suspension.ValueType":
-    return pb.Suspension.Value(f"SUSPENSION_{suspension.name if suspension else 'UNSPECIFIED'}")
+    return _SUSPENSION_OUT[suspension]
 
 
 def _listing_out(listing: Listing) -> pb.Listing:

@@ -15,6 +15,8 @@ from faceward.v1 import common_pb2
 from faceward.vision.capture import Box
 from faceward.vision.decode import encode_png
 
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
 
 def optional(message: Any, field: str) -> Any:
     return getattr(message, field) if message.HasField(field) else None
@@ -31,9 +33,8 @@ def time_in(message: Any, field: str) -> datetime | None:
 def time_out(time: datetime | None) -> Timestamp | None:
     if time is None:
         return None
-    stamp = Timestamp()
-    stamp.FromDatetime(time)
-    return stamp
+    since = time - _EPOCH  # FromDatetime takes several times as long.
+    return Timestamp(seconds=since.days * 86_400 + since.seconds, nanos=since.microseconds * 1000)
 
 
 def vector_in(vector: common_pb2.Vector) -> Vector:

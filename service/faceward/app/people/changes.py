@@ -39,15 +39,15 @@ def shown(value: object) -> str:
 
 
 def _fields(person: PersonRecord) -> dict[str, object]:
-    rights = person.rights
+    rights, terms = person.rights, person.rights.terms
     return {
         "name": person.name,
         "consent": person.consent,
         "status": rights.status,
         "suspension": rights.suspensions,
-        "start_time": rights.terms.start_time,
-        "expire_time": rights.terms.end_time,
+        "start_time": terms.start_time,
+        "expire_time": terms.end_time,
         "purge_time": person.purge_time,
-        "groups": rights.terms.groups,
+        "groups": terms.groups,
         "badges": person.badge_numbers,
     }

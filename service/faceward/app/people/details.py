@@ -77,7 +77,10 @@ class Details:
             rights = replace(rights, withdrawal_list="")  # No one list can take it back now.
         # A consent that was withdrawn stays on record, so that a new one can be told from it.
         reference = person.consent if rights.withdrawal_time else _or(self.consent, person.consent)
-        return replace(person, name=_or(self.name, person.name), consent=reference, rights=rights)
+        name = _or(self.name, person.name)
+        if (name, reference, rights) == (person.name, person.consent, person.rights):
+            return person  # as in most rows of a sync
+        return replace(person, name=name, consent=reference, rights=rights)
 
     def _set_by_hand(self, person: PersonRecord, may_erase: bool) -> PersonRecord:
         """Groups and badges that are left out go. A list's go until that list sets them again."""
@@ -111,7 +114,10 @@ class Details:
             listing = Listing(staff_list, membership=membership)
         if self.badges is not None:
             badges = with_list_badges(badges, staff_list, self.badges)
-        listing = replace(listing, terms=self._over(listing.terms))
+        terms = self._over(listing.terms)
+        if (terms, badges) == (listing.terms, person.badges) and listing in rights.listings:
+            return person
+        listing = replace(listing, terms=terms)
         has_badge = any(badge.staff_list == staff_list for badge in badges)
         if listing == Listing(staff_list, membership=Membership.GUEST) and not has_badge:
             rights = rights.without_listing(staff_list)

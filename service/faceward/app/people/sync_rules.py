@@ -55,7 +55,7 @@ class SyncedPerson:
     suspension: Suspension | None = None  # why the list keeps them out
     refusal: FacewardError | None = None
     photos: Sequence[PhotoOutcome | None] = ()  # None for a file that has to be sent
-    admitted_in: Sequence[str] = ()  # where a copy can still enter, beyond the key's reach
+    admitted_in: Sequence[str] = ()  # other collections, which the list or the key cannot reach
 
     @property
     def changed_fields(self) -> list[str]:
@@ -70,7 +70,10 @@ class SyncedPerson:
 
     def settle(self, after: PersonRecord, now: datetime) -> None:
         assert self.before
-        self.after = None if after == self.before else after
+        if after == self.before:
+            self.after, self.change = None, Change.UNCHANGED
+            return
+        self.after = after
         was_out, is_out = (rule.is_shut_out(each.rights, now) for each in (self.before, after))
         if was_out != is_out:
             self.change = Change.LEAVER if is_out else Change.RETURNER
@@ -184,7 +187,7 @@ class SyncRules:
 
 def refuse_reused_id(person: PersonRecord, details: Details, now: datetime) -> None:
     """If a list gives a leaver's ID to a newcomer, the leaver's face must not open doors again."""
-    if not (details.name and rule.is_shut_out(person.rights, now)):
+    if not details.name or details.name == person.name or not rule.is_shut_out(person.rights, now):
         return
     old, new = set(search.words(person.name)), set(search.words(details.name))
     if old and new and old.isdisjoint(new):
