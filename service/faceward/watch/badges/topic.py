@@ -76,7 +76,7 @@ class BadgeTopic:
         try:
             if message.retain:
                 raise ValueError("it is retained, so it may be old. Publish reads without that")
-            read = parse_read(message.payload, self._pinged)
+            read = parse_read(bytes(message.payload), self._pinged)
             if read.stamp is not None:
                 if (read.badge, read.stamp) in self._stamped:
                     raise ValueError("it came twice")
