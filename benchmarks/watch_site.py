@@ -21,7 +21,7 @@ from tools.testbed.postgresql import free_port
 from tools.testbed.service import eventually, metric
 
 CAMERAS = 8
-_SETTLING_SECONDS = 8
+_SETTLING_SECONDS = 12
 
 
 @contextlib.contextmanager

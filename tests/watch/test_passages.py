@@ -183,6 +183,14 @@ def test_faces_outside_the_zone_or_too_small_get_no_decision(site, watch, walk):
     assert row["box"]["x"] + row["box"]["width"] / 2 >= 320
 
 
+def test_a_face_too_small_for_the_usual_search_is_counted(site, watch):
+    size = (1280, 720)
+    far = Walk(site.figure(site.people[0]), [(0.3, 600, 360, 40), (1, 680, 360, 40)])
+    assert watch(timed(clips.pictures([far], 1, size)), door="wide") == []
+    labels = {"door": "wide", "reason": "too_small"}
+    assert REGISTRY.get_sample_value("faceward_watch_ignored_faces_total", labels) == 1
+
+
 @pytest.mark.parametrize("dark", [0, 1])
 @pytest.mark.parametrize("rate", [10, 30])
 def test_infrared_that_lights_every_other_frame_hides_nobody(site, watch, walk, dark, rate):

@@ -1,9 +1,7 @@
 """Finds a frame's faces in a small copy of it, and looks closely at one only when asked."""
 
-import ctypes
 import math
 import os
-import platform
 import threading
 from dataclasses import dataclass
 from functools import cached_property
@@ -107,7 +105,6 @@ class FaceFinder:
                 if (width, height) not in self._scanners:
                     made = [YuNet(self._steps, 1, (each, rows), 1) for each in columns]
                     self._scanners[width, height] = made
-                    _return_free_memory()
         return self._scanners[width, height]
 
     def look_closely(self, frame: CameraFrame, box: Detection) -> "CloseUp | None":
@@ -198,12 +195,6 @@ class FoundFace:
 
 def _shrinking(frame: CameraFrame, min_face: int) -> float:
     return max(1, min(min_face / _SCANNED_WIDTH, min(frame.size) / _LEAST_SCAN_SIDE))
-
-
-def _return_free_memory() -> None:
-    """Building networks leaves some 60 MB free, which glibc would keep for this thread alone."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _brightened(pictures: Pixels) -> Pixels:

@@ -1,7 +1,9 @@
 """Runs doors side by side in one process, each on a thread of its own, until it is told to stop."""
 
+import ctypes
 import json
 import logging
+import platform
 import signal
 import sys
 import threading
@@ -23,8 +25,15 @@ from faceward.watch.wiring import check_wiring
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.25
+_TRIM_SECONDS = 10.0
 _STOP_SECONDS = 8.0
+
+
+def _return_free_memory() -> None:
+    """What one thread has freed, as after loading the models, glibc would keep for it alone."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class SiteWatcher:
@@ -50,9 +59,13 @@ class SiteWatcher:
         ]
         for thread in threads:
             thread.start()
+        next_trim = 0.0
         for thread in threads:
             while thread.is_alive() and not self._signal and not self._stop.is_set():
                 thread.join(_POLL_SECONDS)
+                if time.monotonic() >= next_trim:
+                    _return_free_memory()
+                    next_trim = time.monotonic() + _TRIM_SECONDS
         self._stop.set()
         deadline = time.monotonic() + _STOP_SECONDS
         for thread in threads:

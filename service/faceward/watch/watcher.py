@@ -23,6 +23,7 @@ from faceward.watch.zone import MotionDetector, Zone, is_unlit
 # Seconds between two searches for faces. Each is a little short, since frames come in steps.
 _AT_ARRIVAL, _WITH_MOTION, _WHEN_STILL = 0.05, 0.19, 0.99
 _WHOLE_SEARCH_SECONDS = 3.0
+_FINE_SEARCH_SECONDS = 1.5  # for faces that are too small, which are only counted
 
 
 class Watcher:
@@ -53,7 +54,7 @@ class Watcher:
         self._tracker = Tracker(zone)
         self._passages: dict[Track, Passages] = {}
         self._face_edges: list[float] = []  # at the last search, in shares of the frame's width
-        self._checked = self._searched = self._searched_whole = -math.inf
+        self._checked = self._searched = self._searched_whole = self._next_fine_search = -math.inf
 
     @property
     def unchanged_seconds(self) -> float:
@@ -105,12 +106,17 @@ class Watcher:
 
     def _search(self, frame: CameraFrame) -> list[FoundFace]:
         """Where something moves or a face was, and now and then everywhere."""
-        self._searched, places = frame.time, self._motion.settle() + self._face_edges
+        is_first, self._searched = self._searched == -math.inf, frame.time
+        moving = self._motion.settle()
+        places = moving + self._face_edges
         if not places or frame.time - self._searched_whole >= _WHOLE_SEARCH_SECONDS:
             self._searched_whole, places = frame.time, [0, 1]
         faces = self._finder.find(frame, self._zone.min_face, min(places), max(places))
         boxes = [face.box for face in faces]
         self._scenes.offer(frame, boxes)
+        if moving and not boxes and not is_first and frame.time >= self._next_fine_search:
+            self._next_fine_search = frame.time + _FINE_SEARCH_SECONDS
+            boxes = self._finder.find_smaller(frame, self._zone.min_face)
         self._ignored.update(boxes, frame)
         self._was_late = frame.may_be_late and bool(faces)
         self._face_edges = [
