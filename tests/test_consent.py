@@ -1,6 +1,8 @@
+from datetime import UTC, datetime
+
 import pytest
 
-from faceward.consent import is_bare_yes, is_given, is_refused, is_same
+from faceward.consent import is_bare_yes, is_given, is_refused, is_same, predates
 
 BARE = ["yes", "Y", " TRUE ", "1", "Given", "signed", "ｙｅｓ"]
 RECORDED = [
@@ -45,3 +47,11 @@ def test_a_consent_is_the_same_however_an_export_writes_it():
     assert not is_same("form-7", "form-8")
     assert not is_same("2024-05-01", "2024-05-02")
     assert not is_same("form-7", "form-7 2024-05-01")
+
+
+def test_a_date_that_may_be_before_a_withdrawal_counts_as_before_it():
+    withdrawn = datetime(2024, 4, 1, 15, tzinfo=UTC)
+    for text in ("2024-03-31", "05/03/2024", "03/05/2024", "form-7 5 March 2024"):
+        assert predates(text, withdrawn), text
+    for text in ("2024-04-01", "05/06/2024", "form-7", "2024-03-05 2024-05-03"):
+        assert not predates(text, withdrawn), text

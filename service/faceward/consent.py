@@ -95,8 +95,9 @@ def is_same(text: str, other: str) -> bool:
 
 
 def predates(text: str, time: datetime) -> bool:
-    """Whether it is dated before that time's day, in every time zone."""
-    latest = max((day for day in _days(text) if day <= _latest_today()), default=date.max)
+    """Whether it may be dated before that time's day. 05/03/2026 is read as the earlier day."""
+    earliest_readings = (min(_readings(e), default=date.max) for e in _DATE.finditer(_line(text)))
+    latest = max((day for day in earliest_readings if day <= _latest_today()), default=date.max)
     return latest < (time.astimezone(UTC) - timedelta(hours=12)).date()
 
 

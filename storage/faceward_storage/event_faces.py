@@ -74,10 +74,13 @@ def _opened(
         yield KeptFace(event_id, candidate, packed)
 
 
-def unmatched(session: Session, collection_id: str, *, crops: bool) -> Iterator[KeptFace]:
-    """Every face for which no door opened."""
+def unmatched(
+    session: Session, collection_id: str, after_id: int, *, crops: bool
+) -> Iterator[KeptFace]:
+    """Every face for which no door opened, of the events after that one."""
     part = "crop" if crops else "vector"
-    return _opened(session, collection_id, part, _unmatched(collection_id, part))
+    statement = _unmatched(collection_id, part).where(_table.c.event_id > after_id)
+    return _opened(session, collection_id, part, statement)
 
 
 def unknown(

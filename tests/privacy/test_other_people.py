@@ -91,6 +91,27 @@ def test_an_export_follows_a_rename_and_leaves_out_an_earlier_holder_elsewhere(c
     assert len(events) == 1
 
 
+def test_an_erased_ids_export_has_nothing_of_those_before_and_after_a_rename(crowd):
+    admin, door, _ = crowd
+    freed, taken = uuid.uuid4().hex, uuid.uuid4().hex
+
+    def enroll_and_enter(person_id, face):
+        admin.enroll(person_id, vectors=[vector(face)], groups=[face])
+        door.identify(vector=vector(face, 1))
+        return events_of(admin)[0].event_id
+
+    enroll_and_enter(taken, "north")
+    admin.delete_person(taken)
+    renamed = enroll_and_enter(freed, "south")
+    admin.rename_person(freed, taken)
+    newcomer = enroll_and_enter(freed, "west")
+    for person_id, event_id, face in ((freed, newcomer, "west"), (taken, renamed, "south")):
+        admin.delete_person(person_id)
+        held = admin.export_person(person_id)
+        assert [each.event.event_id for each in held.events] == [event_id]
+        assert [each for each in ("north", "south", "west") if each in str(held)] == [face]
+
+
 @pytest.mark.parametrize("way", ["one", "listed", "withdrawn"])
 def test_the_faces_that_were_kept_as_a_strangers_go_with_their_person(faces, way):
     admin, door, photos = faces

@@ -62,6 +62,19 @@ def test_reading_a_persons_movements_and_each_export_are_audited_without_a_name(
     ]
 
 
+def test_reading_events_one_by_one_or_as_tries_is_audited_too(server, faces):
+    admin, door, photos = faces
+    officer = with_key(server, admin, "officer")
+    door.verify("p0", photos[5][0])
+    [[event]] = officer.tries()
+    officer.get_event(event.event_id)
+    entries = [e for e in admin.audit(collection=admin.collection) if e.key == officer.name]
+    assert [(e.action, e.person_id, e.outcome) for e in entries] == [
+        ("read_events", "p0", f"event {event.event_id}"),
+        ("read_events", "", "tries"),
+    ]
+
+
 def test_the_command_and_the_browser_get_the_same_csv_with_offsets(
     server, visited, cli, monkeypatch
 ):

@@ -146,6 +146,9 @@ def get(
         face = kept_face(session, event) if caller.may(Permission.SEE_FACES) else None
         if face is not None:
             trail.note(caller, "show_event_face", event.collection, event.person_id, event_id)
+        else:
+            outcome = f"event {event.id}"
+            trail.note_reading(caller, "read_events", event.collection, event.person_id, outcome)
         return named(replica, [event])[0], face
 
 

@@ -37,6 +37,8 @@ def tries(
             raise _not_kept(event)
         if not faces:
             return [], ""
+        outcome = f"tries of event {event.id}" if event else "tries"
+        trail.note_reading(caller, "read_events", loaded.record.name, "", outcome)
         gallery = loaded.searchable()
         if event:
             groups = [likeness.same_face(gallery, faces, event.id)]
@@ -71,7 +73,7 @@ def review(
     with replica.database.read() as session:
         event = find(session, caller, event_id)
         face = kept_face(session, event)
-    if verdict == event.review == DISMISSED:  # a repeat
+    if verdict == event.review == DISMISSED and face is None:  # a repeat
         return named(replica, [event])[0], None
     if face is None:
         raise _not_kept(event)
@@ -91,6 +93,5 @@ def review(
         (event_faces.confirm if outcome else event_faces.dismiss)(write, event.id)
         about = f"{verdict}, event {event.id}"
         audit.record(write, caller, "review_event", event.collection, event.person_id, about)
-    return named(replica, [event._replace(review=verdict, has_face=verdict == CONFIRMED)])[
-        0
-    ], outcome
+    reviewed = event._replace(review=verdict, has_face=verdict == CONFIRMED)
+    return named(replica, [reviewed])[0], outcome

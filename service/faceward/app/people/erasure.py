@@ -1,14 +1,13 @@
 """Erasing people and photos, on request or when their time has come."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from faceward import checks
 from faceward.app import audit
 from faceward.app.enrollment import fitting
-from faceward.app.events import likeness
-from faceward.app.events.face_erasure import erase_faces_of
+from faceward.app.events.face_erasure import FaceErasure
 from faceward.app.people import erased, records
 from faceward.app.people.selection import Selection
 from faceward.errors import FacewardError, Reason, invalid
@@ -27,20 +26,30 @@ from faceward_storage.photos import PhotoRecord
 
 _PURGED_AT_ONCE = 500
 
+_Chosen = dict[LoadedCollection, list[str]]
+
 
 def erase(
     replica: Replica, caller: Caller, collection: str, person_id: str, *, everywhere: bool
 ) -> tuple[list[str], list[str]]:
     """The names of the collections that the ID was erased from, and of those that still hold it."""
     caller.require(Permission.ERASE)
-    erased_from, still_in = [], []
+    erased_from, still_in, faces = [], [], FaceErasure()
+    with replica.database.read() as session:
+        for loaded, stored_id in records.find_everywhere(session, replica, caller, person_id):
+            stored = _stored(session, loaded, [stored_id])
+            for other in _with_the_same_model(replica, caller, loaded) if everywhere else ():
+                faces.search(session, other, stored, enrolled_here=False)
+            if everywhere or loaded is replica.collection(caller, collection):
+                faces.search(session, loaded, stored)
     with replica.write() as write:
         named = None if everywhere else replica.collection(caller, collection)
         for loaded, stored_id in records.find_everywhere(write, replica, caller, person_id):
-            if everywhere:
-                _erase_faces_elsewhere(write, replica, caller, loaded, stored_id)
+            # At the doors of a collection that does not hold them, they were kept as a stranger.
+            for other in _with_the_same_model(replica, caller, loaded) if everywhere else ():
+                faces.erase(write, other, _stored(write, loaded, [stored_id]), enrolled_here=False)
             if everywhere or loaded is named:
-                erase_all(write, caller, loaded, [stored_id], "delete_person")
+                erase_all(write, caller, loaded, [stored_id], "delete_person", faces)
                 erased_from.append(loaded.record.name)
             else:
                 still_in.append(loaded.record.name)
@@ -54,23 +63,21 @@ def erase(
     return erased_from, still_in
 
 
-def _erase_faces_elsewhere(
-    write: Write, replica: Replica, caller: Caller, loaded: LoadedCollection, person_id: str
-) -> None:
-    """At the doors of a collection that does not hold them, they were kept as a stranger."""
-    record = loaded.record
-    templates = likeness.templates_of(loaded, people.get(write, record.id, [person_id]).values())
-    for other in replica.collections:
-        same_model = (other.record.space, other.record.model_version) == (
-            record.space,
-            record.model_version,
-        )
-        if (
-            same_model
-            and not (other is loaded or loaded.space.is_fitted)
-            and caller.may_use(other.record.name)
-        ):
-            erase_faces_of(write, other, templates, ())
+def _stored(
+    session: Session, loaded: LoadedCollection, person_ids: Iterable[str]
+) -> list[PersonRecord]:
+    return list(people.get(session, loaded.record.id, person_ids).values())
+
+
+def _with_the_same_model(
+    replica: Replica, caller: Caller, loaded: LoadedCollection
+) -> Iterator[LoadedCollection]:
+    """The caller's other collections, whose faces can be compared with this one's templates."""
+    model = loaded.record.space, loaded.record.model_version
+    for other in () if loaded.space.is_fitted else replica.collections:
+        is_same = (other.record.space, other.record.model_version) == model
+        if is_same and other is not loaded and caller.may_use(other.record.name):
+            yield other
 
 
 def erase_selected(
@@ -94,22 +101,22 @@ def erase_selected(
         )
     wanted = [checks.person_id(person_id) for person_id in person_ids]
 
-    def selected(session: Session, loaded: LoadedCollection) -> list[str]:
-        return sorted(
+    def selected(session: Session) -> _Chosen:
+        loaded = replica.collection(caller, collection)
+        found = sorted(
             person.person_id
-            for person in people.get(session, loaded.record.id, wanted).values()
+            for person in _stored(session, loaded, wanted)
             if selection.includes(person, session.now)
             and (selection.status is Status.BANNED or not person.rights.is_banned)
         )
+        return {loaded: found} if found else {}
 
     if dry_run:
-        with replica.read(caller, collection) as (session, loaded):
-            return selected(session, loaded)
-    with replica.write() as write:
-        loaded = replica.collection(caller, collection)
-        if found := selected(write, loaded):
-            erase_all(write, caller, loaded, found, "delete_person")
-    return found
+        with replica.database.read() as session:
+            chosen = selected(session)
+    else:
+        chosen = _erase_chosen(replica, caller, selected, "delete_person")
+    return next(iter(chosen.values()), [])
 
 
 def erase_photo(
@@ -137,44 +144,59 @@ def erase_photo(
 
 
 def purge_expired(replica: Replica) -> None:
-    while True:
-        with replica.database.read() as session:
-            if not people.expired(session, 1):
-                return
-        with replica.write() as write:
-            by_collection = defaultdict(list)
-            for collection_id, person_id in people.expired(write, _PURGED_AT_ONCE):
-                by_collection[collection_id].append(person_id)
-            for loaded in replica.collections:
-                if expired := by_collection[loaded.record.id]:
-                    erase_all(write, SERVICE, loaded, expired, "expire_person")
+    def expired(session: Session) -> _Chosen:
+        by_id = defaultdict(list)
+        for collection_id, person_id in people.expired(session, _PURGED_AT_ONCE):
+            by_id[collection_id].append(person_id)
+        return {each: ids for each in replica.collections if (ids := by_id[each.record.id])}
+
+    while _erase_chosen(replica, SERVICE, expired, "expire_person"):
+        pass
 
 
 def purge_leavers(replica: Replica) -> None:
-    def due(session: Session, name: str, limit: int) -> list[str]:
-        loaded = replica.find(name)
-        return [] if loaded is None else leavers.due(session, loaded.record, limit)
+    def due(session: Session) -> _Chosen:
+        erasing = (each for each in replica.collections if each.record.erase_leavers_after_days)
+        for loaded in erasing:
+            if found := leavers.due(session, loaded.record, _PURGED_AT_ONCE):
+                return {loaded: found}
+        return {}
 
-    for name in [e.record.name for e in replica.collections if e.record.erase_leavers_after_days]:
-        while True:
-            with replica.database.read() as session:
-                if not due(session, name, 1):
-                    break
-            with replica.write() as write:  # in which the people and the setting are current
-                if found := due(write, name, _PURGED_AT_ONCE):
-                    erase_all(
-                        write, SERVICE, replica.collection(SERVICE, name), found, "erase_leaver"
-                    )
+    while _erase_chosen(replica, SERVICE, due, "erase_leaver"):
+        pass
+
+
+def _erase_chosen(
+    replica: Replica, caller: Caller, choose: Callable[[Session], _Chosen], action: str
+) -> _Chosen:
+    """It chooses again in the write, where the people and the settings are current."""
+    faces = FaceErasure()
+    with replica.database.read() as session:
+        if not (chosen := choose(session)):
+            return {}
+        for loaded, person_ids in chosen.items():
+            faces.search(session, loaded, _stored(session, loaded, person_ids))
+    with replica.write() as write:
+        chosen = choose(write)
+        for loaded, person_ids in chosen.items():
+            erase_all(write, caller, loaded, person_ids, action, faces)
+    return chosen
 
 
 def erase_all(
-    write: Write, caller: Caller, loaded: LoadedCollection, person_ids: Sequence[str], action: str
+    write: Write,
+    caller: Caller,
+    loaded: LoadedCollection,
+    person_ids: Sequence[str],
+    action: str,
+    faces: FaceErasure | None = None,
 ) -> None:
+    """Without `faces` that has searched already, all kept faces are read under the write lock."""
+    faces = faces or FaceErasure()
     for chunk in people.in_chunks(person_ids):
-        stored = people.get(write, loaded.record.id, chunk).values()
+        stored = _stored(write, loaded, chunk)
         erased.remember(write, loaded.record.id, stored)
-        if loaded.record.keep_faces_days:
-            erase_faces_of(write, loaded, likeness.templates_of(loaded, stored), chunk)
+        faces.erase(write, loaded, stored)
         people.erase(write, loaded.record.id, chunk)
     photos_erased(write, loaded)
     entries = [

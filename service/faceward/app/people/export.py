@@ -108,7 +108,7 @@ def _entries(
         if entry.collection in renamed_in or (before and entry.time >= before):
             continue
         yield entry
-        if entry.action == "rename_person" and entry.outcome.startswith(_RENAMED_FROM):
+        if _gives_the_id(entry):
             renamed_in.add(entry.collection)
             old_id = entry.outcome.removeprefix(_RENAMED_FROM)
             yield from _entries(session, old_id, [entry.collection], entry.time)
@@ -122,14 +122,26 @@ def _first_enrolled(holding: Holding) -> datetime:
 
 
 def _last_reuse(entries: Iterable[AuditRecord]) -> datetime:
-    """When the ID was last given out after an erasure."""
-    start, erased_in = _ALWAYS, set()
-    for entry in sorted(entries, key=lambda each: (each.time, each.action not in _ERASURES)):
-        if entry.action in _ERASURES:
-            erased_in.add(entry.collection)
-        elif erased_in and entry.action == "enroll" and _ENROLLED.match(entry.outcome):
-            start, erased_in = entry.time, set()
+    """When the ID's last holder was enrolled, if someone else may have had it before them."""
+    ordered = sorted(entries, key=lambda each: (each.time, not _frees_the_id(each)))
+    # The entries of someone who was renamed to it do not show whether it had been another's.
+    start, is_free = _ALWAYS, any(map(_gives_the_id, ordered))
+    for entry in ordered:
+        if _frees_the_id(entry):
+            is_free = True
+        elif is_free and entry.action == "enroll" and _ENROLLED.match(entry.outcome):
+            start, is_free = entry.time, False
     return start
+
+
+def _gives_the_id(entry: AuditRecord) -> bool:
+    return entry.action == "rename_person" and entry.outcome.startswith(_RENAMED_FROM)
+
+
+def _frees_the_id(entry: AuditRecord) -> bool:
+    return entry.action in _ERASURES or (
+        entry.action == "rename_person" and not _gives_the_id(entry)
+    )
 
 
 def _is_theirs(entry: AuditRecord, enrolled: datetime | None, elsewhere: datetime) -> bool:
