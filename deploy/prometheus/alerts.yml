@@ -127,6 +127,11 @@ groups:
         labels: { severity: critical }
         annotations: { summary: "Someone may be showing photos or a screen to {{ $labels.key }}." }
 
+      - alert: FacewardViewChanged
+        expr: max by (key) (max_over_time(faceward_door_view_changed[5m])) > 0
+        labels: { severity: critical }
+        annotations: { summary: "The camera of {{ $labels.key }} was turned or covered." }
+
       - alert: FacewardBannedPerson
         expr: sum(increase(faceward_banned_people_total[5m])) > 0
         labels: { severity: critical }

@@ -312,6 +312,19 @@ tests:
             exp_annotations: { summary: "Someone may be showing photos or a screen to back." }
       - { alertname: FacewardRunOfAttacks, eval_time: 20m }
 
+  - name: a view that changes is told at once, also if it is soon back
+    interval: 1m
+    input_series:
+      - { series: 'faceward_door_view_changed{key="back"}', values: 0x4 1 0x10 }
+    alert_rule_test:
+      - { alertname: FacewardViewChanged, eval_time: 4m }
+      - alertname: FacewardViewChanged
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { severity: critical, key: back }
+            exp_annotations: { summary: "The camera of back was turned or covered." }
+      - { alertname: FacewardViewChanged, eval_time: 12m }
+
   - name: a banned person is told at once, and a restart is nobody
     interval: 1m
     input_series:

@@ -130,7 +130,6 @@ def test_a_limited_admin_can_touch_no_other_collection_and_no_key(server, walk, 
             "GetEvent",
             "ReviewEvent",
             "DownloadPerson",
-            "ReportScene",
             "ReportWatcher",
         ),
     }

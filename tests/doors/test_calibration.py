@@ -1,19 +1,16 @@
 """A door's threshold, on made-up scores."""
 
+import json
 import random
 import statistics
 
 import pytest
 
-from faceward.vision.liveness_calibration import (
-    FEWEST_PEOPLE,
-    FLOOR,
-    REFUSED_SHARE,
-    DoorCalibration,
-    Try,
-)
+from faceward.app.recognition.stored_liveness import unpack
+from faceward.vision.liveness_calibration import FLOOR, DoorCalibration, Try
 
-DAY, NIGHT = 11, 3.5
+HIGH, LOWER = 11, 4
+MINUTE = 60
 
 
 def visits(mean, count, people=30, spread=1.5, seed=0):
@@ -21,12 +18,13 @@ def visits(mean, count, people=30, spread=1.5, seed=0):
     return [(f"p{dice.randrange(people)}", dice.gauss(mean, spread)) for _ in range(count)]
 
 
-def after(tries, door=None):
-    """The calibration after these tries, and the threshold that each of them met."""
+def after(tries, door=None, apart=1):
+    """The calibration after these tries, so many seconds apart, and the threshold that each met."""
     door, thresholds = door or DoorCalibration(), []
-    for person, score in tries:
+    start = door.spells[-1].time if door.spells else 0
+    for number, (person, score) in enumerate(tries, 1):
         thresholds.append(door.threshold)
-        door = door.after(Try(person, score, score >= door.threshold))
+        door = door.after(Try(person, score, score >= door.threshold, start + number * apart))
     return door, thresholds
 
 
@@ -35,54 +33,61 @@ def refused(tries, thresholds):
 
 
 @pytest.fixture
-def by_day():
-    return after(visits(DAY, 60))[0]
+def calibrated():
+    return after(visits(HIGH, 60))[0]
 
 
 @pytest.mark.parametrize("spread", [1, 3])
-def test_a_door_refuses_about_the_stated_share_of_live_frames_and_does_not_ratchet_upward(spread):
-    tries = visits(DAY, 16_000, spread=spread)
-    thresholds = after(tries)[1]
-    assert refused(tries, thresholds) == pytest.approx(REFUSED_SHARE, abs=0.01)
-    early, late = statistics.mean(thresholds[200:8_000]), statistics.mean(thresholds[8_000:])
-    assert late == pytest.approx(early, abs=0.1 * spread)
+def test_over_months_a_door_is_strict_and_still_refuses_few_live_frames(spread):
+    tries = visits(HIGH, 4_000, spread=spread)
+    thresholds = after(tries, apart=20 * MINUTE)[1]
+    assert refused(tries[2_000:], thresholds[2_000:]) < 0.05
+    assert statistics.mean(thresholds[2_000:]) > HIGH - 3.5 * spread
 
 
 def test_a_camera_with_low_scores_stays_at_the_floor():
     assert set(after(visits(1, 200))[1]) == {FLOOR}
 
 
-def test_too_few_people_do_not_raise_a_new_doors_threshold():
-    assert set(after(visits(DAY, 500, people=FEWEST_PEOPLE - 1))[1]) == {FLOOR}
-    assert after(visits(DAY, 50, people=FEWEST_PEOPLE))[0].threshold > FLOOR + 5
+def test_one_person_calibrates_a_home_and_leaves_room_for_the_next():
+    assert HIGH - 6 < after(visits(HIGH, 20, people=1))[0].threshold < HIGH - 3
 
 
 @pytest.mark.parametrize("offset", [-20, -4, 0.01, 20])
-def test_one_person_cannot_move_a_threshold(by_day, offset):
-    door = after([("insistent", by_day.threshold + offset)] * 500, by_day)[0]
-    assert door.threshold == pytest.approx(by_day.threshold, abs=0.3)
+def test_one_person_among_many_cannot_move_a_threshold(calibrated, offset):
+    door = after([("insistent", calibrated.threshold + offset)] * 500, calibrated)[0]
+    assert door.threshold == pytest.approx(calibrated.threshold, abs=0.3)
 
 
-def test_a_run_of_attacks_with_many_peoples_pictures_does_not_lower_it(by_day):
-    door = after(visits(1.5, 300, spread=4), by_day)[0]
-    assert door.threshold > by_day.threshold - 0.5
+@pytest.mark.parametrize("people", [1, 5, 100])
+@pytest.mark.parametrize(("offset", "spread"), [(0.3, 0.1), (0, 1), (-3, 1), (-6, 4)])
+def test_a_run_of_attacks_never_lowers_it_even_if_they_pass(calibrated, people, offset, spread):
+    attacks = visits(calibrated.threshold + offset, 2_000, people, spread)
+    door, thresholds = after(attacks + visits(HIGH, 100, seed=3), calibrated)
+    assert min(*thresholds, door.threshold) == calibrated.threshold
 
 
-def test_good_screens_of_a_few_people_do_not_lower_it(by_day):
-    door = after(visits(NIGHT, 300, people=FEWEST_PEOPLE - 1, spread=1), by_day)[0]
-    assert door.threshold == by_day.threshold
+def test_attacks_that_pass_do_not_lower_it_in_days(calibrated):
+    attacks = [(f"p{n % 30}", calibrated.threshold + 0.1) for n in range(500)]
+    assert after(attacks, calibrated, apart=20 * MINUTE)[0].threshold == calibrated.threshold
 
 
-@pytest.mark.parametrize("people", [FEWEST_PEOPLE + 1, 100])
-@pytest.mark.parametrize("night", [NIGHT, 7])
-def test_it_follows_a_sudden_night_within_fifty_visits_and_the_next_day_too(by_day, people, night):
-    tries = visits(night, 250, people, seed=1)
-    door, thresholds = after(tries, by_day)
-    assert refused(tries[50:], thresholds[50:]) < 0.05
-    door = after(visits(DAY, 100, people, seed=2), door)[0]
-    assert door.threshold == pytest.approx(by_day.threshold, abs=1.5)
+def test_near_misses_do_not_lower_it_while_there_are_plain_attacks_among_them(calibrated):
+    attacks = [("a", LOWER), ("b", LOWER), ("c", -9)] * 100
+    assert after(attacks, calibrated, apart=20 * MINUTE)[0].threshold == calibrated.threshold
 
 
-def test_it_follows_dusk_and_refuses_few_on_the_way(by_day):
-    tries = [(p, s - i * (DAY - NIGHT) / 300) for i, (p, s) in enumerate(visits(DAY, 300))]
-    assert refused(tries, after(tries, by_day)[1]) < 0.1
+@pytest.mark.parametrize("people", [1, 100])
+def test_it_follows_a_lasting_change_of_light_within_an_hour_and_back(calibrated, people):
+    tries = visits(LOWER + 1, 300, people, spread=1, seed=1)
+    door, thresholds = after(tries, calibrated, apart=MINUTE)
+    assert refused(tries[61:], thresholds[61:]) < 0.05
+    door = after(visits(HIGH, 100, seed=2), door)[0]
+    assert door.threshold == pytest.approx(calibrated.threshold, abs=1.5)
+
+
+def test_a_calibration_of_format_2_keeps_its_visits():
+    live = [(person, score, True) for person, score in visits(HIGH, 40)]
+    door = unpack(json.dumps({"live": live, "latest": live[-30:], "spread": 1.4}).encode())
+    assert len(door.by_day.live) == 40
+    assert HIGH - 4 < door.by_day.threshold < HIGH - 2

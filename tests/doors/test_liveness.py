@@ -1,5 +1,6 @@
 """Liveness through door keys, on real pictures."""
 
+import math
 import shutil
 
 import pytest
@@ -7,8 +8,9 @@ from PIL import Image
 
 from faceward import Applicant, Decision, Liveness, Reason
 from faceward.inference.store import SFACE, YUNET
-from faceward.v1 import recognition_pb2
+from faceward.v1 import recognition_pb2, views_pb2
 from tests.doors.pictures import LIVE, PRINT, SCREEN, jpeg, needs_liveness, press_photos, upright
+from tests.doors.stage import room
 from tests.support import refused
 from tools.testbed.data import MODELS
 from tools.testbed.service import Run, eventually, metric, orl
@@ -154,3 +156,19 @@ def test_replicas_share_a_calibration_that_survives_a_restart_until_a_reset(serv
     assert next(admins[0].audit()).action == "reset_door"
     with refused(Reason.KEY_NOT_FOUND):
         admins[0].reset_door("admin")
+
+
+def test_the_command_sets_and_saves_a_view_and_the_list_shows_it(
+    collection, door_to, cli, tmp_path
+):
+    door = door_to(collection("sface"))
+    name, file, out = door.name, tmp_path / "hall.png", tmp_path / "view.png"
+    room(0).save(file)
+    assert "no view" in cli("door", "view", name).err
+    (shown,) = cli("door", "view", name, file, "--out", out, "--json").rows
+    assert (shown["view"], Image.open(out).size) == ("KNOWN", (80, 60))
+    assert {row["name"]: row["view"] for row in cli("door", "list", "--json").rows}[name] == "KNOWN"
+    assert door.report_scene(file, seconds=1) > 1
+    for bad in ({"seconds": math.nan}, {"faces": [views_pb2.Area(right=math.inf, bottom=1)]}):
+        with refused(Reason.INVALID_ARGUMENT):
+            door.report_scene(file, **bad)

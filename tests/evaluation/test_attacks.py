@@ -2,6 +2,10 @@ import shutil
 from pathlib import Path
 
 from faceward.evaluation.attacks import summarise
+from faceward.vision.liveness_calibration import FLOOR
+from faceward.vision.liveness_check import Check
+from faceward.vision.view.door_views import ViewState
+from faceward.vision.view.small_frame import SmallFrame
 from tests.doors.pictures import LIVE, PRINT, SCREEN, needs_liveness
 from tools.testbed.data import MODELS
 from tools.testbed.service import Run
@@ -15,7 +19,9 @@ def report_of(live, attacks):
     def paths(by_name):
         return {name: [p for p in scores if p.parent.name == name] for name in by_name}
 
-    return summarise(paths(live), paths(attacks), scores)
+    frame = SmallFrame(cells=None, is_grey=False)
+    checks = {path: None if s is None else Check(frame, s, FLOOR) for path, s in scores.items()}
+    return summarise(paths(live), paths(attacks), checks, ViewState.MOVING)
 
 
 def test_the_apcer_is_that_of_the_kind_that_does_best_and_unusable_pictures_stand_apart():

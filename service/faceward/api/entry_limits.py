@@ -36,6 +36,7 @@ ENTRIES = {
     "SyncPeopleRequest.people": limits.LISTED_PEOPLE,
     "UpdatePersonRequest.leave_lists": limits.STAFF_LISTS,
     "Vector.values": limits.DIMENSION,
+    "WholeFrame.others": 100,
 }
 
 LISTS_OF_PEOPLE = {"BatchEnrollRequest.people", "SyncPeopleRequest.people"}

@@ -16,7 +16,7 @@ class ViewCalls(Calls):
         Returns the seconds after which the server would like the next.
         """
         request = views_pb2.ReportSceneRequest(
-            picture=read_photo(picture), faces=faces, seconds=seconds
+            collection=self.collection, picture=read_photo(picture), faces=faces, seconds=seconds
         )
         return float(self._call(self._stub.ReportScene, request).seconds)
 

@@ -96,8 +96,9 @@ def evaluate_attacks(
 ) -> attacks.AttackReport:
     paths = [path for pictures in (live, by_kind) for own in pictures.values() for path in own]
     with _workers(progress) as workers:
-        scores = workers.each(attacks.LivenessScorer(models), paths, "Checking liveness")
-    return attacks.summarise(live, by_kind, dict(zip(paths, scores, strict=True)))
+        checker = attacks.LivenessChecker(models, live)
+        checks = workers.each(checker, paths, "Checking liveness")
+    return attacks.summarise(live, by_kind, dict(zip(paths, checks, strict=True)), checker.view)
 
 
 @contextmanager

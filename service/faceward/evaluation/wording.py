@@ -103,6 +103,10 @@ def liveness_note(report: AttackReport) -> str:
     attacks = _count(report.attacks_unusable.count, "attack")
     live = _count(report.live_unusable.count, "live picture")
     note = f"Left out as unusable, which opens no door: {attacks} and {live}."
+    if report.view != "KNOWN":
+        note += (
+            " The live pictures show no one background, so the door had no view: a weaker check."
+        )
     if report.calibrated_door is None:
         note += f" Trying a calibrated door takes live pictures of {PEOPLE_TO_CALIBRATE} people."
     return note

@@ -93,21 +93,33 @@ class WholeFrame(_message.Message):
 
     PICTURE_FIELD_NUMBER: _builtins.int
     PHOTO_FIELD_NUMBER: _builtins.int
+    FACE_FIELD_NUMBER: _builtins.int
+    OTHERS_FIELD_NUMBER: _builtins.int
     picture: _builtins.bytes
     """A picture file's bytes. 160×120 pixels are enough, whatever the frame's shape."""
     @_builtins.property
     def photo(self) -> Global___Area:
         """Where the photo lies in it."""
 
+    @_builtins.property
+    def face(self) -> Global___Area:
+        """The visit's face. If another one stands out more in the photo, the frame is unusable."""
+
+    @_builtins.property
+    def others(self) -> _containers.RepeatedCompositeFieldContainer[Global___Area]:
+        """The other faces in the frame, whose people may hide the view."""
+
     def __init__(
         self,
         *,
         picture: _builtins.bytes = ...,
         photo: Global___Area | None = ...,
+        face: Global___Area | None = ...,
+        others: _abc.Iterable[Global___Area] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["photo", b"photo"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["face", b"face", "photo", b"photo"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["photo", b"photo", "picture", b"picture"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["face", b"face", "others", b"others", "photo", b"photo", "picture", b"picture"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -122,10 +134,13 @@ class ReportSceneRequest(_message.Message):
     PICTURE_FIELD_NUMBER: _builtins.int
     FACES_FIELD_NUMBER: _builtins.int
     SECONDS_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
     picture: _builtins.bytes
     """The whole frame, as a picture file's bytes. 160×120 pixels are enough."""
     seconds: _builtins.float
     """The time since the door's last report, by the camera's clock."""
+    collection: _builtins.str
+    """The collection under which a change of the view is recorded."""
     @_builtins.property
     def faces(self) -> _containers.RepeatedCompositeFieldContainer[Global___Area]:
         """The faces in it. Those people are kept out of the view."""
@@ -136,10 +151,11 @@ class ReportSceneRequest(_message.Message):
         picture: _builtins.bytes = ...,
         faces: _abc.Iterable[Global___Area] | None = ...,
         seconds: _builtins.float = ...,
+        collection: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["faces", b"faces", "picture", b"picture", "seconds", b"seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "faces", b"faces", "picture", b"picture", "seconds", b"seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

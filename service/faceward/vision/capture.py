@@ -7,6 +7,7 @@ from PIL import Image
 
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError
+from faceward.vision.view.small_frame import Area
 from faceward.vision.yunet import Detection
 
 
@@ -36,6 +37,19 @@ class Scene:
 
     image: Image.Image
     face: Detection
+    sent_size: tuple[int, int]  # of the picture as it was sent
+    others: tuple[Detection, ...] = ()  # faint ones too
+    turns: int = 0  # the quarters by which it was turned, anticlockwise
+
+    def as_sent(self) -> Image.Image:
+        return self.image.rotate(-90 * self.turns, expand=True) if self.turns else self.image
+
+    def area_of(self, face: Detection) -> Area:
+        """In the picture as it was sent."""
+        (width, height), half = self.image.size, complex(face.width, face.height) / 2
+        start, end = face.centre - half, face.centre + half
+        area = Area(start.real / width, start.imag / height, end.real / width, end.imag / height)
+        return area.turned_back(self.turns)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +61,7 @@ class Capture:
     measures: tuple[Measure, ...]
     refusal: FacewardError | None = None
     scene: Scene | None = None  # only where a detector found the face
+    faceless: Image.Image | None = None  # the picture, where a detector found none
 
 
 class FaceExtractor(Protocol):
@@ -54,3 +69,6 @@ class FaceExtractor(Protocol):
 
     def capture(self, photo: bytes, *, enrolling: bool) -> Capture:
         """Raises FacewardError if the bytes are no picture. Enrollment has the higher bar."""
+
+    def capture_again(self, scene: Scene) -> Capture:
+        """For a door: another face of a picture, which has been put in the scene's `face`."""

@@ -1,7 +1,7 @@
 """The two ways from a file to a capture."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +41,6 @@ class _View:
 
     scene: Scene
     pixels: Pixels  # the scene's
-    turns: int
     measures: dict[str, float]
 
     @property
@@ -60,36 +59,43 @@ class DetectingExtractor:
         self._detector = Detector(detector_file)
         # Compiles every kernel now, so that the first caller does not wait for that.
         blank = Image.new("RGB", (CROP_SIDE, CROP_SIDE))
-        self._upright_view(blank)
+        self._upright_view(blank, blank.size)
         self._detector.refine(blank, Detection(0j, CROP_SIDE, CROP_SIDE, LANDMARKS, 0))
         quality.light(warp(blank, fit(LANDMARKS), CROP_SIDE))
 
     def capture(self, photo: bytes, *, enrolling: bool) -> Capture:
         image, size = read_picture(photo, WORKING_SIDE)
-        view = self._upright_view(image)
+        view = self._upright_view(image, size)
         if image.size != size and (view is None or view.scene.face.width < SMALL_FACE):
             image, size = read_picture(photo, 2 * WORKING_SIDE)
-            view = self._upright_view(image) or view
+            view = self._upright_view(image, size) or view
         if view is None:
-            return Capture(None, None, *quality.judge({"faces": 0}, enrolling=enrolling))
-        face = view.scene.face
+            measures, refusal = quality.judge({"faces": 0}, enrolling=enrolling)
+            return Capture(None, None, measures, refusal, faceless=image)
+        return self._captured(view, enrolling=enrolling)
+
+    def capture_again(self, scene: Scene) -> Capture:
+        face, rivalry = quality.dominant([scene.face, *scene.others], scene.image.size)
+        view = self._close_view(scene, rgbx(scene.image), rivalry if face is scene.face else 1)
+        return self._captured(view, enrolling=False)
+
+    def _captured(self, view: _View, *, enrolling: bool) -> Capture:
+        face, size, turns = view.scene.face, view.scene.sent_size, view.scene.turns
         crop = warp(view.pixels, fit(face.landmarks), CROP_SIDE)
-        upright_size = size[::-1] if view.turns % 2 else size
+        upright_size = size[::-1] if turns % 2 else size
         box = _box(face.placed(scaling(max(size) / max(view.scene.image.size))), upright_size)
         values = {**view.measures, "face_size": box.width, **quality.light(crop)}
         measures, refusal = quality.judge(values, enrolling=enrolling)
-        return Capture(
-            crop, _turn_back(box, upright_size, view.turns), measures, refusal, view.scene
-        )
+        return Capture(crop, _turn_back(box, upright_size, turns), measures, refusal, view.scene)
 
-    def _upright_view(self, image: Image.Image) -> _View | None:
+    def _upright_view(self, image: Image.Image, size: tuple[int, int]) -> _View | None:
         """Turns the picture of a camera that is mounted sideways or upside down."""
         image = image if image.mode == "RGB" else image.convert("RGB")
-        view = self._view(image, 0)
+        view = self._view(image, size, 0)
         # A face that is not upright is refused as it is, so any upright one is better.
         score_to_beat = view.score if view and view.upright else 0.0
         for turns in self._likely_turns(image, view):
-            turned = self._view(image.transpose(_TURNS[turns]), turns)
+            turned = self._view(image.transpose(_TURNS[turns]), size, turns)
             if turned and turned.upright and turned.score > score_to_beat:
                 return turned
         return view
@@ -109,18 +115,22 @@ class DetectingExtractor:
         if turns not in (0, by_roll):
             yield turns
 
-    def _view(self, image: Image.Image, turns: int) -> _View | None:
+    def _view(self, image: Image.Image, size: tuple[int, int], turns: int) -> _View | None:
         pixels = rgbx(image)
         with timing.stage("detect"):
             faces = self._detector.find(pixels, tiled=True)
         if not faces:
             return None
+        face, rivalry = quality.dominant(faces, image.size)
+        others = tuple(each for each in faces if each is not face)
+        return self._close_view(Scene(image, face, size, others, turns), pixels, rivalry)
+
+    def _close_view(self, scene: Scene, pixels: Pixels, rivalry: float) -> _View:
         with timing.stage("align"):
-            face, rivalry = quality.dominant(faces, image.size)
-            count = 1 + sum(other.score >= SURE_SCORE for other in faces if other is not face)
-            face = self._detector.refine(pixels, face)
+            face = self._detector.refine(pixels, scene.face)
+        count = 1 + sum(other.score >= SURE_SCORE for other in scene.others)
         measures = {"faces": count, "rivalry": rivalry, "confidence": face.score}
-        return _View(Scene(image, face), pixels, turns, measures | quality.pose(face))
+        return _View(replace(scene, face=face), pixels, measures | quality.pose(face))
 
 
 class WholePictureExtractor:
@@ -133,6 +143,9 @@ class WholePictureExtractor:
         return Capture(
             np.asarray(image), Box(0, 0, *size), *quality.judge(values, enrolling=enrolling)
         )
+
+    def capture_again(self, scene: Scene) -> Capture:
+        raise NotImplementedError("Its captures have no scene.")
 
 
 def _box(face: Detection, size: tuple[int, int]) -> Box:

@@ -11,6 +11,7 @@ from faceward.inference.runtime import READY_COPIES, Network
 from faceward.inference.store import MINIFASNET_V1SE, MINIFASNET_V2, ModelStore
 from faceward.vision.capture import Capture, Scene
 from faceward.vision.sampling import rgbx, sample
+from faceward.vision.view.small_frame import Grid
 
 SMALLEST_FACE = 36
 """In pixels of width. Below this, the networks take many live faces for pictures."""
@@ -19,7 +20,7 @@ LARGEST_SHARE = 0.64
 """Of the frame's area. Around a larger face the networks see too little, and prints pass."""
 
 _SIDE = 80
-_NEAR_VIEW, _WIDE_VIEW = 2.7, 4.0  # what each network was trained to see, in sizes of the face
+_NEAR, _WIDE = 2.7, 4.0  # what each network was trained to see, in sizes of the face
 
 
 class LivenessNetworks:
@@ -32,13 +33,16 @@ class LivenessNetworks:
             for file in files
         )
 
-    def score(self, scene: Scene) -> float:
-        """The log-odds that the face is live. What counts as high depends on the camera."""
+    def score(self, scene: Scene, background: Grid | None = None) -> float:
+        """The log-odds that the face is live. What counts as high depends on the camera.
+
+        `background` spans the picture, and is 1 where that is to be painted in one colour.
+        """
         pixels, face = rgbx(scene.image), scene.face
         # Each network errs on some shapes of box, so one gets a square and one the detector's box.
         side = math.sqrt(face.area)
-        near = _view(pixels, face.centre, side * _NEAR_VIEW, side * _NEAR_VIEW)
-        wide = _view(pixels, face.centre, face.width * _WIDE_VIEW, face.height * _WIDE_VIEW)
+        near = _crop(pixels, face.centre, side * _NEAR, side * _NEAR, background)
+        wide = _crop(pixels, face.centre, face.width * _WIDE, face.height * _WIDE, background)
         return (_log_odds(self._near, near) + _log_odds(self._wide, wide)) / 2
 
 
@@ -60,7 +64,9 @@ def framing_refusal(capture: Capture) -> FacewardError | None:
     return None
 
 
-def _view(pixels: Pixels, centre: complex, width: float, height: float) -> Pixels:
+def _crop(
+    pixels: Pixels, centre: complex, width: float, height: float, background: Grid | None
+) -> Pixels:
     """A rectangle around the face, shrunk and shifted to stay inside the frame."""
     rows, columns = pixels.shape[:2]
     shrink = min(1, (columns - 1) / width, (rows - 1) / height)
@@ -70,9 +76,17 @@ def _view(pixels: Pixels, centre: complex, width: float, height: float) -> Pixel
     across, down = width / _SIDE, height / _SIDE
     origin = complex(left + (across - 1) / 2, top + (down - 1) / 2)
     # Without smoothing: the networks were trained so, and read fine texture.
-    return sample(pixels, origin, complex(across), down * 1j, _SIDE)
+    crop = sample(pixels, origin, complex(across), down * 1j, _SIDE)
+    if background is None:
+        return crop
+    steps = np.arange(_SIDE) + 0.5
+    ys = ((top + steps * down) * len(background) / rows).astype(int)
+    xs = ((left + steps * across) * background.shape[1] / columns).astype(int)
+    paint = background[np.ix_(ys, xs)][..., None]
+    colour = (crop * paint).sum(axis=(0, 1)) / max(paint.sum(), 1)
+    return np.asarray(crop + paint * (colour - crop), np.uint8)
 
 
-def _log_odds(network: Network, view: Pixels) -> float:
-    one_attack, live, other_attack = network(view[None])[0].tolist()
+def _log_odds(network: Network, crop: Pixels) -> float:
+    one_attack, live, other_attack = network(crop[None])[0].tolist()
     return float(live - np.logaddexp(one_attack, other_attack))

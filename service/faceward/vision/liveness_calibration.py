@@ -1,28 +1,30 @@
-"""A door's liveness threshold, which follows the scores that its camera gives live people."""
+"""A door's liveness threshold, which rises to the scores that its camera gives live people."""
 
-import math
 import statistics
-from dataclasses import dataclass
-from functools import cached_property
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 FLOOR = 0.0
 """A new door's threshold: even odds. No door's falls below it."""
 
-REFUSED_SHARE = 0.02
-"""The share of live frames that a calibrated door aims to refuse."""
+PLAIN_ATTACK = -4.0
+"""Hardly any live face scores less, on any camera."""
 
-FEWEST_PEOPLE = 5
-"""It takes so many different people to move a threshold, up or down."""
+FEWEST_VISITS = 5
 
-_VISITS_KEPT = 40
-_NORMAL = statistics.NormalDist()
-_SPREADS_BELOW = -_NORMAL.inv_cdf(REFUSED_SHARE)
-_QUARTILES_APART = 2 * _NORMAL.inv_cdf(0.75)
+_VISITS_KEPT = 60
+_OWN_VISITS = 20  # of one person, among those
+# The highest estimate is kept, so later ones, of which there are many, must lie lower.
+_SPREADS_BELOW, _SPREADS_AT_LENGTH, _EARLY_VISITS = 1.7, 2.6, 20
+_QUARTILES_APART = 2 * statistics.NormalDist().inv_cdf(0.75)
 _USUAL_SPREAD = 1.35  # the standard deviation of a camera's live scores, until its own is known
+_USUAL_WEIGHT = 3  # in people
+_DOUBTFUL_VISITS = 10  # So few cost a point, and half as many four.
+_HIGH_THRESHOLD = 6.5
 
-_TRIES_KEPT = 30
-_FEW_BELOW_FLOOR = 1 / 8  # of the refused tries
+_SPELL_SECONDS = 15 * 60
+_SPELLS_KEPT, _SPELLS_TO_FALL = 8, 4
 
 
 class Try(NamedTuple):
@@ -31,89 +33,73 @@ class Try(NamedTuple):
     person: str
     score: float
     passed: bool
+    time: float = 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class DoorCalibration:
-    """What a door remembers. `after` gives the next state, and the threshold follows from it.
+    """What a door remembers. `after` gives the next state.
 
-    The threshold lies a normal quantile below the median of the live scores, and each person has
-    one score in that. Unlike a low percentile, the median and the quartiles hardly notice that
-    the refused scores are missing, so the threshold does not ratchet upward. Refused scores may
-    be attacks, and are believed only when the door refuses half of its people.
+    Any try may be an attack, also one that passes. So a try that passes can only raise the
+    threshold, and a run of refused ones counts as one. It falls when the door has refused people
+    narrowly again and again, for most of an hour, with no plain attack among them.
     """
 
+    threshold: float = FLOOR
     live: tuple[Try, ...] = ()  # oldest first
-    latest: tuple[Try, ...] = ()  # refused ones too
-    spread: float = _USUAL_SPREAD
-
-    @cached_property
-    def _scores(self) -> list[float]:
-        return _last_of_each_person(self.live)
+    spells: tuple[Try, ...] = ()  # the first try of each quarter of an hour
 
     @property
     def people(self) -> int:
-        return len(self._scores)
-
-    @cached_property
-    def threshold(self) -> float:
-        if self.people < FEWEST_PEOPLE:
-            return FLOOR
-        doubt = math.sqrt(1 + math.pi / 2 / self.people)  # the median is itself uncertain
-        return max(FLOOR, statistics.median(self._scores) - _SPREADS_BELOW * self.spread * doubt)
+        return len({each.person for each in self.live})
 
     def after(self, new: Try) -> "DoorCalibration":
-        latest = _with(self.latest, new, _TRIES_KEPT, _TRIES_KEPT // FEWEST_PEOPLE, _TRIES_KEPT)
+        if new.score < FLOOR:  # No threshold would let it in.
+            return replace(self, spells=()) if new.score < PLAIN_ATTACK else self
+        spells = _with_spell(self.spells, new)
+        live = _with_visit(self.live, new)
         if new.passed:
-            following = self._with_live(new, latest)
-            # Among attacks, a low score that passed may well be one of them.
-            if following.threshold >= self.threshold or not _under_attack(latest):
-                return following
-        elif _light_has_changed(latest):
-            believed = tuple(each for each in latest if each.score >= FLOOR)
-            return DoorCalibration(believed, (), self.spread)
-        return DoorCalibration(self.live, latest, self.spread)
-
-    def _with_live(self, new: Try, latest: tuple[Try, ...]) -> "DoorCalibration":
-        others = FEWEST_PEOPLE - 1
-        live, spread = _with(self.live, new, _VISITS_KEPT, 1, others), self.spread
-        scores = _last_of_each_person(live)
-        is_repeat = any(each.person == new.person for each in self.live[-others:])
-        if len(scores) >= FEWEST_PEOPLE and not is_repeat:
-            # A few people's quartiles jump about, so the spread follows them slowly.
-            low, _, high = statistics.quantiles(scores)
-            spread += ((high - low) / _QUARTILES_APART - spread) / _VISITS_KEPT
-        return DoorCalibration(live, latest, spread)
+            return DoorCalibration(max(self.threshold, _allowed_by(live)), live, spells)
+        refused = [each.score for each in spells if not each.passed]
+        if len(refused) < _SPELLS_TO_FALL:
+            return replace(self, live=live, spells=spells)
+        # The scores of before would only raise it again.
+        lower = statistics.median(refused) - _SPREADS_BELOW * _USUAL_SPREAD
+        return DoorCalibration(min(self.threshold, max(FLOOR, lower)))
 
 
-def _last_of_each_person(tries: tuple[Try, ...]) -> list[float]:
-    return list({each.person: each.score for each in tries}.values())
+def _allowed_by(live: tuple[Try, ...]) -> float:
+    """A normal quantile below the median of the scores, in which each person counts once.
 
-
-def _under_attack(latest: tuple[Try, ...]) -> bool:
-    """Whether half of the last six tries were refused, and a recent one was a clear attack."""
-    refused = sum(not each.passed for each in latest[-6:])
-    return refused >= 3 and any(each.score < FLOOR for each in latest[-_TRIES_KEPT // 2 :])
-
-
-def _light_has_changed(latest: tuple[Try, ...]) -> bool:
-    """Whether half of the latest tries were refused, and few of those were clear attacks."""
-    refused = [each for each in latest if not each.passed]
-    return (
-        2 * len(refused) >= _TRIES_KEPT
-        and len({each.person for each in refused}) >= FEWEST_PEOPLE
-        and sum(each.score < FLOOR for each in refused) <= _FEW_BELOW_FLOOR * len(refused)
-    )
-
-
-def _with(tries: tuple[Try, ...], new: Try, kept: int, own: int, among: int) -> tuple[Try, ...]:
-    """The last `kept` tries, once the new one has joined them.
-
-    If its person has `own` of the last `among` already, it replaces the oldest of those. So a few
-    people who try again and again cannot push out everyone else.
+    Unlike a low percentile, the median and the quartiles hardly notice a few odd scores.
     """
-    start = max(len(tries) - among, 0)
-    places = [i for i in range(start, len(tries)) if tries[i].person == new.person]
-    if len(places) >= own:
-        tries = tries[: places[0]] + tries[places[0] + 1 :]
-    return (*tries, new)[-kept:]
+    if len(live) < FEWEST_VISITS:
+        return FLOOR
+    by_person = defaultdict(list)
+    for each in live:
+        by_person[each.person].append(each.score)
+    people = len(by_person)
+    usual = statistics.median(map(statistics.median, by_person.values()))
+    low, _, high = statistics.quantiles(each.score for each in live)
+    measured = (high - low) / _QUARTILES_APART
+    spread = (people * measured + _USUAL_WEIGHT * _USUAL_SPREAD) / (people + _USUAL_WEIGHT)
+    doubt = 1 / people + (_DOUBTFUL_VISITS / len(live)) ** 2
+    lateness = max(len(live) - _EARLY_VISITS, 0) / (_VISITS_KEPT - _EARLY_VISITS)
+    spreads = _SPREADS_BELOW + lateness * (_SPREADS_AT_LENGTH - _SPREADS_BELOW)
+    estimate = max(usual - spreads * spread - doubt, FLOOR)
+    # A low estimate is discounted: it stops few more fakes, and such scores swing with the light.
+    return round(estimate * min(estimate / _HIGH_THRESHOLD, 1), 1)
+
+
+def _with_visit(live: tuple[Try, ...], new: Try) -> tuple[Try, ...]:
+    """A few people who come again and again cannot push out everyone else."""
+    own = [place for place, each in enumerate(live) if each.person == new.person]
+    if len(own) >= _OWN_VISITS:
+        live = live[: own[0]] + live[own[0] + 1 :]
+    return (*live, new)[-_VISITS_KEPT:]
+
+
+def _with_spell(spells: tuple[Try, ...], new: Try) -> tuple[Try, ...]:
+    if not spells or new.time - spells[-1].time >= _SPELL_SECONDS:
+        return (*spells, new)[-_SPELLS_KEPT:]
+    return spells

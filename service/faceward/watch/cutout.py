@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw
 
-from faceward.v1.common_pb2 import Box
 from faceward.v1.views_pb2 import WholeFrame
 from faceward.vision.align import Similarity, scaling
 from faceward.vision.yunet import Detection
@@ -22,13 +21,7 @@ _COVER = 1.3  # in sizes of the covered face
 @dataclass(frozen=True, slots=True)
 class CutOut:
     photo: bytes
-    face: Detection  # in the photo's pixels
     whole_frame: WholeFrame
-
-    def shows(self, box: Box) -> bool:
-        """Whether the box that the server judged is this face's."""
-        centre = complex(box.x + box.width / 2, box.y + box.height / 2)
-        return abs(centre - self.face.centre) < self.face.width / 2
 
 
 def cut_out(face: FoundFace) -> CutOut:
@@ -45,7 +38,7 @@ def cut_out(face: FoundFace) -> CutOut:
     _cover(image, [other.placed(placement) for other in face.others], own)
     file = io.BytesIO()
     image.save(file, "JPEG", quality=_JPEG_QUALITY)
-    return CutOut(file.getvalue(), own, whole_frame(face.frame, columns, rows))
+    return CutOut(file.getvalue(), whole_frame(face.frame, columns, rows, box, face.others))
 
 
 def _span(middle: float, length: float, limit: int) -> slice:

@@ -11,6 +11,7 @@ from PIL import Image
 from faceward.client import Client
 from faceward.errors import FacewardError
 from faceward.v1.views_pb2 import Area, WholeFrame
+from faceward.vision.detector import SURE_SCORE
 from faceward.vision.yunet import Detection
 from faceward.watch.frame import CameraFrame
 
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _SAMPLED = (320, 240)  # and then halved, which evens out the quick scaler's aliasing
 _JPEG_QUALITY = 90
+_MOST_FACES = 50
 _SECONDS_AFTER_FAILURE = 2.0
 
 
@@ -36,7 +38,7 @@ class SceneReporter:
         seconds = frame.time - self._sent
         if self._pause and (not self._pause.done() or 0 <= seconds < self._pause.result()):
             return
-        self._sent, areas = frame.time, [_area_of(face, frame) for face in faces]
+        self._sent, areas = frame.time, _areas_of(faces, frame)
         seconds = seconds if 0 <= seconds < math.inf else 0.0
         self._pause = self._sender.submit(self._report, _small_picture(frame), areas, seconds)
         if self._is_paced:
@@ -50,12 +52,21 @@ class SceneReporter:
             return _SECONDS_AFTER_FAILURE
 
 
-def whole_frame(frame: CameraFrame, columns: slice, rows: slice) -> WholeFrame:
-    """What goes with a cut-out of these columns and rows."""
+def whole_frame(
+    frame: CameraFrame, columns: slice, rows: slice, face: Detection, others: Iterable[Detection]
+) -> WholeFrame:
+    """What goes with the face's cut-out of these columns and rows."""
     return WholeFrame(
         picture=_small_picture(frame),
         photo=_area(complex(columns.start, rows.start), complex(columns.stop, rows.stop), frame),
+        face=_area_of(face, frame),
+        others=_areas_of((each for each in others if each.score >= SURE_SCORE), frame),
     )
+
+
+def _areas_of(faces: Iterable[Detection], frame: CameraFrame) -> list[Area]:
+    largest = sorted(faces, key=lambda face: -face.area)[:_MOST_FACES]
+    return [_area_of(face, frame) for face in largest]
 
 
 def _area_of(face: Detection, frame: CameraFrame) -> Area:

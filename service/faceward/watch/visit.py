@@ -8,8 +8,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 
-from faceward.client import Decision, Identification
-from faceward.errors import FacewardError, Reason
+from faceward.client import Identification
+from faceward.errors import FacewardError
 from faceward.vision.yunet import Detection
 from faceward.watch.cutout import CutOut, cut_out
 from faceward.watch.door_client import DoorClient
@@ -56,7 +56,6 @@ class VisitStream:
         self._claim = claim or Claim("", -math.inf)
         self._is_paced = is_paced
         self._photos: queue.SimpleQueue[CutOut | None] = queue.SimpleQueue()
-        self._sent: list[CutOut] = []
         self._sightings: list[tuple[float, Detection]] = []  # one for each cut-out
         self._result: Future[Identification | None] = Future()
         threading.Thread(target=self._run, args=(client, conclude), daemon=True).start()
@@ -70,9 +69,8 @@ class VisitStream:
         return self._result.result()
 
     def add(self, face: FoundFace) -> None:
-        self._sent.append(cut_out(face))
         self._sightings.append((face.frame.taken, face.box))
-        self._photos.put(self._sent[-1])
+        self._photos.put(cut_out(face))
         if self._is_paced:  # An early answer saves making the next cut-outs.
             wait([self._result], _ANSWER_SECONDS)
 
@@ -103,8 +101,5 @@ class VisitStream:
             return FailedVisit(visit_id, error)
         finally:
             self._photos.put(None)  # frees the thread on which gRPC waits for the next one
-        if result and not (result.box and any(each.shows(result.box) for each in self._sent)):
-            # The server found a face that was not painted over, and it may be outside the zone.
-            result = Identification(Decision.UNUSABLE, reason=Reason.SEVERAL_FACES)
         seen, box = self._sightings[frames - 1]
         return VisitResult(visit_id, result, max(seen, self._claim.time), box)

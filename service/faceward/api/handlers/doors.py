@@ -14,10 +14,13 @@ from faceward.vision.liveness_calibration import FLOOR
 
 
 def _door(door: doors.Door, call: Call, watcher: WatcherState | None = None) -> pb.Door:
-    calibration = door.state.calibration
+    liveness = door.state.liveness
+    calibration = liveness.by_day
     return pb.Door(
         **state_out(call.service.replica, call.caller, door.key),
         threshold=calibration.threshold,
+        night_threshold=liveness.by_night.threshold,
+        view=f"VIEW_STATE_{liveness.views.state.name}" if door.key.liveness else None,
         floor=FLOOR,
         visits=len(calibration.live),
         people=calibration.people,

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from faceward import checks
 from faceward.api.call import Call
 from faceward.api.handlers import wire
+from faceward.api.handlers.views import whole_frame_in
 from faceward.api.methods import rpc
 from faceward.app.enrollment import quality
 from faceward.app.recognition.outcome import Answer
@@ -128,9 +129,11 @@ class _Visits(Generic[_Reply]):
         )
         if not visit.is_decided:
             face = wire.probe_in(frame)
+            whole = whole_frame_in(wire.optional(frame, "whole_frame"))
+            size = len(face) + (len(whole.picture) if whole else 0)
             # The key is read again after the wait in the queue, during which the door may close.
             yield from self._reply(
-                call.run("door", lambda: visit.add(call.caller, face), len(face))
+                call.run("door", lambda: visit.add(call.caller, face, whole), size)
             )
 
     def _claim(self, frame: _Frame) -> Claim | None:

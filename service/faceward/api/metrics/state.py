@@ -11,7 +11,9 @@ from faceward.app.audit import BUFFER_ENTRIES
 from faceward.app.people.counts import count_leavers
 from faceward.app.service import Service
 from faceward.gallery.values import Calibration
+from faceward.permissions import Role
 from faceward.replica.collection import LoadedCollection
+from faceward.vision.view.door_views import ViewState
 
 _OF_COLLECTIONS: dict[str, tuple[str, Callable[[LoadedCollection], float]]] = {
     "gallery_people": ("Enrolled people.", len),
@@ -35,6 +37,13 @@ _OF_CALIBRATIONS: dict[str, tuple[str, Callable[[Calibration], float]]] = {
     "verify_interval_low": ("The same for Verify.", lambda c: c.verify_threshold),
     "estimated_stranger_rate": ("Estimated share admitted.", lambda c: c.estimated_rate),
     "evidence_people": ("People that the estimate rests on.", lambda c: c.evidence_people),
+}
+_OF_VIEWS = {
+    "door_view_changed": ("1 while a camera does not show its view.", {ViewState.CHANGED}),
+    "door_without_view": (
+        "1 while a door has no view, and so a weaker liveness check.",
+        {ViewState.LEARNING, ViewState.MOVING},
+    ),
 }
 
 
@@ -76,6 +85,14 @@ class StateCollector(Collector):
         for queue in self._queues:
             work.add_metric([queue.name], queue.work_seconds)
         yield work
+
+        of_door = self._service.recognition.calibrations.of
+        keys = replica.keys.records.values()
+        views = {
+            k.name: of_door(k.name).views.state for k in keys if k.role == Role.DOOR and k.liveness
+        }
+        for name, (about, states) in _OF_VIEWS.items():
+            yield _gauge(name, about, "key", ((key, view in states) for key, view in views.items()))
 
         collections = {loaded.record.name: loaded for loaded in replica.collections}
         for name, (about, of_collection) in _OF_COLLECTIONS.items():

@@ -26,14 +26,14 @@ def page(
 ) -> tuple[list[Door], str]:
     caller.require(Permission.CLOSE_DOORS)
     with contextlib.suppress(StorageError):  # On a full disk, this shows what is in force here.
-        calibrations.sync()
+        calibrations.sync(everything=True)
     keys, token = page.of(doors_of(replica, caller).values(), lambda key: key.name)
     return [Door(key, calibrations.state(key.name)) for key in keys], token
 
 
 def reset(replica: Replica, calibrations: DoorCalibrations, caller: Caller, name: str) -> Door:
     caller.require(Permission.MANAGE_KEYS)
-    with calibrations.forgetting(checks.name(name, "key")), replica.write() as write:
+    with calibrations.replacing(checks.name(name, "key")), replica.write() as write:
         if (key := doors_of(replica, caller).get(name)) is None:
             raise FacewardError(Reason.KEY_NOT_FOUND, f"No working door key is named {name}.")
         doors.forget(write, name)

@@ -1,19 +1,27 @@
 """From a picture or vector that a caller sends, to the little that a decision needs of it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 from faceward import spare_core
+from faceward.app.recognition.calibrations import DoorCalibrations
 from faceward.arrays import Pixels
-from faceward.errors import FacewardError
+from faceward.errors import FacewardError, Reason
 from faceward.permissions import Caller, Permission, Role
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.scoring.values import Probe
 from faceward.spaces.encoder import PhotoOrVector, probe_of
-from faceward.timing import stage
 from faceward.vision.capture import Box, Capture, Measure
+from faceward.vision.decode import read_picture
 from faceward.vision.liveness import LivenessNetworks, framing_refusal
+from faceward.vision.liveness_check import Check, CutOut
+from faceward.vision.portraits import without_portraits
+from faceward.vision.view.door_views import SCENE_SECONDS
+from faceward.vision.view.small_frame import ENOUGH_PIXELS, Area, SmallFrame
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +33,17 @@ class Frame:
     box: Box | None = None
     crop: Pixels | None = None
     measures: tuple[Measure, ...] = ()
-    liveness_score: float | None = None  # None if it was not checked
+    check: Check | None = None  # None if its liveness was not checked
+    empty_scene: SmallFrame | None = None  # of a frame without a face, if the view can use one
+
+
+class WholeFrame(NamedTuple):
+    """What a door sends with a photo that it has cut out of the camera's frame."""
+
+    picture: bytes
+    photo: Area
+    face: Area | None  # that the visit is about
+    others: Sequence[Area]
 
 
 def sees_scenes(loaded: LoadedCollection) -> bool:
@@ -33,16 +51,25 @@ def sees_scenes(loaded: LoadedCollection) -> bool:
     return loaded.options.detector and loaded.space.takes_photos
 
 
+def is_checked(caller: Caller, loaded: LoadedCollection) -> bool:
+    return caller.role is Role.DOOR and caller.liveness and sees_scenes(loaded)
+
+
+def read_small(picture: bytes, faces: Sequence[Area]) -> SmallFrame:
+    return SmallFrame.of(read_picture(picture, ENOUGH_PIXELS)[0], None, faces)
+
+
 class FrameReader:
     """Safe to call from many threads."""
 
-    def __init__(self, replica: Replica, cores: int) -> None:
+    def __init__(self, replica: Replica, calibrations: DoorCalibrations, cores: int) -> None:
         self._replica = replica
+        self._calibrations = calibrations
         self._cores = cores
         self._reads: list[None] = []  # one for each frame that is being read
 
     def read(
-        self, caller: Caller, collection: str, face: PhotoOrVector
+        self, caller: Caller, collection: str, face: PhotoOrVector, whole: WholeFrame | None = None
     ) -> tuple[LoadedCollection, Frame]:
         """The collection is as it stands after the reading, which takes time."""
         caller.require(Permission.DECIDE)
@@ -51,33 +78,61 @@ class FrameReader:
             while True:
                 loaded = self._replica.collection(caller, collection)
                 loaded.searchable()
-                frame = self._read(caller, loaded, face)
+                frame = self._read(caller, loaded, face, whole)
                 if self._replica.collection(caller, collection) is loaded:
                     return loaded, frame
         finally:
             self._reads.pop()
 
-    def _read(self, caller: Caller, loaded: LoadedCollection, face: PhotoOrVector) -> Frame:
+    def _read(
+        self,
+        caller: Caller,
+        loaded: LoadedCollection,
+        face: PhotoOrVector,
+        whole: WholeFrame | None,
+    ) -> Frame:
         encoder = loaded.encoder
         if not isinstance(face, bytes):
             return Frame(Probe(encoder.checked(face)))
-        checked = caller.role is Role.DOOR and caller.liveness and sees_scenes(loaded)
-        networks = self._replica.models.load(LivenessNetworks) if checked else None
+        if not is_checked(caller, loaded):
+            return _frame(loaded, encoder.extractor.capture(face, enrolling=False), whole)
+        networks, door = (
+            self._replica.models.load(LivenessNetworks),
+            self._calibrations.of(caller.name),
+        )
+        cut_out = CutOut(read_small(whole.picture, whole.others), whole.photo) if whole else None
+        check = partial(door.check, networks, cut_out=cut_out)
         capture = encoder.extractor.capture(face, enrolling=False)
-        if refusal := capture.refusal or (framing_refusal(capture) if networks else None):
-            return Frame(None, refusal, capture.box, capture.crop)
-        assert capture.crop is not None
-        await_score = self._start_check(networks, capture) if networks else None
-        probe = probe_of(encoder.basis, capture.crop)
-        score = await_score() if await_score else None
-        return Frame(probe, None, capture.box, capture.crop, capture.measures, score)
+        capture = without_portraits(capture, encoder.extractor, lambda s: check(s).margin >= 0)
+        if capture.faceless and not whole and time.time() - door.views.last_time >= SCENE_SECONDS:
+            return Frame(refusal=capture.refusal, empty_scene=SmallFrame.of(capture.faceless))
+        if capture.refusal or capture.scene is None:
+            return _frame(loaded, capture, whole)
+        if refusal := framing_refusal(capture):
+            return _frame(loaded, replace(capture, refusal=refusal), whole)
+        checking: Callable[[], Check] = partial(check, capture.scene)
+        if 2 * len(self._reads) <= self._cores:  # A spare core checks while this thread embeds.
+            checking = spare_core.start(checking)
+        frame = _frame(loaded, capture, whole)
+        return replace(frame, check=checking()) if frame.probe else frame
 
-    def _start_check(self, networks: LivenessNetworks, capture: Capture) -> Callable[[], float]:
-        """With a core to spare, liveness is scored there while this thread embeds the face."""
 
-        def score() -> float:
-            assert capture.scene
-            with stage("liveness"):
-                return networks.score(capture.scene)
+def _frame(loaded: LoadedCollection, capture: Capture, whole: WholeFrame | None) -> Frame:
+    if refusal := capture.refusal or (whole and _other_face(capture, whole)):
+        return Frame(None, refusal, capture.box, capture.crop)
+    assert capture.crop is not None
+    probe = probe_of(loaded.encoder.basis, capture.crop)
+    return Frame(probe, None, capture.box, capture.crop, capture.measures)
 
-        return spare_core.start(score) if 2 * len(self._reads) <= self._cores else score
+
+def _other_face(capture: Capture, whole: WholeFrame) -> FacewardError | None:
+    """A neighbour's face in a cut-out must not open the door: it may be outside the door's zone."""
+    if whole.face is None or capture.scene is None:
+        return None
+    offset = (
+        capture.scene.area_of(capture.scene.face).within(whole.photo).centre - whole.face.centre
+    )
+    if abs(offset.real) < whole.face.width / 2 and abs(offset.imag) < whole.face.height / 2:
+        return None
+    message = "Another face stands out more than the one that was meant: one person at a time."
+    return FacewardError(Reason.SEVERAL_FACES, message)

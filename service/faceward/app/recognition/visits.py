@@ -1,11 +1,11 @@
 """One visit to a door: its frames as they arrive, and its one decision."""
 
-import statistics
+from collections.abc import Sequence
 from dataclasses import replace
 
 from faceward import checks, limits
 from faceward.app.recognition.decide import Recognition, unusable
-from faceward.app.recognition.frames import Frame
+from faceward.app.recognition.frames import Frame, WholeFrame
 from faceward.app.recognition.outcome import Answer, Outcome, outcome_of
 from faceward.app.recognition.questions import Claim, Question
 from faceward.errors import FacewardError, Reason
@@ -15,6 +15,7 @@ from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.spaces.encoder import PhotoOrVector
 from faceward.timing import stage
+from faceward.vision.liveness_check import Check
 
 # What a camera or its network can do to one frame. The next may well be whole.
 _FAULTS_OF_A_FRAME = (Reason.DAMAGED_PICTURE, Reason.EMPTY_FILE, Reason.NOT_A_PICTURE)
@@ -46,10 +47,12 @@ class DoorVisit:
         self._usable: list[Frame] = []
         self._last_unusable = Frame()
 
-    def add(self, caller: Caller, face: PhotoOrVector) -> Answer | None:
+    def add(
+        self, caller: Caller, face: PhotoOrVector, whole: WholeFrame | None = None
+    ) -> Answer | None:
         """`caller` is the key as it is now: its settings may have changed since the last frame."""
         self._follow(caller)
-        loaded, frame = self._read(face)
+        loaded, frame = self._read(face, whole)
         self.frames += 1
         if loaded is not self._loaded:  # frames of two generations cannot be fused
             self._loaded, self._visit, self._usable = loaded, None, []
@@ -61,7 +64,7 @@ class DoorVisit:
             self._visit = Visit(loaded.searchable(), self._may_enter, claimed=self._subject)
         self._usable.append(frame)
         with stage("decide"):
-            verdict = self._visit.add(frame.probe, self._recognition.margin(caller, frame))
+            verdict = self._visit.add(frame.probe, frame.check.margin if frame.check else None)
         return self._conclude(verdict) if verdict else None
 
     def close(self, caller: Caller) -> Answer | None:
@@ -92,10 +95,12 @@ class DoorVisit:
     def _question(self, loaded: LoadedCollection) -> Question:
         return Question.of(loaded, self.claim, self.visit_id)
 
-    def _read(self, face: PhotoOrVector) -> tuple[LoadedCollection, Frame]:
+    def _read(
+        self, face: PhotoOrVector, whole: WholeFrame | None
+    ) -> tuple[LoadedCollection, Frame]:
         replica = self._recognition.replica
         try:
-            return self._recognition.frames.read(self._caller, self._collection, face)
+            return self._recognition.read(self._caller, self._collection, face, whole)
         except FacewardError as error:
             if error.reason not in _FAULTS_OF_A_FRAME:
                 raise
@@ -114,17 +119,16 @@ class DoorVisit:
         if self._question(self._loaded).subject != self._subject:
             verdict = Verdict(Decision.NO_MATCH, detail="The badge has changed hands.")
         outcome = outcome_of(self._caller, self._loaded, verdict, self._visit.liveness)
-        scores = [f.liveness_score for f in self._usable if f.liveness_score is not None]
         is_one_face = verdict.reason is not Reason.SEVERAL_PEOPLE
-        score = statistics.fmean(scores) if scores and is_one_face else None
+        made = [each.check for each in self._usable if each.check and is_one_face]
         frame = self._usable[self._visit.deciding_frame]
         if not outcome.verdict.person_id:  # Else the box would show which frame scored best.
             frame = replace(frame, box=self._usable[-1].box)
-        return self._record(self._loaded, outcome, frame, score)
+        return self._record(self._loaded, outcome, frame, made)
 
     def _record(
-        self, loaded: LoadedCollection, outcome: Outcome, frame: Frame, score: float | None = None
+        self, loaded: LoadedCollection, outcome: Outcome, frame: Frame, made: Sequence[Check] = ()
     ) -> Answer:
         self.is_decided, self._usable, self._visit = True, [], None
         question = self._question(loaded)
-        return self._recognition.conclude(self._caller, loaded, question, outcome, frame, score)
+        return self._recognition.conclude(self._caller, loaded, question, outcome, frame, made)

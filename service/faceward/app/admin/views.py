@@ -1,0 +1,55 @@
+"""Seeing and setting a door's view."""
+
+import contextlib
+from dataclasses import replace
+
+from faceward import checks
+from faceward.app import audit
+from faceward.app.admin.closing import doors_of
+from faceward.app.recognition.calibrations import DoorCalibrations
+from faceward.arrays import Pixels
+from faceward.errors import FacewardError, Reason, invalid
+from faceward.permissions import Caller, Permission
+from faceward.replica.replica import Replica
+from faceward.spaces.encoder import load_extractor
+from faceward.vision.liveness_check import small_frame
+from faceward.vision.view.door_views import FEWEST_CELLS
+from faceward.vision.view.small_frame import SmallFrame
+from faceward_storage.errors import StorageError
+
+
+def get(replica: Replica, calibrations: DoorCalibrations, caller: Caller, name: str) -> Pixels:
+    """The view that the door saw last."""
+    _require_door(replica, caller, name)
+    with contextlib.suppress(StorageError):  # On a full disk, this shows what is in force here.
+        calibrations.sync(everything=True)
+    if not (views := calibrations.of(name).views.views):
+        message = f"The door {name} has no view: it is still learning, or its camera moves."
+        raise FacewardError(Reason.VIEW_NOT_KNOWN, message)
+    return views[0].picture()
+
+
+def put(
+    replica: Replica, calibrations: DoorCalibrations, caller: Caller, name: str, picture: bytes
+) -> Pixels:
+    _require_door(replica, caller, name)
+    capture = replica.models.load(load_extractor).capture(picture, enrolling=False)
+    if capture.faceless:
+        frame = SmallFrame.of(capture.faceless)
+    else:
+        assert capture.scene
+        frame = small_frame(capture.scene)
+    if frame.background().sum() < FEWEST_CELLS:
+        raise invalid("People hide nearly all of this picture. Take one of the empty scene.")
+    calibrations.sync(everything=True)
+    with calibrations.replacing(name), replica.write() as write:
+        _require_door(replica, caller, name)
+        calibrations.rewrite(write, name, lambda door: replace(door, views=door.views.given(frame)))
+        audit.record(write, caller, "set_door_view", outcome=name)
+    return calibrations.of(name).views.views[0].picture()
+
+
+def _require_door(replica: Replica, caller: Caller, name: str) -> None:
+    caller.require(Permission.MANAGE_KEYS)
+    if checks.name(name, "key") not in doors_of(replica, caller):
+        raise FacewardError(Reason.KEY_NOT_FOUND, f"No working door key is named {name}.")

@@ -1,0 +1,162 @@
+"""A door's liveness check: the networks, its view and its thresholds together."""
+
+import functools
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from faceward import timing
+from faceward.vision.capture import Scene
+from faceward.vision.detector import SURE_SCORE
+from faceward.vision.liveness import LivenessNetworks
+from faceward.vision.liveness_calibration import FLOOR, PLAIN_ATTACK, DoorCalibration, Try
+from faceward.vision.view.background import View
+from faceward.vision.view.comparison import Comparer, Fit
+from faceward.vision.view.door_views import DoorViews, Sighting
+from faceward.vision.view.small_frame import COLUMNS, ROWS, Area, Grid, SmallFrame
+
+NIGHT_OFFSET = 4.5
+"""What the networks, which were made for colour, take off a live face's score without it."""
+
+_MOST_FROM_NETWORKS = 3.0  # that can make up for a background that is in doubt
+_SECOND_LOOK = (-6.0, 2.5)  # between these scores
+_SECOND_LOOK_COST = 0.75  # since it is also a second chance
+# What a face must pass by for the door to learn from it. With neither a view nor a few people's
+# scores to go by, that is about the most that a screen scores.
+_CLEAR_MARGIN, _CLEAR_WITHOUT_VIEW, _CLEAR_WITHOUT_EITHER = 1.5, 3.0, 6.5
+_FEW_PEOPLE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """Of one face in one frame."""
+
+    frame: SmallFrame
+    score: float  # by the networks
+    threshold: float
+    view_margin: float | None = None  # None without a view
+    clear_margin: float = _CLEAR_WITHOUT_EITHER
+    lacks_colour: bool = False  # The frame is grey, and the door has no view to make up for that.
+
+    @classmethod
+    def of_visit(cls, checks: Sequence[Self]) -> Self:
+        """The last frame, with the mean score and no more of the view than most frames showed."""
+        last, score = checks[-1], statistics.fmean(each.score for each in checks)
+        if last.view_margin is None:
+            return replace(last, score=score)
+        usual = statistics.median_low(c.view_margin for c in checks if c.view_margin is not None)
+        return replace(last, score=score, view_margin=min(usual, last.view_margin))
+
+    @property
+    def margin(self) -> float:
+        """The face is live from 0 upwards. A view can only take away from the networks' margin."""
+        margin = self.score - self.threshold
+        if self.view_margin is None:
+            return margin
+        return min(margin + min(self.view_margin, 0), _MOST_FROM_NETWORKS + self.view_margin)
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether it passed so well that it may join its person's photos."""
+        return self.margin >= self.clear_margin
+
+    def sighting(self, time: float, *, is_known: bool) -> Sighting:
+        return Sighting(
+            self.frame,
+            time,
+            is_known=is_known,
+            may_be_live=self.score >= PLAIN_ATTACK,
+            passed_networks=self.score >= FLOOR,
+            passed_clearly=self.margin >= _CLEAR_MARGIN,
+        )
+
+    def try_of(self, person: str, time: float, *, passed: bool) -> "DoorTry":
+        hides_view = not passed and (self.view_margin or 0) < 0
+        score = 2 * PLAIN_ATTACK if hides_view else self.score
+        return DoorTry(Try(person, score, passed, time), self.frame.is_grey)
+
+
+class DoorTry(NamedTuple):
+    made: Try
+    at_night: bool
+
+
+class CutOut(NamedTuple):
+    """Of a photo that is only a part of the camera's frame."""
+
+    whole: SmallFrame  # with the other faces in it
+    area: Area
+
+
+@dataclass(frozen=True, slots=True)
+class DoorLiveness:
+    """All that a door has learnt. `after` gives the next state."""
+
+    views: DoorViews = field(default_factory=DoorViews)
+    by_day: DoorCalibration = field(default_factory=DoorCalibration)
+    by_night: DoorCalibration = field(default_factory=DoorCalibration)
+
+    def after(self, step: Sighting | DoorTry) -> Self:
+        if isinstance(step, Sighting):
+            return replace(self, views=self.views.after(step))
+        if step.at_night:
+            return replace(self, by_night=self.by_night.after(step.made))
+        return replace(self, by_day=self.by_day.after(step.made))
+
+    def calibration_for(self, frame: SmallFrame) -> DoorCalibration:
+        return self.by_night if frame.is_grey else self.by_day
+
+    def check(
+        self, networks: LivenessNetworks, scene: Scene, cut_out: CutOut | None = None
+    ) -> Check:
+        with timing.stage("liveness"):
+            frame, score = small_frame(scene, cut_out), networks.score(scene)
+            match = self.views.match(Comparer(frame)) if self.views.views else None
+            is_trusted = bool(match and match.view.is_trusted)
+            calibration = self.calibration_for(frame)
+            threshold = calibration.threshold
+            offset = NIGHT_OFFSET if frame.is_grey else 0
+            lowest, highest = _SECOND_LOOK
+            in_doubt = lowest < score + offset < max(highest, threshold)
+            if match and is_trusted and in_doubt and match.fit.margin > -_MOST_FROM_NETWORKS:
+                # A patterned wall or a coloured lamp sways the networks more than the face does.
+                second = networks.score(scene, _in_scene(match.fit, scene, cut_out))
+                score = (score + 2 * second) / 3 - _SECOND_LOOK_COST
+        lacks_colour = frame.is_grey and not (
+            match and is_trusted and (match.view.is_grey or match.fit.far_margin >= 0)
+        )
+        if lacks_colour:  # Else a grey picture would be an easier way in than a coloured one.
+            threshold = max(threshold, FLOOR + NIGHT_OFFSET)
+        view_margin = match.fit.margin if match else None
+        clear = _CLEAR_WITHOUT_VIEW if calibration.people >= _FEW_PEOPLE else _CLEAR_WITHOUT_EITHER
+        clear = _CLEAR_MARGIN if is_trusted else clear
+        return Check(frame, score + offset, threshold, view_margin, clear, lacks_colour)
+
+
+@functools.cache
+def warm_up_views() -> None:
+    """Compiles every kernel now, so that the first person does not wait for that."""
+    frame = SmallFrame.of(np.zeros((ROWS, COLUMNS, 4), np.uint8), Area(0.4, 0.4, 0.6, 0.6))
+    View.of(frame).fit(Comparer(frame))
+
+
+def small_frame(scene: Scene, cut_out: CutOut | None = None) -> SmallFrame:
+    face = scene.area_of(scene.face)
+    others = [scene.area_of(each) for each in scene.others if each.score >= SURE_SCORE]
+    if cut_out is None:
+        return SmallFrame.of(scene.as_sent(), face, others, scene.turns)
+    others = [*cut_out.whole.others, *(each.within(cut_out.area) for each in others)]
+    face = face.within(cut_out.area)
+    return replace(cut_out.whole, face=face, others=tuple(others), turns=scene.turns)
+
+
+def _in_scene(fit: Fit, scene: Scene, cut_out: CutOut | None) -> Grid:
+    """How well each part of the scene's picture agrees with the view."""
+    area, steps = cut_out.area if cut_out else Area(), (np.arange(COLUMNS) + 0.5) / COLUMNS
+    rows = ((area.top + steps * area.height) * ROWS).astype(int)
+    columns = ((area.left + steps * area.width) * COLUMNS).astype(int)
+    agreement = fit.agreement.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+    return np.rot90(agreement, scene.turns)

@@ -1,0 +1,1 @@
+"""A door's view: the background of its camera, which a screen or a print would hide."""

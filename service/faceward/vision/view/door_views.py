@@ -1,0 +1,278 @@
+"""What a door knows of its background, and what it takes to change that."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import NamedTuple, Self
+
+from faceward.vision.view.background import LASTING_SECONDS, View
+from faceward.vision.view.comparison import Comparer, Fit
+from faceward.vision.view.small_frame import COLUMNS, ROWS, Area, SmallFrame, look_alike
+
+SCENE_SECONDS = 0.9
+"""Between two scenes that are worth comparing."""
+
+FEWEST_CELLS = 400
+"""Of background, for a frame to say anything of the view."""
+
+FIRST_SECONDS = 1.8
+"""Of a still and empty scene, which give a door its first view."""
+
+FIRST_VISITS, LATER_VISITS = 4, 5
+"""Before one background, which give a door that is shown no scenes its first view, or another."""
+
+STILL_VISITS = 9
+"""In a row, which give a first view although the face has hardly moved."""
+
+MOVING_VISITS = 10
+"""After so many without a view, the camera is taken to move."""
+
+TRIAL_SECONDS = 600
+"""Until a view has been seen for so long it may be dropped. A later one makes nothing easier."""
+
+LAPSE_SECONDS = 24 * 3600
+"""A door that has had visits for so long, and seen neither its view nor another, has none."""
+
+_CHANGED_SECONDS, _CHANGED_VISITS = 10, 3
+_LONGEST_STEP = 30  # in seconds, that one sighting stands for
+_MOST_VIEWS, _MOST_CANDIDATES = 6, 3
+_OTHER_LIGHT = 0.7  # a gain beyond which a background is kept once more
+_FAR_FACE = 1 / 16  # of the frame's width
+_FACE_MOVED = 0.15  # in widths of the face
+
+
+class ViewState(Enum):
+    LEARNING = auto()
+    KNOWN = auto()
+    CHANGED = auto()
+    MOVING = auto()
+
+
+class Sighting(NamedTuple):
+    """A scene, or with a face in its frame a visit."""
+
+    frame: SmallFrame
+    time: float  # since the epoch
+    seconds: float | None = None  # since the last scene, if the camera's clock says so
+    # Of a visit:
+    is_known: bool = True  # whether the face is that of someone who may enter
+    may_be_live: bool = True  # the networks do not plainly reject it
+    passed_networks: bool = True
+    passed_clearly: bool = True  # the whole check
+
+
+class Match(NamedTuple):
+    view: View
+    fit: Fit
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A background that has been seen, and may become a view."""
+
+    view: View
+    since: float
+    seconds: float = 0  # of scenes
+    visits: float = 0  # less a half for each that showed another
+    still_visits: int = 0  # in a row, in which it did not shift
+    first_face: Area | None = None
+    # How far the face has moved against it. A photo in the hand moves as a whole.
+    way: float = 0  # in widths of the face
+    is_vouched_for: bool = False  # by someone who may enter, and passed the networks
+
+
+@dataclass(frozen=True, slots=True)
+class DoorViews:
+    """One view for each light that the door has met, and most recently seen first.
+
+    A first view comes quickly. After that, any other background may be an attacker's, and must
+    stay for minutes in which the door sees no view of its own.
+    """
+
+    views: tuple[View, ...] = ()
+    candidates: tuple[Candidate, ...] = ()
+    last_time: float = 0
+    last_glance: tuple[int, ...] = ()  # at the last visit of a door without a view
+    # Since a view was last seen:
+    missed_since: float | None = None
+    missed_seconds: float = 0
+    missed_visits: int = 0
+
+    @property
+    def state(self) -> ViewState:
+        if self.is_new:
+            is_moving = self.missed_visits >= MOVING_VISITS
+            return ViewState.MOVING if is_moving else ViewState.LEARNING
+        if self.missed_seconds >= _CHANGED_SECONDS or self.missed_visits >= _CHANGED_VISITS:
+            return ViewState.CHANGED
+        return ViewState.KNOWN
+
+    @property
+    def is_new(self) -> bool:
+        return all(view.is_blank for view in self.views)
+
+    @property
+    def is_settled(self) -> bool:
+        return not (self.is_new or self.missed_seconds or self.missed_visits)
+
+    def given(self, frame: SmallFrame) -> Self:
+        """With this view in place of those that it has with colour, or of those without."""
+        kept = (v for v in self.views if v.is_grey != frame.is_grey and not v.trial_seconds)
+        return type(self)((View.of(frame).settled(), *kept)[:_MOST_VIEWS], last_time=self.last_time)
+
+    def match(self, comparer: Comparer) -> Match | None:
+        """The view that the frame is most like. None if the door has none."""
+        has_colour = not all(view.is_grey for view in self.views)
+        matches = []
+        for view in self.views:
+            if comparer.is_grey or not (view.is_grey and has_colour):
+                matches.append(match := Match(view, view.fit(comparer)))
+                if _rank(match, comparer) > 0.6:
+                    return match
+        return max(matches, key=lambda match: _rank(match, comparer), default=None)
+
+    def after(self, sighting: Sighting) -> Self:
+        if not sighting.may_be_live:
+            return self
+        if not (self.is_new and sighting.frame.face):
+            return self._after(sighting)
+        glance = sighting.frame.glance()
+        if glance == self.last_glance:  # One file that is sent again says nothing of a camera.
+            return self
+        door = replace(self, last_glance=glance)
+        if self.state is ViewState.MOVING and not look_alike(glance, self.last_glance):
+            # This spares a moving camera's calls the comparisons.
+            return replace(door, candidates=tuple(_after_another_visit(self.candidates)))
+        return door._after(sighting)
+
+    def _after(self, sighting: Sighting) -> Self:
+        frame = sighting.frame
+        if frame.background().sum() < FEWEST_CELLS:
+            return self
+        elapsed = sighting.time - self.last_time if sighting.seconds is None else sighting.seconds
+        seconds, comparer = min(max(elapsed, 0), _LONGEST_STEP), Comparer(frame)
+        door, match = replace(self, last_time=sighting.time), self.match(comparer)
+        if match and (match.fit.margin if frame.face else match.fit.far_margin) >= 0:
+            return door._having_seen(match, sighting, seconds)
+        if not match or match.fit.far_margin < 0:
+            door = door._having_missed(sighting, seconds)
+        return door._with_candidate(sighting, comparer, seconds)
+
+    def _having_seen(self, match: Match, sighting: Sighting, seconds: float) -> Self:
+        (view, fit), frame = match, sighting.frame
+        # What was on trial when an older view came back was only held in front of the camera.
+        rest = [v for v in self.views if v is not view and (v.is_trusted or not view.is_trusted)]
+        view = replace(view, trial_seconds=max(view.trial_seconds - seconds, 0))
+        if sighting.passed_clearly and _is_in_other_light(match, frame.is_grey):
+            view, rest = view.relit(frame, fit), [view, *rest]
+        elif sighting.passed_clearly:
+            view = view.after(frame, fit, seconds)
+        # Darkness says nothing against a background that is seen only while a lamp is on.
+        candidates = self.candidates if view.is_dark else ()
+        return type(self)((view, *rest)[:_MOST_VIEWS], candidates, self.last_time)
+
+    def _having_missed(self, sighting: Sighting, seconds: float) -> Self:
+        since = sighting.time if self.missed_since is None else self.missed_since
+        if not sighting.frame.face:
+            return replace(self, missed_seconds=self.missed_seconds + seconds)
+        door = replace(self, missed_since=since, missed_visits=self.missed_visits + 1)
+        if door.missed_visits >= MOVING_VISITS and sighting.time - since >= LAPSE_SECONDS:
+            return replace(door, views=())
+        return door
+
+    def _with_candidate(self, sighting: Sighting, comparer: Comparer, seconds: float) -> Self:
+        frame, rest = sighting.frame, list(self.candidates)
+        if not self.is_new and not sighting.passed_networks:
+            return self
+        candidate, shift = None, (0, 0)
+        for each in rest:
+            if fit := self._continuing(each, frame, comparer):
+                rest.remove(each)
+                candidate, shift = (
+                    replace(each, view=each.view.after(frame, fit, seconds)),
+                    fit.shift,
+                )
+                if not _is_still(fit):
+                    candidate = replace(candidate, still_visits=0)
+                elif not frame.face and not self._may_be_a_picture(frame):
+                    candidate = replace(candidate, seconds=each.seconds + seconds)
+                break
+        candidate = candidate or Candidate(View.of(frame), sighting.time)
+        if frame.face:
+            candidate = _visited(candidate, sighting, shift)
+            rest = _after_another_visit(rest)
+        else:
+            rest = [replace(each, seconds=0) for each in rest if each.visits]
+        if self._is_ready(candidate, sighting.time):
+            return self._adopting(candidate.view)
+        rest.sort(key=lambda each: -each.visits)
+        return replace(self, candidates=(candidate, *rest)[:_MOST_CANDIDATES])
+
+    def _continuing(
+        self, candidate: Candidate, frame: SmallFrame, comparer: Comparer
+    ) -> Fit | None:
+        """The fit, if the frame shows this background. Only a first one may have shifted."""
+        if candidate.view.is_grey != frame.is_grey:
+            return None
+        fit = candidate.view.fit(comparer)
+        is_first = self.is_new and frame.face and fit.cells >= 0.65 and fit.edges >= 0.3
+        return fit if is_first or _is_still(fit) else None
+
+    def _may_be_a_picture(self, scene: SmallFrame) -> bool:
+        return self.is_new and any(face.width > _FAR_FACE for face in scene.others)
+
+    def _is_ready(self, candidate: Candidate, now: float) -> bool:
+        state, age = self.state, now - candidate.since
+        visits = FIRST_VISITS if state is ViewState.LEARNING else LATER_VISITS
+        by_visits = candidate.is_vouched_for and (
+            (candidate.way >= _FACE_MOVED and candidate.visits >= visits)
+            or (candidate.still_visits >= STILL_VISITS and self.is_new)
+        )
+        if not self.is_new:
+            return candidate.seconds >= LASTING_SECONDS or (by_visits and age >= LASTING_SECONDS)
+        if state is ViewState.MOVING and self.missed_since is not None:
+            # A phone that has moved for weeks is not fixed because it lies on a table for a while.
+            moved_for = candidate.since - self.missed_since
+            if moved_for > TRIAL_SECONDS and age < min(moved_for, LAPSE_SECONDS):
+                return False
+        return by_visits or (candidate.seconds >= FIRST_SECONDS and not candidate.view.is_dark)
+
+    def _adopting(self, view: View) -> Self:
+        """One is on trial at a time, so that no row of screens can push the door's own out."""
+        view = replace(view.settled(), trial_seconds=TRIAL_SECONDS, is_first=self.is_new)
+        kept = [each for each in self.views if not each.trial_seconds and not self.is_new]
+        return type(self)((view, *kept)[:_MOST_VIEWS], last_time=self.last_time)
+
+
+def _is_in_other_light(match: Match, is_grey: bool) -> bool:
+    return match.view.is_grey != is_grey or abs(match.fit.gain) > _OTHER_LIGHT
+
+
+def _rank(match: Match, comparer: Comparer) -> float:
+    fit = match.fit
+    share = min(fit.far, fit.near) if comparer.has_face else fit.far
+    return share * (0.6 if _is_in_other_light(match, comparer.is_grey) else 1)
+
+
+def _is_still(fit: Fit) -> bool:
+    """No hand holds a screen so still for long."""
+    return fit.shift == (0, 0) and fit.cells >= 0.7 and fit.edges >= 0.6
+
+
+def _after_another_visit(candidates: Iterable[Candidate]) -> list[Candidate]:
+    kept = (each for each in candidates if each.visits > 0.5)
+    return [replace(each, visits=each.visits - 0.5, still_visits=0) for each in kept]
+
+
+def _visited(candidate: Candidate, visit: Sighting, shift: tuple[int, int]) -> Candidate:
+    assert visit.frame.face
+    face, moved = visit.frame.face, complex(shift[1] / COLUMNS, shift[0] / ROWS)
+    first = candidate.first_face or face
+    return replace(
+        candidate,
+        visits=candidate.visits + 1,
+        still_visits=candidate.still_visits + 1,
+        first_face=first,
+        way=max(candidate.way, abs(face.centre - moved - first.centre) / first.width),
+        is_vouched_for=candidate.is_vouched_for or (visit.is_known and visit.passed_networks),
+    )

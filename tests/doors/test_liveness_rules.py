@@ -1,0 +1,208 @@
+"""The rules of liveness in a real service, with networks that say as told. They need no data."""
+
+import pytest
+
+from faceward.app.admin import collections, doors, keys, views
+from faceward.app.recognition.frames import WholeFrame
+from faceward.app.recognition.questions import Claim
+from faceward.app.recognition.visits import DoorVisit
+from faceward.errors import Reason
+from faceward.gallery.values import Decision, Liveness
+from faceward.permissions import SERVICE, Role
+from faceward.vision.liveness import LivenessNetworks
+from faceward.vision.view.door_views import ViewState
+from faceward.vision.view.small_frame import Area
+from faceward_storage import audit
+from tests.doors import stage
+from tests.doors.stage import NEIGHBOUR, RESIDENT, STRANGER, at_night, file_of, room, standing
+from tests.support import refused
+from tools.testbed.clips import Figure
+from tools.testbed.service import orl
+
+HALL, SCREEN = room(0), room(1)
+LIVE, FAKE = 5.0, -5.0
+
+
+class Door:
+    def __init__(self, service, name):
+        self.service, self.name, self.recognition = service, name, service.recognition
+        self.caller = service.replica.keys.doors[name]
+
+    def identify(self, picture):
+        return self.recognition.identify(self.caller, "", file_of(picture))
+
+    def verify(self, picture):
+        return self.recognition.verify(self.caller, "", Claim(RESIDENT, ""), file_of(picture))
+
+    def visit(self, picture, whole=None):
+        visit = DoorVisit(self.recognition, self.caller, "", "v")
+        return visit.add(self.caller, file_of(picture), whole) or visit.close(self.caller)
+
+    def cut_out(self, picture, face=Area(0.41, 0.27, 0.59, 0.56)):  # noqa: B008
+        small, area = file_of(picture.reduce(4)), Area(0.25, 0.125, 0.875, 0.875)
+        return self.visit(picture.crop((160, 60, 560, 420)), WholeFrame(small, area, face, ()))
+
+    def sees(self, picture, seconds=3):
+        for _ in range(seconds):
+            self.recognition.scenes.report(self.caller, "", file_of(picture.reduce(4)), [], 1)
+        return self
+
+    @property
+    def liveness(self):
+        self.recognition.calibrations.sync()
+        return self.recognition.calibrations.of(self.name)
+
+    def reasons(self):
+        self.service.trail.flush()
+        with self.service.replica.database.read() as session:
+            rows = session.connection.execute(audit.tables.audit.select().filter_by(key=self.name))
+            return [row.reason for row in rows if row.decision]
+
+
+@pytest.fixture(scope="module")
+def networks():
+    """Their `says` is the score of every face, or a function of the scene."""
+
+    def score(self, scene, _background=None):
+        return self.says(scene) if callable(self.says) else self.says
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(LivenessNetworks, "__init__", lambda *_: None)
+        patch.setattr(LivenessNetworks, "score", score)
+        yield LivenessNetworks
+        del LivenessNetworks.says
+
+
+@pytest.fixture(scope="module")
+def store(new_store):
+    return new_store()
+
+
+@pytest.fixture(scope="module")
+def service(store, networks):
+    with stage.replica_of(store) as running:
+        stage.enroll_residents(running)
+        yield running
+
+
+@pytest.fixture
+def door(service, networks):
+    name = f"door-{len(service.replica.keys.doors)}"
+    keys.create(service.replica, SERVICE, name, Role.DOOR, [])
+    networks.says = staticmethod(lambda _: LIVE)
+    return Door(service, name)
+
+
+def is_not_live(answer):
+    refusal = (Decision.UNUSABLE, Reason.NOT_LIVE, None, Liveness.NOT_LIVE)
+    verdict = answer.verdict
+    return (verdict.decision, verdict.reason, answer.person_id, answer.liveness) == refusal
+
+
+ASKS = pytest.mark.parametrize("ask", [Door.identify, Door.verify, Door.visit, Door.cut_out])
+
+
+@ASKS
+def test_a_face_that_the_networks_reject_is_refused_with_or_without_a_view(door, networks, ask):
+    assert ask(door, standing(HALL)).person_id == RESIDENT
+    networks.says = FAKE
+    assert is_not_live(ask(door, standing(HALL)))
+    assert is_not_live(ask(door.sees(HALL), standing(HALL)))
+
+
+@ASKS
+def test_a_face_that_brings_its_own_background_is_refused_whatever_they_say(door, networks, ask):
+    networks.says = 20
+    assert ask(door.sees(HALL), standing(HALL)).person_id == RESIDENT
+    assert is_not_live(ask(door, standing(SCREEN)))
+
+
+def test_single_frames_teach_the_view_before_the_eleventh(door):
+    assert all(door.identify(standing(HALL, x)).person_id for x in range(230, 430, 20))
+    assert is_not_live(door.identify(standing(SCREEN)))
+
+
+def test_a_camera_on_its_side_has_a_view_too(door):
+    door.sees(HALL.rotate(90, expand=True))
+    assert door.identify(standing(HALL, 240).rotate(90, expand=True)).person_id == RESIDENT
+    tablet = HALL.copy()
+    tablet.paste(SCREEN.crop((60, 20, 420, 480)), (60, 20))
+    assert is_not_live(door.identify(standing(tablet, 240).rotate(90, expand=True)))
+
+
+def test_a_view_that_changes_as_a_whole_is_one_event_and_the_door_stays_shut(door):
+    door.sees(HALL).sees(SCREEN, 60)
+    assert door.liveness.views.state is ViewState.CHANGED
+    assert door.reasons() == ["VIEW_CHANGED"]
+    assert is_not_live(door.identify(standing(SCREEN)))
+
+
+def test_grey_frames_need_a_view_and_then_have_a_threshold_of_their_own(door, networks):
+    networks.says = -2
+    answer = door.identify(at_night(standing(HALL)))
+    assert (answer.verdict.reason, answer.person_id) == (Reason.NO_COLOUR, None)
+    assert (answer.liveness, door.reasons()) == (Liveness.NOT_CHECKED, ["NO_COLOUR"])
+    assert door.sees(HALL).identify(at_night(standing(HALL))).person_id == RESIDENT
+    assert is_not_live(door.identify(standing(HALL)))
+    networks.says = 8
+    for _ in range(8):
+        door.identify(at_night(standing(HALL)))
+    assert door.liveness.by_night.threshold > door.liveness.by_day.threshold == 0
+
+
+def test_no_photo_is_learnt_from_a_frame_that_only_just_passed(door, networks, service):
+    collections.update(service.replica, SERVICE, "", collections.Update(learn=True))
+    offered = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(service.recognition.learning, "offer", lambda *_: offered.append(score))
+        for seconds, score in ((0, LIVE), (3, 1.5), (0, 4)):  # the first without a view
+            networks.says = score
+            assert door.sees(HALL, seconds).identify(standing(HALL)).person_id == RESIDENT
+    assert offered == [4]
+
+
+def two_faces(upper, lower, lower_at=(320, 350)):
+    picture = standing(HALL, 320, 150, 100, upper)
+    face = Figure.of(orl()[lower][0], 72).image.crop((40, 124, 133, 236)).resize((122, 147))
+    picture.paste(face, (lower_at[0] - 61, lower_at[1] - 73), face)
+    return picture
+
+
+def test_a_portrait_on_a_shirt_is_no_second_person_and_no_way_in(door, networks):
+    def only(upper):
+        return staticmethod(lambda s: LIVE if (s.face.centre.imag < 250) == upper else FAKE)
+
+    assert door.identify(two_faces(RESIDENT, STRANGER)).verdict.reason is Reason.SEVERAL_FACES
+    networks.says = only(upper=True)
+    assert door.identify(two_faces(RESIDENT, STRANGER)).person_id == RESIDENT
+    assert door.identify(two_faces(STRANGER, NEIGHBOUR)).verdict.decision is Decision.NO_MATCH
+    networks.says = FAKE
+    assert is_not_live(door.identify(two_faces(RESIDENT, STRANGER)))
+    networks.says = only(upper=False)  # a picture that is held above a live face
+    assert door.identify(two_faces(RESIDENT, NEIGHBOUR)).verdict.reason is Reason.SEVERAL_FACES
+
+
+def test_another_face_than_the_one_that_a_cut_out_is_about_opens_nothing(door):
+    answer = door.cut_out(standing(HALL), face=Area(0.7, 0.27, 0.85, 0.56))
+    assert (answer.verdict.reason, door.reasons()) == (Reason.SEVERAL_FACES, ["SEVERAL_FACES"])
+
+
+def test_replicas_learn_one_view_between_them_which_is_set_and_reset_for_both(door, store):
+    with stage.replica_of(store) as second:
+        both = door, Door(second, door.name)
+        for turn, x in enumerate(range(230, 430, 20)):
+            both[turn % 2].identify(standing(HALL, x))
+            states = [each.liveness.views.state for each in (*both, door)]
+        assert states == [ViewState.KNOWN] * 3
+
+        admin = second.replica, second.recognition.calibrations, SERVICE, door.name
+        picture = views.put(*admin, file_of(standing(SCREEN)))
+        assert picture.shape == (60, 80, 3)
+        assert not picture[15:35, 33:47].any(), "the face is in the view"
+        assert (door.liveness.views.views[0].picture() == views.get(*admin)).all()
+        assert is_not_live(door.identify(standing(HALL)))
+
+        doors.reset(*admin)
+        assert door.liveness.views.state is ViewState.LEARNING
+        with refused(Reason.VIEW_NOT_KNOWN):
+            views.get(*admin)
