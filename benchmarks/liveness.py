@@ -59,11 +59,11 @@ def nuaa(server, folder, every):
     enroll(server, "nuaa", {person: sittings[0] for person, sittings in live.items()})
 
     def at_new_doors(people, ask):
-        """One person cannot move a threshold, so a door for each of them stays new."""
+        """The camera was moved between videos, so each gets a door of its own."""
         results = []
-        for sittings in people.values():
+        for frames in (video for sittings in people.values() for video in sittings):
             with new_door(server, "nuaa") as door:
-                results += [result for frames in sittings for result in ask(door, frames)]
+                results += ask(door, frames)
         return results
 
     def one_by_one(door, frames):
@@ -83,7 +83,7 @@ def nuaa(server, folder, every):
     with new_door(server, "nuaa") as door:
         of_live = [door.identify(file) for file in shuffled(live)]
         of_attacks = [door.identify(file) for file in shuffled(attacks)]
-    report("NUAA, frames in random order", "calibrating as it goes", of_attacks, of_live)
+    report("NUAA, frames in random order", "moving, and calibrating as it goes", of_attacks, of_live)
 
 
 def msu(server, folder, draws):

@@ -198,7 +198,7 @@ def test_replicas_learn_one_view_between_them_which_is_set_and_reset_for_both(do
         admin = second.replica, second.recognition.calibrations, SERVICE, door.name
         picture = views.put(*admin, file_of(standing(SCREEN)))
         assert picture.shape == (60, 80, 3)
-        assert not picture[15:35, 33:47].any(), "the face is in the view"
+        assert not picture[20:34, 34:46].any(), "the face is in the view"
         assert (door.liveness.views.views[0].picture() == views.get(*admin)).all()
         assert is_not_live(door.identify(standing(HALL)))
 

@@ -107,14 +107,21 @@ def test_a_camera_that_moves_has_no_view_even_if_it_rests_for_a_while():
         lit(HALL, 0.45),
         lit(HALL, 1.5),
         lit(HALL, np.linspace(1, 1.6, SIZE[0])[:, None] * [1.1, 1, 0.85]),
-        at_night(HALL),
         ImageChops.offset(HALL, 19, -13),
         standing(HALL, 440, 190, 70),
     ],
-    ids=["darker", "brighter", "lamp", "night mode", "shaken", "someone behind"],
+    ids=["darker", "brighter", "lamp", "shaken", "someone behind"],
 )
 def test_the_view_is_found_again(door, background):
     assert door.takes(background)
+
+
+def test_a_view_learnt_by_day_serves_in_night_mode(door):
+    def margin(background):
+        frame = SmallFrame.of(at_night(standing(background)), with_face(HALL).face)
+        return door.views.match(Comparer(frame)).fit.margin
+
+    assert margin(HALL) > 0 > margin(SCREEN)
 
 
 def test_a_tablet_before_the_true_background_or_a_plain_one_is_not_the_view(door):

@@ -11,7 +11,9 @@ from faceward.inference.runtime import READY_COPIES, Network
 from faceward.inference.store import MINIFASNET_V1SE, MINIFASNET_V2, ModelStore
 from faceward.vision.capture import Capture, Scene
 from faceward.vision.sampling import rgbx, sample
-from faceward.vision.view.small_frame import Grid
+from faceward.vision.view.background import View
+from faceward.vision.view.comparison import Comparer
+from faceward.vision.view.small_frame import Area, Grid, SmallFrame
 
 SMALLEST_FACE = 36
 """In pixels of width. Below this, the networks take many live faces for pictures."""
@@ -32,6 +34,9 @@ class LivenessNetworks:
             open_network(file, _SIDE, Preprocessing(bgr=True), READY_COPIES, bfloat16=True)
             for file in files
         )
+        # Compiles the view's kernels now, so that the first person does not wait for that.
+        frame = SmallFrame.of(np.zeros((_SIDE, _SIDE, 4), np.uint8), Area(0.4, 0.4, 0.6, 0.6))
+        View.of(frame).fit(Comparer(frame))
 
     def score(self, scene: Scene, background: Grid | None = None) -> float:
         """The log-odds that the face is live. What counts as high depends on the camera.

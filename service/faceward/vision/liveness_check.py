@@ -1,6 +1,5 @@
 """A door's liveness check: the networks, its view and its thresholds together."""
 
-import functools
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,6 @@ from faceward.vision.capture import Scene
 from faceward.vision.detector import SURE_SCORE
 from faceward.vision.liveness import LivenessNetworks
 from faceward.vision.liveness_calibration import FLOOR, PLAIN_ATTACK, DoorCalibration, Try
-from faceward.vision.view.background import View
 from faceward.vision.view.comparison import Comparer, Fit
 from faceward.vision.view.door_views import DoorViews, Sighting
 from faceward.vision.view.small_frame import COLUMNS, ROWS, Area, Grid, SmallFrame
@@ -134,13 +132,6 @@ class DoorLiveness:
         clear = _CLEAR_WITHOUT_VIEW if calibration.people >= _FEW_PEOPLE else _CLEAR_WITHOUT_EITHER
         clear = _CLEAR_MARGIN if is_trusted else clear
         return Check(frame, score + offset, threshold, view_margin, clear, lacks_colour)
-
-
-@functools.cache
-def warm_up_views() -> None:
-    """Compiles every kernel now, so that the first person does not wait for that."""
-    frame = SmallFrame.of(np.zeros((ROWS, COLUMNS, 4), np.uint8), Area(0.4, 0.4, 0.6, 0.6))
-    View.of(frame).fit(Comparer(frame))
 
 
 def small_frame(scene: Scene, cut_out: CutOut | None = None) -> SmallFrame:

@@ -21,7 +21,7 @@ from faceward.replica.replica import Replica
 from faceward.spaces.encoder import PhotoOrVector
 from faceward.timing import stage
 from faceward.vision.liveness import LivenessNetworks
-from faceward.vision.liveness_check import Check, warm_up_views
+from faceward.vision.liveness_check import Check
 from faceward.vision.view.door_views import Sighting
 
 Observer = Callable[[Caller, str, Outcome, float], None]
@@ -60,7 +60,6 @@ class Recognition:
         if self._has_checked_doors():
             with contextlib.suppress(FacewardError):
                 self.replica.models.load(LivenessNetworks)
-                warm_up_views()
 
     def liveness_problem(self) -> str | None:
         """Why doors that check liveness cannot be served, if there are any. Never waits."""
