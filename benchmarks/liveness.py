@@ -83,7 +83,7 @@ def nuaa(server, folder, every):
     with new_door(server, "nuaa") as door:
         of_live = [door.identify(file) for file in shuffled(live)]
         of_attacks = [door.identify(file) for file in shuffled(attacks)]
-    report("NUAA, frames in random order", "moving, and calibrating as it goes", of_attacks, of_live)
+    report("NUAA, frames in random order", "moving", of_attacks, of_live)
 
 
 def msu(server, folder, draws):

@@ -27,6 +27,8 @@ _MARGIN = (_MOST_SHIFT + 1) * (COLUMNS + 1)
 _LOGS = np.log(np.arange(256, dtype=np.float32) + BLACK)
 _WHITE = float(_LOGS[250])
 _F = np.float32
+# Smoothing a flat array mixes the outermost cells with those of the other side.
+_INNER = np.pad(np.ones((ROWS - 4, COLUMNS - 4), np.float32), 2).reshape(-1)
 
 _MOST_GAIN, _MOST_TINT = 1.5, 0.25  # of the whole picture, as exposure and white balance move it
 _FLAT = 0.015  # a slope that may be noise
@@ -94,24 +96,21 @@ def planes(cells: Cells, shown: NDArray[np.bool_]) -> Planes:
     """`shown` is flat."""
     result = np.zeros((6, _CELLS + 2 * _MARGIN), np.float32)
     for channel in range(3):
-        logs, levels = result[channel][_MARGIN:], cells[channel].reshape(-1)
+        logs, levels = result[channel][_MARGIN:], cells.reshape(3, -1)[channel]
         for index in range(_CELLS):
             logs[index] = _LOGS[levels[index]]
-    marks, light = result[_SHOWN][_MARGIN:], np.empty(result.shape[1], np.float32)
+    marks = result[_SHOWN][_MARGIN:]
     for index in range(_CELLS):
         marks[index] = shown[index]
-    for index in range(len(light)):
-        light[index] = (result[0, index] + result[1, index] + result[2, index]) * _F(1 / 3)
+    light = (result[0] + result[1] + result[2]) * _F(1 / 3)
     smooth = _smoothed(light, _F(2))
-    for y in range(2, ROWS - 2):  # The smoothing has mixed the outermost with the other side's.
-        start = _MARGIN + y * COLUMNS + 2
-        left, right = smooth[start - 1 :], smooth[start + 1 :]
-        above, below = smooth[start - COLUMNS :], smooth[start + COLUMNS :]
-        across, down = result[_ACROSS][start:], result[_DOWN][start:]
-        weight = result[_SHOWN][start:]
-        for x in range(COLUMNS - 4):
-            across[x] = weight[x] * (right[x] - left[x]) * _F(0.5)
-            down[x] = weight[x] * (below[x] - above[x]) * _F(0.5)
+    left, right = smooth[_MARGIN - 1 :], smooth[_MARGIN + 1 :]
+    above, below = smooth[_MARGIN - COLUMNS :], smooth[_MARGIN + COLUMNS :]
+    across, down = result[_ACROSS][_MARGIN:], result[_DOWN][_MARGIN:]
+    for index in range(_CELLS):
+        across[index] = marks[index] * _INNER[index] * (right[index] - left[index]) * _F(0.5)
+    for index in range(_CELLS):
+        down[index] = marks[index] * _INNER[index] * (below[index] - above[index]) * _F(0.5)
     return result
 
 
