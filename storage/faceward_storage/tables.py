@@ -261,6 +261,7 @@ erased_people = Table(
     Column("fingerprint", Name, primary_key=True),
     Column("reason", Text),
     Column("withdrawn_consent", Text),
+    Column("withdrawal_time", Instant),
 )
 
 photos = Table(

@@ -30,6 +30,7 @@ from faceward_storage.audit import AuditRecord
 from faceward_storage.engine import Engine
 from faceward_storage.entry_rights import Status, Suspension
 from tests.app.conftest import Site
+from tests.app.test_leavers import erase_after, erased_after
 from tests.support import refused
 from tools.testbed.service import DIMENSION, vector
 
@@ -464,3 +465,22 @@ def test_after_random_changes_no_face_opens_a_door_that_it_did_not(live, seed):
         for now in (None, SOON):
             was, now_is = (site.refusals(door=door, now=now) for site in (live, after))
             assert all(was[each] is None for each in now_is if now_is[each] is None)
+
+
+def test_a_restore_gives_leavers_their_notice_again_and_replays_their_erasure(live):
+    live.ids = list(live.people("a"))
+    erase_after(live, 30)
+    live.update("a", "p000", consent="2024-05-01")
+    live.update("a", "p000", consent_withdrawn=True)
+    assert erased_after(live, 1) == []
+    live.update("a", "p001", consent_withdrawn=True)
+    assert erased_after(live, 28) == []
+    live.back_up()
+    assert erased_after(live, 1.5) == ["p000"]
+    restored = live.restored()
+    restored.ids = live.ids
+    assert (erased_after(restored, 6.9), erased_after(restored, 0.2)) == (
+        ["p000"],
+        ["p000", "p001"],
+    )
+    assert restored.import_refusal("p000", consent="1 May 2024") is Reason.CONSENT_REQUIRED

@@ -1,6 +1,7 @@
 """Only a new consent undoes a withdrawal, and nothing more is done with that person's face."""
 
 import io
+from datetime import UTC, datetime
 
 import pytest
 from PIL import Image
@@ -11,6 +12,12 @@ from faceward.v1.sync_pb2 import STANDING_CONSENT_WITHDRAWN, ListedPerson
 from tests.events.test_kept_faces import events_of
 from tests.support import refused
 from tools.testbed.service import orl, vector
+
+
+def import_reason(client, person_id, consent):
+    row = Applicant(person_id, vectors=[vector(person_id)], consent=consent, staff_list="default")
+    [outcome] = client.enroll_many([row])
+    return outcome.reason
 
 
 def test_neither_reactivating_nor_any_other_word_lifts_a_withdrawal(crowd):
@@ -32,9 +39,37 @@ def test_a_withdrawal_outlives_the_erasure_until_there_is_a_new_consent(crowd):
     admin.update_person("p0", consent_withdrawn=True)
     admin.delete_person("p0")
     for text in (None, "", "form-1", "yes"):
-        again = Applicant("p0", vectors=[vector("p0")], consent=text, staff_list="default")
-        assert [outcome.reason for outcome in enroller.enroll_many([again])] == ["CONSENT_REQUIRED"]
+        assert import_reason(enroller, "p0", text) == "CONSENT_REQUIRED"
     assert enroller.enroll("p0", vectors=[vector("p0")], consent="form-2").photo_count == 1
+
+
+def test_after_the_erasure_no_import_enrolls_them_on_an_older_date(crowd):
+    admin, _, enroller = crowd
+    admin.update_person("p0", consent="2024-05-01")
+    admin.update_person("p0", consent_withdrawn=True)
+    admin.delete_person("p0")
+    for text in ("1 May 2024", "2024-05-01T00:00:00Z", "2023-01-20", "form-7 2024-06-01"):
+        [synced] = enroller.sync_people(
+            [ListedPerson(person_id="p0", details={"consent": text})]
+        ).people
+        assert (synced.reason, import_reason(enroller, "p0", text)) == ("CONSENT_REQUIRED",) * 2
+    assert not import_reason(enroller, "p0", datetime.now(UTC).date().isoformat())
+
+
+def test_moving_a_collection_loses_no_withdrawal_and_no_erased_ban(crowd, collection):
+    admin, moved = crowd[0], collection()
+    for person_id in ("p0", "p1"):
+        admin.update_person(person_id, consent_withdrawn=True)
+    admin.update_person("p2", status="banned")
+    for person_id in ("p1", "p2", "p3"):
+        admin.delete_person(person_id)
+    list(admin.copy_collection(admin.collection, moved.collection))
+    assert [import_reason(moved, f"p{number}", None) for number in range(4)] == [
+        *("CONSENT_REQUIRED", "CONSENT_REQUIRED", "ERASED_WHILE_SHUT_OUT", "")
+    ]
+    admin.update_person("p0", consent="form-2")
+    list(admin.copy_collection(admin.collection, moved.collection))
+    assert moved.get_person("p0").consent == "form-2"
 
 
 def test_no_event_names_someone_who_withdrew_unless_they_are_banned(crowd):

@@ -15,7 +15,7 @@ from faceward.app.enrollment.preparer import (
     StoredVector,
     Submission,
 )
-from faceward.app.people import copies, erasure, records
+from faceward.app.people import copies, erased, erasure, records
 from faceward.app.people.badges import BadgeHolders
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.permissions import Caller
@@ -85,13 +85,14 @@ class CollectionCopy:
 
     def finish(self) -> list[EnrollmentOutcome]:
         """Follows what has happened in the source to those copied. Reports those deleted there."""
-        if not self._added:
-            return []
         source_id = self._source.record.id
         with self._replica.write() as write:
             destination = self._replica.find(self._destination.record.name)
             if destination is None or destination.record.id != self._destination.record.id:
                 return []
+            source = self._replica.find(self._source.record.name)
+            if source is not None and source.record.id == source_id:
+                erased.copy(write, source, destination)
             deleted = self._added.keys() - people.ids(write, source_id)
             written = people_lookup.written_since(write, source_id, self._first_revision)
             badges = BadgeHolders(destination.directory)

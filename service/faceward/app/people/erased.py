@@ -1,12 +1,13 @@
 """Remembering what shut someone out when they were erased, and holding their ID to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from faceward import consent
 from faceward.app.people import withdrawals
 from faceward.errors import FacewardError, Reason
-from faceward_storage import erased_people
+from faceward.replica.collection import LoadedCollection
+from faceward_storage import erased_people, people
 from faceward_storage.database import Session, Write
 from faceward_storage.erased_people import ErasedPerson
 from faceward_storage.people import PersonRecord
@@ -14,16 +15,32 @@ from faceward_storage.people import PersonRecord
 
 def remember(write: Write, collection_id: str, erased: Iterable[PersonRecord]) -> None:
     traces = {person.person_id: trace for person in erased if (trace := trace_of(write, person))}
+    hold_to(write, collection_id, traces)
+
+
+def hold_to(write: Write, collection_id: str, traces: Mapping[str, ErasedPerson]) -> None:
+    """Besides what the IDs are held to already."""
     if traces:
-        erased_people.add(write, collection_id, traces)
+        old = erased_people.get(write, collection_id, traces)
+        erased_people.add(
+            write, collection_id, {i: e.joined(old.get(i)) for i, e in traces.items()}
+        )
+
+
+def copy(write: Write, source: LoadedCollection, destination: LoadedCollection) -> None:
+    """Of the erased, and of those who withdrew and so were not copied. The source may go next."""
+    source_id, destination_id = source.record.id, destination.record.id
+    held = people.ids(write, destination_id)
+    erased_people.copy(write, source_id, destination_id, held)
+    withdrawn = people.get(write, source_id, source.withdrawn.difference(held))
+    remember(write, destination_id, withdrawn.values())
 
 
 def trace_of(session: Session, person: PersonRecord) -> ErasedPerson | None:
-    withdrawn = None
-    if person.rights.withdrawal_time:
-        withdrawn = erased_people.consent_fingerprint(session, person.person_id, person.consent)
-    reason = _decision_by_hand(person, session.now)
-    return ErasedPerson(reason, withdrawn) if reason or withdrawn else None
+    reason, withdrawn = _decision_by_hand(person, session.now), None
+    if time := person.rights.withdrawal_time:
+        withdrawn = session.keyring.consent_fingerprint(person.person_id, person.consent)
+    return ErasedPerson(reason, withdrawn, time) if reason or time else None
 
 
 def _decision_by_hand(person: PersonRecord, now: datetime) -> Reason | None:
@@ -48,13 +65,15 @@ def refusal(
     """Why the ID may not be enrolled anew. Enrolling by hand overrules a decision made by hand."""
     if trace is None:
         return None
-    if trace.withdrawn_consent:
+    if trace.withdrawal_time:
         given = given_consent or ""
-        is_new = trace.withdrawn_consent != erased_people.consent_fingerprint(
-            session, person_id, given
-        )
-        if not (is_new and consent.is_given(given)) or (is_import and consent.is_bare_yes(given)):
+        is_same = trace.withdrawn_consent == session.keyring.consent_fingerprint(person_id, given)
+        if is_same or not consent.is_given(given):
             return withdrawals.needs_new_consent(person_id, "Enroll them with a new consent.")
+        if is_import and withdrawals.may_be_older(given, trace.withdrawal_time):
+            return withdrawals.needs_new_consent(
+                person_id, "This consent may be older than that. Enroll them with a later one."
+            )
     if trace.reason and is_import:
         return FacewardError(
             Reason.ERASED_WHILE_SHUT_OUT,

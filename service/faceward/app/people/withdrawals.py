@@ -1,6 +1,7 @@
 """What undoes a withdrawal of consent: a new consent, and nothing else."""
 
 from dataclasses import replace
+from datetime import datetime
 
 from faceward import consent
 from faceward.errors import FacewardError, Reason
@@ -17,17 +18,18 @@ def renewed(person: PersonRecord, given: str | None, whole_list: str | None) -> 
     rights = person.rights
     if not (rights.withdrawal_time and given and consent.is_given(given)):
         return person
-    has_reported_it = bool(whole_list) and whole_list == rights.withdrawal_list
-    if whole_list is not None and consent.is_bare_yes(given):
-        is_new = has_reported_it
-    elif whole_list is not None and consent.predates(given, rights.withdrawal_time):
-        is_new = has_reported_it and not consent.is_same(given, person.consent)
-    else:
-        is_new = not consent.is_same(given, person.consent)
+    is_new = not consent.is_same(given, person.consent)
+    if whole_list is not None and may_be_older(given, rights.withdrawal_time):
+        has_reported_it = bool(whole_list) and whole_list == rights.withdrawal_list
+        is_new = has_reported_it and (is_new or consent.is_bare_yes(given))
     if not is_new:
         return person
     rights = replace(rights, withdrawal_time=None, withdrawal_list="")
     return replace(person, consent=given, rights=rights)
+
+
+def may_be_older(given: str, withdrawal_time: datetime) -> bool:
+    return consent.is_bare_yes(given) or consent.predates(given, withdrawal_time)
 
 
 def needs_new_consent(person_id: str, then: str) -> FacewardError:

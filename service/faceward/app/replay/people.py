@@ -14,7 +14,7 @@ from faceward.app.replay.stricter import stricter
 from faceward.entry import rule
 from faceward.permissions import SERVICE
 from faceward.replica.collection import LoadedCollection
-from faceward_storage import effects, entry_rights, erased_people, people, photos, renaming
+from faceward_storage import effects, entry_rights, people, photos, renaming
 from faceward_storage.database import Write
 from faceward_storage.effects import PersonState, Who
 from faceward_storage.entry_rights import EntryRights
@@ -175,15 +175,12 @@ class PeopleReplay:
 
     def _bar(self, traces: Sequence[tuple[str, ErasedPerson]]) -> None:
         """So that no import enrolls someone who was shut out as a newcomer."""
-        ids = {person_id for person_id, _ in traces}
-        ids -= people.get(self.write, self._id, ids).keys()
-        barred = erased_people.get(self.write, self._id, ids)
-        for person_id, new in traces:
-            if person_id in ids:
-                old = barred.get(person_id, new)
-                withdrawn = new.withdrawn_consent or old.withdrawn_consent
-                barred[person_id] = ErasedPerson(new.reason or old.reason, withdrawn)
-        erased_people.add(self.write, self._id, barred)
+        held = people.get(self.write, self._id, {person_id for person_id, _ in traces})
+        barred: dict[str, ErasedPerson] = {}
+        for person_id, trace in traces:
+            if person_id not in held:
+                barred[person_id] = trace.joined(barred.get(person_id))
+        erased.hold_to(self.write, self._id, barred)
         self.report.done[Done.IDS_BARRED] += len(barred)
 
     def _record(self, action: str, person_id: str, outcome: str) -> None:

@@ -90,6 +90,7 @@ def _upgrade_people() -> None:
         sa.Column("fingerprint", Name, primary_key=True),
         sa.Column("reason", sa.Text),
         sa.Column("withdrawn_consent", sa.Text),
+        sa.Column("withdrawal_time", Instant),
     )
 
 
