@@ -1,16 +1,22 @@
 """Finding events by name, exporting them, and the record of who did."""
 
+import contextlib
 import csv
 import io
 import zipfile
 from datetime import UTC, datetime, timedelta
 
+import httpx
 import pytest
 
-from faceward import Reason
+from faceward import FacewardError, Reason
+from faceward.app.admin.store import open_database
+from faceward.settings import Settings
+from faceward_storage import audit
+from tests.app.test_event_retention import event as stored_event
 from tests.events.test_events import with_key
 from tests.support import refused
-from tools.testbed.service import vector
+from tools.testbed.service import Run, vector
 from tools.testbed.web import web_client
 
 
@@ -60,6 +66,8 @@ def test_reading_a_persons_movements_and_each_export_are_audited_without_a_name(
         *[(officer.name, "export_events", "", "all")] * 2,
         ("admin", "read_audit", "", "about p2"),
     ]
+    newest = next(admin.audit(collection=admin.collection))
+    assert (newest.action, newest.outcome) == ("read_audit", "all")
 
 
 def test_reading_events_one_by_one_or_as_tries_is_audited_too(server, faces):
@@ -109,3 +117,19 @@ def test_the_command_and_the_browser_get_the_same_zip(server, visited, cli, tmp_
     for name in ("person.json", "events.json"):  # The first export is in the second's audit.json.
         assert saved.read(name) == sent.read(name)
     assert "Søren" in sent.read("events.json").decode()
+
+
+def test_a_download_that_breaks_halfway_never_passes_for_the_whole(serve, new_store):
+    settings, now = new_store(), datetime.now(UTC)
+    server = serve(http="127.0.0.1:0", **settings)
+    unreadable = stored_event(now - timedelta(hours=1))._replace(liveness="UNHEARD_OF")
+    database = open_database(Settings.load(**settings), create=False)
+    with contextlib.closing(database), database.note() as session:
+        audit.add(session.connection, [unreadable, *[stored_event(now)] * 1000])
+    pieces = server.client().download_events()
+    assert next(pieces).count(b"\n") == 1001
+    with pytest.raises(FacewardError):
+        next(pieces)
+    assert Run("events", "--csv", home=server.home, target=server.target).status == 1
+    with web_client(server, server.admin_key) as web, pytest.raises(httpx.TransportError):
+        web.get("/v1/events.csv")

@@ -138,10 +138,7 @@ class AuditTrail:
         if page.after and not (page.after.isdecimal() and len(page.after) < 19):
             raise Page.bad_token()
         self.flush_for_reading()
-        if person_id := person_id and checks.person_id(person_id):
-            # It holds their movements. Not under their ID, or reading would change what is read.
-            known = collection or next(iter(caller.collections), "")
-            self.note_reading(caller, "read_audit", known, "", f"about {person_id}")
+        person_id = person_id and checks.person_id(person_id)
         with self._database.read() as session:
             following = audit.page(
                 session.connection,
@@ -151,7 +148,14 @@ class AuditTrail:
                 person_id=person_id,
                 start_time=start,
             )
-        return page.cut(following, lambda row: str(row.id))
+        found, token = page.cut(following, lambda row: str(row.id))
+        if person_id or any(each.record.decision for each in found):
+            # It holds people's movements. Not under their ID, or reading would change what is read.
+            known = collection or next(iter(caller.collections), "")
+            outcome = f"about {person_id}" if person_id else "all"
+            self.note_reading(caller, "read_audit", known, "", outcome)
+            self.flush_for_reading()  # so that it stands before the reader's next write
+        return found, token
 
     def changes(self, caller: Caller, after: str, size: int) -> list[StoredEntry]:
         caller.require(Permission.FOLLOW_AUDIT)
