@@ -1,5 +1,6 @@
 """Erasing people and photos, on request or when their time has come."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -35,7 +36,8 @@ def erase(
     """The names of the collections that the ID was erased from, and of those that still hold it."""
     caller.require(Permission.ERASE)
     erased_from, still_in, faces = [], [], FaceErasure()
-    with replica.database.read() as session:
+    # The write, in which this replica is current, gives any refusal.
+    with contextlib.suppress(FacewardError), replica.database.read() as session:
         for loaded, stored_id in records.find_everywhere(session, replica, caller, person_id):
             stored = _stored(session, loaded, [stored_id])
             for other in _with_the_same_model(replica, caller, loaded) if everywhere else ():
