@@ -1,9 +1,11 @@
 """The first run, the state of doors, and finding an event."""
 
 import csv
+import io
 from datetime import UTC
 from zoneinfo import ZoneInfo
 
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.console.actions import choose, confirm, heading, press, rows
@@ -64,13 +66,24 @@ def test_doors_are_those_of_the_collection_and_those_that_lost_theirs(site, site
     expect(cards[0].locator("dd")).to_contain_text(["A badge and a face", "19:00in Europe/Berlin"])
 
 
+def test_a_doors_check_is_called_weaker_until_it_has_a_view_which_is_then_shown(site):
+    site.door(liveness=True)
+    name, scene = f"door-{site.admin.collection}", io.BytesIO()
+    card = site.open("doors").locator("article", has_text=name)
+    expect(card).to_contain_text("Weaker check")
+    Image.radial_gradient("L").resize((640, 480)).convert("RGB").save(scene, "JPEG")
+    site.admin.set_door_view(name, scene.getvalue())
+    expect(card.get_by_alt_text(f"The view of {name}")).not_to_have_js_property("naturalWidth", 0)
+    expect(card).not_to_contain_text("Weaker check")
+
+
 def test_an_event_is_found_by_name_and_minute_and_back_keeps_the_filters(site, photos):
     site.admin.enroll("a", photos[0][:3], name="Søren")
     site.admin.enroll("b", photos[1][:3])
     door, page = site.door(), site.open(timezone_id=ZONE)
     door.identify(photos[0][0])
     door.identify(photos[1][0])
-    [event] = site.admin.events(person_id="a")
+    [event] = site.admin.events(person_id="a", door=f"door-{site.admin.collection}")
     time = event.time.ToDatetime(UTC).astimezone(ZoneInfo(ZONE))
     expect(rows(page)).to_have_count(2)
     page.get_by_label("When").select_option("A chosen day")
