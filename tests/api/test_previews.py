@@ -43,7 +43,8 @@ def test_with_enough_kept_faces_the_misses_are_those_of_the_visits(collection):
     for photos in people.values():
         for photo in photos[1:]:
             client.identify(photo)
-    visits = [event for event in client.events() if event.person_id or event.reason == "NEAR_MISS"]
+    events = client.events(collection=client.collection)
+    visits = [event for event in events if event.person_id or event.reason == "NEAR_MISS"]
     found = client.estimate_misses()
     assert (found.basis, found.tries) == (previews_pb2.MISS_BASIS_VISITS, len(visits))
     assert found.rates[-1].misses == sum(not event.person_id for event in visits) > 0

@@ -184,6 +184,7 @@ def test_the_demo_opens_every_page_and_each_passes_axe_and_fits_the_screen(site)
         page.goto(link := printed["url"])
         press(page, "Sign out")
         sign_in(page, printed["key"])
+        expect(page.locator("tr.alarm", has_text="Attack").first).to_be_visible()
         for scheme, width in [("light", 1280), ("dark", 375)]:
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size({"width": width, "height": 900})

@@ -78,7 +78,9 @@ class DemoSite:
         """Shows the checked door a print with a white border, if that door has its models."""
         if _CHECKED_DOOR not in self._doors:
             return
-        frame, picture = Image.new("RGB", _FRAME, "gray"), Image.open(photo).convert("RGB")
+        # In colour, since a grey frame is taken for a camera at night and not for an attack.
+        frame = Image.new("RGB", _FRAME, "steelblue")
+        picture = ImageOps.colorize(Image.open(photo).convert("L"), "black", "white", "peru")
         frame.paste(ImageOps.expand(ImageOps.contain(picture, (180, 220)), 12, "white"), (140, 60))
         try:
             self._doors[_CHECKED_DOOR].identify(_jpeg(frame))
