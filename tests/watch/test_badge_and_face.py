@@ -22,6 +22,7 @@ from tests.watch.parts import Mosquitto, Scene, Subscriber, http_server
 from tests.watch.running import Watching, run, showing
 from tools.testbed import clips
 from tools.testbed.data import MODELS
+from tools.testbed.service import eventually
 
 RATE = 5
 
@@ -116,6 +117,20 @@ def test_a_key_that_needs_badges_does_not_start_without_them(site, key):
     ran = run(site, "http://127.0.0.1:1/", api_key=key)
     assert ran.status != 0
     assert "--badge-topic" in ran.err
+
+
+@pytest.mark.full
+def test_a_match_without_a_badge_shows_among_the_servers_events(site, tmp_path):
+    walk = clips.Walk(site.figure(site.people[5]), [(0, 200, 140, 90), (1, 240, 140, 100)])
+    clip = clips.write_clip(
+        tmp_path / "door.mkv", clips.pictures([walk], 1, (480, 280)), (480, 280)
+    )
+    began = datetime.now(UTC)
+    with Cable() as cable:
+        [row] = run(site, clip, "--osdp", cable.port, osdp_key=KEY.hex()).rows
+    with site.client() as admin:
+        [event] = eventually(lambda: list(admin.events(since=began, reason="NO_BADGE")))
+    assert event.visit_id == row["visit"]
 
 
 @pytest.mark.full

@@ -73,6 +73,7 @@ class Door:
         with self._client, contextlib.ExitStack() as stack:
             if self.is_file:
                 heartbeat.name = self._client.door_name(settings.name)
+                stack.callback(heartbeat.report_undelivered)
             elif not settings.name:  # The topics need its name.
                 heartbeat.wait_for_server(stop, is_patient=False)
             if stop.is_set():

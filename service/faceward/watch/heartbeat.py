@@ -37,6 +37,12 @@ class Heartbeat:
         if len(self._undelivered) < _MOST_UNDELIVERED:
             self._undelivered.append((visit_id, reason))
 
+    def report_undelivered(self) -> None:
+        """At the end of a file, during which there are no reports."""
+        if self._undelivered:
+            self._health.report("watcher", "its recording has ended")
+            self._beat()
+
     def wait_for_server(self, stop: threading.Event, *, is_patient: bool) -> None:
         """Unless it `is_patient`, it raises a fault that waiting would not mend."""
         while not stop.is_set():
