@@ -176,6 +176,7 @@ def _stated(value: object) -> object:
 _ENCODER = json.JSONEncoder(default=_stated, separators=(",", ":"), check_circular=False)
 
 
+@functools.lru_cache(maxsize=4096)  # A write asks twice for each person.
 def to_json(rights: EntryRights) -> str | None:
     return None if rights == UNRESTRICTED else _ENCODER.encode(rights)
 

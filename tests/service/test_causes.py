@@ -281,6 +281,13 @@ def test_a_copy_that_has_a_file_of_its_own_changes_nothing_in_the_source(site, c
     assert site.get_person("p2").HasField("expire_time")
 
 
+def test_a_copys_own_consent_is_no_new_one_after_a_withdrawal_in_the_source(site, copy):
+    sync(copy, row("p0", consent="form-7"), row("p1"))
+    site.update_person("p0", consent_withdrawn=True)
+    sync(copy, row("p0", consent="form-7"), row("p1"))
+    assert not (enters(site, "p0") or enters(copy, "p0"))
+
+
 def test_a_second_copy_brings_what_a_limited_key_changed(site, copy, server):
     site.sync_people([row("p1", groups=["canteen"])], staff_list="lunch")
     list(site.copy_collection(site.collection, copy.collection))

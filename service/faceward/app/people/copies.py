@@ -194,7 +194,9 @@ def _following(
         if getattr(rights, bar) in (None, getattr(old, bar)):
             rights = replace(rights, **{bar: getattr(new, bar)})
     if rights.withdrawal_time != copy.rights.withdrawal_time:
-        rights, reference = replace(rights, withdrawal_list=""), after.consent
+        # The copy keeps its own reference, or its own file's would pass for a new consent.
+        reference = (rights.withdrawal_time and copy.consent) or after.consent
+        rights = replace(rights, withdrawal_list="")
     by_hand = _following_times(old.by_hand, new.by_hand, rights.by_hand, is_downstream)
     rights = replace(rights, by_hand=by_hand)
     if is_downstream:
