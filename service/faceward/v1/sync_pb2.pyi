@@ -296,8 +296,8 @@ class SyncedPerson(_message.Message):
 
     @_builtins.property
     def admitted_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """If the list shuts them out: their copies' collections that the key may not use, and in which
-        they can still enter.
+        """If the list shuts them out: the other collections in which they can still enter, since the key
+        may not use them or they were not copied from this one.
         """
 
     def __init__(
