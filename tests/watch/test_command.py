@@ -90,7 +90,7 @@ def test_it_outlives_the_camera_and_the_broker_and_leaves_a_will(site, tmp_path,
         scene.picture = showing(site, third)
         watcher.until(lambda: lock.rows(DECISIONS))
         assert [row["person_id"] for row in lock.rows(DECISIONS)] == [third]
-        assert watcher.people == [first, second, third]
+        watcher.until(lambda: watcher.people == [first, second, third])
 
         watcher.process.kill()
         eventually(lambda: lock.last(STATUS) == "offline")
