@@ -160,7 +160,7 @@ class EntryRights:
 UNRESTRICTED = EntryRights()
 
 
-_DEFAULTS = {
+_DEFAULTS: dict[type, list[tuple[str, object]]] = {
     kind: [(each.name, each.default) for each in fields(kind)]
     for kind in (EntryRights, Listing, Terms)
 }
