@@ -75,6 +75,8 @@ def test_each_refusal_has_its_status_and_reason(web, key):
         (post(RPC + "ListPeople?collection=a"), 400, "INVALID_ARGUMENT"),
         (admin.get("/v1/events?colection="), 400, "INVALID_ARGUMENT"),
         (admin.get("/v1/events?door=a&door=b"), 400, "INVALID_ARGUMENT"),
+        (admin.get("/v1/person.zip?person_id=a&personId=b"), 400, "INVALID_ARGUMENT"),
+        (post(RPC + "ListPeople", json={"pageSize": 1, "page_size": 2}), 400, "INVALID_ARGUMENT"),
         (post("/v1/verify", content=photo), 400, "INVALID_ARGUMENT"),
         (post("/v1/identify", content=b"text"), 400, "NOT_A_PICTURE"),
         (post("/v1/identify"), 400, "EMPTY_FILE"),

@@ -10,6 +10,7 @@ import pytest
 
 from faceward import Applicant
 from faceward.api.http.connections import HEADER_BYTES
+from faceward.api.listening import WAITING_CONNECTIONS
 from faceward.v1.recognition_pb2 import IdentifyStreamRequest
 from tests.api.replies import refusal
 from tools.stress.load import Wire
@@ -171,6 +172,28 @@ def test_headers_and_a_keyless_body_are_bounded(patient, stack):
     crumbs = f"{start}Transfer-Encoding: chunked\r\n\r\n" + "1\r\nx\r\n" * 2_000
     for text in (long_header, long_header + "\r\n\r\n", start + "a:\r\n" * 200, crumbs):
         assert until_closed(send(stack, server, text)).startswith("HTTP/1.1 400")
+
+
+def test_doors_that_connect_together_do_not_compete_for_the_keyless_places(patient, stack):
+    server, _ = patient
+    start = "GET /v1/nowhere HTTP/1.1\r\nHost: localhost\r\n"
+    doors = [send(stack, server, start) for _ in range(WAITING_CONNECTIONS // 2 + 100)]
+    assert send(stack, server, start + "\r\n").recv(12) == b"HTTP/1.1 404"  # after the others
+    for door in doors:
+        door.sendall(f"Authorization: Bearer {server.admin_key}\r\n\r\n".encode())
+    assert {door.recv(12) for door in doors} == {b"HTTP/1.1 404"}
+
+
+def test_an_offer_of_http_2_never_runs_a_call_without_its_body(patient, stack):
+    """Java's client and `curl --http2` make it by default, where there is no TLS."""
+    server, _ = patient
+    offer = "HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n"
+    start = f"POST {RPC}GetCollection {offer}Authorization: Bearer {server.admin_key}\r\n"
+    for rest in ('Content-Length: 12\r\n\r\n{"name":"a"}', "Transfer-Encoding: chunked\r\n\r\n"):
+        reply = until_closed(send(stack, server, start + rest))
+        assert reply.startswith("HTTP/1.1 400") and reply.endswith("Set the client to HTTP/1.1.")
+    bodiless = send(stack, server, f"GET /healthz {offer}Content-Length: 0\r\n\r\n")
+    assert bodiless.recv(12) == b"HTTP/1.1 200"
 
 
 def test_of_pipelined_requests_the_first_is_answered_and_the_connection_closed(patient, stack):

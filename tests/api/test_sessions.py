@@ -141,6 +141,10 @@ def test_a_session_holds_on_every_replica_and_behind_a_proxy(serve, new_store):
     assert "Secure" in cookie.split("; ")
     sent = {"cookie": cookie.partition(";")[0], "origin": public, **proxied}
     assert own_key(here, **sent).status_code == 200
+    # A page that signs out with no server names its mark after the address that it was opened at.
+    for host, mark in (("faces.example", ""), ("192.0.2.1:8080", "_8080")):
+        marked = f"{sent['cookie']}; faceward_session{mark}_ended=1"
+        assert refusal(own_key(here, host=host, cookie=marked)) == SIGNED_OUT
     here.delete("/v1/session", headers=sent)
     assert refusal(own_key(there, **sent)) == SIGNED_OUT
     door = {"host": "any-name", "authorization": f"Bearer {servers[0].admin_key}"}

@@ -97,7 +97,8 @@ def keyless_connections(site, silent, sending):
         "unfinished handshakes": (server.http, silent, _HALF_A_HANDSHAKE, None, kept),
         "pipelined requests": (server.http, sending, _PIPELINED, doors.tls, kept // 2),
         "wrong keys": (server.http, sending, _WRONG_KEY, doors.tls, kept // 2),
-        "silent metrics connections": (server.metrics, silent, b"", None, kept),
+        "silent metrics connections": (server.metrics, silent, b"", None, kept // 2),
+        "unfinished headers for metrics": (server.metrics, sending, b"GET /", None, kept // 2),
         "silent gRPC connections": (server.target, silent, b"", None, silent),
         "failed gRPC handshakes": (server.target, sending, _WRONG_KEY, None, sending),
     }

@@ -28,7 +28,7 @@ def share_open_files() -> Places:
     if 0 <= soft < files:
         resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
     waiting = min(WAITING_CONNECTIONS, files // 16)
-    # HTTP has four such stages and the metrics two. The rest is for calls and the database.
+    # The pools of HTTP and the metrics hold under six times that. Calls and the database need two.
     return Places(waiting, files - 8 * waiting)
 
 

@@ -165,12 +165,16 @@ def parse(kind: type[Request], raw: bytes) -> Request:
         raise _malformed(kind.DESCRIPTOR) from None
 
 
-def check_lengths(message: Any, fields: dict[str, Any]) -> None:
+def check_json(message: Any, fields: dict[str, Any]) -> None:
     """The limits on entries for JSON, whose conversion to a message is slow. It checks the rest."""
 
     def walk(rules: _Rules, fields: dict[str, Any]) -> None:
+        given: dict[str, Any] = {}
         for name, value in fields.items():
             if rule := rules.get(name):
+                if rule.name in given and given[rule.name] != value:  # `personId` and `person_id`
+                    raise invalid(f"The request has two values for {rule.name}.")
+                given[rule.name] = value
                 entries = value if isinstance(value, list) and rule.is_repeated else [value]
                 if len(entries) > rule.most:
                     raise _too_many(rule)

@@ -6,8 +6,7 @@ import socket
 import ssl
 from collections.abc import Callable
 
-from faceward.api.http.connections import FIRST_HEADERS_SECONDS
-from faceward.api.http.fairness import Pool
+from faceward.api.http.connections import FIRST_HEADERS_SECONDS, Limits
 
 _ACCEPTED_AT_ONCE = 64  # so that connections which are open already get their turn in between
 # Behind a proxy, a door has the flood's address. Each connection gets this long at each stage,
@@ -22,13 +21,14 @@ class Acceptor:
         listener: socket.socket,
         protocol_for: Callable[[str], asyncio.Protocol],
         tls: ssl.SSLContext | None,
-        places: int,
+        limits: Limits,
         idle_seconds: float,
     ) -> None:
         self.protocol_for = protocol_for
         self.tls = tls
         self.seconds = min(FIRST_HEADERS_SECONDS, idle_seconds)
-        self.silent, self.handshakes = Pool(places), Pool(places)
+        self.silent, self.handshakes = limits.silent, limits.handshakes
+        self._stages = (limits.silent, limits.handshakes, limits.first_headers)
         self.loop = asyncio.get_running_loop()
         self._listener = listener
         listener.setblocking(False)
@@ -53,7 +53,7 @@ class Acceptor:
 
     def _accept(self) -> None:
         for _ in range(_ACCEPTED_AT_ONCE):
-            if not all(pool.has_room(_GRACE_SECONDS) for pool in (self.silent, self.handshakes)):
+            if not all(pool.has_room(_GRACE_SECONDS) for pool in self._stages):
                 self._pause()
                 return
             try:

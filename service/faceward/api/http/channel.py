@@ -57,7 +57,7 @@ class HttpChannel:
         if "authorization" in request.headers:
             return None
         site: Site = request.app.site
-        if site.ended_cookie_name(request) in request.cookies:
+        if site.ended_cookies(request):
             return None
         return request.cookies.get(site.cookie_name(request))
 

@@ -6,7 +6,7 @@ caller. It has no public way to change that, so pyproject.toml bounds its versio
 
 import asyncio
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 from starlette.types import Scope
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -20,6 +20,13 @@ FIRST_HEADERS_SECONDS = 10
 HEADER_BYTES = 64 * 2**10
 HEADERS = 100
 _KEYLESS_BODY_PIECES = 1_000  # Each costs a call, and a chunked body can have one in six bytes.
+_LONG_HEADERS = f"The headers have more than {HEADER_BYTES:,} bytes."
+_NO_UPGRADE = "A request with a body may not have an Upgrade header. Set the client to HTTP/1.1."
+
+
+def _has_body(headers: list[tuple[bytes, bytes]]) -> bool:
+    named = dict(headers)
+    return b"transfer-encoding" in named or int(named.get(b"content-length", 0)) > 0
 
 
 class Limits:
@@ -28,15 +35,17 @@ class Limits:
     def __init__(
         self, places: int, budget: Budget, has_key: Callable[[Scope], bool] = lambda _: False
     ) -> None:
-        self.places = places
         self.budget = budget
         self.has_key = has_key
+        self.silent = Pool(places)
+        self.handshakes = Pool(places)
+        self.first_headers = Pool(places)  # Doors pass from here to a call, and never by `keyless`.
         self.keyless = Pool(places // 2)  # Each may hold a request and an unread reply.
         self.idle = Pool(places)  # whose last request had a key
 
 
 class BoundedProtocol(HttpToolsProtocol):
-    """It stays among the keyless connections, where it may be dropped, until a key is shown."""
+    """It is in one of the pools, where it may be dropped, except during a call with a key."""
 
     def __init__(self, host: str, limits: Limits, **uvicorn: Any) -> None:
         super().__init__(**uvicorn)
@@ -45,11 +54,10 @@ class BoundedProtocol(HttpToolsProtocol):
         self.requests = 0
         self._limits = limits
         self._unread: asyncio.TimerHandle | None = None
-        self._header_bytes = (
-            0  # received since the last piece of a body, which also bounds trailers
-        )
+        self._header_bytes = 0  # since the last piece of a body, which also bounds trailers
         self._body_pieces = 0
         self._is_pipelining = False
+        self._fault = ""
 
     def vouch(self) -> None:
         """The request has a working key, and so its queue bounds it from here on."""
@@ -67,12 +75,17 @@ class BoundedProtocol(HttpToolsProtocol):
         self.transport.abort()
 
     def _leave_pools(self) -> None:
-        self._limits.keyless.remove(self)
-        self._limits.idle.remove(self)
+        for pool in (self._limits.first_headers, self._limits.keyless, self._limits.idle):
+            pool.remove(self)
 
-    def _expect_within(self, seconds: float) -> None:
+    def _await_caller(self) -> None:
         self._leave_pools()
-        (self._limits.idle if self.has_key else self._limits.keyless).add(self, seconds)
+        pool = self._limits.idle if self.has_key else self._limits.keyless
+        pool.add(self, self.timeout_keep_alive + 1)
+
+    def _refuse(self, fault: str) -> NoReturn:
+        self._fault = fault
+        raise ValueError
 
     @property
     def _is_answering(self) -> bool:
@@ -82,7 +95,7 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._expect_within(min(FIRST_HEADERS_SECONDS, self.timeout_keep_alive))
+        self._limits.first_headers.add(self, min(FIRST_HEADERS_SECONDS, self.timeout_keep_alive))
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._leave_pools()
@@ -98,7 +111,7 @@ class BoundedProtocol(HttpToolsProtocol):
         self._header_bytes += len(data)
         super().data_received(data)
         if self._header_bytes > HEADER_BYTES and not self.transport.is_closing():
-            self.send_400_response(f"The headers have more than {HEADER_BYTES:,} bytes.")
+            self.send_400_response(_LONG_HEADERS)
 
     def eof_received(self) -> bool:  # type: ignore[override]
         """True keeps the connection for the reply, as `nc` and some controllers expect.
@@ -131,16 +144,19 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def send_400_response(self, msg: str) -> None:
         if not self._is_pipelining:
-            super().send_400_response(msg)
+            super().send_400_response(self._fault or msg)
 
     def on_header(self, name: bytes, value: bytes) -> None:
         if len(self.headers) >= HEADERS:
-            raise ValueError
+            self._refuse(f"The request has more than {HEADERS} headers.")
         super().on_header(name, value)
 
     def on_headers_complete(self) -> None:
         if len(self.url) + sum(len(a) + len(b) for a, b in self.headers) > HEADER_BYTES:
-            raise ValueError
+            self._refuse(_LONG_HEADERS)
+        # The parser would skip the body, and the call would go to the default collection.
+        if self.parser.should_upgrade() and _has_body(self.headers):
+            self._refuse(_NO_UPGRADE)
         self._header_bytes = self._body_pieces = 0
         self.requests += 1
         scope: Any = self.scope
@@ -150,7 +166,7 @@ class BoundedProtocol(HttpToolsProtocol):
         if self._limits.has_key(scope):
             self.vouch()
         else:
-            self._expect_within(self.timeout_keep_alive + 1)
+            self._await_caller()
 
     def on_body(self, body: bytes) -> None:
         self._header_bytes = 0
@@ -161,5 +177,5 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def on_response_complete(self) -> None:
         # This also bounds a refused body that keeps coming, and a last reply that is never read.
-        self._expect_within(self.timeout_keep_alive + 1)
+        self._await_caller()
         super().on_response_complete()

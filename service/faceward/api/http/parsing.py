@@ -30,14 +30,15 @@ def named_once(
         if known is not None and name not in known:
             shown = name[:_QUOTED_CHARACTERS]
             raise invalid(f"There is no parameter `{shown}`, only: {', '.join(known)}.")
-        if fields.setdefault(name, value) != value:
+        if name in fields and fields[name] != value:
             raise invalid(f"The request has two values for `{name[:_QUOTED_CHARACTERS]}`.")
+        fields[name] = value
     return fields
 
 
 def from_fields(fields: dict[str, Any], message: Message) -> None:
     """Fills the message from JSON values."""
-    requests.check_lengths(message.DESCRIPTOR, fields)
+    requests.check_json(message.DESCRIPTOR, fields)
     try:
         json_format.ParseDict(fields, message)
     except Exception as error:  # ParseError, but for some input a SystemError or a TypeError

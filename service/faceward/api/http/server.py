@@ -96,7 +96,7 @@ class _Port:
         """Uvicorn gets no socket of its own. It keeps the date header, and ends calls at a stop."""
         idle_seconds = self._config.timeout_keep_alive
         acceptor = Acceptor(
-            self._listener, self._protocol_for, self._tls, self._limits.places, idle_seconds
+            self._listener, self._protocol_for, self._tls, self._limits, idle_seconds
         )
         serving = asyncio.create_task(self._server.serve([]))
         while not (self._stopping.is_set() or serving.done()):
@@ -133,7 +133,7 @@ class HttpServer(_Port):
 def serving_metrics(settings: Settings, registry: CollectorRegistry, places: int) -> Iterator[str]:
     """Under the same limits, since this port needs no key and shares the process with the doors."""
     listener, address = _bind(settings.metrics, "--metrics")
-    limits = Limits(places, Budget(SCRAPES_PER_SECOND, burst=SCRAPES_PER_SECOND))
+    limits = Limits(places // 2, Budget(SCRAPES_PER_SECOND, burst=SCRAPES_PER_SECOND))
     port = _Port(listener, make_asgi_app(registry), limits, settings.idle_seconds)
     port.start()
     try:

@@ -59,7 +59,7 @@ class SessionRoutes:
             httponly=True,
             samesite="strict",
         )
-        if (ended := self._site.ended_cookie_name(request)) in request.cookies:
+        for ended in self._site.ended_cookies(request):
             reply.delete_cookie(ended)
         return reply
 

@@ -30,6 +30,11 @@ def _host_name(authority: str) -> str:
     return authority.partition(":")[0].lower()
 
 
+def _cookie_at(address: str) -> str:
+    port = re.search(r":([0-9]{1,5})$", address)
+    return f"{COOKIE}_{port[1]}" if port else COOKIE
+
+
 def _is_ip_address(name: str) -> bool:
     with contextlib.suppress(ValueError):
         return bool(ipaddress.ip_address(name))
@@ -52,12 +57,15 @@ class Site:
 
     def cookie_name(self, request: Request) -> str:
         """It ends in the port that the browser uses, since all ports of a host share cookies."""
-        port = re.search(r":([0-9]{1,5})$", self._public_url or request.headers.get("host", ""))
-        return f"{COOKIE}_{port[1]}" if port else COOKIE
+        return _cookie_at(self._public_url or request.headers.get("host", ""))
 
-    def ended_cookie_name(self, request: Request) -> str:
-        """A page sets this one to sign out while the server is down: it cannot remove the other."""
-        return f"{self.cookie_name(request)}_ended"
+    def ended_cookies(self, request: Request) -> set[str]:
+        """A page sets one to sign out while the server is down, since it cannot remove the other.
+
+        It is named after the page's own address, which need not be the public one.
+        """
+        names = (self.cookie_name(request), _cookie_at(request.headers.get("host", "")))
+        return {f"{name}_ended" for name in names} & request.cookies.keys()
 
     def is_secure(self, request: Request) -> bool:
         """Whether the browser uses TLS, to this server or to a proxy."""
