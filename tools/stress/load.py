@@ -176,7 +176,7 @@ def large_frames(site, streams, size=47 * MIB):
         answered = sum(map(_is_answered, opened))
         peak = gauge(server, "VmHWM") - idle
         assert answered and peak < 3 * HELD_BYTES / MIB, peak
-        eventually(lambda: gauge(server, "VmRSS") - idle < HELD_BYTES / MIB)
+        eventually(lambda: gauge(server, "VmRSS") - idle < HELD_BYTES / MIB / 2)
         held = gauge(server, "VmRSS") - idle
     return {
         f"{streams} streams with a frame of {size / MIB:.0f} MiB each: answered": answered,

@@ -12,10 +12,12 @@ from faceward.api.queues import make_queues
 from faceward.api.status import CODES, Code, as_refusal
 from faceward.app.service import Service
 from faceward.errors import FacewardError, Reason
+from faceward.memory import return_free_memory
 from faceward.permissions import Caller
 from faceward.settings import Settings
 
 log = logging.getLogger(__name__)
+_LARGE_BYTES = 32 * 2**20
 
 
 def _stopping() -> FacewardError:
@@ -86,6 +88,11 @@ class Dispatcher:
         for call in self._calls.copy():
             if refusal := call.ended or self._reason_to_end(call):
                 call.end(refusal)
+
+    def return_memory(self) -> None:
+        """Only after large requests, since doors are quicker with the pages that they had."""
+        if max(queue.take_peak_bytes() for queue in self.queues.values()) >= _LARGE_BYTES:
+            return_free_memory()
 
     def _reason_to_end(self, call: Call) -> FacewardError | None:
         if call.idle_seconds > self._idle_seconds:

@@ -66,6 +66,7 @@ class RequestQueue:
         self.places = turns + queue  # for a lone key
         self._places = Shares(2 * self.places)
         self._bytes = Shares(HELD_BYTES)
+        self._peak_bytes = 0
         self._reservations: dict[object, _Reservation] = {}
         self._first_in_line: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._waiting: dict[str, dict[Future[Any], Callable[[], Any]]] = {}  # next key first
@@ -114,8 +115,15 @@ class RequestQueue:
 
     def release(self, key: str, size: int) -> None:
         with self._lock:
+            self._peak_bytes = max(self._peak_bytes, self._bytes.total)
             self._bytes.add(key, -size)
             self._room.notify_all()
+
+    def take_peak_bytes(self) -> int:
+        """The most that was held at a release since the last time of asking."""
+        with self._lock:
+            peak, self._peak_bytes = self._peak_bytes, 0
+            return peak
 
     def _take(self, shares: Shares, key: str, amount: int, unit: str) -> None:
         with self._lock:

@@ -80,6 +80,7 @@ def serve(settings: Settings, preloaded: Iterator[Any] | None = None) -> None:
 
         stack.enter_context(service.running())
         stack.enter_context(Loop("overdue calls", dispatcher.end_overdue_calls, 0.25))
+        stack.enter_context(Loop("free memory", dispatcher.return_memory, 5))
         expect_doors = partial(metrics.decisions.expect_doors, service.replica)
         stack.enter_context(Loop("door metrics", expect_doors, 1))
         stack.callback(_drain, dispatcher, transports)

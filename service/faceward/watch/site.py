@@ -1,9 +1,7 @@
 """Runs doors side by side in one process, each on a thread of its own, until it is told to stop."""
 
-import ctypes
 import json
 import logging
-import platform
 import signal
 import sys
 import threading
@@ -15,6 +13,7 @@ from typing import Any
 from faceward.errors import FacewardError
 from faceward.inference.store import ModelStore
 from faceward.line_writer import LineWriter
+from faceward.memory import return_free_memory
 from faceward.settings import Settings
 from faceward.watch import metrics
 from faceward.watch.door import Door
@@ -28,12 +27,6 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.25
 _TRIM_SECONDS = 10.0
 _STOP_SECONDS = 8.0
-
-
-def _return_free_memory() -> None:
-    """What one thread has freed, as after loading the models, glibc would keep for it alone."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 class SiteWatcher:
@@ -64,7 +57,7 @@ class SiteWatcher:
             while thread.is_alive() and not self._signal and not self._stop.is_set():
                 thread.join(_POLL_SECONDS)
                 if time.monotonic() >= next_trim:
-                    _return_free_memory()
+                    return_free_memory()
                     next_trim = time.monotonic() + _TRIM_SECONDS
         self._stop.set()
         deadline = time.monotonic() + _STOP_SECONDS
