@@ -5,17 +5,21 @@ import pytest
 from faceward.consent import is_bare_yes, is_given, is_refused, is_same, predates
 
 BARE = ["yes", "Y", " TRUE ", "1", "Given", "signed", "ｙｅｓ"]
+TICKED = "Agreed in person, recorded by front-desk.2 at 2024-05-01T10:00:00.123Z"
 RECORDED = [
+    *(TICKED, f"form-1. {TICKED}", f"Ordner 3, Müller. {TICKED}"),
     *("form-2291", "form 7", "Form no 7", "No. 7", "#2291", "2291", "CF-2291", "HR/2024/17", "c17"),
     *("2024-05-01", "01/02/2024", "5/31/24", "1 May 2024", "June 1, 2024", "2024年5月1日"),
     *("2024-05-01T10:00:00Z", "signed 2024-05-01", "Yes (paper form)", "consent_0042.pdf"),
     *("3f2b8c1e-9a4d-4e6f-8b1a-2c3d4e5f6a7b", "https://hr.example/forms/2291"),
 ]
 REFUSED = [
+    *(f"withdrawn. {TICKED}", f"{TICKED}, revoked"),
     *("no", "N", "0", "FALSE", "No, by letter", "not given", "opted-out", "withdrawn 2026-05-01"),
     *("form-2291 (revoked)", "yes, withdrawn", "https://hr.example/withdrawn/2291"),
 ]
 UNCLEAR = [
+    *(f"Not {TICKED}", f"{TICKED} widerrufen", TICKED.replace("2024", "2090")),
     *("", "-", "?", "n/a", "none", "not signed", "not signed 2024", "does not consent", "awaiting"),
     *(
         "pending-12",

@@ -49,6 +49,8 @@ _CODE = re.compile(
 _WEB_FOLDER = re.compile(r"^https?://\S+/")
 _PLAIN = re.compile(r"[A-Za-z\d][-A-Za-z\d _/\\.,:;#()]*|#\d+")
 _LONG_NUMBER = re.compile(r"(?!9+$)\d{3}")  # Surveys write 2 for no, and 99 or 999 for unknown.
+# Stored by the first console for a ticked box, after a reference in the operator's own words.
+_TICKED_BOX = re.compile(r"(?:.*\. )?Agreed in person, recorded by [\w.-]+ at (?P<time>[-\d:.T]+Z)")
 _LONGEST = 1_000
 
 
@@ -73,6 +75,8 @@ def is_given(text: str) -> bool:
         return False
     if is_bare_yes(text):
         return True
+    if ticked := _TICKED_BOX.fullmatch(text):
+        text = ticked["time"]
     text = _WEB_FOLDER.sub("ref ", _NUMBER_SIGN.sub("number ", _line(text)))
     if not all(map(_has_come, _DATE.finditer(text))):
         return False
