@@ -179,6 +179,16 @@ def test_a_badge_and_face_key_can_only_verify(admin, door_to):
     assert door.identify(vector=FACE)
 
 
+def test_a_door_that_identifies_is_offline_once_its_key_can_only_verify(admin, door_to):
+    door = door_to(admin)
+    assert not door.report_watcher(0)
+    admin.update_key(door.name, mode="badge-and-face")
+    assert "can only verify" in door.report_watcher(0)
+    assert not listed(admin, door.name).watcher.online
+    assert not door.report_watcher(0, verifies=True)
+    assert listed(admin, door.name).watcher.online
+
+
 def test_groups_are_counted_as_people_change_and_leave(admin, new_key):
     name, _ = new_key("door", admin.collection, groups=["staff", "lab"])
 

@@ -60,6 +60,8 @@ class Watchers:
         camera_seconds: float | None,
         problem: str,
         undelivered: Mapping[str, str],
+        *,
+        verifies: bool,
     ) -> str:
         """Returns why this server could not decide for the door, if it could not."""
         caller.require(Permission.DECIDE)
@@ -74,7 +76,7 @@ class Watchers:
             checks.text(visit_id, "visit ID", limits.ID_CHARACTERS): Reason(reason)
             for visit_id, reason in undelivered.items()
         }
-        now, own = datetime.now(UTC), self._own_problem(caller, collection)
+        now, own = datetime.now(UTC), self._own_problem(caller, collection, verifies=verifies)
         camera = None if camera_seconds is None else now - timedelta(seconds=camera_seconds)
         self._latest[caller.name] = WatcherRecord(now, camera, problem or own)
         if reasons:
@@ -110,8 +112,10 @@ class Watchers:
                     self._record(waiting[0])
                     waiting.popleft()
 
-    def _own_problem(self, caller: Caller, collection: str) -> str:
+    def _own_problem(self, caller: Caller, collection: str, *, verifies: bool) -> str:
         try:
+            if not verifies:
+                caller.require(Permission.IDENTIFY)
             loaded = self._replica.collection(caller, collection)
             loaded.searchable()
         except FacewardError as error:

@@ -49,16 +49,20 @@ class DoorCalls(Calls):
         camera_seconds: float | None,
         problem: str = "",
         undelivered_visits: Mapping[str, str] | None = None,
+        *,
+        verifies: bool = False,
     ) -> str:
         """Says how this key's door is doing, and how long ago its camera gave a frame.
 
-        `undelivered_visits` has a reason, such as NOT_DELIVERED, for each visit ID.
+        `undelivered_visits` has a reason, such as NOT_DELIVERED, for each visit ID. A door that
+        `verifies` never calls Identify.
         Returns why the server could not decide for it, if it could not. It is not retried.
         """
         request = watchers_pb2.ReportWatcherRequest(
             collection=self.collection,
             camera_seconds=camera_seconds,
             problem=problem,
+            verifies=verifies,
             undelivered_visits=[
                 watchers_pb2.UndeliveredVisit(visit_id=visit_id, reason=reason)
                 for visit_id, reason in (undelivered_visits or {}).items()

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66\x61\x63\x65ward/v1/watchers.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8f\x01\n\x07Watcher\x12\x0e\n\x06online\x18\x01 \x01(\x08\x12-\n\tseen_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10\x63\x61mera_seen_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07problem\x18\x04 \x01(\t\"\xa6\x01\n\x14ReportWatcherRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1b\n\x0e\x63\x61mera_seconds\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07problem\x18\x03 \x01(\t\x12\x39\n\x12undelivered_visits\x18\x04 \x03(\x0b\x32\x1d.faceward.v1.UndeliveredVisitB\x11\n\x0f_camera_seconds\"4\n\x10UndeliveredVisit\x12\x10\n\x08visit_id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"(\n\x15ReportWatcherResponse\x12\x0f\n\x07problem\x18\x01 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66\x61\x63\x65ward/v1/watchers.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8f\x01\n\x07Watcher\x12\x0e\n\x06online\x18\x01 \x01(\x08\x12-\n\tseen_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x10\x63\x61mera_seen_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07problem\x18\x04 \x01(\t\"\xb8\x01\n\x14ReportWatcherRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1b\n\x0e\x63\x61mera_seconds\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07problem\x18\x03 \x01(\t\x12\x39\n\x12undelivered_visits\x18\x04 \x03(\x0b\x32\x1d.faceward.v1.UndeliveredVisit\x12\x10\n\x08verifies\x18\x05 \x01(\x08\x42\x11\n\x0f_camera_seconds\"4\n\x10UndeliveredVisit\x12\x10\n\x08visit_id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"(\n\x15ReportWatcherResponse\x12\x0f\n\x07problem\x18\x01 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,9 +35,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WATCHER']._serialized_start=77
   _globals['_WATCHER']._serialized_end=220
   _globals['_REPORTWATCHERREQUEST']._serialized_start=223
-  _globals['_REPORTWATCHERREQUEST']._serialized_end=389
-  _globals['_UNDELIVEREDVISIT']._serialized_start=391
-  _globals['_UNDELIVEREDVISIT']._serialized_end=443
-  _globals['_REPORTWATCHERRESPONSE']._serialized_start=445
-  _globals['_REPORTWATCHERRESPONSE']._serialized_end=485
+  _globals['_REPORTWATCHERREQUEST']._serialized_end=407
+  _globals['_UNDELIVEREDVISIT']._serialized_start=409
+  _globals['_UNDELIVEREDVISIT']._serialized_end=461
+  _globals['_REPORTWATCHERRESPONSE']._serialized_start=463
+  _globals['_REPORTWATCHERRESPONSE']._serialized_end=503
 # @@protoc_insertion_point(module_scope)

@@ -67,12 +67,15 @@ class ReportWatcherRequest(_message.Message):
     CAMERA_SECONDS_FIELD_NUMBER: _builtins.int
     PROBLEM_FIELD_NUMBER: _builtins.int
     UNDELIVERED_VISITS_FIELD_NUMBER: _builtins.int
+    VERIFIES_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection that the door searches."""
     camera_seconds: _builtins.float
     """How many seconds ago it got a frame from its camera. Absent if it has had none."""
     problem: _builtins.str
     """Why it cannot decide or cannot reach its lock, in one line. Empty if all is well."""
+    verifies: _builtins.bool
+    """Whether the door verifies IDs or badges. Otherwise it identifies, which its key must allow."""
     @_builtins.property
     def undelivered_visits(self) -> _containers.RepeatedCompositeFieldContainer[Global___UndeliveredVisit]:
         """Visits of the last hour whose answer was lost or late, or could not be sent to the lock.
@@ -86,10 +89,11 @@ class ReportWatcherRequest(_message.Message):
         camera_seconds: _builtins.float | None = ...,
         problem: _builtins.str = ...,
         undelivered_visits: _abc.Iterable[Global___UndeliveredVisit] | None = ...,
+        verifies: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_camera_seconds", b"_camera_seconds", "camera_seconds", b"camera_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_camera_seconds", b"_camera_seconds", "camera_seconds", b"camera_seconds", "collection", b"collection", "problem", b"problem", "undelivered_visits", b"undelivered_visits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_camera_seconds", b"_camera_seconds", "camera_seconds", b"camera_seconds", "collection", b"collection", "problem", b"problem", "undelivered_visits", b"undelivered_visits", "verifies", b"verifies"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__camera_seconds: _TypeAlias = _typing.Literal["camera_seconds"]  # noqa: Y015
     _WhichOneofArgType__camera_seconds: _TypeAlias = _typing.Literal["_camera_seconds", b"_camera_seconds"]  # noqa: Y015

@@ -100,6 +100,7 @@ class Heartbeat:
             None if self.last_frame is None else time.monotonic() - self.last_frame,
             "".join(filter(str.isprintable, own))[: limits.TEXT_CHARACTERS],
             dict(visits),
+            verifies=self._client.has_badge_reads,
         )
         for _ in visits:
             self._undelivered.popleft()

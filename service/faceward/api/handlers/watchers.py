@@ -27,5 +27,6 @@ def report_watcher(request: pb.ReportWatcherRequest, call: Call) -> pb.ReportWat
         wire.optional(request, "camera_seconds"),
         request.problem,
         {each.visit_id: each.reason for each in request.undelivered_visits},
+        verifies=request.verifies,
     )
     return pb.ReportWatcherResponse(problem=problem)
