@@ -95,6 +95,14 @@ def test_a_claim_is_an_id_or_a_badge_and_a_visit_has_one(admin, server):
     assert (answer.frames, answer.result.person_id) == (2, "")
 
 
+def test_each_further_face_that_tries_a_badge_is_judged_more_strictly(admin, server):
+    frames = [frame(admin, "p1", badge="0017", attempt=n, visit_id=str(n)) for n in range(4)]
+    bars = [each.result.scores.interval_low for each in streamed(server, frames)]
+    assert bars == sorted(set(bars)) and len(bars) == 4
+    with pytest.raises(grpc.RpcError, match="attempts"):
+        streamed(server, [frame(admin, "p1", badge="0017", attempt=11)])
+
+
 def test_a_visit_fits_in_one_message_over_http(admin, server):
     def post(method, count, **claim):
         visit = {"vectors": [{"values": vector("p1", 1).tolist()}] * count, "visit_id": "v7"}

@@ -108,9 +108,14 @@ def test_two_people_with_two_reads_are_both_let_in(door, badges):
     assert sorted(opened) == ["100", "101"]
 
 
-def test_a_read_is_tried_with_three_faces_at_most(door):
+def test_a_read_is_tried_with_three_faces_at_most_which_share_its_rate(door, monkeypatch):
+    visit, attempts = DoorClient.visit, []
+    monkeypatch.setattr(
+        DoorClient, "visit", lambda *given: attempts.append(given[-1]) or visit(*given)
+    )
     crowd = [(3 + n, 85 + 150 * n, 0, 5) for n in range(4)]
     assert door(crowd, [(2, "100")]) == ([], 3)
+    assert attempts == [1, 2, 3]
 
 
 def test_a_key_that_needs_badges_does_not_start_without_them(site, key):

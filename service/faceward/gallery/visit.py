@@ -56,9 +56,11 @@ class Visit:
         clock: Callable[[], float] = time.monotonic,
         *,
         claimed: str | None = None,
+        share_of_rate: float = 1,
     ) -> None:
         """With a `claimed` ID, the frames are verified as that person's, at the 1:1 rate."""
         self._claimed = claimed
+        self._share_of_rate = share_of_rate
         self._gallery = gallery
         self._may_enter = may_enter
         self._clock = clock
@@ -115,11 +117,11 @@ class Visit:
             return self._gallery.identify(probe)
         return self._gallery.verify(self._claimed, probe)
 
-    def _threshold(self, share_of_rate: float) -> float:
-        gallery = self._gallery
+    def _threshold(self, share_of_frames: float) -> float:
+        gallery, share = self._gallery, share_of_frames * self._share_of_rate
         if self._claimed is None:
-            return gallery.threshold_at(share_of_rate * gallery.rates.stranger)
-        return gallery.verify_threshold_at(share_of_rate * gallery.rates.verify)
+            return gallery.threshold_at(share * gallery.rates.stranger)
+        return gallery.verify_threshold_at(share * gallery.rates.verify)
 
     def _decide(self, frame: _JudgedProbe, verdict: Verdict) -> Verdict:
         self.deciding_frame, self._verdict = frame.number, verdict
@@ -170,9 +172,19 @@ class Visit:
             return frame, verdict
         if now.person_id != verdict.person_id:  # deleted or changed since that frame
             return frame, Verdict(Decision.NO_MATCH, detail="The gallery has changed.")
-        if would_open and any(_is_someone_else(other, frame) for other in self._frames):
+        others = map(self._searched, self._frames)
+        if would_open and any(_is_someone_else(other, frame) for other in others):
             return self._several_people()
         return frame, verdict
+
+    def _searched(self, frame: _JudgedProbe) -> _JudgedProbe:
+        """Where no distance tells two faces apart, a frame that failed Verify is searched for.
+
+        That can only refuse the visit.
+        """
+        if self._claimed is None or frame.verdict.person_id or math.isfinite(self._other_beyond):
+            return frame
+        return replace(frame, verdict=self._gallery.identify(frame.probe))
 
     def _is_another_face(self, new: _JudgedProbe) -> bool:
         """Whether it is as far from most earlier frames as only two people's photos are."""

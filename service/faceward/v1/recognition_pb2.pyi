@@ -440,6 +440,7 @@ class VerifyStreamRequest(_message.Message):
     WHOLE_FRAME_FIELD_NUMBER: _builtins.int
     PERSON_ID_FIELD_NUMBER: _builtins.int
     BADGE_FIELD_NUMBER: _builtins.int
+    ATTEMPT_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The person's collection. The first frame of a visit fixes it."""
     photo: _builtins.bytes
@@ -450,6 +451,11 @@ class VerifyStreamRequest(_message.Message):
     """The claimed person. The first frame of a visit makes the claim, and no later one can change it."""
     badge: _builtins.str
     """Their badge, in place of the ID."""
+    attempt: _builtins.int
+    """For a door that may try one claim with several faces in turn: which this is, from 1 to 10. It
+    is judged at 1/2, 1/4, 1/8 and so on of the 1:1 rate, so that all together stay within the rate.
+    It is part of the claim. Without it, the visit has the whole rate.
+    """
     @_builtins.property
     def vector(self) -> _common_pb2.Vector:
         """An embedding."""
@@ -468,10 +474,11 @@ class VerifyStreamRequest(_message.Message):
         whole_frame: _views_pb2.WholeFrame | None = ...,
         person_id: _builtins.str = ...,
         badge: _builtins.str = ...,
+        attempt: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["photo", b"photo", "probe", b"probe", "vector", b"vector", "whole_frame", b"whole_frame"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["badge", b"badge", "collection", b"collection", "person_id", b"person_id", "photo", b"photo", "probe", b"probe", "vector", b"vector", "visit_id", b"visit_id", "whole_frame", b"whole_frame"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "badge", b"badge", "collection", b"collection", "person_id", b"person_id", "photo", b"photo", "probe", b"probe", "vector", b"vector", "visit_id", b"visit_id", "whole_frame", b"whole_frame"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_probe: _TypeAlias = _typing.Literal["photo", "vector"]  # noqa: Y015
     _WhichOneofArgType_probe: _TypeAlias = _typing.Literal["probe", b"probe"]  # noqa: Y015

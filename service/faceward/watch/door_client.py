@@ -35,14 +35,16 @@ class DoorClient(Client):
         return key.name
 
     def visit(
-        self, visit_id: str, frames: Iterable[CutOut], badge: str = ""
+        self, visit_id: str, frames: Iterable[CutOut], badge: str = "", attempt: int = 0
     ) -> tuple[Identification, int]:
         """The answer, and how many of the frames the server looked at.
 
-        With a `badge`, the server only verifies that the face is its holder's.
+        With a `badge`, the server only verifies that the face is its holder's. `attempt` counts
+        the faces that its read has been tried with.
         """
         method: Any = self._stub.VerifyStream if badge else self._stub.IdentifyStream
-        request = partial(VerifyStreamRequest, badge=badge) if badge else IdentifyStreamRequest
+        verify = partial(VerifyStreamRequest, badge=badge, attempt=attempt)
+        request = verify if badge else IdentifyStreamRequest
         requests = (
             request(
                 collection=self.collection,

@@ -35,6 +35,7 @@ class FailedVisit:
 @dataclass(frozen=True, slots=True)
 class Claim:
     badge: str
+    attempt: int  # which of the read's faces this is, from 1
     time: float  # when both its read and the face were there. A decision's age counts from then.
 
 
@@ -53,7 +54,7 @@ class VisitStream:
         is_paced: bool,
         claim: Claim | None = None,
     ) -> None:
-        self._claim = claim or Claim("", -math.inf)
+        self._claim = claim or Claim("", 0, -math.inf)
         self._is_paced = is_paced
         self._photos: queue.SimpleQueue[CutOut | None] = queue.SimpleQueue()
         self._sightings: list[tuple[float, Detection]] = []  # one for each cut-out
@@ -94,12 +95,13 @@ class VisitStream:
             self._result.set_exception(error)
 
     def _ask(self, client: DoorClient) -> VisitResult | FailedVisit:
-        visit_id = uuid.uuid4().hex
+        visit_id, claim = uuid.uuid4().hex, self._claim
+        photos = iter(self._photos.get, None)
         try:
-            result, frames = client.visit(visit_id, iter(self._photos.get, None), self._claim.badge)
+            result, frames = client.visit(visit_id, photos, claim.badge, claim.attempt)
         except FacewardError as error:
             return FailedVisit(visit_id, error)
         finally:
             self._photos.put(None)  # frees the thread on which gRPC waits for the next one
         seen, box = self._sightings[frames - 1]
-        return VisitResult(visit_id, result, max(seen, self._claim.time), box)
+        return VisitResult(visit_id, result, max(seen, claim.time), box)

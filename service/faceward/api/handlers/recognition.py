@@ -139,9 +139,9 @@ class _Visits(Generic[_Reply]):
     def _claim(self, frame: _Frame) -> Claim | None:
         if not isinstance(frame, pb.VerifyStreamRequest):
             return None
-        if self._visit and not (frame.person_id or frame.badge):
+        if self._visit and not (frame.person_id or frame.badge or frame.attempt):
             return self._visit.claim
-        claim = Claim.of(frame.person_id, frame.badge)
+        claim = Claim.of(frame.person_id, frame.badge, frame.attempt)
         if self._visit and claim != self._visit.claim:
             raise invalid("A visit has one claim. Begin a new visit for another ID or badge.")
         return claim

@@ -28,6 +28,7 @@ METHODS_BY_ACTION = {
 }
 # Any other reason for NO_MATCH is the entry rule's, which is given only for a recognised face.
 _NOT_RECOGNISED = {None, Reason.NEAR_MISS, Reason.PERSON_NOT_FOUND, Reason.TOO_LITTLE_EVIDENCE}
+_MOST_ATTEMPTS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,12 +37,20 @@ class Claim:
 
     person_id: str
     badge: str
+    attempt: int = 0  # from 1, if the door may try it with several faces in turn
 
     @classmethod
-    def of(cls, person_id: str, badge: str) -> Self:
+    def of(cls, person_id: str, badge: str, attempt: int = 0) -> Self:
         if bool(person_id) == bool(badge):
             raise invalid("Give either the claimed person's ID or their badge.")
-        return cls(person_id and checks.person_id(person_id), badge and checks.badge(badge))
+        checks.at_most(attempt, _MOST_ATTEMPTS, "attempts with one claim")
+        person_id, badge = person_id and checks.person_id(person_id), badge and checks.badge(badge)
+        return cls(person_id, badge, attempt)
+
+    @property
+    def share_of_rate(self) -> float:
+        """1/2 + 1/4 + ... stays under 1, however many faces are tried."""
+        return 0.5**self.attempt
 
 
 class Question(NamedTuple):

@@ -61,7 +61,12 @@ class DoorVisit:
             return None
         if self._visit is None:
             self._subject = self._question(loaded).subject
-            self._visit = Visit(loaded.searchable(), self._may_enter, claimed=self._subject)
+            self._visit = Visit(
+                loaded.searchable(),
+                self._may_enter,
+                claimed=self._subject,
+                share_of_rate=self.claim.share_of_rate if self.claim else 1,
+            )
         self._usable.append(frame)
         with stage("decide"):
             verdict = self._visit.add(frame.probe, frame.check.margin if frame.check else None)

@@ -20,7 +20,7 @@ from faceward.watch.visit import Claim, VisitStream
 log = logging.getLogger(__name__)
 
 MOST_FACES = 3
-"""That one read is tried with. Each is one more chance for a stranger."""
+"""That one read is tried with. The server shares the 1:1 rate out among them."""
 
 _KEPT_SECONDS = WINDOW_SECONDS + 1  # since a read takes a moment to come
 _KEPT_EVERY_SECONDS = 0.5  # A kept face holds its whole frame in memory.
@@ -116,7 +116,8 @@ class _Try:
 
     def _send(self, face: FoundFace | None) -> None:
         if face:
-            claim = Claim(self.open_read.read.badge, self.began)
+            opened = self.open_read
+            claim = Claim(opened.read.badge, len(opened.refused) + 1, self.began)
             self.visit = self.visit or self._new_visit(claim=claim)
             self.visit.add(face)
 
