@@ -21,6 +21,7 @@ NIGHT_OFFSET = 4.5
 
 _MOST_FROM_NETWORKS = 3.0  # that can make up for a background that is in doubt
 _SECOND_LOOK = (-6.0, 2.5)  # between these scores
+_MOSTLY_VIEW = 0.6
 _SECOND_LOOK_COST = 0.75  # since it is also a second chance
 # What a face must pass by for the door to learn from it. With neither a view nor a few people's
 # scores to go by, that is about the most that a screen scores.
@@ -117,9 +118,7 @@ class DoorLiveness:
             calibration = self.calibration_for(frame)
             threshold = calibration.threshold
             offset = NIGHT_OFFSET if frame.is_grey else 0
-            lowest, highest = _SECOND_LOOK
-            in_doubt = lowest < score + offset < max(highest, threshold)
-            if match and is_trusted and in_doubt and match.fit.margin > -_MOST_FROM_NETWORKS:
+            if match and is_trusted and _needs_second_look(score + offset, threshold, match.fit):
                 # A patterned wall or a coloured lamp sways the networks more than the face does.
                 second = networks.score(scene, _in_scene(match.fit, scene, cut_out))
                 score = (score + 2 * second) / 3 - _SECOND_LOOK_COST
@@ -132,6 +131,13 @@ class DoorLiveness:
         clear = _CLEAR_WITHOUT_VIEW if calibration.people >= _FEW_PEOPLE else _CLEAR_WITHOUT_EITHER
         clear = _CLEAR_MARGIN if is_trusted else clear
         return Check(frame, score + offset, threshold, view_margin, clear, lacks_colour)
+
+
+def _needs_second_look(score: float, threshold: float, fit: Fit) -> bool:
+    """A narrow pass gets one too, unless a hat or the like would be left on a patch of paint."""
+    lowest, highest = _SECOND_LOOK
+    enough = max(highest, threshold) if fit.near >= _MOSTLY_VIEW else threshold
+    return lowest < score < enough and fit.margin > -_MOST_FROM_NETWORKS
 
 
 def small_frame(scene: Scene, cut_out: CutOut | None = None) -> SmallFrame:

@@ -115,7 +115,7 @@ def planes(cells: Cells, shown: NDArray[np.bool_]) -> Planes:
 
 
 @kernel
-def _smoothed(values: NDArray[np.float32], middle: float) -> NDArray[np.float32]:
+def _smoothed(values: NDArray[np.float32], middle: np.float32) -> NDArray[np.float32]:
     """The mean over 3×3 cells, in which the middle row and column count `middle` times."""
     scale = _F(1) / (middle + _F(2))
     for step in (1, COLUMNS):
@@ -141,7 +141,7 @@ def _best_shift(frame: Planes, view: Planes, most: int) -> tuple[int, int]:
                 score += across[index] * known_across[index] + down[index] * known_down[index]
             # In a plain picture every shift does as well, and none is the likeliest.
             scores[most + rows, most + columns] = score - abs(rows) - abs(columns)
-    rows, columns = divmod(scores.argmax(), 2 * most + 1)
+    rows, columns = divmod(int(scores.argmax()), 2 * most + 1)
     return rows - most, columns - most
 
 
@@ -265,5 +265,5 @@ def _near(
 
 
 @kernel
-def _ramp(value: float, zero: float, one: float) -> float:
+def _ramp(value: np.float32, zero: np.float32, one: np.float32) -> np.float32:
     return min(max((value - zero) * (_F(1) / (one - zero)), _F(0)), _F(1))

@@ -143,9 +143,9 @@ def _cells(pixels: Pixels) -> Cells:
 def _is_grey(cells: Cells) -> bool:
     levels, count = cells.reshape(3, -1), ROWS * COLUMNS
     for channel in (0, 2):
-        total = squares = 0
+        total = squares = np.int64(0)
         for index in range(count):
-            difference = np.int32(levels[channel, index]) - np.int32(levels[1, index])
+            difference = np.int64(levels[channel, index]) - np.int64(levels[1, index])
             total, squares = total + difference, squares + difference * difference
         cast = total / count
         if abs(cast) > _GREY_CAST or squares / count - cast**2 > _GREY_SPREAD**2:
