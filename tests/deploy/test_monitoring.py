@@ -31,6 +31,7 @@ PROMETHEUS = ROOT / "deploy/prometheus"
 DASHBOARD = json.loads((ROOT / "deploy/grafana/dashboards/faceward.json").read_text())
 GROUPS = yaml.safe_load((PROMETHEUS / "alerts.yml").read_text())["groups"]
 ALERTS = {r["alert"]: r["expr"] for group in GROUPS for r in group["rules"] if "alert" in r}
+OF_LIVENESS = "faceward_(liveness|door_view|door_without_view)"  # only of doors that are checked
 MANUAL = (ROOT / "docs/monitoring.md").read_text()
 AUTOSCALE = ROOT / "deploy/kubernetes/autoscale"
 
@@ -203,7 +204,7 @@ def test_the_servers_queries_return_data_under_traffic(site):
             for photo in (site.photos[3], site.stranger[0], dark.getvalue()):
                 door.identify(photo)
 
-        wanted = [each for each in queries() if not re.search("faceward_(watch|liveness)", each)]
+        wanted = [q for q in queries() if not re.search(f"faceward_watch|{OF_LIVENESS}", q)]
         assert_data_under(traffic, site.prometheus, wanted)
     found = set()
     for variable in DASHBOARD["templating"]["list"]:
@@ -222,7 +223,7 @@ def test_a_doors_first_run_of_attacks_fires_and_the_liveness_queries_return_data
         assert site.prometheus.state("FacewardRunOfAttacks") is None
         assert [door.identify(PRINT).reason for _ in range(5)] == ["NOT_LIVE"] * 5
         eventually(lambda: site.prometheus.state("FacewardRunOfAttacks") == "firing")
-        wanted = [each for each in queries() if "faceward_liveness" in each]
+        wanted = [each for each in queries() if re.search(OF_LIVENESS, each)]
         (photo,) = press_photos(1, 1)["p0"]
         assert_data_under(lambda: door.identify(photo), site.prometheus, wanted)
 
