@@ -4,10 +4,12 @@ import base64
 import io
 import json
 
+import pytest
 from PIL import Image
 
 from faceward import Applicant
 from faceward.v1 import previews_pb2
+from tests.vision.pictures import heic
 from tools.testbed.service import orl
 from tools.testbed.web import RPC, web_client
 
@@ -65,12 +67,28 @@ def test_a_preview_names_the_doors_that_would_admit_a_newcomer_and_their_groups(
     assert "guests, day" in client.preview_admission().door_groups
 
 
-def test_a_format_that_browsers_cannot_show_gets_a_thumbnail(server, collection):
+@pytest.mark.parametrize("people", [0, 1, 3])
+def test_a_collection_with_too_few_tries_gets_the_rates_and_no_estimate(collection, people):
+    client = collection("vector", dimension=8)
+    for n in range(people):
+        client.enroll(f"p{n}", vectors=[[i == n or (i == 7) / k for i in range(8)] for k in (4, 5)])
+    found = client.estimate_misses()
+    assert not found.basis and len(found.rates) == 4
+
+
+def tiff(picture):
     file = io.BytesIO()
-    Image.new("RGB", (1024, 512), "red").save(file, "TIFF")
+    picture.save(file, "TIFF")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("saved_as", [tiff, heic])
+def test_a_format_that_browsers_cannot_show_gets_a_thumbnail(server, collection, saved_as):
+    file = saved_as(Image.new("RGB", (1024, 512), "red"))
     asked = {"collection": collection("sface").collection, "includeThumbnail": True}
     with web_client(server) as web:
-        photo = base64.b64encode(file.getvalue()).decode()
+        photo = base64.b64encode(file).decode()
         reply = web.post(RPC + "Quality", json=asked | {"photo": photo}).json()
     shown = Image.open(io.BytesIO(base64.b64decode(reply["thumbnail"])))
-    assert (shown.format, shown.size, shown.getpixel((0, 0))) == ("PNG", (256, 128), (255, 0, 0))
+    assert (shown.format, shown.size) == ("PNG", (256, 128))
+    assert shown.getpixel((0, 0)) == pytest.approx((255, 0, 0), abs=3)

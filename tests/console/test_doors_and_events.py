@@ -2,13 +2,18 @@
 
 import csv
 import io
-from datetime import UTC
+import json
+import shlex
+import subprocess
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 from tests.console.actions import choose, confirm, heading, press, rows
+from tests.programs import program
 
 ZONE = "Asia/Kolkata"
 
@@ -127,3 +132,54 @@ def test_review_marks_a_banned_candidate_and_drops_the_card_of_someone_erased(si
     expect(page.locator("article")).to_contain_text("Banned")
     site.admin.delete_person("a")
     expect(page.get_by_text("Nothing to review")).to_be_visible()
+
+
+def test_a_match_that_missed_the_lock_is_not_called_a_bad_picture(site):
+    page = site.open()
+    labels = page.evaluate(
+        """async (reasons) => {
+            const { describe } = await import("/lib/words.js");
+            const decision = "DECISION_UNUSABLE";
+            return reasons.map((reason) => describe({ decision, reason }).label);
+        }""",
+        ["NOT_DELIVERED", "NO_BADGE", "BADGE_DOES_NOT_FIT"],
+    )
+    assert labels == ["Not confirmed", "Not opened", "Not opened"]
+
+
+def test_an_event_is_under_today_and_not_under_yesterday(site, photos):
+    site.door().identify(photos[0][0])
+    # In this zone it is near noon, so the day does not end during the test.
+    zone = f"Etc/GMT{datetime.now(UTC).hour - 12:+}"
+    page = site.open("activity?period=today", timezone_id=zone)
+    expect(rows(page)).to_have_count(1)
+    page.get_by_label("When").select_option("Yesterday")
+    expect(page.get_by_text("Nothing matches these filters")).to_be_visible()
+
+
+def test_opening_all_doors_spares_one_that_was_closed_since_the_question(site):
+    names = [f"{each}-{site.admin.collection}" for each in "abc"]
+    for each in "abc":
+        site.door(each)
+    site.admin.close_doors(names[:2])
+    page = site.open("doors", "officer", [site.admin.collection])
+    press(page, "Open all doors")
+    site.admin.close_doors(names[2:])
+    confirm(page, "Open all doors")
+    closed = [door.closed for door in site.admin.list_doors() if door.name in names]
+    assert closed == [False, False, True]
+
+
+@pytest.mark.parametrize("mode", ["A face", "A badge and a face"])
+def test_the_curl_line_of_a_new_door_gets_a_match(site, photos, mode):
+    site.admin.enroll("a", photos[0][:3], badges=["7"])
+    page = site.open("doors")
+    press(page, "Add a door")
+    page.get_by_label("Name").fill(f"gate-{site.admin.collection}")
+    page.get_by_label("It asks for").select_option(mode)
+    page.get_by_label("Check that the face is live").uncheck()
+    press(page, "Create its key")
+    _, *words = shlex.split(page.locator(".copyable", has_text="curl").inner_text())
+    words = [w.replace("frame.jpg", str(photos[0][0])).replace("=NUMBER", "=7") for w in words]
+    reply = subprocess.check_output([program("curl"), "--noproxy", "*", *words], text=True)
+    assert json.loads(reply)["person_id"] == "a"

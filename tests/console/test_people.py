@@ -1,11 +1,14 @@
 """Adding people when something is in the way, and what keeps a person out."""
 
 import io
+import zipfile
 from datetime import UTC, datetime, timedelta
 
 from PIL import Image, ImageFilter
 from playwright.sync_api import expect
 
+from faceward import Applicant
+from faceward.v1 import sync_pb2
 from tests.console.actions import button, choose, confirm, heading, press, rows
 
 
@@ -139,3 +142,49 @@ def test_privacy_says_who_waits_and_then_who_is_due_for_erasure(site, photos):
     expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_text(["Lee"])
     confirm(page, "Erase for good")
     assert [each.person_id for each in site.admin.list_people()] == ["a"]
+
+
+def test_another_holder_of_the_id_is_neither_exported_nor_erased_unasked(site, site_on, photos):
+    other, person_id = site_on(site.server).admin, site.admin.collection
+    site.admin.enroll(person_id, photos[0][:1])
+    other.enroll(person_id, photos[1][:2])
+    page = site.open(f"person?id={person_id}")
+    dialog, here = page.get_by_role("dialog"), f"Only from {site.admin.collection}"
+    press(page, "Export")
+    expect(page.locator("select:invalid")).to_have_count(1)
+    page.get_by_label("From where").select_option(here)
+    with page.expect_download() as saved:
+        press(dialog, "Export")
+    with zipfile.ZipFile(saved.value.path()) as archive:
+        assert sum(name.endswith(".png") for name in archive.namelist()) == 1
+
+    expect(dialog).to_have_count(0)
+    press(page, "Erase")
+    expect(page.locator("select:invalid")).to_have_count(1)
+    page.get_by_label("From where").select_option(here)
+    press(dialog, "Erase for good")
+    expect(page.get_by_text("Nobody is enrolled yet")).to_be_visible()
+    assert other.get_person(person_id).photo_count == 2
+
+
+def test_erasing_reaches_a_face_that_another_collection_kept_as_a_stranger(site, site_on, photos):
+    other, person_id = site_on(site.server), site.admin.collection
+    site.admin.enroll(person_id, photos[0][:3])
+    other.admin.enroll("b", photos[1][:3])
+    other.admin.update_collection(keep_faces_days=1)
+    other.door().identify(photos[0][0])
+    assert list(other.admin.tries())
+    page = site.open(f"person?id={person_id}")
+    press(page, "Erase")
+    confirm(page, "Erase for good")
+    assert not list(other.admin.tries())
+
+
+def test_someone_whom_a_list_keeps_out_is_taken_off_it(site, photos):
+    list(site.admin.enroll_many([Applicant("a", photos[0][:1], staff_list="hr")]))
+    left = sync_pb2.ListedPerson(person_id="a", standing=sync_pb2.STANDING_LEFT)
+    site.admin.sync_people([left], staff_list="hr", confirmed=True)
+    page = site.open("person?id=a", role="officer")
+    press(page, "Take off the list hr")
+    confirm(page, "Take off the list hr")
+    expect(heading(page)).to_contain_text("Active")

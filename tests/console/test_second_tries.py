@@ -106,3 +106,18 @@ def test_saving_old_settings_does_not_turn_a_doors_liveness_check_off_again(site
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("changed since you looked")
     assert [door.liveness for door in site.admin.list_doors() if door.name == name] == [True]
+
+
+def test_work_that_was_sent_cannot_seem_cancelled_and_its_failure_is_seen(site, photos):
+    site.admin.enroll("a", photos[0][:1])
+    page = site.open("person?id=a")
+    held, dialog = hold(page, "UpdatePerson"), page.get_by_role("dialog")
+    press(page, "Ban")
+    press(dialog, "Ban")
+    wait_for(page, lambda: held)
+    expect(button(dialog, "Cancel")).to_be_disabled()
+    page.keyboard.press("Escape")
+    held[0].abort()
+    expect(dialog).to_contain_text("this may have been done")
+    press(dialog, "Cancel")
+    expect(dialog).to_have_count(0)

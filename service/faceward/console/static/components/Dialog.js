@@ -9,8 +9,16 @@ export function Dialog({ title, onClose, children }) {
   const id = useId();
   const locked = useLocked(); // An open dialog would block the sign-in page.
   useLayoutEffect(() => (locked ? dialog.current.close() : dialog.current.showModal()), [locked]);
+  // Escape would not stop the work, and would hide its failure.
+  const stayIfBusy = (event) =>
+    dialog.current.querySelector("[aria-busy=true]") && event.preventDefault();
   return html`
-    <dialog ref=${dialog} aria-labelledby=${id} onClose=${() => locked || onClose()}>
+    <dialog
+      ref=${dialog}
+      aria-labelledby=${id}
+      onCancel=${stayIfBusy}
+      onClose=${() => locked || onClose()}
+    >
       <h2 id=${id}>${title}</h2>
       ${children(() => dialog.current?.close())}
     </dialog>

@@ -59,7 +59,7 @@ export const Checkbox = ({ label, hint, value, onChange, ...attributes }) => htm
   </label>
 `;
 
-/** A form whose `submit` may fail, with its buttons at the end. */
+/** A form whose `submit` may fail. What was sent cannot be called back, so Cancel waits for it. */
 export function Form({ submit, submitLabel, kind = "primary", onCancel, children }) {
   const action = useAction();
   const onSubmit = (event) => {
@@ -71,7 +71,10 @@ export function Form({ submit, submitLabel, kind = "primary", onCancel, children
       ${children}
       <div class="row">
         <${Problem} error=${action.error} />
-        ${onCancel && html`<button type="button" onClick=${onCancel}>Cancel</button>`}
+        ${
+          onCancel &&
+          html`<button type="button" disabled=${action.busy} onClick=${onCancel}>Cancel</button>`
+        }
         <button class=${kind} aria-busy=${action.busy}>${submitLabel}</button>
       </div>
     </form>

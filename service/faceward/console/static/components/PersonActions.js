@@ -5,7 +5,7 @@ import { goTo } from "../lib/routes.js";
 import { html, useSession } from "../lib/ui.js";
 import { Ask } from "./Dialog.js";
 import { ActionButton } from "./Feedback.js";
-import { Checkbox } from "./Fields.js";
+import { Select } from "./Fields.js";
 import { Name } from "./PersonLink.js";
 
 export function PersonActions({ person, update }) {
@@ -16,18 +16,27 @@ export function PersonActions({ person, update }) {
   const name = html`<${Name} person=${person} />`;
 
   const become = (status) => () => update({ details: { status: `PERSON_STATUS_${status}` } });
-  const save = ({ everywhere }) =>
-    download("/v1/person.zip", { personId, onlyIn: !everywhere && collection });
-  const erase = async ({ everywhere }) => {
-    await call("DeletePerson", { collection, personId, everywhere });
+  // Another holder of the ID may be someone else, so neither answer is safe as a default. With
+  // none, "everywhere" still reaches their faces that other collections' doors have kept.
+  const scope = { from: alsoIn ? "" : "everywhere" };
+  const save = ({ from }) =>
+    download("/v1/person.zip", { personId, onlyIn: from !== "everywhere" && collection });
+  const erase = async ({ from }) => {
+    await call("DeletePerson", { collection, personId, everywhere: from === "everywhere" });
     goTo("people");
   };
   const otherCollections = ({ field }) =>
     alsoIn &&
-    html`<${Checkbox}
-      label="Also from ${alsoIn.join(", ")}"
-      hint="The same ID is there. Untick this only if it is someone else's."
-      ...${field("everywhere")}
+    html`<${Select}
+      label="From where"
+      hint="The same ID is in ${alsoIn.join(", ")}. It may be a copy of them, or someone else."
+      required
+      options=${[
+        ["", "Choose"],
+        ["here", `Only from ${collection}`],
+        ["everywhere", "From all of these collections"],
+      ]}
+      ...${field("from")}
     />`;
 
   // Suspend keeps its place once it is used, so that no other button comes under the pointer.
@@ -51,15 +60,10 @@ export function PersonActions({ person, update }) {
     ${
       may.SEE_FACES &&
       (alsoIn
-        ? html`<${Ask}
-            label="Export"
-            title="Export this person"
-            initial=${{ everywhere: true }}
-            work=${save}
-          >
+        ? html`<${Ask} label="Export" title="Export this person" initial=${scope} work=${save}>
             ${otherCollections}
           <//>`
-        : html`<${ActionButton} work=${() => save({ everywhere: true })}>Export<//>`)
+        : html`<${ActionButton} work=${() => save(scope)}>Export<//>`)
     }
     ${
       may.ERASE &&
@@ -68,7 +72,7 @@ export function PersonActions({ person, update }) {
         title="Erase this person?"
         confirm="Erase for good"
         danger
-        initial=${{ everywhere: Boolean(alsoIn) }}
+        initial=${scope}
         work=${erase}
       >
         ${(form) => html`

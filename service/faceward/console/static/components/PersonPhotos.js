@@ -23,7 +23,7 @@ function Tiles({ who, photoIds, onChange }) {
         danger
         work=${() => call("DeletePhoto", { ...who, photoId }).then(onChange)}
       >
-        <p>This cannot be undone.</p>
+        <p>${!learnt && "Any learnt photos go with it. "}This cannot be undone.</p>
       <//>
     <//>
   `;

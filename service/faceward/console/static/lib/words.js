@@ -9,8 +9,9 @@ export const REASONS = {
   NOT_IN_GROUP: "They are in none of this door's groups",
   OUTSIDE_HOURS: "Outside the door's hours",
   DOOR_CLOSED: "The door is closed",
-  NOT_DELIVERED: "The answer did not reach the lock",
-  NO_BADGE: "They have no badge that the door's controller can take",
+  NOT_DELIVERED: "The match may not have reached the lock",
+  NO_BADGE: "They have no badge to give the door's controller",
+  BADGE_DOES_NOT_FIT: "Their badge does not fit the controller's card format",
   NO_COLOUR: "The picture has no colour, so it cannot be checked for liveness",
   VIEW_CHANGED: "The camera no longer shows the door's usual view",
   DATA_DAMAGED: "Their stored data is damaged",
@@ -45,8 +46,9 @@ const OWN_LABELS = {
   ...Object.fromEntries(ATTACKS.map((reason) => [reason, { label: "Attack", tone: "bad" }])),
   BANNED: { label: "Banned", tone: "bad" },
   VIEW_CHANGED: { label: "View changed", tone: "bad" },
-  NOT_DELIVERED: { label: "Not opened", tone: "warn" },
+  NOT_DELIVERED: { label: "Not confirmed", tone: "warn" },
   NO_BADGE: { label: "Not opened", tone: "warn" },
+  BADGE_DOES_NOT_FIT: { label: "Not opened", tone: "warn" },
 };
 
 export const METHODS = {
