@@ -3,6 +3,7 @@
 import contextlib
 import http.server
 import io
+import itertools
 import string
 import threading
 import time
@@ -139,6 +140,23 @@ def test_a_slow_link_gives_new_frames_and_never_passes_an_old_one_for_new(film, 
     with http_server(film.handler(1 / 3, **kind)) as address:
         seen = watched(f"http://{address}/", for_seconds(4), someone=True)
     assert max(map(film.age_beyond, seen.frames)) < 1  # The queue would grow to 2.7 s.
+
+
+@pytest.mark.parametrize("is_slow", [True, False], ids=["slow link", "one stall"])
+def test_a_first_picture_that_was_long_on_its_way_is_not_taken_for_new(film, is_slow):
+    class Link(film.handler()):
+        def end_headers(self):
+            super().end_headers()
+            write, pauses = self.wfile.write, itertools.chain([1.5], itertools.repeat(is_slow))
+            self.wfile.write = lambda part: (film.is_over.wait(next(pauses)), write(part))
+
+    with http_server(Link) as address:
+        seen = watched(f"http://{address}/", lambda seen: seen.frames or seen.problems)
+    if is_slow:
+        assert not seen.frames
+        assert "too slowly" in seen.problems[0]
+    else:
+        assert film.age_beyond(seen.frames[0]) < 1
 
 
 @pytest.mark.full

@@ -58,3 +58,14 @@ def test_a_confirmed_pace_is_believed_for_a_while_and_still_shows_a_queue(stamp)
     assert max(fed(map(stamp, range(211, 421)), each(1 / 21, 210, 211 / 21), clock)[1]) < 0.1
     _, delays = fed(map(stamp, range(421, 463)), each(2 / 21, 42, 20 + 2 / 21), clock)
     assert delays[-1] == pytest.approx(2, abs=0.1)
+
+
+@pytest.mark.parametrize("stamp", [lambda number: number / 25, lambda _: None])
+def test_a_pace_is_no_longer_believed_once_frames_come_faster(stamp):
+    """A light goes on, and the camera goes from 5 frames a second to 25. The link carries 10."""
+    clock, _ = fed(map(stamp, range(101)), each(1 / 5, 101))
+    clock.confirm(clock.position, taken=20)
+    _, delays = fed(map(stamp, range(101, 201)), each(1 / 10, 100, 20.1), clock)
+    waits = each(1 / 10 - 1 / 25, 100)
+    assert max(wait - delay for wait, delay in zip(waits, delays, strict=True)) < 0.5
+    assert clock.trusted_until < 21

@@ -7,6 +7,7 @@ _LEAST_STEP = 0.001  # Stamps that are closer are stuck.
 _MOST_STEP_BACK = 1.0  # as between frames that are sent out of order
 _MOST_STEP_AHEAD = 2.0  # beyond the time that has passed
 _MEASURING_ERROR = 0.1
+_MOST_EARLY = 0.3  # that a frame may come before a measured pace lets it be taken
 _LONGEST_TRUST = 60.0
 
 
@@ -44,6 +45,10 @@ class StreamClock:
             step = self._step(stamp, passed)
             self.position += step
             self.earliest += self._pace * step + _DRIFT * passed
+            if self._pace > self._least_pace and self._by_pace() > arrival + _MOST_EARLY:
+                # The camera has sped up, and the old pace would hide a queue.
+                self._pace, self.trusted_until = self._least_pace, arrival
+                self.earliest = self._by_pace()
         else:
             self._confirmed = self.position, arrival
         self.earliest = min(self.earliest, arrival)
@@ -54,12 +59,22 @@ class StreamClock:
         assert self._confirmed
         steps, seconds = position - self._confirmed[0], taken - self._confirmed[1]
         if steps > 0:
-            least = 1.0 if self._has_stamps else 0.0
+            least = self._least_pace
             self._pace = max(least, (seconds - _MEASURING_ERROR) / steps)
             trust = min(4 * seconds, _LONGEST_TRUST) if self._pace > least else math.inf
             self.trusted_until = self.arrival + trust
         self._confirmed = position, taken
-        self.earliest = min(taken + self._pace * (self.position - position), self.arrival)
+        self.earliest = min(self._by_pace(), self.arrival)
+
+    @property
+    def _least_pace(self) -> float:
+        return 1.0 if self._has_stamps else 0.0
+
+    def _by_pace(self) -> float:
+        """When the latest frame was taken, if the pace has held since the last confirmation."""
+        assert self._confirmed
+        position, taken = self._confirmed
+        return taken + self._pace * (self.position - position)
 
     def _step(self, stamp: float | None, passed: float) -> float:
         """Stamps that stick, start again or jump say nothing, and the usual step stands in."""

@@ -14,7 +14,7 @@ from av.container import InputContainer
 from faceward.watch.cameras.address import CameraAddress
 from faceward.watch.cameras.clock import StreamClock
 from faceward.watch.cameras.faults import cause_of
-from faceward.watch.frame import declared_pixel_shape, decode
+from faceward.watch.frame import OLDEST_FRAME_SECONDS, declared_pixel_shape, decode
 from faceward.watch.metrics import DoorMetrics
 
 SILENCE_SECONDS = 4.0
@@ -25,6 +25,7 @@ _JPEG_STREAMS = ("mpjpeg", "mjpeg", "jpeg_pipe", "image2")  # whose stamps FFmpe
 _REMEMBERED_PACKETS = 256
 _SAME_TIME = 0.25  # within which two connections that keep up bring one packet
 _SURE_DELAY = 0.15
+_BACKLOG_SECONDS, _LONGEST_JPEG_SECONDS = 0.25, 0.5
 
 
 class Picture(NamedTuple):
@@ -89,9 +90,10 @@ class Connection:
         if after:
             after._thread.join(SILENCE_SECONDS)
             del after  # or each connection would keep all earlier ones
+        start = time.monotonic()
         try:
             with self._open() as container:
-                problem = self._read(container)
+                problem = self._read(container, time.monotonic() - start)
         except Exception as error:
             problem = cause_of(error, self._address)
         with self._news:
@@ -105,7 +107,7 @@ class Connection:
             return av.open(
                 address.url,
                 format=form,
-                options=address.options | ({"analyzeduration": "1"} if form == "mjpeg" else {}),
+                options=address.options | ({"probesize": "32"} if form == "mjpeg" else {}),
                 timeout=(_OPEN_SECONDS, SILENCE_SECONDS),
                 metadata_errors="ignore",
             )
@@ -124,7 +126,7 @@ class Connection:
                 return container
         raise OSError(0, "what it sends is no video. Check the path in its URL")
 
-    def _read(self, container: InputContainer) -> str:
+    def _read(self, container: InputContainer, opening_seconds: float) -> str:
         """Hands over pictures, and in the end says what stopped them."""
         if not container.streams.video:
             return "it sends no pictures"
@@ -135,7 +137,10 @@ class Connection:
         stream.codec_context.thread_count = 1
         decoded = time.monotonic()
         kept: list[av.Packet[Any]] = []
-        for packet in packets(container):
+        incoming = packets(container)
+        if is_jpeg and opening_seconds > OLDEST_FRAME_SECONDS and not _skip_backlog(incoming):
+            return "its pictures come too slowly to be new. Lower their size, or raise their rate"
+        for packet in incoming:
             if self._is_closed:
                 break
             arrival, stamp = time.monotonic(), packet.pts if packet.dts is None else packet.dts
@@ -167,6 +172,19 @@ class Connection:
             for picture in decode(stream.codec_context, packet, self._metrics):
                 last = picture
         return last
+
+
+def _skip_backlog(incoming: Iterator["av.Packet[Any]"]) -> bool:
+    """After a slow start the first pictures may be old. Returns whether the next ones came quickly.
+
+    Then the camera was slow to answer, or the link had stalled. Otherwise the link is too slow for
+    even a new connection to bring a new picture.
+    """
+    start = time.monotonic()
+    for _ in incoming:
+        if (seconds := time.monotonic() - start) > _BACKLOG_SECONDS:
+            return seconds < _BACKLOG_SECONDS + _LONGEST_JPEG_SECONDS
+    return True
 
 
 def packets(container: InputContainer) -> Iterator["av.Packet[Any]"]:
