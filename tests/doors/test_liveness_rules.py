@@ -13,6 +13,7 @@ from faceward.vision.liveness import LivenessNetworks
 from faceward.vision.view.door_views import ViewState
 from faceward.vision.view.small_frame import Area
 from faceward_storage import audit
+from faceward_storage import doors as stored_doors
 from tests.doors import stage
 from tests.doors.stage import NEIGHBOUR, RESIDENT, STRANGER, at_night, file_of, room, standing
 from tests.support import refused
@@ -148,6 +149,20 @@ def test_grey_frames_need_a_view_and_then_have_a_threshold_of_their_own(door, ne
     for _ in range(8):
         door.identify(at_night(standing(HALL)))
     assert door.liveness.by_night.threshold > door.liveness.by_day.threshold == 0
+
+
+def test_night_at_a_strict_door_does_not_start_from_the_floor(door, networks):
+    networks.says = 12
+    for _ in range(12):
+        door.sees(HALL).identify(standing(HALL))
+    networks.says = -2
+    assert is_not_live(door.identify(at_night(standing(HALL))))
+
+
+def test_one_doors_malformed_state_stops_no_other(door, service):
+    with service.replica.database.note() as session:
+        stored_doors.put(session, "malformed", b'{"views": 1}', None)
+    assert door.sees(HALL).liveness.views.state is ViewState.KNOWN
 
 
 def test_no_photo_is_learnt_from_a_frame_that_only_just_passed(door, networks, service):

@@ -7,11 +7,12 @@ from PIL import Image, ImageChops
 from faceward.app.recognition.stored_liveness import pack, unpack
 from faceward.vision.liveness_check import DoorLiveness
 from faceward.vision.view.comparison import Comparer
-from faceward.vision.view.door_views import LAPSE_SECONDS, DoorViews, Sighting, ViewState
+from faceward.vision.view.door_views import DoorViews, Sighting, ViewState
 from faceward.vision.view.small_frame import Area, SmallFrame
 from tests.doors.stage import SIZE, at_night, room, standing
 
 HALL, SCREEN = room(0), room(1)
+DAY = 24 * 3600
 PLACES = [240, 400, 300, 360, 270, 330, 420, 220, 380, 310]
 
 
@@ -156,7 +157,8 @@ def test_a_screen_that_is_held_up_again_and_again_never_becomes_the_view(door):
 def test_a_turned_camera_gets_a_new_view_on_trial_which_goes_if_the_old_comes_back(door, by_visits):
     door.sees(HALL, 600, step=30)
     if by_visits:
-        door.is_visited((with_face(SCREEN, x) for x in PLACES), apart=60)
+        assert not door.is_visited((with_face(SCREEN, x) for x in PLACES), apart=120).takes(SCREEN)
+        door.is_visited((with_face(SCREEN, x) for x in PLACES), apart=120)
     else:
         door.sees(SCREEN, 160)
     assert (door.state, door.takes(SCREEN)) == (ViewState.KNOWN, True)
@@ -164,10 +166,10 @@ def test_a_turned_camera_gets_a_new_view_on_trial_which_goes_if_the_old_comes_ba
     assert not door.sees(HALL, 5).takes(SCREEN)
 
 
-def test_a_camera_that_has_begun_to_move_loses_its_view_after_a_day_and_no_sooner(door):
+def test_a_camera_that_has_begun_to_move_loses_its_view_but_not_over_a_long_weekend(door):
     frames = [with_face(room(seed)) for seed in range(1, 14)]
-    assert door.is_visited(frames[:12], apart=LAPSE_SECONDS / 12).state is ViewState.CHANGED
-    assert door.is_visited(frames[12:], apart=LAPSE_SECONDS / 10).state is ViewState.MOVING
+    assert door.is_visited(frames[:12], apart=DAY / 3).state is ViewState.CHANGED
+    assert door.is_visited(frames[12:], apart=2 * DAY).state is ViewState.MOVING
 
 
 def test_all_of_it_is_stored(door):

@@ -19,6 +19,7 @@ from faceward.vision.view.small_frame import COLUMNS, ROWS, Area, Grid, SmallFra
 NIGHT_OFFSET = 4.5
 """What the networks, which were made for colour, take off a live face's score without it."""
 
+_NIGHT_BELOW_DAY = 2.0  # On most cameras, live scores are lower still.
 _MOST_FROM_NETWORKS = 3.0  # that can make up for a background that is in doubt
 _SECOND_LOOK = (-6.0, 2.5)  # between these scores
 _MOSTLY_VIEW = 0.6
@@ -96,13 +97,19 @@ class DoorLiveness:
 
     views: DoorViews = field(default_factory=DoorViews)
     by_day: DoorCalibration = field(default_factory=DoorCalibration)
-    by_night: DoorCalibration = field(default_factory=DoorCalibration)
+    own_night: DoorCalibration | None = None  # None before the first grey visit
+
+    @property
+    def by_night(self) -> DoorCalibration:
+        """It starts from the day's, so that night is no easy way in at a strict door."""
+        start = max(self.by_day.threshold - _NIGHT_BELOW_DAY, FLOOR)
+        return self.own_night or DoorCalibration(start)
 
     def after(self, step: Sighting | DoorTry) -> Self:
         if isinstance(step, Sighting):
             return replace(self, views=self.views.after(step))
         if step.at_night:
-            return replace(self, by_night=self.by_night.after(step.made))
+            return replace(self, own_night=self.by_night.after(step.made))
         return replace(self, by_day=self.by_day.after(step.made))
 
     def calibration_for(self, frame: SmallFrame) -> DoorCalibration:

@@ -10,17 +10,19 @@ from faceward.app.paging import Page
 from faceward.app.watchers import WatcherState
 from faceward.permissions import Permission
 from faceward.v1 import doors_pb2 as pb
+from faceward.v1 import views_pb2
 from faceward.vision.liveness_calibration import FLOOR
 
 
 def _door(door: doors.Door, call: Call, watcher: WatcherState | None = None) -> pb.Door:
     liveness = door.state.liveness
     calibration = liveness.by_day
+    view = views_pb2.ViewState.Value(f"VIEW_STATE_{liveness.views.state.name}")
     return pb.Door(
         **state_out(call.service.replica, call.caller, door.key),
         threshold=calibration.threshold,
         night_threshold=liveness.by_night.threshold,
-        view=f"VIEW_STATE_{liveness.views.state.name}" if door.key.liveness else None,
+        view=view if door.key.liveness else views_pb2.VIEW_STATE_UNSPECIFIED,
         floor=FLOOR,
         visits=len(calibration.live),
         people=calibration.people,

@@ -70,8 +70,11 @@ class _Door:
     def follow(self, name: str, record: CalibrationRecord) -> None:
         liveness = _unpacked(name, record)
         self.stored_summary, since = _summary(liveness), liveness.views.last_time - _CLOCKS_DIFFER
-        for step in (*self.unsaved_tries, *(s for s in self.unsaved_sightings if s.time >= since)):
-            liveness = liveness.after(step)
+        for made in self.unsaved_tries:
+            liveness = liveness.after(made)
+        for sighting in self.unsaved_sightings:
+            if sighting.time >= since:
+                liveness = liveness.after(sighting)
         self.state = DoorState(liveness, record.version, record.update_time)
 
     def is_due(self, *, everything: bool) -> bool:
@@ -216,7 +219,8 @@ def _summary(liveness: DoorLiveness) -> object:
 
 
 def _unpacked(name: str, record: CalibrationRecord) -> DoorLiveness:
-    if record.state is None:
-        log.error("a door's calibration is damaged, and starts again", extra={"key": name})
-        return DoorLiveness()
-    return unpack(record.state)
+    if record.state is not None:
+        with contextlib.suppress(ValueError, LookupError, TypeError):  # or no door would be synced
+            return unpack(record.state)
+    log.error("a door's calibration is damaged, and starts again", extra={"key": name})
+    return DoorLiveness()

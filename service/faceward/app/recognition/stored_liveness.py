@@ -26,8 +26,8 @@ def unpack(packed: bytes) -> DoorLiveness:
         for person, score, _ in stored["live"]:
             calibration = calibration.after(Try(person, score, passed=True))
         return DoorLiveness(by_day=calibration)
-    calibrations = _calibration(stored["by_day"]), _calibration(stored["by_night"])
-    return DoorLiveness(_views(stored["views"]), *calibrations)
+    night = stored["own_night"] and _calibration(stored["own_night"])
+    return DoorLiveness(_views(stored["views"]), _calibration(stored["by_day"]), night)
 
 
 def _plain(value: Any) -> Any:
@@ -46,16 +46,19 @@ def _calibration(stored: dict[str, Any]) -> DoorCalibration:
 
 
 def _view(stored: dict[str, Any]) -> View:
-    cells = _levels(stored["cells"], 3, ROWS, COLUMNS)
-    return View(**stored | {"cells": cells, "seconds": _levels(stored["seconds"], ROWS, COLUMNS)})
+    stored["cells"] = _levels(stored["cells"], 3, ROWS, COLUMNS)
+    stored["seconds"] = _levels(stored["seconds"], ROWS, COLUMNS)
+    return View(**stored)
 
 
 def _candidate(stored: dict[str, Any]) -> Candidate:
-    face = stored["first_face"] and Area(*stored["first_face"])
-    return Candidate(**stored | {"view": _view(stored["view"]), "first_face": face})
+    stored["view"] = _view(stored["view"])
+    stored["first_face"] = stored["first_face"] and Area(*stored["first_face"])
+    return Candidate(**stored)
 
 
 def _views(stored: dict[str, Any]) -> DoorViews:
-    views, candidates = map(_view, stored["views"]), map(_candidate, stored["candidates"])
-    parts = {"views": views, "candidates": candidates, "last_glance": stored["last_glance"]}
-    return DoorViews(**stored | {name: tuple(part) for name, part in parts.items()})
+    stored["views"] = tuple(map(_view, stored["views"]))
+    stored["candidates"] = tuple(map(_candidate, stored["candidates"]))
+    stored["last_glance"] = tuple(stored["last_glance"])
+    return DoorViews(**stored)

@@ -30,10 +30,14 @@ MOVING_VISITS = 10
 TRIAL_SECONDS = 600
 """Until a view has been seen for so long it may be dropped. A later one makes nothing easier."""
 
-LAPSE_SECONDS = 24 * 3600
+VISITED_SECONDS = 30 * 60
+"""Over which visits alone must show another background, since nothing is seen between them."""
+
+LAPSE_SECONDS = 5 * 24 * 3600
 """A door that has had visits for so long, and seen neither its view nor another, has none."""
 
 _CHANGED_SECONDS, _CHANGED_VISITS = 10, 3
+_LONGEST_REST = 24 * 3600  # in seconds, of a camera that moves
 _LONGEST_STEP = 30  # in seconds, that one sighting stands for
 _MOST_VIEWS, _MOST_CANDIDATES = 6, 3
 _OTHER_LIGHT = 0.7  # a gain beyond which a background is kept once more
@@ -229,11 +233,13 @@ class DoorViews:
             or (candidate.still_visits >= STILL_VISITS and self.is_new)
         )
         if not self.is_new:
-            return candidate.seconds >= LASTING_SECONDS or (by_visits and age >= LASTING_SECONDS)
+            is_proven = not all(view.trial_seconds for view in self.views)
+            enough = VISITED_SECONDS if is_proven else LASTING_SECONDS
+            return candidate.seconds >= LASTING_SECONDS or (by_visits and age >= enough)
         if state is ViewState.MOVING and self.missed_since is not None:
             # A phone that has moved for weeks is not fixed because it lies on a table for a while.
             moved_for = candidate.since - self.missed_since
-            if moved_for > TRIAL_SECONDS and age < min(moved_for, LAPSE_SECONDS):
+            if moved_for > TRIAL_SECONDS and age < min(moved_for, _LONGEST_REST):
                 return False
         return by_visits or (candidate.seconds >= FIRST_SECONDS and not candidate.view.is_dark)
 
