@@ -4,9 +4,9 @@ from faceward.batch.dialect import Dialect
 from tests.batch.plans import refusals
 
 
-def test_badges_are_text_and_add_up_over_cells_columns_and_rows(read):
+def test_badges_are_text_and_add_up_in_order_over_cells_columns_and_rows(read):
     plan = read('Employee ID,Badge 1,Badge 2\n1,"0042, 0043",A7\n1,9;0042,\n2,none,\n3,0,\n')
-    assert [person.badges for person in plan] == [{"0042", "0043", "A7", "9"}, set(), None]
+    assert [person.badges for person in plan] == [["0042", "0043", "A7", "9"], [], None]
 
 
 @pytest.mark.parametrize("cell", ["1.23E+11", '"1,23E+11"', "7; 1001.0", '"12,345"', "#N/A"])
@@ -19,10 +19,10 @@ def test_a_badge_that_was_taken_for_a_number_refuses_its_row(read, cell):
     ("text", "mapped", "badges"),
     [
         ("Badge,Name\n007,A", [], None),
-        ("Badge number,Card number\n007,42", [], {"42"}),
-        ("Badge,Employee ID\n42,007", [], {"42"}),
+        ("Badge number,Card number\n007,42", [], ["42"]),
+        ("Badge,Employee ID\n42,007", [], ["42"]),
         ("Badge,Employee ID\n007,42", [("id", "Badge")], None),
-        ("Badge\n007", [("id", "Badge"), ("badge", "Badge")], {"007"}),
+        ("Badge\n007", [("id", "Badge"), ("badge", "Badge")], ["007"]),
     ],
 )
 def test_badge_is_the_id_only_where_no_other_column_is(read, text, mapped, badges):

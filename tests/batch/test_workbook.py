@@ -190,8 +190,8 @@ def test_a_workbook_reads_the_same_whichever_program_saved_it(file, changes):
     book.save(file)
     plan = reread(rewrite(file, *changes))
     assert [(p.person_id, p.name, p.badges, p.expire_time) for p in plan] == [
-        ("007", "Zoe", {"00042"}, read_expiry("2090-01-31")),
-        ("b", "B", {"5"}, None),
+        ("007", "Zoe", ["00042"], read_expiry("2090-01-31")),
+        ("b", "B", ["5"], None),
     ]
 
 

@@ -100,10 +100,11 @@ def name(row: Row) -> str:
 
 
 def groups(row: Row) -> set[str] | None:
-    return _items(filled(row, "groups"))
+    named = _items(filled(row, "groups"))
+    return None if named is None else set(named)
 
 
-def badges(row: Row) -> set[str] | None:
+def badges(row: Row) -> list[str] | None:
     """Systems write 0 for someone who has none, so that counts as blank."""
     cells = [cell for cell in filled(row, "badge") if cell.strip("0")]
     for cell in cells:
@@ -120,9 +121,9 @@ def badges(row: Row) -> set[str] | None:
     return _items(cells)
 
 
-def _items(cells: list[str]) -> set[str] | None:
+def _items(cells: list[str]) -> list[str] | None:
     """None if the cells say nothing. The word `none` stands for no items."""
     if not cells:
         return None
-    items = {line(item) for cell in cells for item in _SEPARATORS.split(cell)}
-    return {item for item in items if item and item.casefold() not in _NONE}
+    items = (line(item) for cell in cells for item in _SEPARATORS.split(cell))
+    return [item for item in items if item and item.casefold() not in _NONE]

@@ -156,7 +156,7 @@ def _merge(person: PlannedPerson, row: Row, dialect: Dialect) -> None:
     if groups is not None:
         person.groups = groups | (person.groups or set())
     if badges is not None:
-        person.badges = badges | (person.badges or set())
+        person.badges = list(dict.fromkeys([*(person.badges or ()), *badges]))
 
 
 def _photos(row: Row, locator: Locator) -> list[Item]:

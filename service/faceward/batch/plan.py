@@ -52,7 +52,7 @@ class PlannedPerson:
     expire_time: datetime | None = None
     start_time: datetime | None = None
     groups: set[str] | None = None
-    badges: set[str] | None = None
+    badges: list[str] | None = None  # in the file's order, since a MATCH carries the first
     blanks: Collection[str] = ()  # the columns, by meaning, that the file has and leaves blank
     is_active: bool = False
     ending: Ending | None = None
@@ -90,7 +90,7 @@ class PlannedPerson:
             "start_time": self.start_time,
             "no_start": "start" in blanks,
             "groups": [] if "groups" in blanks else self.groups and sorted(self.groups),
-            "badges": [] if "badge" in blanks else self.badges and sorted(self.badges),
+            "badges": [] if "badge" in blanks else self.badges,
         }
 
     def refuse(self, refusal: FacewardError) -> None:
