@@ -18,11 +18,12 @@ from tests.formats.sample import DRAWN_PEOPLE, EXPIRY, START, picture, write_mas
 from tests.storage.rows import everything
 from tools.testbed.service import vector
 
+RELEASED = ("1", "2")
 ADMIN_SECRET = "fw_sample"
 AUDIT_DAYS = 36_500  # so that a sample's entries never age out
 
 
-@pytest.mark.parametrize("number", schema.FORMATS[:2])
+@pytest.mark.parametrize("number", RELEASED)
 def test_what_a_released_format_stored_opens_whole(serve, new_store, tmp_path, number):
     settings = new_store() | {"master_key_file": write_master_key(tmp_path / "master.key")}
     backup = Path(__file__).with_name(f"format-{number}.sqlite")
