@@ -49,7 +49,7 @@ _CODE = re.compile(
 _WEB_FOLDER = re.compile(r"^https?://\S+/")
 _PLAIN = re.compile(r"[A-Za-z\d][-A-Za-z\d _/\\.,:;#()]*|#\d+")
 _LONG_NUMBER = re.compile(r"(?!9+$)\d{3}")  # Surveys write 2 for no, and 99 or 999 for unknown.
-# Stored by the first console for a ticked box, after a reference in the operator's own words.
+# What the console stores for a ticked box, after a reference in the operator's own words.
 _TICKED_BOX = re.compile(r"(?:.*\. )?Agreed in person, recorded by [\w.-]+ at (?P<time>[-\d:.T]+Z)")
 _LONGEST = 1_000
 

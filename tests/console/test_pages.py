@@ -155,7 +155,7 @@ def test_reception_adds_someone_from_the_webcam_with_their_consent(site, photos)
     press(page, "New group")
     page.get_by_label("The new group").fill("lab, north")
     press(page, "Add the group")
-    page.get_by_label("Reference").fill("form-12")
+    page.get_by_label("Reference").fill("Kim's sheet")
     press(page, "Add this person")
     assert list(site.admin.list_people()) == []
     page.get_by_label("They agree").check()
@@ -163,7 +163,7 @@ def test_reception_adds_someone_from_the_webcam_with_their_consent(site, photos)
     expect(page.get_by_role("heading", level=1)).to_contain_text("007")
     person = site.admin.get_person("007")
     assert sorted(person.groups) == ["lab, north", "staff"]
-    assert person.consent.startswith("form-12. Agreed on")
+    assert person.consent.startswith("Kim's sheet. Agreed in person")
     assert door.identify(photos[-1][0]).person_id == "007"
 
 
