@@ -167,6 +167,20 @@ def test_a_sound_camera_without_stamps_is_checked_ever_more_rarely(film):
     assert film.connections <= 6  # of 13, if none were found to keep up
 
 
+def test_a_camera_that_once_refused_a_second_connection_is_asked_again(film, monkeypatch):
+    monkeypatch.setattr("faceward.watch.cameras.camera._ONLY_ONE_SECONDS", 0)
+    numbers, compared = itertools.count(), []
+    monkeypatch.setattr(Connection, "keeps_up_with", lambda *_: compared.append(True))
+
+    class Busy(film.handler()):
+        def do_GET(self):
+            return self.send_error(503) if next(numbers) == 1 else super().do_GET()
+
+    with http_server(Busy) as address:
+        watched(f"http://{address}/", lambda _: compared or film.connections > 5, someone=True)
+    assert compared
+
+
 def test_a_boundary_may_follow_each_part(film):
     with http_server(film.handler(boundary_after=True)) as address:
         assert outcome(f"http://{address}/") is None

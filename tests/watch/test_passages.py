@@ -212,6 +212,15 @@ def test_no_decision_rests_on_frames_that_may_be_late(site, watch, walk):
     assert 1 <= row["video_seconds"] < 1.4
 
 
+def test_no_decision_rests_on_a_frozen_picture(site, watch, walk):
+    """As when the picture froze while the door could not decide, and then the door can again."""
+    pictures = list(clips.pictures([walk(site.people[0], (0, 200, 100), (1, 300, 100))], 1, SIZE))
+    still = av.VideoFrame.from_ndarray(np.asarray(pictures[0]), "rgb24")
+    frozen = [CameraFrame(still, -200, delay=5), *(CameraFrame(still, t) for t in range(-5, 0))]
+    [row] = watch([*frozen, *timed(pictures)])
+    assert row["video_seconds"] > 0
+
+
 def test_an_empty_scene_is_hardly_searched(watch, finder, monkeypatch, tmp_path):
     searched = []
     monkeypatch.setattr(finder, "find", lambda frame, *_: searched.append(frame.time) or [])

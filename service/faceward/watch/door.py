@@ -32,7 +32,6 @@ _VISIT_SECONDS = 15  # of which a passage's frames take up to 8
 _FILE_VISIT_SECONDS = 120
 _RESTART_SECONDS = 1.0
 _STUCK_SECONDS = 10.0
-_FROZEN_SECONDS = 120.0
 
 
 class Door:
@@ -140,7 +139,7 @@ class Door:
         problem = ""
         if time.monotonic() - self._last_turn > _STUCK_SECONDS:
             problem = "it is stuck"
-        elif self._watcher and self._watcher.unchanged_seconds > _FROZEN_SECONDS:
+        elif self._watcher and self._watcher.is_frozen:
             problem = "the camera keeps sending the same picture"
         if self._health.report("watcher", problem) and problem:
             log.error("the door cannot decide: %s", problem, extra={"door": self._heartbeat.name})

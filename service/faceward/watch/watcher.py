@@ -24,6 +24,7 @@ from faceward.watch.zone import MotionDetector, Zone, is_unlit
 _AT_ARRIVAL, _WITH_MOTION, _WHEN_STILL = 0.05, 0.19, 0.99
 _WHOLE_SEARCH_SECONDS = 3.0
 _FINE_SEARCH_SECONDS = 1.5  # for faces that are too small, which are only counted
+_FROZEN_SECONDS = 120.0
 
 
 class Watcher:
@@ -57,9 +58,9 @@ class Watcher:
         self._checked = self._searched = self._searched_whole = self._next_fine_search = -math.inf
 
     @property
-    def unchanged_seconds(self) -> float:
-        """For how long the frames have been exactly the same."""
-        return self._checked - self._motion.last_change
+    def is_frozen(self) -> bool:
+        """Whether the frames have been exactly the same for so long that they count as old."""
+        return self._checked - self._motion.last_change > _FROZEN_SECONDS
 
     def run(
         self, frames: Iterable[CameraFrame | None], on_someone: Callable[[], object] = bool
@@ -73,7 +74,7 @@ class Watcher:
                 if (now := time.monotonic()) - self._checked > 2 * _WHEN_STILL:
                     self._follow([], now)
             elif self._is_worth_searching(frame):
-                faces = self._search(frame)
+                faces = [] if self.is_frozen else self._search(frame)
                 if has_someone := any(self._zone.holds(face.box, frame) for face in faces):
                     on_someone()
                 if not frame.may_be_late:

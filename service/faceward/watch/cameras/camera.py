@@ -24,6 +24,7 @@ _IDLE_CHECK_DELAY = 3.0  # for a stream of unknown pace, while nobody is at the 
 _ALERT_SECONDS = 3.0
 _COMPARE_SECONDS = 0.5
 _SECOND_CONNECTION_SECONDS = 2.5
+_ONLY_ONE_SECONDS = 600.0  # A camera that refuses a second connection may only have been busy.
 
 
 class Camera:
@@ -40,9 +41,9 @@ class Camera:
         self._news = threading.Condition()
         self._current: Connection | None = None
         self._second: Connection | None = None
-        self._is_up = self._serves_only_one = False
+        self._is_up = False
         self._failures = 0  # in a row
-        self._next_attempt = self._alert_until = self._last_frame = -math.inf
+        self._next_attempt = self._alert_until = self._last_frame = self._only_one_until = -math.inf
 
     @property
     def has_failed(self) -> bool:
@@ -110,7 +111,7 @@ class Camera:
         if self._second:
             self._compare(current, self._second, now)
         elif self._needs_check(current, now):
-            if self._serves_only_one:
+            if now < self._only_one_until:
                 self._replace(current, self._connect(after=current))
             else:
                 self._second = Connection(self.address, self._news, self._metrics, is_spare=True)
@@ -124,14 +125,14 @@ class Camera:
         clock = current.clock
         if not clock.knows_pace and now > self._alert_until:
             return bool(current.newest) and clock.delay > _IDLE_CHECK_DELAY
-        most = OLDEST_FRAME_SECONDS if self._serves_only_one else _CHECK_DELAY
+        most = OLDEST_FRAME_SECONDS if now < self._only_one_until else _CHECK_DELAY
         return bool(current.newest) and (clock.delay > most or now > clock.trusted_until)
 
     def _compare(self, current: Connection, second: Connection, now: float) -> None:
         if second.first_packet is None or second.problem:
             is_refused = second.problem or now - second.began > _SECOND_CONNECTION_SECONDS
             if is_refused:
-                self._serves_only_one = True
+                self._only_one_until = now + _ONLY_ONE_SECONDS
                 self._replace(current, self._connect(after=current) if second.problem else second)
         elif now - second.first_packet >= _COMPARE_SECONDS:
             if current.keeps_up_with(second):
@@ -155,7 +156,7 @@ class Camera:
             self._metrics.camera_failures.inc()
             self._report(problem)
             self._next_attempt = now + _PAUSES[min(self._failures, len(_PAUSES) - 1)]
-            self._failures, self._serves_only_one = self._failures + 1, False
+            self._failures, self._only_one_until = self._failures + 1, -math.inf
 
     def _report_wait(self, current: Connection, seconds: float) -> None:
         if (picture := current.newest) is None:
