@@ -4,6 +4,7 @@ import contextlib
 import http.server
 import io
 import itertools
+import socket
 import string
 import threading
 import time
@@ -196,6 +197,22 @@ def test_a_page_that_is_no_video_is_named():
 
     with http_server(Page) as address:
         assert "is no video" in outcome(f"http://{address}/")
+
+
+def test_a_stream_that_breaks_off_and_an_unknown_host_are_told_apart(film, monkeypatch):
+    def unknown(*_):
+        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+
+    def ends(seen):
+        if seen.frames:
+            film.is_over.set()
+        return seen.problems
+
+    with http_server(film.handler()) as address:
+        assert "broke off" in watched(f"http://{address}/", ends).problems[0]
+        film.is_over.clear()
+        monkeypatch.setattr(socket, "getaddrinfo", unknown)  # which FFmpeg itself does not use
+        assert "cannot be looked up" in watched(f"http://{address}/", ends).problems[0]
 
 
 @pytest.mark.parametrize(("name", "told"), [("DNS:ipc.example", "ipc.example"), (None, "test")])

@@ -73,7 +73,7 @@ def test_a_file_from_windows_reads_the_same(read):
         ("min_face = 80", 'api_key_file = "front.key"', 3, "its own api_key_file"),
         ("0.75, 1,", "640, 480,", 8, "shares of the picture"),
         ("viewer@", "viewer:open/sesame@", 6, "%2F"),
-        ('"back.key"', '"lost.key"', 15, "lost.key cannot be read"),
+        ('"back.key"', '"sesame"', 15, "its file cannot be read: No such file"),
         ('api-key-file = "back.key"', "", 13, "has no api_key_file"),
         ('"back.mp4"', "rtsp://a:sesame@b", 14, 'source = "rtsp'),
         ('"back.mp4"', "“back.mp4”", 14, "left double quotation mark"),

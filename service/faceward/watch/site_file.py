@@ -108,7 +108,10 @@ class _Reader:
         if isinstance(parsed, Path):
             parsed = self._file.parent / parsed
             if setting.name not in ("home", "models"):
-                read_file(parsed)
+                try:
+                    parsed.read_bytes()
+                except OSError as error:  # The secret itself may stand in place of its file's name.
+                    raise ValueError(f"its file cannot be read: {error.strerror}") from None
         return parsed
 
     def mistake(self, keys: tuple[str, ...], message: str) -> FacewardError:

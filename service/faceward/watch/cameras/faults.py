@@ -27,9 +27,18 @@ def cause_of(error: Exception, address: CameraAddress) -> str:
         if isinstance(error, av.HTTPUnauthorizedError):
             cause = "it refuses the user or the password (401)"
             return _login_fault(address) or cause
-        if getattr(error, "errno", 0) == errno.EIO and address.url.startswith(("https", "rtsps")):
-            return _certificate_fault(address) or cause
+        if getattr(error, "errno", 0) == errno.EIO and "://" in address.url:
+            cause = "the connection broke off"
+            return _name_fault(address) or _certificate_fault(address) or cause
     return cause
+
+
+def _name_fault(address: CameraAddress) -> str | None:
+    try:
+        socket.getaddrinfo(urlsplit(address.url).hostname, None)
+    except socket.gaierror as error:
+        return f"its host's name cannot be looked up ({error.strerror})"
+    return None
 
 
 def _login_fault(address: CameraAddress) -> str | None:
@@ -57,7 +66,8 @@ def _login_fault(address: CameraAddress) -> str | None:
 
 
 def _certificate_fault(address: CameraAddress) -> str | None:
-    url = urlsplit(address.url)
+    if not (url := urlsplit(address.url)).scheme.endswith("s"):
+        return None
     try:
         _connect(url, address.options).close()
     except ssl.SSLCertVerificationError as error:
