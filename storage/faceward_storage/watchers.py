@@ -31,7 +31,9 @@ def put(connection: Connection, key: str, record: WatcherRecord) -> None:
     adding = dialect.insert(_table).values(key=key, **values)
     # One that is far ahead comes from a clock that has since been set back.
     is_later = _table.c.seen_time.between(record.seen_time, record.seen_time + _CLOCK_ERROR)
-    connection.execute(adding.on_conflict_do_update([_table.c.key], set_=values, where=~is_later))
+    connection.execute(
+        adding.on_conflict_do_update(index_elements=[_table.c.key], set_=values, where=~is_later)
+    )
 
 
 def outcomes(

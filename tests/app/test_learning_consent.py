@@ -21,7 +21,7 @@ def test_a_waiting_frame_is_learnt_only_with_consent(site, monkeypatch, details,
     settings = collections.Update(learn=True, require_consent=True)
     loaded = collections.update(site.replica, SERVICE, "faces", settings)
     recognition = site.service.recognition
-    frames = ((i, recognition.frames.read(SERVICE, "faces", f)[1]) for i in files for f in files[i])
+    frames = ((i, recognition.read(SERVICE, "faces", f)[1]) for i in files for f in files[i])
     person_id, frame = next((i, f) for i, f in frames if change_for(loaded.gallery, i, f.probe))
     recognition.learning.offer(SERVICE, loaded, person_id, frame)
     site.update("faces", person_id, **details)

@@ -61,7 +61,7 @@ class Watchers:
         problem: str,
         undelivered: Mapping[str, str],
         *,
-        verifies: bool,
+        verifies: bool = False,
     ) -> str:
         """Returns why this server could not decide for the door, if it could not."""
         caller.require(Permission.DECIDE)
