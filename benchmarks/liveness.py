@@ -58,13 +58,16 @@ def nuaa(server, folder, every):
     live, attacks = (frames_by_sitting(folder / name) for name in ("ClientRaw", "ImposterRaw"))
     enroll(server, "nuaa", {person: sittings[0] for person, sittings in live.items()})
 
-    def at_new_doors(people, ask):
-        """The camera was moved between videos, so each gets a door of its own."""
+    def at_new_doors(doors, ask):
+        """`doors` has the videos that each is shown."""
         results = []
-        for frames in (video for sittings in people.values() for video in sittings):
+        for videos in doors:
             with new_door(server, "nuaa") as door:
-                results += ask(door, frames)
+                results += [result for frames in videos for result in ask(door, frames)]
         return results
+
+    def by_sitting(people):
+        return [[video] for sittings in people.values() for video in sittings]
 
     def one_by_one(door, frames):
         return map(door.identify, frames[::every])
@@ -74,7 +77,10 @@ def nuaa(server, folder, every):
         return (door.identify_visit(frames[start : start + VISIT_FRAMES]) for start in starts)
 
     for name, ask in (("frames", one_by_one), (f"visits of {VISIT_FRAMES} frames", as_visits)):
-        report(f"NUAA, {name}", "new", at_new_doors(attacks, ask), at_new_doors(live, ask))
+        results = (at_new_doors(by_sitting(people), ask) for people in (attacks, live))
+        report(f"NUAA, {name}", "new for each sitting", *results)
+    results = (at_new_doors(people.values(), one_by_one) for people in (attacks, live))
+    report("NUAA, frames", "new for each person, and turned between sittings", *results)
 
     def shuffled(people):
         frames = [each for sittings in people.values() for s in sittings for each in s[::every]]

@@ -102,6 +102,12 @@ def test_a_camera_that_moves_has_no_view_even_if_it_rests_for_a_while():
     assert not door.is_visited(with_face(HALL, x) for x in PLACES * 2).views.views
 
 
+def test_the_longer_a_camera_has_moved_the_more_visits_in_one_place_it_takes():
+    door = Door().is_visited(with_face(room(2 + number % 12)) for number in range(70))
+    assert not door.is_visited(with_face(HALL, x) for x in PLACES[:7]).views.views
+    assert door.is_visited(with_face(HALL, x) for x in PLACES).takes(HALL)
+
+
 @pytest.mark.parametrize(
     "background",
     [

@@ -1,5 +1,6 @@
 """What a door knows of its background, and what it takes to change that."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -64,6 +65,11 @@ class Sighting(NamedTuple):
     passed_networks: bool = True
     passed_clearly: bool = True  # the whole check
 
+    @property
+    def is_let_in(self) -> bool:
+        """By a door without a view."""
+        return self.is_known and self.passed_networks
+
 
 class Match(NamedTuple):
     view: View
@@ -101,6 +107,7 @@ class DoorViews:
     missed_since: float | None = None
     missed_seconds: float = 0
     missed_visits: int = 0
+    let_in: int = 0  # of those visits, while the door has had no view
 
     @property
     def state(self) -> ViewState:
@@ -143,7 +150,7 @@ class DoorViews:
         glance = sighting.frame.glance()
         if glance == self.last_glance:  # One file that is sent again says nothing of a camera.
             return self
-        door = replace(self, last_glance=glance)
+        door = replace(self, last_glance=glance, let_in=self.let_in + sighting.is_let_in)
         if self.state is ViewState.MOVING and not look_alike(glance, self.last_glance):
             # This spares a moving camera's calls the comparisons.
             return replace(door, candidates=tuple(_after_another_visit(self.candidates)))
@@ -228,9 +235,11 @@ class DoorViews:
     def _is_ready(self, candidate: Candidate, now: float) -> bool:
         state, age = self.state, now - candidate.since
         visits = FIRST_VISITS if state is ViewState.LEARNING else LATER_VISITS
+        # A camera that moves is sooner or later in one place for a few visits, by chance.
+        more = math.log2(max((self.let_in - candidate.visits) / FIRST_VISITS, 1))
         by_visits = candidate.is_vouched_for and (
-            (candidate.way >= _FACE_MOVED and candidate.visits >= visits)
-            or (candidate.still_visits >= STILL_VISITS and self.is_new)
+            (candidate.way >= _FACE_MOVED and candidate.visits >= visits + more)
+            or (candidate.still_visits >= STILL_VISITS + more and self.is_new)
         )
         if not self.is_new:
             is_proven = not all(view.trial_seconds for view in self.views)
@@ -280,5 +289,5 @@ def _visited(candidate: Candidate, visit: Sighting, shift: tuple[int, int]) -> C
         still_visits=candidate.still_visits + 1,
         first_face=first,
         way=max(candidate.way, abs(face.centre - moved - first.centre) / first.width),
-        is_vouched_for=candidate.is_vouched_for or (visit.is_known and visit.passed_networks),
+        is_vouched_for=candidate.is_vouched_for or visit.is_let_in,
     )
