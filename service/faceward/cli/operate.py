@@ -1,6 +1,8 @@
 """serve, status, backup, restore, purges and master-key."""
 
+import contextlib
 import gc
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -55,10 +57,13 @@ def serve(args: Args) -> None:
 
     settings = settings_of(args)
     gc.disable()  # until the server has loaded its galleries
-    with preloading(settings) as preloaded:
+    with contextlib.suppress(SystemExit), preloading(settings) as preloaded:  # raised by a signal
         from faceward.api.server import serve
 
         serve(settings, preloaded)
+    # All is stored and closed. A background thread may still be inside a native library, and
+    # would crash if the interpreter's own exit took that library apart under it.
+    os._exit(0)
 
 
 def status(args: Args) -> int:
