@@ -1,5 +1,8 @@
+import contextlib
 import csv
+import fcntl
 import os
+import signal
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -129,22 +132,34 @@ def test_failures_of_the_whole_job_exit_with_1_and_name_the_cause(cli, tmp_path)
         assert saying in run.err
 
 
+@contextlib.contextmanager
+def unopenable(file):
+    """Under a lease, another process that opens the file waits."""
+    with file.open("rb") as held:
+        fcntl.fcntl(held, fcntl.F_SETSIG, signal.SIGURG)  # The usual SIGIO would end this process.
+        fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        yield
+
+
 def test_a_job_cut_short_reports_and_another_run_finishes_it(serve, tmp_path):
     server = serve(threads=1)
     with server.client("c") as client:
         client.create_collection(space="pca")
-    # More answers than a pipe holds, so the job cannot end before they are read.
-    people = [f"p{n}-{'x' * 200}" for n in range(300)]
-    lay_out(tmp_path / "in", {"a.jpg": b""} | dict.fromkeys(people, FACES[0][0]))
+    people = [f"p{n}" for n in range(9)]
+    photos = {f"{person}.pgm": FACES[0][0] for person in people}
+    folder = lay_out(tmp_path / "in", {"a.jpg": b""} | photos)
     arguments = ["enroll", "in", "--collection=c", "--json", "--override-guards"]
     arguments += [f"--home={server.home}", f"--target={server.target}"]
     command = [sys.executable, "-m", "faceward", *arguments]
     for cut, status in ((lambda job: server.kill(), 1), (subprocess.Popen.terminate, 130)):
-        with subprocess.Popen(command, cwd=tmp_path, stdout=PIPE, stderr=PIPE, text=True) as job:
+        with (
+            unopenable(folder / "p5.pgm"),  # so the job cannot end before it is cut
+            subprocess.Popen(command, cwd=tmp_path, stdout=PIPE, stderr=PIPE, text=True) as job,
+        ):
             job.stdout.readline()
             cut(job)
             _, said = job.communicate(timeout=60)
-        assert (job.returncode, "Run the same command again" in said) == (status, True)
+        assert (job.returncode, "Run the same command again" in said) == (status, True), said
         reasons = [row["reason"] for row in report(tmp_path / "faceward-refusals.csv")]
         assert reasons == ["UNAVAILABLE", "EMPTY_FILE"]
         if server.process.poll():
