@@ -3,7 +3,9 @@
 import subprocess
 import sys
 
-for name in ("door", "search", "scale", "calls", "people", "replicas", "watch", "spaces", "events"):
+SPEED = ("door", "search", "scale", "calls", "people", "replicas", "spaces", "events")
+
+for name in (*(f"speed.{each}" for each in SPEED), "watch.passages"):
     print(f"\n## {name}", flush=True)
-    faces = [] if name == "events" else sys.argv[1:]
+    faces = [] if name == "speed.events" else sys.argv[1:]
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *faces], check=True)

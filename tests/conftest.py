@@ -7,7 +7,7 @@ import uuid
 import pytest
 
 from faceward.demo.scratch_server import ScratchServer
-from faceward_storage import master_key
+from faceward_storage.encryption import master_key
 from tools.testbed.data import MODELS
 from tools.testbed.forked import ForkedServer, run_forked
 from tools.testbed.postgresql import Cluster, find_programs

@@ -16,8 +16,8 @@ from faceward.api import handlers  # noqa: F401 - fills METHODS
 from faceward.api.entry_limits import ENTRIES
 from faceward.api.methods import METHODS
 from faceward.api.status import CODES
+from faceward.entry.permissions import Permission
 from faceward.errors import REASON_TRAILER, Reason
-from faceward.permissions import Permission
 from faceward.settings import Settings
 
 ROOT = Path(__file__).parent.parent

@@ -31,22 +31,16 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import IntegrityError
 
-from faceward_storage import (
-    audit,
-    audit_changes,
-    collections,
-    master_key,
-    people,
-    photos,
-    schema,
-    tables,
-)
+from faceward_storage import schema, tables
+from faceward_storage.audit_trail import audit, audit_changes
+from faceward_storage.audit_trail.effects import Effects
 from faceward_storage.database import Database, Session
-from faceward_storage.effects import Effects
-from faceward_storage.engine import Engine, sqlite_url
+from faceward_storage.encryption import master_key
+from faceward_storage.encryption.sealing import Keyring
+from faceward_storage.engines.engine import Engine, sqlite_url
 from faceward_storage.errors import DamagedError, RefusedError, UnreachableError
 from faceward_storage.files import drafted
-from faceward_storage.sealing import Keyring
+from faceward_storage.galleries import collections, people, photos
 
 ROWS_PER_COPY = 500
 _DAMAGED_VALUES: dict[type, object] = {LargeBinary: b"damaged", Double: 0.0}

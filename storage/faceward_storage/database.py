@@ -13,13 +13,15 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, update
 
-from faceward_storage import audit_changes, master_key, schema, tables
-from faceward_storage.drivers import in_turn
-from faceward_storage.effects import Effects
-from faceward_storage.engine import Engine
-from faceward_storage.erasure import Erasure
+from faceward_storage import schema, tables
+from faceward_storage.audit_trail import audit_changes
+from faceward_storage.audit_trail.effects import Effects
+from faceward_storage.encryption import master_key
+from faceward_storage.encryption.sealing import Keyring
+from faceward_storage.engines.drivers import in_turn
+from faceward_storage.engines.engine import Engine
+from faceward_storage.engines.erasure import Erasure
 from faceward_storage.errors import RefusedError
-from faceward_storage.sealing import Keyring
 
 log = logging.getLogger("faceward.storage")
 

@@ -10,10 +10,10 @@ from faceward.app.enrollment.preparer import Submission
 from faceward.app.people import erasure, records, update
 from faceward.app.people.details import Details
 from faceward.app.service import Service
-from faceward.permissions import SERVICE
+from faceward.entry.permissions import SERVICE
 from faceward.settings import Settings
 from faceward.spaces.base import Options
-from faceward_storage import people
+from faceward_storage.galleries import people
 from tools.testbed.data import MODELS
 from tools.testbed.service import DIMENSION, vector
 

@@ -13,10 +13,10 @@ from faceward.app.people import erasure, sync, update
 from faceward.app.people.details import Details
 from faceward.app.people.sync_rules import Change, ListedPerson, Standing
 from faceward.app.people.update import Lifts
+from faceward.entry.permissions import SERVICE, Caller, Role
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.gallery import Gallery
-from faceward.permissions import SERVICE, Caller, Role
-from faceward_storage.entry_rights import Status
+from faceward_storage.galleries.entry_rights import Status
 from tools.testbed.service import vector
 
 PEOPLE = ["x", "y", "z"]

@@ -6,7 +6,7 @@ import pytest
 
 from faceward.app.recognition.questions import Claim
 from faceward.app.recognition.visits import DoorVisit
-from faceward.permissions import Caller, Role
+from faceward.entry.permissions import Caller, Role
 from tools.testbed.service import vector
 
 DOOR = Caller("front", Role.DOOR)

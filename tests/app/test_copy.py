@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from faceward.app.admin import collections
 from faceward.app.people import erasure, records
-from faceward.permissions import SERVICE, Caller, Role
-from faceward_storage import people, photos
-from faceward_storage.entry_rights import Status
+from faceward.entry.permissions import SERVICE, Caller, Role
+from faceward_storage.galleries import people, photos
+from faceward_storage.galleries.entry_rights import Status
 from tests.support import refused
 from tools.testbed.service import vector
 

@@ -9,11 +9,12 @@ from sqlalchemy import func, select
 from faceward.app import retention
 from faceward.app.events import listing
 from faceward.app.events.storing import BufferedEntry, store
-from faceward.permissions import SERVICE
-from faceward_storage import activity, audit, tables
-from faceward_storage.audit import AuditRecord
+from faceward.entry.permissions import SERVICE
+from faceward_storage import tables
+from faceward_storage.audit_trail import activity, audit
+from faceward_storage.audit_trail.audit import AuditRecord
+from faceward_storage.audit_trail.events import EventFilter
 from faceward_storage.errors import StorageError
-from faceward_storage.events import EventFilter
 from tools.testbed.service import vector
 
 DAY = timedelta(days=1)

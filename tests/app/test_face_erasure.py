@@ -11,10 +11,11 @@ from faceward.app.events import review
 from faceward.app.events.face_erasure import FaceErasure
 from faceward.app.people import erasure
 from faceward.app.people.selection import Selection
-from faceward.permissions import SERVICE
+from faceward.entry.permissions import SERVICE
 from faceward.replica import codec
-from faceward_storage import event_faces, events, tables
-from faceward_storage.audit import AuditRecord
+from faceward_storage import tables
+from faceward_storage.audit_trail import event_faces, events
+from faceward_storage.audit_trail.audit import AuditRecord
 from faceward_storage.database import Write
 from tools.testbed.service import vector
 

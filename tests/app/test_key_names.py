@@ -1,6 +1,6 @@
 from faceward.app.admin import keys
-from faceward.permissions import SERVICE, Role
-from faceward_storage import doors
+from faceward.entry.permissions import SERVICE, Role
+from faceward_storage.callers import doors
 
 
 def test_a_calibration_outlasts_a_rotation_and_does_not_pass_to_a_new_key_of_that_name(site):

@@ -4,8 +4,8 @@ import pytest
 
 from faceward.app.admin import collections
 from faceward.app.recognition import learning
+from faceward.entry.permissions import SERVICE
 from faceward.gallery.learning import change_for
-from faceward.permissions import SERVICE
 from tools.testbed.service import orl
 
 

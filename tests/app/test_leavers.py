@@ -10,9 +10,9 @@ from faceward.app.people import erasure, sync
 from faceward.app.people import update as by_hand
 from faceward.app.people.details import NO_DETAILS
 from faceward.app.people.sync_rules import ListedPerson
-from faceward.permissions import SERVICE
+from faceward.entry.permissions import SERVICE
 from faceward_storage import tables
-from faceward_storage.entry_rights import EntryRights, Listing, Membership, Status, Terms
+from faceward_storage.galleries.entry_rights import EntryRights, Listing, Membership, Status, Terms
 
 NOW = datetime.now(UTC)
 DAY = timedelta(days=1)

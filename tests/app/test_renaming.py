@@ -8,8 +8,8 @@ from faceward.app.enrollment.outcomes import PhotoStatus
 from faceward.app.enrollment.preparer import Submission
 from faceward.app.people import renaming
 from faceward.app.people.details import Details
-from faceward.permissions import SERVICE, Caller, Role
-from faceward_storage.entry_rights import Status
+from faceward.entry.permissions import SERVICE, Caller, Role
+from faceward_storage.galleries.entry_rights import Status
 from tests.support import refused
 from tools.testbed.service import orl, vector
 

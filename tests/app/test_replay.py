@@ -16,19 +16,20 @@ from faceward.app.people import erasure, renaming, sync, update
 from faceward.app.people.details import Details
 from faceward.app.people.sync_rules import Change, ListedPerson, Standing
 from faceward.app.replay import keys as key_replay
+from faceward.app.replay.audit_file import AuditFile
 from faceward.app.replay.report import Done, Left
 from faceward.app.service import Service
-from faceward.audit_file import AuditFile
 from faceward.cli.output import plain
 from faceward.entry import rule
+from faceward.entry.permissions import SERVICE, Caller, Role, digest
 from faceward.errors import FacewardError, Reason
-from faceward.permissions import SERVICE, Caller, Role, digest
 from faceward.settings import Settings
 from faceward.spaces.base import Options
-from faceward_storage import audit, backup, database, event_faces, events, schema
-from faceward_storage.audit import AuditRecord
-from faceward_storage.engine import Engine
-from faceward_storage.entry_rights import Status, Suspension
+from faceward_storage import backup, database, schema
+from faceward_storage.audit_trail import audit, event_faces, events
+from faceward_storage.audit_trail.audit import AuditRecord
+from faceward_storage.engines.engine import Engine
+from faceward_storage.galleries.entry_rights import Status, Suspension
 from tests.app.conftest import Site
 from tests.app.test_leavers import erase_after, erased_after
 from tests.support import refused

@@ -9,7 +9,7 @@ from faceward.app.admin.store import open_database
 from faceward.app.enrollment.preparer import Submission
 from faceward.app.people import erasure
 from faceward.app.service import Service
-from faceward.permissions import SERVICE
+from faceward.entry.permissions import SERVICE
 from faceward.settings import Settings
 from faceward.spaces.base import Options
 

@@ -6,9 +6,9 @@ from faceward.app.admin import collections
 from faceward.app.enrollment.fitting import Fitting
 from faceward.app.enrollment.preparer import Submission
 from faceward.app.recognition.questions import Claim
-from faceward.permissions import SERVICE
+from faceward.entry.permissions import SERVICE
 from faceward.spaces.base import Options
-from faceward_storage.entry_rights import Status
+from faceward_storage.galleries.entry_rights import Status
 from tools.testbed.made_up import at_cosine
 from tools.testbed.service import orl, vector
 

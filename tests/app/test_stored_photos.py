@@ -11,9 +11,10 @@ from faceward.app.enrollment.outcomes import PhotoStatus
 from faceward.app.enrollment.preparer import StoredCrop, Submission
 from faceward.app.people import erasure, sync
 from faceward.app.people.sync_rules import ListedPerson
-from faceward.permissions import SERVICE
+from faceward.entry.permissions import SERVICE
 from faceward.replica import codec
-from faceward_storage import people, tables
+from faceward_storage import tables
+from faceward_storage.galleries import people
 from tests.support import refused
 from tools.testbed.service import orl, vector
 

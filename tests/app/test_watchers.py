@@ -9,11 +9,11 @@ from sqlalchemy import select
 from faceward.app import watchers
 from faceward.app.events.event import Event
 from faceward.app.watchers import Watchers
+from faceward.entry.permissions import SERVICE, Caller, Role
 from faceward.errors import FacewardError
 from faceward.gallery.values import Decision
-from faceward.permissions import SERVICE, Caller, Role
 from faceward_storage import tables
-from faceward_storage import watchers as stored
+from faceward_storage.callers import watchers as stored
 from tests.support import refused
 
 FRONT = Caller("front", Role.DOOR)

@@ -12,9 +12,9 @@ from faceward.inference.files import ARCFACE, SFACE, YUNET
 from faceward.inference.onnx_runner import Preprocessing
 from faceward.inference.store import ModelStore, sha256_of
 from faceward.scoring.neural_constants import shipped_constants
-from faceward.spaces.encoder import load_extractor
 from faceward.spaces.neural.preprocessing import choose_preprocessing
 from faceward.spaces.registry import local_space
+from faceward.spaces.space import load_extractor
 from tests.support import refused
 from tools.testbed.data import MODELS, SHARED
 from tools.testbed.service import Run, eventually, orl

@@ -10,7 +10,7 @@ from faceward.app.admin import collections
 from faceward.app.admin.store import open_database
 from faceward.app.enrollment.preparer import Submission
 from faceward.app.service import Service
-from faceward.permissions import SERVICE
+from faceward.entry.permissions import SERVICE
 from faceward.settings import Settings
 from faceward.spaces.base import Options
 from tools.testbed.clips import Figure

@@ -6,14 +6,14 @@ from faceward.app.admin import collections, doors, keys, views
 from faceward.app.recognition.frames import WholeFrame
 from faceward.app.recognition.questions import Claim
 from faceward.app.recognition.visits import DoorVisit
+from faceward.entry.permissions import SERVICE, Role
 from faceward.errors import Reason
 from faceward.gallery.values import Decision, Liveness
-from faceward.permissions import SERVICE, Role
 from faceward.vision.liveness import LivenessNetworks
 from faceward.vision.view.door_views import ViewState
 from faceward.vision.view.small_frame import Area
-from faceward_storage import audit
-from faceward_storage import doors as stored_doors
+from faceward_storage.audit_trail import audit
+from faceward_storage.callers import doors as stored_doors
 from tests.doors import stage
 from tests.doors.stage import NEIGHBOUR, RESIDENT, STRANGER, at_night, file_of, room, standing
 from tests.support import refused

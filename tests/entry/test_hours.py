@@ -8,8 +8,8 @@ import pytest
 from faceward import limits
 from faceward.entry import rule
 from faceward.entry.hours import Hours, read_holidays, read_periods, read_zone
-from faceward.permissions import Caller, Role
-from faceward_storage.entry_rights import EntryRights, Terms
+from faceward.entry.permissions import Caller, Role
+from faceward_storage.galleries.entry_rights import EntryRights, Terms
 from tests.support import refused
 
 WEEK = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]

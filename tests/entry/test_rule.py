@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from faceward.entry import explanation, rule
-from faceward.permissions import Caller, Role
+from faceward.entry.permissions import Caller, Role
 from faceward.replica.directory import Directory
-from faceward_storage.entry_rights import (
+from faceward_storage.galleries.entry_rights import (
     EntryRights,
     Listing,
     Membership,
@@ -16,7 +16,7 @@ from faceward_storage.entry_rights import (
     from_json,
     to_json,
 )
-from faceward_storage.people import Templates
+from faceward_storage.galleries.people import Templates
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 LATER = NOW + timedelta(hours=1)

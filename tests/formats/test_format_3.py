@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from faceward.app.admin.store import database_url
 from faceward.settings import Settings
 from faceward_storage import schema, tables
-from faceward_storage.engine import Engine
-from faceward_storage.entry_rights import Terms, from_json
+from faceward_storage.engines.engine import Engine
+from faceward_storage.galleries.entry_rights import Terms, from_json
 
 END = datetime(2999, 1, 1, tzinfo=UTC)
 THEN = datetime(2020, 1, 1, tzinfo=UTC)

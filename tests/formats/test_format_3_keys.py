@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from faceward.app.admin.store import database_url
 from faceward.settings import Settings
 from faceward_storage import schema, tables
-from faceward_storage.engine import Engine
+from faceward_storage.engines.engine import Engine
 
 END = datetime(2999, 1, 1, tzinfo=UTC)
 

@@ -7,13 +7,13 @@ import pytest
 from sqlalchemy import insert, update
 
 from faceward.app.admin.store import database_url
-from faceward.permissions import digest
+from faceward.entry.permissions import digest
 from faceward.settings import Settings
 from faceward.v1.people_pb2 import PERSON_STATUS_BANNED
 from faceward.vision.decode import decode
 from faceward_storage import schema, tables
 from faceward_storage.backup import back_up, copy_rows, restore
-from faceward_storage.engine import Engine, sqlite_url
+from faceward_storage.engines.engine import Engine, sqlite_url
 from tests.formats.sample import DRAWN_PEOPLE, EXPIRY, START, picture, write_master_key
 from tests.storage.rows import everything
 from tools.testbed.service import vector

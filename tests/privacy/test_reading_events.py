@@ -12,7 +12,7 @@ import pytest
 from faceward import FacewardError, Reason
 from faceward.app.admin.store import open_database
 from faceward.settings import Settings
-from faceward_storage import audit
+from faceward_storage.audit_trail import audit
 from tests.app.test_event_retention import event as stored_event
 from tests.events.test_events import with_key
 from tests.support import refused

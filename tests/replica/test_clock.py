@@ -7,7 +7,7 @@ from sqlalchemy import select, update
 
 from faceward.settings import Settings
 from faceward_storage import tables
-from faceward_storage.entry_rights import EntryRights, Terms, to_json
+from faceward_storage.galleries.entry_rights import EntryRights, Terms, to_json
 from tests.storage.rows import everything, execute
 from tools.stress.rig import logged
 from tools.testbed.service import Run, eventually, metric, vector

@@ -12,10 +12,10 @@ import pytest
 from faceward.app import preload
 from faceward.app.admin import collections
 from faceward.app.admin.store import open_database
+from faceward.entry.permissions import SERVICE
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.values import Rates
 from faceward.inference.store import ModelStore
-from faceward.permissions import SERVICE
 from faceward.replica import changes, codec
 from faceward.replica import replica as replica_module
 from faceward.replica.collection import LoadedCollection
@@ -24,7 +24,7 @@ from faceward.scoring.values import Template
 from faceward.settings import Settings
 from faceward.spaces.base import Options
 from faceward.spaces.registry import space_named
-from faceward_storage import people
+from faceward_storage.galleries import people
 from tests.storage.rows import execute
 from tools.testbed.service import DIMENSION, eventually, vector
 

@@ -8,7 +8,7 @@ from faceward.client.values import vector_message
 from faceward.inference.files import SFACE, YUNET
 from faceward.settings import Settings
 from faceward.v1.recognition_pb2 import IdentifyRequest
-from faceward_storage.engine import Engine
+from faceward_storage.engines.engine import Engine
 from tests.storage.rows import execute
 from tests.support import refused
 from tools.stress.rig import Site, logged

@@ -13,7 +13,7 @@ from faceward.scoring.flaws import FlawDetector
 from faceward.scoring.neural_rule import NeuralRule
 from faceward.scoring.templates import unit
 from faceward.scoring.values import Probe
-from faceward.spaces.encoder import probe_of
+from faceward.spaces.space import probe_of
 from tools.testbed.data import SHARED
 from tools.testbed.made_up import Population, admitted, gallery_of, missed, names, neural_rule
 

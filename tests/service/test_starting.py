@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from faceward import Reason
-from faceward_storage import master_key
+from faceward_storage.encryption import master_key
 from tests.support import refused
 from tools.testbed.certificates import certificate
 from tools.testbed.service import Run, enroll_crowd, eventually, orl, vector

@@ -4,9 +4,9 @@ import pytest
 
 from faceward.app.admin.store import open_database
 from faceward.settings import Settings
-from faceward_storage import collections, people, photos
-from faceward_storage.people import PersonRecord
-from faceward_storage.photos import PhotoRecord
+from faceward_storage.galleries import collections, people, photos
+from faceward_storage.galleries.people import PersonRecord
+from faceward_storage.galleries.photos import PhotoRecord
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from sqlalchemy import select, text
 
 from faceward.app.admin.store import database_url
 from faceward_storage import tables
-from faceward_storage.engine import Engine
+from faceward_storage.engines.engine import Engine
 
 
 def everything(settings):

@@ -8,8 +8,10 @@ from sqlalchemy import JSON, insert
 
 from faceward.app.admin.store import database_url, master_key_file
 from faceward.settings import Settings
-from faceward_storage import api_keys, backup, master_key, tables
-from faceward_storage.engine import Engine, sqlite_url
+from faceward_storage import backup, tables
+from faceward_storage.callers import api_keys
+from faceward_storage.encryption import master_key
+from faceward_storage.engines.engine import Engine, sqlite_url
 from faceward_storage.errors import RefusedError
 from tests.formats.sample import write_master_key
 from tests.storage.rows import everything, execute

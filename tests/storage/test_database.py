@@ -12,18 +12,11 @@ from sqlalchemy import select, text, update
 
 from faceward.app.admin.store import database_url, master_key_file, open_database
 from faceward.settings import Settings
-from faceward_storage import (
-    backup,
-    collections,
-    history,
-    master_key,
-    people,
-    photos,
-    schema,
-    tables,
-)
-from faceward_storage.engine import Engine
+from faceward_storage import backup, history, schema, tables
+from faceward_storage.encryption import master_key
+from faceward_storage.engines.engine import Engine
 from faceward_storage.errors import DamagedError, RefusedError
+from faceward_storage.galleries import collections, people, photos
 from tests.storage.rows import everything
 
 

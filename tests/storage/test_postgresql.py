@@ -12,10 +12,13 @@ import pytest
 from sqlalchemy import func, select, text, update
 
 from faceward import Reason
-from faceward_storage import backup, collections, history, master_key, people, postgresql, tables
+from faceward_storage import backup, history, tables
 from faceward_storage.database import Database
-from faceward_storage.engine import Engine
+from faceward_storage.encryption import master_key
+from faceward_storage.engines import postgresql
+from faceward_storage.engines.engine import Engine
 from faceward_storage.errors import UnreachableError
+from faceward_storage.galleries import collections, people
 from tests.programs import program
 from tests.support import refused
 from tools.testbed.postgresql import Cluster, free_port

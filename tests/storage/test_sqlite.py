@@ -10,10 +10,10 @@ from sqlalchemy import Pool, event
 
 from faceward.app.admin.store import open_database
 from faceward.settings import Settings
-from faceward_storage import erasure, sqlite
+from faceward_storage.engines import erasure, sqlite
+from faceward_storage.engines.sqlite_log_lock import log_lock
+from faceward_storage.engines.sqlite_pages import PageFile
 from faceward_storage.errors import LockedError, RefusedError
-from faceward_storage.sqlite_log_lock import log_lock
-from faceward_storage.sqlite_pages import PageFile
 from tools.testbed.service import eventually
 
 

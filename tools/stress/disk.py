@@ -12,7 +12,7 @@ from pathlib import Path
 import psycopg
 
 from faceward.errors import Reason
-from faceward_storage.engine import sqlite_url
+from faceward_storage.engines.engine import sqlite_url
 from tools.stress.ledger import Ledger
 from tools.stress.rig import PATIENCE, refusal_of, seconds_until
 from tools.testbed.service import eventually, metric, vector

@@ -16,7 +16,9 @@ from sqlalchemy import select
 
 from faceward import Applicant
 from faceward.replica import codec
-from faceward_storage import backup, collections, master_key, people, photos, tables
+from faceward_storage import backup, tables
+from faceward_storage.encryption import master_key
+from faceward_storage.galleries import collections, people, photos
 from tools.stress.ledger import Ledger
 from tools.stress.rig import PATIENCE, picture, refusal_of, seconds_for, seconds_until
 from tools.testbed.service import eventually, metrics_text, vector

@@ -15,7 +15,8 @@ from faceward.inference.store import ModelStore
 from faceward.replica import codec
 from faceward.spaces.base import Options
 from faceward.spaces.registry import space_named
-from faceward_storage import collections, people, photos, tables
+from faceward_storage import tables
+from faceward_storage.galleries import collections, people, photos
 from tools.stress.rig import picture
 from tools.testbed.service import DIMENSION, vector
 

@@ -11,7 +11,8 @@ from sqlalchemy import select
 
 from faceward.errors import Reason
 from faceward.settings import Settings
-from faceward_storage import api_keys, backup, history, tables
+from faceward_storage import backup, history, tables
+from faceward_storage.callers import api_keys
 from tools.stress.ledger import OUTAGE, Ledger
 from tools.stress.rig import PATIENCE, in_ms, logged, refusal_of, repeating, seconds_until
 from tools.testbed.processes import frozen

@@ -13,10 +13,11 @@ import numpy as np
 from faceward import FacewardError
 from faceward.app.admin.store import database_url, master_key_file
 from faceward.settings import Settings
-from faceward_storage import collections, master_key
 from faceward_storage.database import Session
-from faceward_storage.engine import Engine
-from faceward_storage.sealing import Keyring
+from faceward_storage.encryption import master_key
+from faceward_storage.encryption.sealing import Keyring
+from faceward_storage.engines.engine import Engine
+from faceward_storage.galleries import collections
 from tools.testbed.forked import ForkedServer
 from tools.testbed.service import DIMENSION, enroll_crowd, eventually
 

@@ -14,6 +14,7 @@ from faceward.demo.faces import fetch_orl, unpack
 ROOT = Path(__file__).parents[2]
 MODELS = ROOT / ".cache" / "models"
 OTHER_MODELS = ROOT / ".cache" / "insightface"
+PEER = ROOT / ".cache" / "peer"  # OpenCV 5 and its models, for the benchmarks
 ORL = ROOT / ".cache" / "orl"
 """A folder a person, with only the files that are intact in the wheel."""
 

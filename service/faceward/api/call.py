@@ -12,8 +12,8 @@ from faceward.api.methods import Method
 from faceward.api.metrics.calls import Metrics
 from faceward.api.queues import RequestQueue, late
 from faceward.app.service import Service
+from faceward.entry.permissions import Caller, digest
 from faceward.errors import FacewardError, Reason
-from faceward.permissions import Caller, digest
 
 T = TypeVar("T")
 _LONGEST_WAIT_SECONDS = 60.0

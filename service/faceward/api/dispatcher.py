@@ -11,9 +11,9 @@ from faceward.api.metrics.calls import Metrics
 from faceward.api.queues import make_queues
 from faceward.api.status import CODES, Code, as_refusal
 from faceward.app.service import Service
+from faceward.entry.permissions import Caller
 from faceward.errors import FacewardError, Reason
-from faceward.memory import return_free_memory
-from faceward.permissions import Caller
+from faceward.process.memory import return_free_memory
 from faceward.settings import Settings
 
 log = logging.getLogger(__name__)

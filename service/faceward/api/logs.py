@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from faceward.line_writer import LineWriter
+from faceward.process.line_writer import LineWriter
 
 REPEATED_LINES, REPEAT_SECONDS = 10, 10
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}

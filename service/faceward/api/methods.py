@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from faceward.permissions import Permission
+from faceward.entry.permissions import Permission
 from faceward.v1 import service_pb2
 
 SERVICE: Any = service_pb2.DESCRIPTOR.services_by_name["FacewardService"]

@@ -27,8 +27,8 @@ from faceward.api.metrics.calls import Metrics
 from faceward.api.metrics.state import StateCollector
 from faceward.app.admin.store import open_database
 from faceward.app.service import Service
-from faceward.background import Loop
 from faceward.errors import FacewardError, Reason
+from faceward.replica.background import Loop
 from faceward.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -8,16 +8,16 @@ import time
 from collections import Counter
 from datetime import UTC, datetime
 
-from faceward import checks
 from faceward.app.events.event import Event
 from faceward.app.events.storing import BufferedEntry, store
 from faceward.app.paging import Page
+from faceward.entry.permissions import Caller, Permission, Role, denied
 from faceward.errors import FacewardError, Reason
-from faceward.permissions import Caller, Permission, Role, denied
 from faceward.replica.collection import LoadedCollection
 from faceward.scoring.values import Probe
-from faceward_storage import audit, audit_changes
-from faceward_storage.audit import AuditRecord, StoredEntry
+from faceward.text import checks
+from faceward_storage.audit_trail import audit, audit_changes
+from faceward_storage.audit_trail.audit import AuditRecord, StoredEntry
 from faceward_storage.database import Database, Write
 from faceward_storage.errors import StorageError
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
-from faceward import checks, limits
+from faceward import limits
 from faceward.errors import invalid
+from faceward.text import checks
 
 T = TypeVar("T")
 DEFAULT_SIZE = 100

@@ -83,10 +83,11 @@ def _read(settings: Settings, outbox: _Outbox) -> None:
     try:
         from faceward.app.admin.store import database_url, master_key_file
         from faceward.replica.changes import read_changes
-        from faceward_storage import history, master_key, schema
+        from faceward_storage import history, schema
         from faceward_storage.database import Session
-        from faceward_storage.engine import Engine
-        from faceward_storage.sealing import Keyring
+        from faceward_storage.encryption import master_key
+        from faceward_storage.encryption.sealing import Keyring
+        from faceward_storage.engines.engine import Engine
 
         with Engine(database_url(settings)).snapshot() as connection:
             if schema.version(connection) != schema.FORMATS[-1]:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from faceward.app.audit import record
-from faceward.permissions import SERVICE
+from faceward.entry.permissions import SERVICE
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward_storage import activity, audit, clock, event_faces, history, replies
+from faceward_storage import clock, history
+from faceward_storage.audit_trail import activity, audit, event_faces
+from faceward_storage.callers import replies
 from faceward_storage.database import Database, Session
 
 _REPLIES_KEPT = timedelta(days=7)

@@ -16,19 +16,19 @@ from faceward.app.people import erasure
 from faceward.app.readiness import Readiness
 from faceward.app.recognition.decide import Observer, Recognition
 from faceward.app.watchers import Watchers
-from faceward.background import Loop
+from faceward.entry.permissions import SERVICE
 from faceward.errors import FacewardError
 from faceward.gallery.values import Rates
 from faceward.inference.store import ModelStore
-from faceward.permissions import SERVICE
+from faceward.process.spare_core import yield_to_doors
+from faceward.replica.background import Loop
 from faceward.replica.replica import DEFAULT_COLLECTION, Replica
 from faceward.search import index
 from faceward.settings import Settings
 from faceward.spaces.base import Options
 from faceward.spaces.registry import DEFAULT_SPACE, SPACES
-from faceward.spare_core import yield_to_doors
-from faceward_storage.collections import changed as stored_collections
 from faceward_storage.database import Database
+from faceward_storage.galleries.collections import changed as stored_collections
 
 log = logging.getLogger(__name__)
 

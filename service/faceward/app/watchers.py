@@ -7,18 +7,19 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from faceward import checks, limits
+from faceward import limits
 from faceward.app.audit import BUFFER_ENTRIES, AuditTrail
 from faceward.app.events.event import Event
 from faceward.app.recognition.frames import sees_scenes
+from faceward.entry.permissions import Caller, Permission, Role
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.gallery.values import Decision
-from faceward.permissions import Caller, Permission, Role
 from faceward.replica.replica import Replica
+from faceward.text import checks
 from faceward.vision.liveness import LivenessNetworks
-from faceward_storage import watchers
+from faceward_storage.callers import watchers
+from faceward_storage.callers.watchers import WatcherRecord
 from faceward_storage.errors import StorageError
-from faceward_storage.watchers import WatcherRecord
 
 _DELIVERY_FAULTS = (Reason.NOT_DELIVERED, Reason.NO_BADGE, Reason.BADGE_DOES_NOT_FIT)
 _STORE_EVERY = timedelta(seconds=5)  # unless the problem changes

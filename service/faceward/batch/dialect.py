@@ -11,8 +11,8 @@ from faceward.batch.cells import dates, filled, line, quoted, words
 from faceward.batch.dates import DateOrder, has_surely_passed, possible_days, read_expiry, read_time
 from faceward.batch.plan import Ending
 from faceward.batch.table import Row
-from faceward.consent import is_bare_yes, is_given, is_refused
 from faceward.errors import FacewardError, invalid
+from faceward.text.consent import is_bare_yes, is_given, is_refused
 
 _NO = "0|false|n|no"
 # The whole cell has to fit, or "Temporary layoff" and "Probation failed" would.

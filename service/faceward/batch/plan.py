@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from faceward.batch.folders import survey
 from faceward.errors import FacewardError
-from faceward.invisible import visible
+from faceward.text.invisible import visible
 
 
 @dataclass(slots=True)

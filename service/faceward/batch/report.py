@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from faceward.batch.plan import Item, PlannedPerson
-from faceward.spreadsheets import inert
+from faceward.text.spreadsheets import inert
 
 DEFAULT_REPORT = Path("faceward-refusals.csv")
 _WHY_SUSPENDED = {

@@ -4,7 +4,7 @@ import contextlib
 from itertools import chain, islice
 from pathlib import Path
 
-from faceward.audit_file import AuditFile
+from faceward.app.replay.audit_file import AuditFile
 from faceward.cli.options import Args, Commands, client_of, command, moment, text
 from faceward.cli.output import NOT_ALL, plain, print_json, show, show_all, tell
 from faceward.client import Client

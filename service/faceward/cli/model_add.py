@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
-from faceward import checks
 from faceward.arrays import Pixels
 from faceward.batch.folders import people_in
 from faceward.cli.options import Args, client_of, settings_of
@@ -16,12 +15,13 @@ from faceward.client.values import read_photo
 from faceward.errors import FacewardError, invalid
 from faceward.inference.onnx_runner import Preprocessing
 from faceward.inference.store import ModelStore, added_models_folder, copy_file, sha256_of
-from faceward.scoring.fitting import fit_constants
 from faceward.settings import Settings
-from faceward.spaces.encoder import load_extractor
 from faceward.spaces.neural.added import AddedSpace, open_basis
 from faceward.spaces.neural.preprocessing import choose_preprocessing
 from faceward.spaces.registry import SPACES, name_taken
+from faceward.spaces.space import load_extractor
+from faceward.text import checks
+from faceward.training import fit_constants
 from faceward.v1.models_pb2 import Model
 
 _MOST_PHOTOS, _MOST_EACH = 6_000, 10  # More would take long, and hardly change the constants.

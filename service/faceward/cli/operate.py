@@ -159,7 +159,7 @@ def release_purges(args: Args) -> None:
 
 def create_master_key(args: Args) -> None:
     """Write a new master key to a file, as PostgreSQL needs before the first start."""
-    from faceward_storage import master_key
+    from faceward_storage.encryption import master_key
 
     master_key.create(args.file)
     show(args, {"file": args.file}, f"Wrote a master key to {args.file}. Keep a copy of it safe.")

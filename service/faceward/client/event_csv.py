@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, tzinfo
 
 from faceward.client.plain import plain
-from faceward.spreadsheets import inert
+from faceward.text.spreadsheets import inert
 from faceward.v1.events_pb2 import Event
 
 _COLUMNS = (

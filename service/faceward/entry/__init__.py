@@ -1,1 +1,1 @@
-"""Who may enter at which door, and when."""
+"""Who may do what: a key's permissions, and the one rule on who may enter."""

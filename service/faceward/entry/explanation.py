@@ -4,7 +4,7 @@ from datetime import datetime
 
 from faceward.entry import rule
 from faceward.errors import Reason
-from faceward_storage.entry_rights import EntryRights, Membership
+from faceward_storage.galleries.entry_rights import EntryRights, Membership
 
 
 def causes(rights: EntryRights, now: datetime) -> list[str]:

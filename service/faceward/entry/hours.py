@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Self
 
-from faceward import checks, limits
+from faceward import limits
 from faceward.errors import FacewardError, invalid
+from faceward.text import checks
 
 _WEEK = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY_NAMES = (*_WEEK, "holidays")

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
+from faceward.entry.permissions import Caller
 from faceward.errors import Reason
-from faceward.permissions import Caller
-from faceward_storage.entry_rights import EntryRights
+from faceward_storage.galleries.entry_rights import EntryRights
 
 _ALWAYS = datetime.min.replace(tzinfo=UTC)
 

@@ -10,7 +10,7 @@ from faceward.errors import FacewardError
 from faceward.evaluation.protocol import Draw, Photo
 from faceward.scoring.rule import Rule
 from faceward.scoring.values import Probe
-from faceward.spaces.encoder import ProbeEncoder, probe_of
+from faceward.spaces.space import ProbeEncoder, probe_of
 from faceward.vision import quality
 
 

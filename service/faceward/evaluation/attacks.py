@@ -10,7 +10,7 @@ from faceward.client.values import read_photo
 from faceward.errors import FacewardError
 from faceward.evaluation.share import Share, share
 from faceward.inference.store import ModelStore
-from faceward.spaces.encoder import load_extractor
+from faceward.spaces.space import load_extractor
 from faceward.vision.liveness import LivenessNetworks, framing_refusal
 from faceward.vision.liveness_check import Check, DoorLiveness
 from faceward.vision.portraits import without_portraits

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from faceward import checks
 from faceward.arrays import Pixels
 from faceward.errors import invalid
 from faceward.evaluation import attacks, replay
@@ -20,7 +19,8 @@ from faceward.evaluation.report import Report, Setup, summarise
 from faceward.evaluation.trial import run_trial
 from faceward.inference.store import ModelStore
 from faceward.settings import Settings
-from faceward.spaces.encoder import ProbeEncoder
+from faceward.spaces.space import ProbeEncoder
+from faceward.text import checks
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from faceward_storage import api_keys, collections, history, people
-from faceward_storage.collections import CollectionRecord
+from faceward_storage import history
+from faceward_storage.callers import api_keys
 from faceward_storage.database import Session
 from faceward_storage.errors import DamagedError
+from faceward_storage.galleries import collections, people
+from faceward_storage.galleries.collections import CollectionRecord
 
 log = logging.getLogger(__name__)
 

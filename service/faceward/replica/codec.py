@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from faceward.arrays import Pixels, Vectors
 from faceward.scoring.values import Template
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries.people import PersonRecord
 
 _FLOAT = np.dtype("<f4")
 _CROP_SHAPE = struct.Struct("<HHB")

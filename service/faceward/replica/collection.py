@@ -16,9 +16,9 @@ from faceward.inference.store import ModelStore
 from faceward.replica import codec
 from faceward.replica.directory import Directory
 from faceward.replica.opening import open_encoder, stored_options, stored_rates, stored_space
-from faceward.spaces.encoder import ProbeEncoder
-from faceward_storage.collections import CollectionRecord
-from faceward_storage.people import Templates
+from faceward.spaces.space import ProbeEncoder
+from faceward_storage.galleries.collections import CollectionRecord
+from faceward_storage.galleries.people import Templates
 
 log = logging.getLogger(__name__)
 

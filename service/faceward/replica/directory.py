@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from faceward.entry import rule
+from faceward.entry.permissions import Caller
 from faceward.errors import Reason
-from faceward.permissions import Caller
 from faceward.replica.groups import Groups
-from faceward_storage.entry_rights import UNRESTRICTED, EntryRights
-from faceward_storage.people import Templates
+from faceward_storage.galleries.entry_rights import UNRESTRICTED, EntryRights
+from faceward_storage.galleries.people import Templates
 
 _ERASURES_KEPT_SECONDS = 600  # longer than any decision takes
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from faceward_storage.entry_rights import EntryRights
+from faceward_storage.galleries.entry_rights import EntryRights
 
 
 class Group(NamedTuple):

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from faceward.entry.hours import Hours
+from faceward.entry.permissions import Caller, Mode, Role
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.permissions import Caller, Mode, Role
-from faceward_storage.api_keys import KeyRecord
+from faceward_storage.callers.api_keys import KeyRecord
 
 
 def caller_of(key: KeyRecord) -> Caller:

@@ -6,17 +6,16 @@ import zipfile
 from dataclasses import asdict
 from typing import NoReturn
 
-from faceward.checks import HIGHEST_RATE, LOWEST_RATE
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.values import Rates
 from faceward.inference.store import ModelStore
 from faceward.replica import codec
 from faceward.spaces.base import Options, StoredArrays
-from faceward.spaces.encoder import ProbeEncoder
 from faceward.spaces.neural.added import AddedSpace
 from faceward.spaces.registry import SPACES
-from faceward.spaces.space import Space
-from faceward_storage.collections import CollectionRecord
+from faceward.spaces.space import ProbeEncoder, Space
+from faceward.text.checks import HIGHEST_RATE, LOWEST_RATE
+from faceward_storage.galleries.collections import CollectionRecord
 
 log = logging.getLogger(__name__)
 

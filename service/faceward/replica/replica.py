@@ -12,19 +12,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from faceward import checks
-from faceward.background import Loop
+from faceward.entry.permissions import Caller
 from faceward.errors import FacewardError, Reason
 from faceward.inference.store import ModelStore
-from faceward.permissions import Caller
+from faceward.process.timing import stage
+from faceward.replica.background import Loop
 from faceward.replica.changes import Changes, read_changes
 from faceward.replica.clock import ClockMonitor
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.keys import WorkingKeys
-from faceward.timing import stage
+from faceward.text import checks
 from faceward_storage import history
-from faceward_storage.collections import generation
 from faceward_storage.database import Database, Revision, Session, Write
+from faceward_storage.galleries.collections import generation
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,8 @@
 """What strangers score in a fitted space, learnt from the gallery alone.
 
 Enrolled people lie inside the basis and strangers do not, so a person can stand in for a stranger
-only before a basis that was fitted without them. benchmarks/classical.py measures the outcome.
+only before a basis that was fitted without them. benchmarks/accuracy/classical.py measures the
+outcome.
 """
 
 import math

@@ -68,7 +68,7 @@ class NeuralConstants:
 
 @functools.cache
 def shipped_constants(space: str) -> NeuralConstants:
-    """The constants of a built-in space. benchmarks/fit_constants.py writes them."""
+    """The constants of a built-in space. benchmarks/accuracy/fit_constants.py writes them."""
     file = resources.files("faceward.scoring") / "shipped" / f"{space}.json"
     return NeuralConstants.from_json(file.read_text(encoding="utf-8"))
 

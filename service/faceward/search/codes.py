@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faceward.arrays import Vector, Vectors
-from faceward.jit import kernel
+from faceward.process.jit import kernel
 
 Blocks: TypeAlias = NDArray[np.uint16]
 """Shape (blocks, HEADER + words, LANES): a row's code is one column of one block."""

@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from faceward import spare_core
 from faceward.arrays import Vector, Vectors
+from faceward.process import spare_core
 from faceward.search import codes
 from faceward.search.protocol import Hit, Slots
 from faceward.search.scan import EMPTY, scan

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from faceward.arrays import Vectors
-from faceward.jit import kernel
+from faceward.process.jit import kernel
 from faceward.search.codes import ERROR, GROUP, HEADER, LANES, SCALE, SLACK, SQUARE, Blocks
 
 TILE_BYTES = 16_384  # of codes, which stay in the first-level cache while every probe passes

@@ -1,15 +1,45 @@
-"""The contract of a face space. Each kind implements it: neural/, fitted/ and vector."""
+"""The contract of a face space. Each kind implements it: neural/, fitted/ and vector.
+
+Its encoder goes from what a caller sends to a probe, for the server and `evaluate` alike.
+"""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import numpy as np
 
 from faceward import limits
+from faceward.arrays import Pixels, Vector
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.inference.store import ModelStore
-from faceward.spaces.base import Options, StoredArrays
+from faceward.inference.store import YUNET, ModelStore
+from faceward.scoring.rule import Rule
+from faceward.scoring.values import Probe
+from faceward.spaces.base import Basis, Options, StoredArrays
+from faceward.vision.capture import Capture, FaceExtractor
+from faceward.vision.decode import encode_png
+from faceward.vision.extractor import DetectingExtractor, WholePictureExtractor
 
-if TYPE_CHECKING:
-    from faceward.spaces.encoder import ProbeEncoder
+PhotoOrVector: TypeAlias = bytes | Vector
+"""A picture file, or the caller's own embedding."""
+
+
+def load_extractor(models: ModelStore) -> FaceExtractor:
+    return DetectingExtractor(models.path(YUNET))
+
+
+@dataclass(frozen=True, slots=True)
+class EncodedProbe:
+    """A door's view of one face. Without a probe it is unusable, and the capture says why."""
+
+    probe: Probe | None
+    capture: Capture | None = None  # None for a vector
+
+
+def probe_of(basis: Basis, crop: Pixels) -> Probe:
+    vectors, lengths = basis.project([crop])
+    return Probe(vectors[0], float(lengths[0]))
 
 
 class Space(ABC):
@@ -56,3 +86,73 @@ class Space(ABC):
                 f"{self.restriction} To use the `{self.name}` space on those terms, add "
                 "--accept-license (accept_license in the API).",
             )
+
+
+class ProbeEncoder(ABC):
+    """One space as one collection uses it. `Space.encoder` makes it."""
+
+    def __init__(self, space: Space, options: Options, models: ModelStore) -> None:
+        self.space = space
+        self.options = options
+        self._models = models
+
+    @property
+    @abstractmethod
+    def basis(self) -> Basis: ...
+
+    @property
+    @abstractmethod
+    def rule(self) -> Rule: ...
+
+    @property
+    def dimension(self) -> int:
+        """Zero while a fitted space has no basis."""
+        return self.options.dimension
+
+    @property
+    def extractor(self) -> FaceExtractor:
+        """Raises if photos cannot be encoded here, for want of a model or in `vector`."""
+        if self.options.detector:
+            return self._models.load(load_extractor)
+        return WholePictureExtractor()
+
+    def missing_model(self) -> str | None:
+        """Why a model that it needs is unavailable. Never waits, and starts loading them."""
+        return self._models.problem(load_extractor) if self.options.detector else None
+
+    def load_models(self) -> None:
+        """Loads and runs the models that it needs, so that no call has to. Raises if one fails."""
+        if self.options.detector:
+            noise = np.random.default_rng(0).integers(0, 256, (112, 112, 3), np.uint8)
+            self.extractor.capture(encode_png(noise), enrolling=False)
+
+    def fitted_to(self, people: Mapping[str, Sequence[Pixels]]) -> Self:
+        """The encoder of a collection that holds these crops. Only a fitted space's differs."""
+        return self
+
+    def lasting_probe(self, crop: Pixels) -> Probe | None:
+        """None in a fitted space, whose basis may change before the crop is stored."""
+        return probe_of(self.basis, crop)
+
+    def read(self, face: PhotoOrVector) -> EncodedProbe:
+        if not isinstance(face, bytes):
+            return EncodedProbe(Probe(self.checked(face)))
+        capture = self.extractor.capture(face, enrolling=False)
+        if capture.refusal or capture.crop is None:
+            return EncodedProbe(None, capture)
+        return EncodedProbe(probe_of(self.basis, capture.crop), capture)
+
+    def for_enrollment(self, photo: bytes) -> EncodedProbe:
+        """At enrollment's higher bar. A usable photo has a `lasting_probe`, or none."""
+        capture = self.extractor.capture(photo, enrolling=True)
+        if capture.refusal or capture.crop is None:
+            return EncodedProbe(None, capture)
+        probe = self.lasting_probe(capture.crop)
+        if probe and (refusal := self.rule.quality_refusal(probe)):
+            return EncodedProbe(None, replace(capture, refusal=refusal))
+        return EncodedProbe(probe, capture)
+
+    def checked(self, vector: Vector) -> Vector:
+        """A caller's embedding, scaled to unit length."""
+        message = f"This collection is in the `{self.space.name}` space, which takes photos."
+        raise FacewardError(Reason.WRONG_INPUT_FOR_SPACE, message)

@@ -10,8 +10,7 @@ from faceward.errors import FacewardError, Reason, invalid
 from faceward.inference.store import ModelStore
 from faceward.scoring.vector_rule import VectorRule
 from faceward.spaces.base import Options, StoredArrays
-from faceward.spaces.encoder import ProbeEncoder
-from faceward.spaces.space import Space
+from faceward.spaces.space import ProbeEncoder, Space
 
 _NO_PHOTOS = "This collection takes vectors, not photos."
 

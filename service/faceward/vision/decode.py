@@ -7,9 +7,9 @@ from contextlib import nullcontext
 import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
-from faceward import timing
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, Reason
+from faceward.process import timing
 from faceward.vision.formats import bounds, netpbm
 from faceward.vision.formats.opening import checked_files, open_file
 

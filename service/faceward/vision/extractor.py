@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from faceward import timing
 from faceward.arrays import Pixels
+from faceward.process import timing
 from faceward.vision import quality
 from faceward.vision.align import CROP_SIDE, LANDMARKS, fit, scaling, warp
 from faceward.vision.capture import Box, Capture, Scene

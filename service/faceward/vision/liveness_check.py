@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from faceward import timing
+from faceward.process import timing
 from faceward.vision.capture import Scene
 from faceward.vision.detector import SURE_SCORE
 from faceward.vision.liveness import LivenessNetworks

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, Reason
-from faceward.jit import kernel
+from faceward.process.jit import kernel
 from faceward.vision.capture import Measure
 from faceward.vision.yunet import Detection
 

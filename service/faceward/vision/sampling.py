@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from faceward.arrays import Pixels
-from faceward.jit import kernel
+from faceward.process.jit import kernel
 
 Picture: TypeAlias = Image.Image | Pixels
 """A Pillow image, or what `rgbx` made of one, which saves time if it is used again."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from faceward.arrays import Pixels
 from faceward.inference.runtime import Network, Node, convolve, ops, picture_input
 from faceward.inference.weights import Step
-from faceward.jit import kernel
+from faceward.process.jit import kernel
 from faceward.vision.align import Points, Similarity
 
 STRIDES = (8, 16, 32)

@@ -12,8 +12,8 @@ from typing import Any
 
 from faceward.errors import FacewardError
 from faceward.inference.store import ModelStore
-from faceward.line_writer import LineWriter
-from faceward.memory import return_free_memory
+from faceward.process.line_writer import LineWriter
+from faceward.process.memory import return_free_memory
 from faceward.settings import Settings
 from faceward.watch import metrics
 from faceward.watch.door import Door

@@ -10,9 +10,9 @@ from dataclasses import Field, dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from faceward import checks
 from faceward.errors import FacewardError, Reason
 from faceward.settings import Settings, read_file
+from faceward.text import checks
 from faceward.watch.door_settings import DoorSettings
 from faceward.watch.sources import is_file
 

@@ -13,7 +13,7 @@ from faceward.api.dispatcher import Dispatcher
 from faceward.api.grpc.health import Health
 from faceward.api.grpc.methods import WINDOW_BYTES, service_handler
 from faceward.api.methods import METHODS, SERVICE, Method
-from faceward.permissions import Permission
+from faceward.entry.permissions import Permission
 from faceward.settings import Settings, read_file
 
 _REFLECTION: Any = reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]

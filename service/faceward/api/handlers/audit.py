@@ -4,10 +4,10 @@ from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.paging import Page
+from faceward.entry.permissions import Permission
 from faceward.errors import invalid
-from faceward.permissions import Permission
 from faceward.v1 import admin_pb2 as pb
-from faceward_storage.audit import AuditRecord, StoredEntry
+from faceward_storage.audit_trail.audit import AuditRecord, StoredEntry
 
 _TOLD = ("time", "key", "action", "collection", "person_id", "outcome")
 

@@ -8,9 +8,9 @@ from faceward.api.methods import rpc
 from faceward.app.synthesis import trees
 from faceward.app.synthesis.augment import Augmentation
 from faceward.app.synthesis.synthesiser import Synthesis, SyntheticFace, why_rejected
+from faceward.entry.permissions import Permission
 from faceward.errors import invalid
 from faceward.methods.synthesis import Crossing
-from faceward.permissions import Permission
 from faceward.v1 import common_pb2
 from faceward.v1 import synthesis_pb2 as pb
 

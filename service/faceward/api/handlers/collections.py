@@ -5,7 +5,7 @@ from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.admin import collections
 from faceward.app.paging import Page
-from faceward.permissions import Permission
+from faceward.entry.permissions import Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.spaces.base import Options
 from faceward.v1 import collections_pb2 as pb

@@ -10,10 +10,10 @@ from faceward.app.people.selection import Selection
 from faceward.entry import explanation, rule
 from faceward.errors import Reason, invalid
 from faceward.v1 import people_pb2 as pb
-from faceward_storage import leavers
-from faceward_storage.collections import CollectionRecord
-from faceward_storage.entry_rights import Listing, Status, Suspension
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries import leavers
+from faceward_storage.galleries.collections import CollectionRecord
+from faceward_storage.galleries.entry_rights import Listing, Status, Suspension
+from faceward_storage.galleries.people import PersonRecord
 
 _STATUS_OUT = {each: pb.PersonStatus.Value(f"PERSON_STATUS_{each.name}") for each in Status}
 _STATUS_IN = {pb.PERSON_STATUS_UNSPECIFIED: None} | {v: k for k, v in _STATUS_OUT.items()}

@@ -11,11 +11,11 @@ from faceward.app.admin import closing, door_settings, keys
 from faceward.app.paging import Page
 from faceward.app.people import doors
 from faceward.entry import rule
-from faceward.permissions import Caller, Permission
+from faceward.entry.permissions import Caller, Permission
 from faceward.replica.keys import caller_of
 from faceward.replica.replica import Replica
 from faceward.v1 import doors_pb2 as pb
-from faceward_storage.api_keys import KeyRecord
+from faceward_storage.callers.api_keys import KeyRecord
 
 
 def state_out(replica: Replica, caller: Caller, key: KeyRecord) -> dict[str, Any]:

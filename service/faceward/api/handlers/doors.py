@@ -8,7 +8,7 @@ from faceward.api.methods import rpc
 from faceward.app.admin import doors
 from faceward.app.paging import Page
 from faceward.app.watchers import WatcherState
-from faceward.permissions import Permission
+from faceward.entry.permissions import Permission
 from faceward.v1 import doors_pb2 as pb
 from faceward.v1 import views_pb2
 from faceward.vision.liveness_calibration import FLOOR

@@ -10,8 +10,8 @@ from faceward.api.handlers.details import details_in
 from faceward.api.methods import rpc
 from faceward.app.enrollment.outcomes import EnrollmentOutcome, PhotoOutcome
 from faceward.app.enrollment.preparer import Expect, Submission
+from faceward.entry.permissions import Permission
 from faceward.errors import FacewardError, invalid
-from faceward.permissions import Permission
 from faceward.v1 import enrollment_pb2 as pb
 
 _EXPECTED = {pb.Expect.Value(f"EXPECT_{each.name}"): each for each in Expect}

@@ -12,11 +12,11 @@ from faceward.app.events.listing import NamedEvent
 from faceward.app.paging import Page
 from faceward.app.recognition.questions import METHODS_BY_ACTION, is_only_claimed
 from faceward.arrays import Pixels
+from faceward.entry.permissions import Permission
 from faceward.errors import invalid
-from faceward.permissions import Permission
 from faceward.v1 import events_pb2 as pb
 from faceward.v1 import recognition_pb2
-from faceward_storage.events import EventFilter
+from faceward_storage.audit_trail.events import EventFilter
 
 _DEFAULT_HOURS = 24
 

@@ -16,7 +16,7 @@ from faceward.app.paging import Page
 from faceward.app.people import export
 from faceward.client import event_csv
 from faceward.entry.hours import read_zone
-from faceward.permissions import Permission
+from faceward.entry.permissions import Permission
 from faceward.v1 import common_pb2
 from faceward.v1 import export_pb2 as pb
 

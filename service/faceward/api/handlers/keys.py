@@ -8,11 +8,11 @@ from faceward.api.methods import rpc
 from faceward.app.admin import door_settings, keys
 from faceward.app.admin.door_settings import DoorSettings
 from faceward.app.paging import Page
+from faceward.entry.permissions import Mode, Permission, Role
 from faceward.errors import invalid
-from faceward.permissions import Mode, Permission, Role
 from faceward.replica.keys import caller_of
 from faceward.v1 import admin_pb2 as pb
-from faceward_storage.api_keys import KeyRecord
+from faceward_storage.callers.api_keys import KeyRecord
 
 _ROLES = {pb.Role.Value(f"ROLE_{role.name}"): role for role in Role}
 _MODES = {pb.Mode.Value(f"MODE_{mode.name}"): mode for mode in Mode}

@@ -5,8 +5,8 @@ from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.admin import models
 from faceward.app.paging import Page
+from faceward.entry.permissions import Permission
 from faceward.inference.onnx_runner import Preprocessing
-from faceward.permissions import Permission
 from faceward.v1 import models_pb2 as pb
 
 

@@ -9,13 +9,13 @@ from faceward.api.methods import rpc
 from faceward.app.paging import Page
 from faceward.app.people import counts, doors, erasure, listing, renaming, update
 from faceward.app.people.copies import Elsewhere
-from faceward.permissions import Permission
+from faceward.entry.permissions import Permission
 from faceward.replica import codec
 from faceward.v1 import people_pb2 as pb
-from faceward_storage.activity import Activity
-from faceward_storage.collections import CollectionRecord
-from faceward_storage.people import PersonRecord
-from faceward_storage.photos import PhotoRecord
+from faceward_storage.audit_trail.activity import Activity
+from faceward_storage.galleries.collections import CollectionRecord
+from faceward_storage.galleries.people import PersonRecord
+from faceward_storage.galleries.photos import PhotoRecord
 
 
 def person_out(

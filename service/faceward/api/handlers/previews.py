@@ -5,7 +5,7 @@ from faceward.api.handlers.people import admission_out
 from faceward.api.methods import rpc
 from faceward.app.admin import misses
 from faceward.app.people import doors
-from faceward.permissions import Permission
+from faceward.entry.permissions import Permission
 from faceward.v1 import previews_pb2 as pb
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Generic, TypeVar
 
-from faceward import checks
 from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.handlers.views import whole_frame_in
@@ -14,11 +13,12 @@ from faceward.app.enrollment import quality
 from faceward.app.recognition.outcome import Answer
 from faceward.app.recognition.questions import Claim
 from faceward.app.recognition.visits import DoorVisit
+from faceward.entry.permissions import Permission
 from faceward.errors import FacewardError, invalid
 from faceward.gallery.values import Decision, Liveness
 from faceward.gallery.visit import VISIT_FRAMES
-from faceward.permissions import Permission
-from faceward.spaces.encoder import PhotoOrVector
+from faceward.spaces.space import PhotoOrVector
+from faceward.text import checks
 from faceward.v1 import recognition_pb2 as pb
 
 _Frame = pb.IdentifyStreamRequest | pb.VerifyStreamRequest

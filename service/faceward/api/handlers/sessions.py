@@ -4,8 +4,8 @@ from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.admin import sessions
+from faceward.entry.permissions import Permission
 from faceward.errors import FacewardError, Reason
-from faceward.permissions import Permission
 from faceward.v1 import sessions_pb2 as pb
 
 SIGN_IN_PATH = "/sign-in"

@@ -7,8 +7,8 @@ from faceward.api.handlers.enrollment import photo_result_out
 from faceward.api.methods import rpc
 from faceward.app.people import sync
 from faceward.app.people.sync_rules import ListedPerson, Standing, SyncedPerson
+from faceward.entry.permissions import Permission
 from faceward.errors import invalid
-from faceward.permissions import Permission
 from faceward.v1 import enrollment_pb2
 from faceward.v1 import sync_pb2 as pb
 

@@ -5,8 +5,8 @@ from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.admin import views
 from faceward.app.recognition.frames import WholeFrame
+from faceward.entry.permissions import Permission
 from faceward.errors import invalid
-from faceward.permissions import Permission
 from faceward.v1 import views_pb2 as pb
 from faceward.vision.view.small_frame import Area
 

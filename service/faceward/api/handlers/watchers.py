@@ -4,7 +4,7 @@ from faceward.api.call import Call
 from faceward.api.handlers import wire
 from faceward.api.methods import rpc
 from faceward.app.watchers import WatcherState
-from faceward.permissions import Permission
+from faceward.entry.permissions import Permission
 from faceward.v1 import watchers_pb2 as pb
 
 

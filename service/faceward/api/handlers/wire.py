@@ -10,7 +10,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from faceward.arrays import Pixels, Vector
 from faceward.errors import FacewardError, invalid
 from faceward.methods.psnr import grade
-from faceward.spaces.encoder import PhotoOrVector
+from faceward.spaces.space import PhotoOrVector
 from faceward.v1 import common_pb2
 from faceward.vision.capture import Box
 from faceward.vision.decode import encode_png

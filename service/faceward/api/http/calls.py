@@ -17,8 +17,8 @@ from faceward.api.http.parsing import from_json, named_once
 from faceward.api.http.replies import message_reply
 from faceward.api.http.uploads import read_upload
 from faceward.api.methods import METHODS, SERVICE
+from faceward.entry.permissions import denied
 from faceward.errors import invalid
-from faceward.permissions import denied
 from faceward.result_json import result_json
 
 JSON_BYTES = limits.MESSAGE_BYTES * 4 // 3  # Pictures are in base64.

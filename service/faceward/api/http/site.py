@@ -9,7 +9,7 @@ from cryptography import x509
 from starlette.requests import Request
 
 from faceward.api.listening import host_and_port
-from faceward.permissions import denied
+from faceward.entry.permissions import denied
 from faceward.settings import Settings, is_loopback, read_file
 
 COOKIE = "faceward_session"

@@ -4,7 +4,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 
 from faceward.api.metrics.decisions import DecisionMetrics
 from faceward.api.status import Code
-from faceward.timing import LATENCY_BUCKETS, STAGE_SECONDS
+from faceward.process.timing import LATENCY_BUCKETS, STAGE_SECONDS
 
 # Prometheus sees no increase in a series that first appears above 0, so an alert would miss it.
 _EXPORTED_FROM_THE_START = (

@@ -4,9 +4,9 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from faceward.app.recognition.learning import LEARNT_PHOTOS
 from faceward.app.recognition.outcome import Outcome
+from faceward.entry.permissions import Caller, Role
 from faceward.errors import Reason
 from faceward.gallery.values import Decision, Liveness
-from faceward.permissions import Caller, Role
 from faceward.replica.replica import DEFAULT_COLLECTION, Replica
 
 _OUTPUT_BUCKETS = [step / 10 for step in range(1, 11)]

@@ -10,8 +10,8 @@ from faceward.api.queues import RequestQueue
 from faceward.app.audit import BUFFER_ENTRIES
 from faceward.app.people.counts import count_leavers
 from faceward.app.service import Service
+from faceward.entry.permissions import Role
 from faceward.gallery.values import Calibration
-from faceward.permissions import Role
 from faceward.replica.collection import LoadedCollection
 from faceward.vision.view.door_views import ViewState
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import NamedTuple
 
-from faceward import checks
 from faceward.app import audit
 from faceward.app.admin.keys import require_etag
+from faceward.entry.permissions import Caller, Permission, Role, denied
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.permissions import Caller, Permission, Role, denied
 from faceward.replica.replica import Replica
-from faceward_storage import api_keys
-from faceward_storage.api_keys import KeyRecord
+from faceward.text import checks
+from faceward_storage.callers import api_keys
+from faceward_storage.callers.api_keys import KeyRecord
 
 
 class Choice(NamedTuple):

@@ -3,22 +3,22 @@
 import secrets
 from dataclasses import asdict, dataclass
 
-from faceward import checks
 from faceward.app import audit
 from faceward.app.admin.models import find_space
 from faceward.app.enrollment.fitting import photos_changed
 from faceward.app.paging import Page
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.gallery.values import Rates
-from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.spaces.base import Options
 from faceward.spaces.registry import DEFAULT_SPACE
 from faceward.spaces.space import Space
-from faceward_storage import collections, people
-from faceward_storage.collections import CollectionRecord
+from faceward.text import checks
 from faceward_storage.database import Write
+from faceward_storage.galleries import collections, people
+from faceward_storage.galleries.collections import CollectionRecord
 
 LONGEST_KEPT_DAYS = 3_650
 _AT_ONCE = 500  # people erased in one write

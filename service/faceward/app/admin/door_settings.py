@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from faceward import checks
 from faceward.entry.hours import read_holidays, read_periods, read_zone
+from faceward.entry.permissions import Caller, Mode, Role
 from faceward.errors import FacewardError, invalid
-from faceward.permissions import Caller, Mode, Role
 from faceward.replica.keys import read_settings
 from faceward.replica.replica import Replica
-from faceward_storage.api_keys import KeyRecord
+from faceward.text import checks
+from faceward_storage.callers.api_keys import KeyRecord
 
 
 @dataclass(frozen=True, slots=True)

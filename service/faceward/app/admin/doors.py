@@ -3,16 +3,16 @@
 import contextlib
 from typing import NamedTuple
 
-from faceward import checks
 from faceward.app import audit
 from faceward.app.admin.closing import doors_of
 from faceward.app.paging import Page
 from faceward.app.recognition.calibrations import DoorCalibrations, DoorState
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason
-from faceward.permissions import Caller, Permission
 from faceward.replica.replica import Replica
-from faceward_storage import doors
-from faceward_storage.api_keys import KeyRecord
+from faceward.text import checks
+from faceward_storage.callers import doors
+from faceward_storage.callers.api_keys import KeyRecord
 from faceward_storage.errors import StorageError
 
 

@@ -6,15 +6,17 @@ from dataclasses import astuple, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from faceward import checks, limits, permissions
+from faceward import limits
 from faceward.app import audit, etags
 from faceward.app.admin.door_settings import UNCHANGED, DoorSettings, described
 from faceward.app.paging import Page
+from faceward.entry import permissions
+from faceward.entry.permissions import SERVICE, Caller, Permission, Role
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.permissions import SERVICE, Caller, Permission, Role
 from faceward.replica.replica import Replica
-from faceward_storage import api_keys
-from faceward_storage.api_keys import KeyRecord
+from faceward.text import checks
+from faceward_storage.callers import api_keys
+from faceward_storage.callers.api_keys import KeyRecord
 from faceward_storage.database import Session, Write
 from faceward_storage.files import write_secret
 

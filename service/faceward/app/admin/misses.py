@@ -6,11 +6,11 @@ from itertools import islice
 
 from faceward.app.events.likeness import vectors_of
 from faceward.arrays import Vector
+from faceward.entry.permissions import Caller, Permission
 from faceward.gallery import misses
 from faceward.gallery.misses import Misses
-from faceward.permissions import Caller, Permission
 from faceward.replica.replica import Replica
-from faceward_storage import event_faces
+from faceward_storage.audit_trail import event_faces
 
 _USUAL_RATES = (1e-2, 1e-3, 1e-4, 1e-5)
 _MOST_TRIES = 1_000

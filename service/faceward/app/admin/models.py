@@ -4,21 +4,21 @@ import contextlib
 from dataclasses import dataclass
 from datetime import datetime
 
-from faceward import checks
 from faceward.app import audit
 from faceward.app.paging import Page
+from faceward.entry.permissions import Caller, Permission, denied
 from faceward.errors import FacewardError
 from faceward.inference.onnx_runner import Preprocessing
-from faceward.permissions import Caller, Permission, denied
 from faceward.replica.replica import Replica
 from faceward.scoring.neural_constants import NeuralConstants
 from faceward.spaces.neural.added import AddedSpace
 from faceward.spaces.neural.space import NeuralSpace
 from faceward.spaces.registry import SPACES, name_taken, no_such_space
 from faceward.spaces.space import Space
-from faceward_storage import models
+from faceward.text import checks
 from faceward_storage.database import Session
-from faceward_storage.models import ModelRecord
+from faceward_storage.galleries import models
+from faceward_storage.galleries.models import ModelRecord
 
 
 @dataclass(frozen=True, slots=True)

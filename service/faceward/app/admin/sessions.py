@@ -3,12 +3,13 @@
 import secrets
 from datetime import datetime, timedelta
 
+from faceward.entry.permissions import Permission, digest
 from faceward.errors import FacewardError, Reason
-from faceward.permissions import Permission, digest
 from faceward.replica.replica import Replica
-from faceward_storage import audit, sessions
-from faceward_storage.audit import AuditRecord
-from faceward_storage.sessions import SignInRecord
+from faceward_storage.audit_trail import audit
+from faceward_storage.audit_trail.audit import AuditRecord
+from faceward_storage.callers import sessions
+from faceward_storage.callers.sessions import SignInRecord
 
 SESSION_LIFETIME = timedelta(hours=8)  # one shift
 LINK_LIFETIME = timedelta(minutes=5)

@@ -7,9 +7,11 @@ from pathlib import Path
 from faceward.app.replay.report import Report
 from faceward.errors import FacewardError, Reason
 from faceward.settings import Settings
-from faceward_storage import audit, backup, clock, master_key
+from faceward_storage import backup, clock
+from faceward_storage.audit_trail import audit
 from faceward_storage.database import Database, Write
-from faceward_storage.engine import sqlite_url
+from faceward_storage.encryption import master_key
+from faceward_storage.engines.engine import sqlite_url
 
 
 def database_url(settings: Settings) -> str:

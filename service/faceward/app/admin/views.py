@@ -3,15 +3,15 @@
 import contextlib
 from dataclasses import replace
 
-from faceward import checks
 from faceward.app import audit
 from faceward.app.admin.closing import doors_of
 from faceward.app.recognition.calibrations import DoorCalibrations
 from faceward.arrays import Pixels
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.permissions import Caller, Permission
 from faceward.replica.replica import Replica
-from faceward.spaces.encoder import load_extractor
+from faceward.spaces.space import load_extractor
+from faceward.text import checks
 from faceward.vision.liveness_check import small_frame
 from faceward.vision.view.door_views import FEWEST_CELLS
 from faceward.vision.view.small_frame import SmallFrame

@@ -17,16 +17,17 @@ from faceward.app.enrollment.preparer import (
 )
 from faceward.app.people import copies, erased, erasure, records
 from faceward.app.people.badges import BadgeHolders
+from faceward.entry.permissions import Caller
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.permissions import Caller
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.scoring.values import Probe
-from faceward_storage import history, people, people_lookup, photos
+from faceward_storage import history
 from faceward_storage.database import Session, Write
 from faceward_storage.errors import DamagedError
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries import people, people_lookup, photos
+from faceward_storage.galleries.people import PersonRecord
 
 _READ_AT_ONCE = 32
 

@@ -4,12 +4,12 @@ from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.app.enrollment.preparer import Expect, PreparedEnrollment
 from faceward.app.people import erased, records, required_consent, withdrawals
 from faceward.app.people.sync_rules import refuse_reused_id
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward_storage.database import Session
-from faceward_storage.entry_rights import Status
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries.entry_rights import Status
+from faceward_storage.galleries.people import PersonRecord
 
 
 def refusal(

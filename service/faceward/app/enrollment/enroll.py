@@ -20,9 +20,9 @@ from faceward.app.enrollment.preparer import (
     Submission,
 )
 from faceward.app.people import records
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FAULTS_OF_THE_SETUP, FacewardError
 from faceward.gallery.gallery import Gallery
-from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 

@@ -9,8 +9,9 @@ from dataclasses import replace
 from datetime import timedelta
 
 from faceward.arrays import Pixels
-from faceward.background import Loop
+from faceward.process.timing import stage
 from faceward.replica import codec
+from faceward.replica.background import Loop
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.scoring.templates import make_template
@@ -18,11 +19,10 @@ from faceward.scoring.values import Template
 from faceward.spaces.base import Fitter
 from faceward.spaces.fitted.generation import MINIMUM_PEOPLE, Generation, fit_generation
 from faceward.spaces.fitted.space import FittedSpace
-from faceward.timing import stage
-from faceward_storage import collections, people, photos
 from faceward_storage.database import Database, Session, Write
 from faceward_storage.errors import DamagedError
-from faceward_storage.photos import PhotoRecord
+from faceward_storage.galleries import collections, people, photos
+from faceward_storage.galleries.photos import PhotoRecord
 
 log = logging.getLogger(__name__)
 

@@ -15,16 +15,17 @@ from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.app.enrollment.preparer import PreparedEnrollment, UsablePhoto
 from faceward.app.people import copies, erased
 from faceward.app.people.badges import BadgeHolders
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.gallery import Gallery
-from faceward.permissions import Caller, Permission
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.scoring.templates import make_template, with_photos
-from faceward.spaces.encoder import probe_of
-from faceward_storage import clock, erased_people, people, photos
+from faceward.spaces.space import probe_of
+from faceward_storage import clock
 from faceward_storage.database import Session
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries import erased_people, people, photos
+from faceward_storage.galleries.people import PersonRecord
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,9 +9,9 @@ from faceward.app.enrollment.preparer import PreparedEnrollment, UsablePhoto
 from faceward.arrays import Vectors
 from faceward.errors import FacewardError
 from faceward.scoring.values import Probe
-from faceward_storage.erased_people import ErasedPerson
-from faceward_storage.people import PersonRecord
-from faceward_storage.photos import PhotoRecord
+from faceward_storage.galleries.erased_people import ErasedPerson
+from faceward_storage.galleries.people import PersonRecord
+from faceward_storage.galleries.photos import PhotoRecord
 
 
 @dataclass(slots=True)

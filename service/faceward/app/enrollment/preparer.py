@@ -7,19 +7,20 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
 
-from faceward import checks, limits
+from faceward import limits
 from faceward.app.people import records
 from faceward.app.people.details import Details
 from faceward.arrays import Pixels
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, invalid
-from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.scoring.values import Probe
-from faceward.spaces.encoder import PhotoOrVector, ProbeEncoder
+from faceward.spaces.space import PhotoOrVector, ProbeEncoder
+from faceward.text import checks
 from faceward.vision.decode import encode_png
-from faceward_storage import photos
 from faceward_storage.database import Database
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries import photos
+from faceward_storage.galleries.people import PersonRecord
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceward.arrays import Pixels
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason
 from faceward.methods.psnr import psnr
-from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.vision.capture import Capture

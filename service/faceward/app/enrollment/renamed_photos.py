@@ -9,9 +9,9 @@ from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.arrays import Pixels
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
-from faceward_storage import photos
 from faceward_storage.database import Session
 from faceward_storage.errors import DamagedError
+from faceward_storage.galleries import photos
 
 
 def find_stored(

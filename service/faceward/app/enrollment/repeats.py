@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from faceward.app.enrollment.outcomes import EnrollmentOutcome
 from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.errors import FacewardError, Reason
-from faceward_storage import replies
+from faceward_storage.callers import replies
 from faceward_storage.database import Session, Write
 
 

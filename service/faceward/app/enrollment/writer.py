@@ -7,15 +7,16 @@ from faceward.app.enrollment import fitting, repeats
 from faceward.app.enrollment.judge import Judgement
 from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.app.people import changes, copies, erasure
+from faceward.entry.permissions import SERVICE, Caller
 from faceward.errors import FAULTS_OF_THE_SETUP, Reason
-from faceward.permissions import SERVICE, Caller
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward_storage import audit, erased_people, people, photos, refused_photos
+from faceward_storage.audit_trail import audit
 from faceward_storage.database import Write
-from faceward_storage.entry_rights import UNRESTRICTED
-from faceward_storage.photos import PhotoRecord
+from faceward_storage.galleries import erased_people, people, photos, refused_photos
+from faceward_storage.galleries.entry_rights import UNRESTRICTED
+from faceward_storage.galleries.photos import PhotoRecord
 
 # These say nothing about the file, so the next sync has to send it again.
 _PASSING_FAULTS = (Reason.OVERLOADED, Reason.DEADLINE_EXCEEDED, *FAULTS_OF_THE_SETUP)

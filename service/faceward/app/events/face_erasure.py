@@ -13,10 +13,10 @@ from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.scoring.templates import make_template
 from faceward.scoring.values import Probe
-from faceward.spaces.encoder import probe_of
-from faceward_storage import event_faces, events
+from faceward.spaces.space import probe_of
+from faceward_storage.audit_trail import event_faces, events
 from faceward_storage.database import Session, Write
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries.people import PersonRecord
 
 
 @dataclass(slots=True)

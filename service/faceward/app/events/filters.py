@@ -1,12 +1,13 @@
 """What a caller asks of the events: checking it, and recording that they asked."""
 
-from faceward import checks, limits
+from faceward import limits
 from faceward.app.audit import AuditTrail
 from faceward.app.people import search
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import Reason, invalid
-from faceward.permissions import Caller, Permission
 from faceward.replica.replica import Replica
-from faceward_storage.events import EventFilter
+from faceward.text import checks
+from faceward_storage.audit_trail.events import EventFilter
 
 _MOST_NAMESAKES = 1_000
 _MOST_NAMED_IN_THE_TRAIL = 10

@@ -9,8 +9,8 @@ from faceward.gallery.gallery import Gallery
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.scoring.values import Probe, Template
-from faceward_storage.event_faces import KeptFace
-from faceward_storage.people import PersonRecord
+from faceward_storage.audit_trail.event_faces import KeptFace
+from faceward_storage.galleries.people import PersonRecord
 
 FACES_GROUPED = 500  # the newest that await review
 _CLOSEST_COMPARED = 500

@@ -12,13 +12,13 @@ from faceward.app.events import filters
 from faceward.app.paging import Page
 from faceward.app.people import search
 from faceward.arrays import Pixels
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.permissions import Caller, Permission
 from faceward.replica import codec
 from faceward.replica.replica import Replica
-from faceward_storage import activity, event_faces, events
+from faceward_storage.audit_trail import activity, event_faces, events
+from faceward_storage.audit_trail.events import EventFilter, EventRecord
 from faceward_storage.database import Session
-from faceward_storage.events import EventFilter, EventRecord
 
 NamedEvent = tuple[EventRecord, str]
 """An event, and the present name of its person or candidate, unless they were erased."""

@@ -10,12 +10,12 @@ from faceward.app.enrollment.preparer import Expect, StoredCrop, Submission
 from faceward.app.events import likeness
 from faceward.app.events.listing import NamedEvent, find, kept_face, named
 from faceward.app.paging import Page
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.permissions import Caller, Permission
 from faceward.replica.replica import Replica
-from faceward_storage import event_faces, events
-from faceward_storage.event_faces import CONFIRMED, DISMISSED
-from faceward_storage.events import EventRecord
+from faceward_storage.audit_trail import event_faces, events
+from faceward_storage.audit_trail.event_faces import CONFIRMED, DISMISSED
+from faceward_storage.audit_trail.events import EventRecord
 
 _FACES_SEARCHED = 20_000  # for the tries of one face
 _ENROLL_SECONDS = 30.0

@@ -13,11 +13,12 @@ from faceward.errors import Reason
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.scoring.values import Probe
-from faceward.spaces.encoder import probe_of
-from faceward_storage import activity, audit, collections, event_faces, events, people
-from faceward_storage.audit import AuditRecord
+from faceward.spaces.space import probe_of
+from faceward_storage.audit_trail import activity, audit, event_faces, events
+from faceward_storage.audit_trail.audit import AuditRecord
 from faceward_storage.database import Database, Session
 from faceward_storage.errors import StorageError
+from faceward_storage.galleries import collections, people
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from faceward.errors import FacewardError, Reason
 from faceward.replica.directory import Directory
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries.people import PersonRecord
 
 
 class BadgeHolders:

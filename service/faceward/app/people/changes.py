@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from faceward.app import etags
-from faceward_storage import entry_rights
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries import entry_rights
+from faceward_storage.galleries.people import PersonRecord
 
 # The audit trail outlives a person, so it does not get these fields' values.
 _PRIVATE_FIELDS = ("name", "consent", "badges")

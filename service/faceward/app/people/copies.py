@@ -9,13 +9,13 @@ from faceward.app import audit
 from faceward.app.people import changes
 from faceward.app.people.details import later
 from faceward.entry import rule
-from faceward.permissions import Caller
+from faceward.entry.permissions import Caller
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward_storage import people, photos
 from faceward_storage.database import Session, Write
-from faceward_storage.entry_rights import EntryRights, Listing, Terms
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries import people, photos
+from faceward_storage.galleries.entry_rights import EntryRights, Listing, Terms
+from faceward_storage.galleries.people import PersonRecord
 
 _BARS = ("ban_time", "suspension_time", "withdrawal_time")
 

@@ -4,10 +4,11 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from faceward.app.people import required_consent
-from faceward.permissions import Caller, Permission
+from faceward.entry.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward_storage import clock, leavers, people_lookup
+from faceward_storage import clock
+from faceward_storage.galleries import leavers, people_lookup
 
 
 class LeaverCount(NamedTuple):

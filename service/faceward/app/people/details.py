@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self, TypeVar
 
-from faceward import checks, consent, limits
+from faceward import limits
 from faceward.app.people.changes import shown
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import invalid
-from faceward.invisible import visible
-from faceward.permissions import Caller, Permission
-from faceward_storage.entry_rights import Listing, Membership, Status, Terms
-from faceward_storage.people import Badge, PersonRecord
+from faceward.text import checks, consent
+from faceward.text.invisible import visible
+from faceward_storage.galleries.entry_rights import Listing, Membership, Status, Terms
+from faceward_storage.galleries.people import Badge, PersonRecord
 
 T = TypeVar("T")
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from faceward import checks
 from faceward.app.paging import Page
 from faceward.entry import rule
+from faceward.entry.permissions import Caller, Mode, Permission
 from faceward.errors import Reason
-from faceward.permissions import Caller, Mode, Permission
 from faceward.replica.groups import Group
 from faceward.replica.replica import Replica
-from faceward_storage.entry_rights import EntryRights, Terms
-from faceward_storage.people import PersonRecord
+from faceward.text import checks
+from faceward_storage.galleries.entry_rights import EntryRights, Terms
+from faceward_storage.galleries.people import PersonRecord
 
 
 class Admission(NamedTuple):

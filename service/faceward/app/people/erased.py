@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from faceward import consent
 from faceward.app.people import withdrawals
 from faceward.errors import FacewardError, Reason
 from faceward.replica.collection import LoadedCollection
-from faceward_storage import erased_people, people
+from faceward.text import consent
 from faceward_storage.database import Session, Write
-from faceward_storage.erased_people import ErasedPerson
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries import erased_people, people
+from faceward_storage.galleries.erased_people import ErasedPerson
+from faceward_storage.galleries.people import PersonRecord
 
 
 def remember(write: Write, collection_id: str, erased: Iterable[PersonRecord]) -> None:

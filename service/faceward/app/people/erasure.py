@@ -5,25 +5,25 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from faceward import checks
 from faceward.app import audit
 from faceward.app.enrollment import fitting
 from faceward.app.events.face_erasure import FaceErasure
 from faceward.app.people import erased, records
 from faceward.app.people.selection import Selection
+from faceward.entry.permissions import SERVICE, Caller, Permission
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.permissions import SERVICE, Caller, Permission
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.scoring.templates import make_template
-from faceward_storage import leavers, people, photos, refused_photos
-from faceward_storage.audit import AuditRecord
-from faceward_storage.audit import add as add_entries
+from faceward.text import checks
+from faceward_storage.audit_trail.audit import AuditRecord
+from faceward_storage.audit_trail.audit import add as add_entries
 from faceward_storage.database import Session, Write
-from faceward_storage.entry_rights import Status
-from faceward_storage.people import PersonRecord
-from faceward_storage.photos import PhotoRecord
+from faceward_storage.galleries import leavers, people, photos, refused_photos
+from faceward_storage.galleries.entry_rights import Status
+from faceward_storage.galleries.people import PersonRecord
+from faceward_storage.galleries.photos import PhotoRecord
 
 _PURGED_AT_ONCE = 500
 

@@ -5,24 +5,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from faceward import checks
 from faceward.app.audit import AuditTrail
 from faceward.app.events import listing as event_listing
 from faceward.app.events.listing import NamedEvent
 from faceward.app.people import listing, records
 from faceward.arrays import Pixels, Vector
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason
-from faceward.invisible import visible
-from faceward.permissions import Caller, Permission
 from faceward.replica import codec
 from faceward.replica.replica import Replica
-from faceward.spaces.encoder import probe_of
-from faceward_storage import audit, events, people, photos
-from faceward_storage.audit import AuditRecord
-from faceward_storage.collections import CollectionRecord
+from faceward.spaces.space import probe_of
+from faceward.text import checks
+from faceward.text.invisible import visible
+from faceward_storage.audit_trail import audit, events
+from faceward_storage.audit_trail.audit import AuditRecord
+from faceward_storage.audit_trail.events import EventFilter, EventRecord
 from faceward_storage.database import Session
-from faceward_storage.events import EventFilter, EventRecord
-from faceward_storage.photos import PhotoRecord
+from faceward_storage.galleries import people, photos
+from faceward_storage.galleries.collections import CollectionRecord
+from faceward_storage.galleries.photos import PhotoRecord
 
 _ALWAYS = datetime.min.replace(tzinfo=UTC)
 _ERASURES = ("delete_person", "expire_person", "erase_leaver")

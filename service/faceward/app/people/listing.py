@@ -5,20 +5,22 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from faceward import checks, limits
+from faceward import limits
 from faceward.app.audit import AuditTrail
 from faceward.app.paging import Page
 from faceward.app.people import copies, records, search
 from faceward.app.people.selection import EVERYONE, Selection
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import invalid
-from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward_storage import activity, people
-from faceward_storage.activity import Activity
+from faceward.text import checks
+from faceward_storage.audit_trail import activity
+from faceward_storage.audit_trail.activity import Activity
 from faceward_storage.database import Session
-from faceward_storage.people import PersonRecord
-from faceward_storage.photos import PhotoRecord
+from faceward_storage.galleries import people
+from faceward_storage.galleries.people import PersonRecord
+from faceward_storage.galleries.photos import PhotoRecord
 
 
 class Listed(NamedTuple):

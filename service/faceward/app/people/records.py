@@ -1,15 +1,15 @@
 """Finding a person's record by the ID that a caller gave."""
 
-from faceward import checks
+from faceward.entry.permissions import Caller
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.invisible import visible
-from faceward.permissions import Caller
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward_storage import people, people_lookup, photos
+from faceward.text import checks
+from faceward.text.invisible import visible
 from faceward_storage.database import Session
-from faceward_storage.people import PersonRecord
-from faceward_storage.photos import PhotoRecord
+from faceward_storage.galleries import people, people_lookup, photos
+from faceward_storage.galleries.people import PersonRecord
+from faceward_storage.galleries.photos import PhotoRecord
 
 
 def resolve_id(loaded: LoadedCollection, given: str) -> str:

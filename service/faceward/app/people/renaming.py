@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from faceward.app import audit, etags
 from faceward.app.people import changes, copies, erased, erasure, records
+from faceward.entry.permissions import Caller, Permission, denied
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.permissions import Caller, Permission, denied
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward_storage import erased_people, people, renaming
-from faceward_storage.audit import about_person
+from faceward_storage.audit_trail.audit import about_person
 from faceward_storage.database import Session, Write
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries import erased_people, people, renaming
+from faceward_storage.galleries.people import PersonRecord
 
 _ACTION = "rename_person"
 

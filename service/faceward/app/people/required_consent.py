@@ -1,9 +1,9 @@
 """What a collection that requires consent refuses, and who lacks it."""
 
-from faceward import consent
 from faceward.errors import FacewardError, Reason
 from faceward.replica.collection import LoadedCollection
-from faceward_storage.entry_rights import EntryRights
+from faceward.text import consent
+from faceward_storage.galleries.entry_rights import EntryRights
 
 
 def is_lacking(rights: EntryRights, reference: str) -> bool:

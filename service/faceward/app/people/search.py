@@ -12,11 +12,12 @@ from weakref import WeakKeyDictionary
 
 from anyascii import anyascii
 
-from faceward.invisible import visible
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward_storage import history, people_lookup
+from faceward.text.invisible import visible
+from faceward_storage import history
 from faceward_storage.database import Revision, Session
+from faceward_storage.galleries import people_lookup
 
 _WORD = re.compile(r"[^\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")

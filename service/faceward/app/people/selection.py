@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from faceward.app.people import required_consent
-from faceward_storage.entry_rights import Status, Suspension
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries.entry_rights import Status, Suspension
+from faceward_storage.galleries.people import PersonRecord
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,18 +3,20 @@
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, replace
 
-from faceward import checks, limits
+from faceward import limits
 from faceward.app.enrollment.outcomes import PhotoOutcome, PhotoStatus
 from faceward.app.people import changes, copies, records, required_consent
 from faceward.app.people.badges import BadgeHolders
 from faceward.app.people.sync_rules import Change, ListedPerson, Standing, SyncedPerson, SyncRules
 from faceward.entry import rule
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward_storage import audit, erased_people, people, people_lookup, refused_photos
+from faceward.text import checks
+from faceward_storage.audit_trail import audit
 from faceward_storage.database import Session, Write
+from faceward_storage.galleries import erased_people, people, people_lookup, refused_photos
 
 DEFAULT_STAFF_LIST = "default"
 _CONFIRMED_ABOVE = 0.1  # of the people who may enter

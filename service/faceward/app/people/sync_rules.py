@@ -10,12 +10,12 @@ from faceward.app.people import erased, records, search, withdrawals
 from faceward.app.people.changes import changed_fields
 from faceward.app.people.details import NO_DETAILS, Details, with_list_badges
 from faceward.entry import rule
+from faceward.entry.permissions import Caller
 from faceward.errors import FacewardError, Reason, invalid
-from faceward.permissions import Caller
 from faceward_storage.database import Session
-from faceward_storage.entry_rights import Listing, Membership, Suspension
-from faceward_storage.erased_people import ErasedPerson
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries.entry_rights import Listing, Membership, Suspension
+from faceward_storage.galleries.erased_people import ErasedPerson
+from faceward_storage.galleries.people import PersonRecord
 
 
 class Standing(Enum):

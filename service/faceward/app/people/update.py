@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from faceward import checks
 from faceward.app import audit, etags
 from faceward.app.people import changes, copies, records, required_consent, withdrawals
 from faceward.app.people.badges import BadgeHolders
 from faceward.app.people.details import Details, with_list_badges
+from faceward.entry.permissions import Caller, Permission, denied
 from faceward.errors import FacewardError, invalid
-from faceward.permissions import Caller, Permission, denied
 from faceward.replica.replica import Replica
-from faceward_storage import people
-from faceward_storage.entry_rights import Status
-from faceward_storage.people import PersonRecord
+from faceward.text import checks
+from faceward_storage.galleries import people
+from faceward_storage.galleries.entry_rights import Status
+from faceward_storage.galleries.people import PersonRecord
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from datetime import datetime
 
-from faceward import consent
 from faceward.errors import FacewardError, Reason
-from faceward_storage.people import PersonRecord
+from faceward.text import consent
+from faceward_storage.galleries.people import PersonRecord
 
 
 def renewed(person: PersonRecord, given: str | None, whole_list: str | None) -> PersonRecord:

@@ -14,9 +14,9 @@ from faceward.app.recognition.stored_liveness import pack, unpack
 from faceward.replica.replica import Replica
 from faceward.vision.liveness_check import Check, DoorLiveness, DoorTry
 from faceward.vision.view.door_views import Sighting, ViewState
-from faceward_storage import doors
+from faceward_storage.callers import doors
+from faceward_storage.callers.doors import CalibrationRecord
 from faceward_storage.database import Session
-from faceward_storage.doors import CalibrationRecord
 from faceward_storage.errors import StorageError
 
 log = logging.getLogger(__name__)

@@ -13,13 +13,13 @@ from faceward.app.recognition.learning import Learning
 from faceward.app.recognition.outcome import Answer, Outcome, answer_to, outcome_of
 from faceward.app.recognition.questions import Claim, Question
 from faceward.app.recognition.scenes import Scenes
+from faceward.entry.permissions import Caller, Permission, Role
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.values import Decision, Liveness, Verdict
-from faceward.permissions import Caller, Permission, Role
+from faceward.process.timing import stage
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward.spaces.encoder import PhotoOrVector
-from faceward.timing import stage
+from faceward.spaces.space import PhotoOrVector
 from faceward.vision.liveness import LivenessNetworks
 from faceward.vision.liveness_check import Check
 from faceward.vision.view.door_views import Sighting

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from faceward import spare_core
 from faceward.app.recognition.calibrations import DoorCalibrations
 from faceward.arrays import Pixels
+from faceward.entry.permissions import Caller, Permission, Role
 from faceward.errors import FacewardError, Reason
-from faceward.permissions import Caller, Permission, Role
+from faceward.process import spare_core
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.scoring.values import Probe
-from faceward.spaces.encoder import PhotoOrVector, probe_of
+from faceward.spaces.space import PhotoOrVector, probe_of
 from faceward.vision.capture import Box, Capture, Measure
 from faceward.vision.decode import read_picture
 from faceward.vision.liveness import LivenessNetworks, framing_refusal

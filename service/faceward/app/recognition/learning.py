@@ -15,16 +15,16 @@ from faceward.app.people import required_consent
 from faceward.app.people.erasure import keep_photos
 from faceward.app.people.records import find, find_whole, same_collection
 from faceward.app.recognition.frames import Frame
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError
 from faceward.gallery.learning import LearntTemplate, change_for
-from faceward.permissions import Caller, Permission
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.vision import quality
-from faceward_storage import people, photos
 from faceward_storage.database import Write
-from faceward_storage.photos import PhotoRecord
+from faceward_storage.galleries import people, photos
+from faceward_storage.galleries.photos import PhotoRecord
 
 LEARNT_PHOTOS = Counter(
     "faceward_learnt_photos",

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from faceward.entry.permissions import Caller, Role
 from faceward.errors import Reason
 from faceward.gallery.values import Decision, Liveness, Scores, Verdict
-from faceward.permissions import Caller, Role
 from faceward.replica.collection import LoadedCollection
 from faceward.vision.capture import Box
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple, Self
 
-from faceward import checks
 from faceward.app.people.records import resolve_id
 from faceward.errors import Reason, invalid
 from faceward.replica.collection import LoadedCollection
-from faceward_storage.events import EventRecord
+from faceward.text import checks
+from faceward_storage.audit_trail.events import EventRecord
 
 
 class Method(Enum):

@@ -10,9 +10,9 @@ from faceward.app.audit import AuditTrail
 from faceward.app.events.event import Event
 from faceward.app.recognition.calibrations import DoorCalibrations
 from faceward.app.recognition.frames import is_checked, read_small
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.values import Decision
-from faceward.permissions import Caller, Permission
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.vision.view.door_views import SCENE_SECONDS, Sighting

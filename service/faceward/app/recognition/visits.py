@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from faceward import checks, limits
+from faceward import limits
 from faceward.app.recognition.decide import Recognition, unusable
 from faceward.app.recognition.frames import Frame, WholeFrame
 from faceward.app.recognition.outcome import Answer, Outcome, outcome_of
 from faceward.app.recognition.questions import Claim, Question
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.values import Decision, Liveness, Verdict
 from faceward.gallery.visit import Visit
-from faceward.permissions import Caller, Permission
+from faceward.process.timing import stage
 from faceward.replica.collection import LoadedCollection
-from faceward.spaces.encoder import PhotoOrVector
-from faceward.timing import stage
+from faceward.spaces.space import PhotoOrVector
+from faceward.text import checks
 from faceward.vision.liveness_check import Check
 
 # What a camera or its network can do to one frame. The next may well be whole.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from faceward.app.replay.history import Branch
-from faceward_storage.effects import PersonState, Who
+from faceward_storage.audit_trail.effects import PersonState, Who
 
 
 @dataclass(slots=True)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from faceward import audit_file
+from faceward.app.replay import audit_file
 from faceward.errors import FacewardError, invalid
-from faceward_storage import audit_changes
-from faceward_storage.audit import Change
-from faceward_storage.audit_changes import revision_of
+from faceward_storage.audit_trail import audit_changes
+from faceward_storage.audit_trail.audit import Change
+from faceward_storage.audit_trail.audit_changes import revision_of
+from faceward_storage.audit_trail.effects import Effects
 from faceward_storage.database import Session
-from faceward_storage.effects import Effects
 from faceward_storage.errors import DamagedError
 
 

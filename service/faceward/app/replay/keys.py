@@ -12,9 +12,9 @@ from typing import Any
 from faceward.app import audit
 from faceward.app.replay.history import Branch
 from faceward.app.replay.report import Done, Left, Report, Todo
-from faceward.permissions import SERVICE
-from faceward_storage import api_keys
-from faceward_storage.api_keys import KeyRecord
+from faceward.entry.permissions import SERVICE
+from faceward_storage.callers import api_keys
+from faceward_storage.callers.api_keys import KeyRecord
 from faceward_storage.database import Write
 
 

@@ -12,14 +12,15 @@ from faceward.app.replay.fates import Fate
 from faceward.app.replay.report import Done, Left, Report, Todo
 from faceward.app.replay.stricter import stricter
 from faceward.entry import rule
-from faceward.permissions import SERVICE
+from faceward.entry.permissions import SERVICE
 from faceward.replica.collection import LoadedCollection
-from faceward_storage import effects, entry_rights, people, photos, renaming
+from faceward_storage.audit_trail import effects
+from faceward_storage.audit_trail.effects import PersonState, Who
 from faceward_storage.database import Write
-from faceward_storage.effects import PersonState, Who
-from faceward_storage.entry_rights import EntryRights
-from faceward_storage.erased_people import ErasedPerson
-from faceward_storage.people import PersonRecord
+from faceward_storage.galleries import entry_rights, people, photos, renaming
+from faceward_storage.galleries.entry_rights import EntryRights
+from faceward_storage.galleries.erased_people import ErasedPerson
+from faceward_storage.galleries.people import PersonRecord
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,15 +11,16 @@ from faceward.app.replay.fates import Fate, fates
 from faceward.app.replay.history import Branch
 from faceward.app.replay.people import PeopleReplay
 from faceward.app.replay.report import Done, Left, Report, Todo
+from faceward.entry.permissions import SERVICE
 from faceward.errors import invalid
 from faceward.inference.store import ModelStore
-from faceward.permissions import SERVICE
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.settings import Settings
-from faceward_storage import audit_changes, collections, event_faces
+from faceward_storage.audit_trail import audit_changes, event_faces
+from faceward_storage.audit_trail.effects import Who
 from faceward_storage.database import Database, Write
-from faceward_storage.effects import Who
+from faceward_storage.galleries import collections
 
 
 def replay(database: Database, settings: Settings, file: Path, *, accept_gaps: bool) -> Report:

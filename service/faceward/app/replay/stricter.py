@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from faceward_storage.entry_rights import EntryRights, Listing, Terms
+from faceward_storage.galleries.entry_rights import EntryRights, Listing, Terms
 
 
 def stricter(old: EntryRights, new: EntryRights) -> EntryRights:

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from faceward import checks
 from faceward.app import audit
 from faceward.app.audit import AuditTrail
 from faceward.app.people import withdrawals
 from faceward.app.people.records import damaged, find_whole
 from faceward.app.synthesis.synthesiser import Subject, Synthesis, Synthesiser, checked_lambdas
-from faceward.permissions import Caller, Permission
+from faceward.entry.permissions import Caller, Permission
 from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward.spaces.encoder import PhotoOrVector
-from faceward_storage import people
+from faceward.spaces.space import PhotoOrVector
+from faceward.text import checks
 from faceward_storage.database import Session
+from faceward_storage.galleries import people
 
 
 def _subject(session: Session, loaded: LoadedCollection, person_id: str) -> Subject:

@@ -11,7 +11,6 @@ import numpy as np
 
 from faceward import limits
 from faceward.arrays import Pixels, Vector
-from faceward.checks import at_most
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.methods import generalisation
 from faceward.methods.mesh import pseudo_rotate
@@ -21,6 +20,7 @@ from faceward.methods.synthesis import Crossing, Rejection, algorithm_2, blend
 from faceward.scoring.templates import unit
 from faceward.scoring.values import Template
 from faceward.spaces.base import Basis
+from faceward.text.checks import at_most
 
 DEFAULT_LAMBDA = 0.5
 DEFAULT_STEPS = 8

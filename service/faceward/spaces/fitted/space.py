@@ -5,19 +5,18 @@ from typing import Self
 
 from faceward import limits
 from faceward.arrays import Pixels
-from faceward.checks import at_most
 from faceward.errors import FacewardError, Reason
 from faceward.inference.store import ModelStore
 from faceward.scoring.rule import Rule
 from faceward.spaces.base import Basis, Fitter, Options, StoredArrays
-from faceward.spaces.encoder import ProbeEncoder
 from faceward.spaces.fitted.generation import (
     MINIMUM_PEOPLE,
     Generation,
     fit_generation,
     load_generation,
 )
-from faceward.spaces.space import Space
+from faceward.spaces.space import ProbeEncoder, Space
+from faceward.text.checks import at_most
 
 
 class FittedSpace(Space):

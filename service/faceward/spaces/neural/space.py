@@ -7,17 +7,16 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from faceward import timing
 from faceward.arrays import Pixels, Vector
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.inference.files import ModelFile
 from faceward.inference.store import ModelStore
+from faceward.process import timing
 from faceward.scoring.neural_constants import NeuralConstants, shipped_constants
 from faceward.scoring.neural_rule import NeuralRule
 from faceward.scoring.rule import Rule
 from faceward.spaces.base import Basis, Options, Projection, StoredArrays
-from faceward.spaces.encoder import ProbeEncoder
-from faceward.spaces.space import Space
+from faceward.spaces.space import ProbeEncoder, Space
 from faceward.vision.align import CROP_SIDE
 from faceward.vision.capture import FaceExtractor
 

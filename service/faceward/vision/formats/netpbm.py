@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile
 
-from faceward.jit import kernel
+from faceward.process.jit import kernel
 
 SLOW_DECODERS = ("ppm", "ppm_plain")
 

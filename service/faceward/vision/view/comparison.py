@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from faceward.jit import kernel
+from faceward.process.jit import kernel
 from faceward.vision.view.small_frame import COLUMNS, ROWS, Cells, Grid, SmallFrame
 
 BLACK = 16

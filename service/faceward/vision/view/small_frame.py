@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faceward.arrays import Pixels
-from faceward.jit import kernel
+from faceward.process.jit import kernel
 from faceward.vision.sampling import Picture, rgbx
 
 ROWS, COLUMNS = 60, 80

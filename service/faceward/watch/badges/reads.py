@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass
 from datetime import datetime
 
-from faceward import checks
 from faceward.errors import FacewardError
+from faceward.text import checks
 
 WINDOW_SECONDS = 5.0
 """A read goes with a face that is seen up to so long before or after it."""

@@ -12,9 +12,9 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from faceward_storage import entry_rights
-from faceward_storage.entry_rights import EntryRights, Terms
-from faceward_storage.people import origin
+from faceward_storage.galleries import entry_rights
+from faceward_storage.galleries.entry_rights import EntryRights, Terms
+from faceward_storage.galleries.people import origin
 from faceward_storage.tables import UNREADABLE_TIME, Instant
 
 revision = "3"

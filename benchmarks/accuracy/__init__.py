@@ -1,0 +1,1 @@
+"""Misses and strangers admitted."""

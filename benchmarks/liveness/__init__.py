@@ -1,0 +1,1 @@
+"""Attacks that pass, and live people who are refused."""

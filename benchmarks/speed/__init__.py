@@ -1,0 +1,1 @@
+"""Timings. Each takes an idle machine."""

@@ -1,0 +1,1 @@
+"""How the process uses its cores, its memory and its output."""

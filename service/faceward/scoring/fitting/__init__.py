@@ -1,5 +1,0 @@
-"""Fits the constants of a neural space to one network, from a folder's faces."""
-
-from faceward.scoring.fitting.fit import Fit, FitReport, fit_constants
-
-__all__ = ["Fit", "FitReport", "fit_constants"]

@@ -1,0 +1,1 @@
+"""Users' text: what is accepted, what it means, and how it stays text."""

@@ -1,0 +1,1 @@
+"""What happened: changes, the doors' events, and the faces that events keep."""

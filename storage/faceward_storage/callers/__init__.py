@@ -1,0 +1,1 @@
+"""What is stored for each caller: keys, sessions, a door's state, and replies."""

@@ -1,0 +1,1 @@
+"""The master key, and the encryption of stored values."""

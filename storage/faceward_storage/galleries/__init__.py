@@ -1,0 +1,1 @@
+"""Collections, their models, and the people enrolled in them."""
