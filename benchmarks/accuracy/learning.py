@@ -8,6 +8,7 @@ import random
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import trials
 from benchmarks.accuracy.face_sets import (
@@ -26,7 +27,7 @@ from faceward.evaluation.protocol import Draw, Photo
 from faceward.evaluation.replay import later_visits, pool, replay
 from faceward.evaluation.trial import enroll_draw
 from faceward.gallery.gallery import Gallery
-from faceward.gallery.learning import change_for, learn
+from faceward.gallery.learning import learn
 from faceward.gallery.values import Rates
 from faceward.scoring.templates import unit, with_photos
 from faceward.scoring.values import Probe
@@ -38,21 +39,11 @@ AMPLE_LENGTH = 100.0
 MORPHS, MORPH_STEPS = 100, 20
 
 
-def learn_unless_balls_meet(gallery, person_id, probe):
-    """Adds the paper's rule: the frame's ball must stay clear of the nearest other person's."""
-    change, rival = change_for(gallery, person_id, probe), gallery.runner_up(probe, person_id)
-    clear = change and (rival is None or rival.distance >= change.template.radius + rival.radius)
-    return bool(clear) and learn(gallery, person_id, probe)
-
-
 def learn_every_match(gallery, person_id, probe):
     """With no guard and no anchor, to show what those prevent."""
     template = with_photos(gallery.rule, gallery.template(person_id), probe.vector[None])
     gallery.put([(person_id, template)])
     return True
-
-
-RULES = {"Learning": learn, "Learning with the ball rule": learn_unless_balls_meet}
 
 
 def lfw(arguments, pipeline):
@@ -102,16 +93,12 @@ def percent(share):
 
 def gains(name, space, faces, draws):
     """Prints its rows, and returns the share of strangers admitted with learning."""
-    results = {
-        title: pool([replay(place(faces, draw), draw, RATE, rule) for draw in draws])
-        for title, rule in RULES.items()
-    }
-    lines = [("No learning", results["Learning"].without_learning, 0)]
-    lines += [(title, each.with_learning, each.photos_learnt) for title, each in results.items()]
+    result = pool([replay(place(faces, draw), draw, RATE) for draw in draws])
+    lines = ("Off", result.without_learning, 0), ("On", result.with_learning, result.photos_learnt)
     for title, rates, photos in lines:
         shares = rates.misses, rates.later_misses, rates.strangers_admitted
         row(name, f"`{space}`", title, *map(percent, shares), rates.wrong_person.count, photos)
-    return results["Learning"].with_learning.strangers_admitted.rate
+    return result.with_learning.strangers_admitted.rate
 
 
 def morphs(space, draw, placed):
@@ -122,7 +109,7 @@ def morphs(space, draw, placed):
     known = [own[0] for own in draw.enrolled.values() if own[0] in placed.enrolling][:MORPHS]
     draw = Draw({photo.person_id: [photo] for photo in known}, [], draw.strangers)
     strangers = [photo for photo in draw.strangers if photo in placed.probes]
-    for title, rule in ({"Learning every match": learn_every_match} | RULES).items():
+    for title, rule in (("Learning every match", learn_every_match), ("Learning", learn)):
         gallery = Gallery(placed.dimension, placed.rule, Rates())
         enroll_draw(gallery, draw, placed)
         admitted = []
@@ -147,7 +134,7 @@ def insightface(arguments, rate):
     )
     counts = all_visits.missed, later.missed, all_visits.admitted
     cells = [f"{count.rate:.2%} of {len(count.tries):,}" for count in counts]
-    row("lfw_dev", "InsightFace", "No learning", *cells, "", "")
+    row("lfw_dev", "InsightFace", "Off", *cells, "", "")
 
 
 def main():
@@ -157,7 +144,7 @@ def main():
     arguments = parser.parse_args()
 
     header(
-        *("Set", "Space", "Rule", "Misses", "Misses from the fourth visit on"),
+        *("Set", "Space", "Learning", "Misses", "Misses from the fourth visit on"),
         *("Strangers admitted", "Wrong person", "Photos learnt"),
     )
     admitted = {space: gains("lfw_dev", space, *lfw(arguments, space)) for space in NEURAL_SPACES}
@@ -172,4 +159,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        main()

@@ -1,7 +1,7 @@
 """Replays people's photos as visits, to show what learning from them would gain."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -13,7 +13,6 @@ from faceward.evaluation.trial import count, enroll_draw
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.learning import learn
 from faceward.gallery.values import Rates, Verdict
-from faceward.scoring.values import Probe
 
 FIRST_LATER_VISIT = 4
 
@@ -51,9 +50,7 @@ def _visit_numbers(draw: Draw) -> dict[Photo, int]:
     return numbers
 
 
-def replay(
-    placed: Placed, draw: Draw, rate: float, learn: Callable[[Gallery, str, Probe], bool] = learn
-) -> ReplayedDraw:
+def replay(placed: Placed, draw: Draw, rate: float) -> ReplayedDraw:
     """Everyone makes their first visit, then their second, and so on. The strangers come last."""
     gallery = Gallery(placed.dimension, placed.rule, Rates(stranger=rate))
     enroll_draw(gallery, draw, placed)
