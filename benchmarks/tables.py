@@ -1,11 +1,30 @@
 """Timing, and the Markdown tables that every benchmark prints."""
 
+import contextlib
 import os
 import time
+from pathlib import Path
 
 import numpy as np
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
+
+@contextlib.contextmanager
+def one_core():
+    """Holds every thread of this process to one core, and so the processes that they start."""
+    cores = os.sched_getaffinity(0)
+
+    def hold_to(chosen):
+        for thread in Path("/proc/self/task").iterdir():
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread.name), chosen)
+
+    hold_to({min(cores)})
+    try:
+        yield
+    finally:
+        hold_to(cores)
 
 
 def timed(call, *arguments, **options):
@@ -42,9 +61,9 @@ def ratio(above, below):
     return f"{np.median(ratios):.2f}×{spread}"
 
 
-def bounds_header():
-    header("Work", "Time", "Against", "Its time", "Times as long", "At most")
+def comparisons_header():
+    header("Work", "Time", "Against", "Its time", "Times as long")
 
 
-def bounded(work, ours, against, base, most=""):
-    row(work, duration(ours), against, duration(base), ratio(ours, base), most)
+def compared(work, ours, against, base):
+    row(work, duration(ours), against, duration(base), ratio(ours, base))

@@ -22,7 +22,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from benchmarks import scenes
 from benchmarks.speed.call_cases import UNTIMED, Setting, cases
-from benchmarks.tables import bounded, bounds_header, header, in_turns, row, timed
+from benchmarks.tables import compared, comparisons_header, header, in_turns, row, timed
 from faceward import Client, FacewardError
 from faceward.api.methods import SERVICE
 from faceward.batch.folders import people_in
@@ -87,7 +87,7 @@ class Recorder(grpc.GenericRpcHandler, contextlib.AbstractContextManager):
 
 def http_against_grpc(server, photo):
     secret = server.client().create_key("front", "door").secret
-    bounds_header()
+    comparisons_header()
     with Http(server, secret) as web, raw_stub(server, secret) as (stub, metadata):
 
         def over_grpc(frame):
@@ -100,7 +100,7 @@ def http_against_grpc(server, photo):
             frame = scenes.door_frame(photo, size)
             calls = partial(web.post, "/v1/identify"), over_grpc
             ours, base = in_turns(ROUNDS, *(partial(median, call, frame) for call in calls))
-            bounded(f"Identify over HTTP, {size[0]}×{size[1]}", ours, "gRPC", base, "1.15×")
+            compared(f"Identify over HTTP, {size[0]}×{size[1]}", ours, "gRPC", base)
 
 
 class Interfaces(contextlib.ExitStack):

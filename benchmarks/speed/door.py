@@ -6,8 +6,10 @@ The peers run in process: OpenCV 5 detecting on a small copy, and InsightFace's 
 Runtime. Both sides check liveness with the same two networks. A frame is timed only if Faceward
 answers MATCH and LIVE and the peer finds its face, so each side does all of its work.
 
-The sides take turns on the same frames and cores, and our clients run on those cores too. A ratio
-is the median over the rounds, with the lowest and highest.
+The sides take turns on the same frames. For single calls the server, its client and the peer are
+all held to one core; for rates each side has all cores, which our clients share. Each frame has a
+door of its own, which knows its view. A ratio is the median over the rounds, with the lowest and
+highest.
 """
 
 import argparse
@@ -15,7 +17,6 @@ import itertools
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,18 @@ import numpy as np
 from benchmarks import scenes
 from benchmarks.speed.lock import lock_seconds
 from benchmarks.speed.peer import Peer
-from benchmarks.speed.sites import median_time
-from benchmarks.tables import CORES, bounded, bounds_header, header, in_turns, ratio, row, timed
+from benchmarks.tables import (
+    CORES,
+    compared,
+    comparisons_header,
+    duration,
+    header,
+    in_turns,
+    one_core,
+    ratio,
+    row,
+    timed,
+)
 from faceward.client import Applicant, Liveness
 from faceward.demo.scratch_server import ScratchServer
 from tools.testbed.data import MODELS, SHARED
@@ -34,11 +45,11 @@ PROBES = 100
 ARCFACE_PEOPLE = 200
 OPENCV = "Tuned OpenCV 5"
 
-FRAMES = (  # the size, the face's width if it is not the usual one, how many, and the target
-    ((250, 250), None, 20, "3×"),
-    ((640, 480), None, 20, "3×"),
-    ((1920, 1080), None, 10, "2×"),
-    ((1920, 1080), 80, 5, ""),
+FRAMES = (  # the size, the face's width if it is not the usual one, and how many
+    ((250, 250), None, 20),
+    ((640, 480), None, 20),
+    ((1920, 1080), None, 10),
+    ((1920, 1080), 80, 5),
 )
 
 
@@ -58,10 +69,10 @@ def split(faces, count):
     return probed + others, probes
 
 
-def report(work, unit, ours, theirs, target="", against=OPENCV):
+def report(work, unit, ours, theirs, against=OPENCV):
     faster = ratio(theirs, ours) if unit == "ms" else ratio(ours, theirs)
     own, peers = (f"{np.median(side):,.1f} {unit}" for side in (ours, theirs))
-    row(work, own, against, peers, faster, target)
+    row(work, own, against, peers, faster)
 
 
 def enroll(client, people):
@@ -75,125 +86,116 @@ def enrollment(client, peer, people, rounds):
         photos = [photo for person in part for photo in person.photos]
         ours.append(len(photos) / timed(enroll, client, part))
         theirs.append(peer.rate(photos[:100], liveness=False))
-    report(f"Batch enrollment of {len(people):,} people", "a second", ours, theirs, "1.5×")
+    report(f"Batch enrollment, {CORES} cores", "a second", ours, theirs)
 
 
-def opens(door, frame):
-    result = door.identify(frame)
-    return bool(result) and result.liveness is Liveness.LIVE
+class Door:
+    """A camera with a key of its own, whose view is that of the one frame that it sends."""
+
+    def __init__(self, server, frame, collection="default"):
+        name, self.frame = f"door-{time.time_ns()}", frame
+        with server.client() as admin:
+            secret = admin.create_key(name, "door").secret
+            admin.set_door_view(name, frame)
+        self.client = server.client(collection, api_key=secret)
+
+    def opens(self):
+        result = self.client.identify(self.frame)
+        return bool(result) and result.liveness is Liveness.LIVE
 
 
-def whole_path_frames(door, peer, probes, size, face_width, count):
+def doors_that_open(server, peer, probes, size, face_width, count, collection="default"):
     frames = (scenes.door_frame(photo, size, face_width) for photo in probes)
-    usable = (frame for frame in frames if opens(door, frame) and peer.latency(frame))
-    chosen = list(itertools.islice(usable, count))
+    doors = (Door(server, frame, collection) for frame in frames if peer.latency(frame))
+    chosen = list(itertools.islice(filter(Door.opens, doors), count))
     assert len(chosen) == count, f"only {len(chosen)} frames of {size} go the whole way"
     return chosen
 
 
-def latency(door, peer, frames, rounds):
+def latency(doors, peer, rounds):
     """Each side's median in each round, in ms."""
 
     def ours():
-        # The door's liveness threshold follows its visitors, and may come to refuse a frame.
-        calls = ((time.perf_counter(), opens(door, f), time.perf_counter()) for f in frames)
+        # A door's liveness threshold follows its visitors, and may come to refuse a frame.
+        calls = ((time.perf_counter(), door.opens(), time.perf_counter()) for door in doors)
         return 1e3 * np.median([end - start for start, opened, end in calls if opened])
 
-    return in_turns(rounds, ours, lambda: 1e3 * np.median([peer.latency(f) for f in frames]))
+    return in_turns(rounds, ours, lambda: 1e3 * np.median([peer.latency(d.frame) for d in doors]))
 
 
-def cost_of_liveness(server, door, frames, rounds):
-    with new_door(server, liveness=False) as unchecked:
-        on, off = in_turns(
-            rounds, *(partial(median_time, each.identify, frames) for each in (door, unchecked))
-        )
-    return np.median(on - off)
-
-
-def throughput(door, peer, frames, rounds):
-    frames = frames * 5 * CORES
-    with ThreadPoolExecutor(DOORS) as doors:
+def throughput(doors, peer, rounds):
+    calls = doors * 5 * CORES
+    with ThreadPoolExecutor(DOORS) as threads:
         ours, theirs = in_turns(
             rounds,
-            lambda: len(frames) / timed(lambda: list(doors.map(door.identify, frames))),
-            lambda: peer.rate(frames),
+            lambda: len(calls) / timed(lambda: list(threads.map(Door.opens, calls))),
+            lambda: peer.rate([door.frame for door in calls]),
         )
-    report(f"{DOORS} doors on {CORES} cores, 640×480", "a second", ours, theirs, "2×")
+    report(f"{DOORS} doors at once, 640×480, {CORES} cores", "a second", ours, theirs)
 
 
-def lock_per_call(server, door, frames, calls=1_000):
+def lock_per_call(server, doors, calls=1_000):
     """In seconds. It includes the server's background work meanwhile, such as writing events."""
-    frames = list(itertools.islice(itertools.cycle(frames), calls))
-    stacks = lock_seconds(server.process.pid, lambda: list(map(door.identify, frames)))
-    return stacks.total() / calls
+    turns = list(itertools.islice(itertools.cycle(doors), calls))
+    return lock_seconds(server.process.pid, lambda: list(map(Door.opens, turns))).total() / calls
 
 
-def slowest_calls(door, frames, go_on):
-    """The 99th percentile at a door that leaves the server idle half of the time."""
+def slowest_calls(doors, go_on):
+    """The 99th percentile at doors that leave the server idle half of the time."""
     times = []
-    for frame in itertools.takewhile(lambda _: go_on(len(times)), itertools.cycle(frames)):
-        times.append(timed(door.identify, frame))
+    for door in itertools.takewhile(lambda _: go_on(len(times)), itertools.cycle(doors)):
+        times.append(timed(door.opens))
         time.sleep(0.01)
     return np.percentile(times, 99)
 
 
-def during_a_batch(admin, door, frames, people):
-    idle = slowest_calls(door, frames, lambda calls: calls < 200)
+def during_a_batch(server, doors, people):
+    idle = slowest_calls(doors, lambda calls: calls < 200)
     # Mirror images under IDs of their own, in a collection of their own.
     doubles = [Applicant(each.person_id, [scenes.mirrored(each.photos[0])]) for each in people]
-    with ThreadPoolExecutor(1) as background:
+    with server.client("batch") as admin, ThreadPoolExecutor(1) as background:
+        admin.create_collection()
         batch = background.submit(enroll, admin, doubles)
-        busy = slowest_calls(door, frames, lambda _: not batch.done())
+        busy = slowest_calls(doors, lambda _: not batch.done())
         batch.result()
-    return "A door's 99th percentile during a batch", busy, "idle", idle, "3×"
+    return "A door's 99th percentile during a batch", busy, "idle", idle
 
 
-def after_a_start(server, frame):
-    with server.client() as admin:
-        secret = admin.create_key("restarted", "door").secret
+def after_a_start(server, door):
     server.stop()
-    with server.start().client(api_key=secret) as door:
-        door.get_own_key()  # connects
-        times = [timed(door.identify, frame) for _ in range(105)]
-    return "The first Identify", times[0], "the hundredth", np.median(times[-11:]), "2×"
+    server.start()
+    door.client.is_ready(wait=30)
+    door.client.get_own_key()  # connects
+    times = [timed(door.opens) for _ in range(105)]
+    return "The first Identify", times[0], "the hundredth", np.median(times[-11:])
 
 
-def new_door(server, collection="default", **settings):
-    """A client with a door key of its own, as each camera has."""
-    with server.client() as admin:
-        secret = admin.create_key(f"door-{time.time_ns()}", "door", **settings).secret
-    return server.client(collection, api_key=secret)
-
-
-def against_opencv(server, admin, people, probes, rounds):
-    """Returns the frames of 640×480."""
-    with Peer("TunedOpenCV", len(people)) as one, Peer("TunedOpenCV", len(people), CORES) as many:
-        many.rate(probes)
-        enrollment(admin, many, people, rounds)
-        admin.wait_until_settled()
-        used = {}
-        for size, face_width, count, target in FRAMES:
+def on_one_core(server, people, probes, rounds):
+    with Peer("TunedOpenCV", len(people)) as peer:
+        for size, face_width, count in FRAMES:
             work = "{}×{}".format(*size) + (f", an {face_width}-pixel face" if face_width else "")
-            with new_door(server) as door:
-                used[size] = whole_path_frames(door, one, probes, size, face_width, count)
-                report(work, "ms", *latency(door, one, used[size], rounds), target)
-        with new_door(server) as door:
-            throughput(door, many, used[640, 480], rounds)
-    return used[640, 480]
-
-
-def against_insightface(server, people, probes, rounds):
-    with (
-        server.client("arcface") as admin,
-        new_door(server, "arcface") as door,
-        Peer("InsightFace", len(people)) as peer,
-    ):
+            doors = doors_that_open(server, peer, probes, size, face_width, count)
+            report(work, "ms", *latency(doors, peer, rounds))
+    with server.client("arcface") as admin, Peer("InsightFace", ARCFACE_PEOPLE) as peer:
         admin.create_collection(space="arcface", accept_license=True)
-        enroll(admin, people)
+        enroll(admin, people[:ARCFACE_PEOPLE])
         admin.wait_until_settled()
-        frames = whole_path_frames(door, peer, probes, (640, 480), None, 20)
-        times = latency(door, peer, frames, rounds)
-    report("`arcface`, 640×480", "ms", *times, "2.5×", "InsightFace in ONNX Runtime")
+        doors = doors_that_open(server, peer, probes, (640, 480), None, 20, "arcface")
+        times = latency(doors, peer, rounds)
+    report("`arcface`, 640×480", "ms", *times, "InsightFace in ONNX Runtime")
+
+
+def on_all_cores(server, people, probes, rounds):
+    """Enrolls the people, and returns the cells of the rows that compare Faceward with itself."""
+    with server.client() as admin, Peer("TunedOpenCV", len(people), CORES) as peer:
+        peer.rate(probes)
+        enrollment(admin, peer, people, rounds)
+        admin.wait_until_settled()
+        doors = doors_that_open(server, peer, probes, (640, 480), None, 20)
+        throughput(doors, peer, rounds)
+        report("640×480, with a spare core for Faceward", "ms", *latency(doors, peer, rounds))
+    row("Python's lock, held for each call", duration(lock_per_call(server, doors)), "", "", "")
+    return during_a_batch(server, doors, people[:500]), after_a_start(server, doors[0])
 
 
 def main():
@@ -202,27 +204,16 @@ def main():
     parser.add_argument("--people", type=int, default=1_000)
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
-    people, probes = split(arguments.faces, arguments.people)
-    header("Work", "Faceward", "Peer", "Its figure", "Times as fast", "Target")
-    with (
-        tempfile.TemporaryDirectory() as home,
-        ScratchServer(Path(home), models=MODELS) as server,
-        server.client() as admin,
-        server.client("batch") as enroller,
-    ):
-        frames = against_opencv(server, admin, people, probes, arguments.rounds)
-        against_insightface(server, people[:ARCFACE_PEOPLE], probes, arguments.rounds)
-        with new_door(server) as door:
-            liveness = cost_of_liveness(server, door, frames, arguments.rounds)
-            lock = lock_per_call(server, door, frames)
-            enroller.create_collection()
-            bounds = [during_a_batch(enroller, door, frames, people[:500])]
-        bounds.append(after_a_start(server, frames[0]))
-    bounds_header()
-    for cells in bounds:
-        bounded(*cells)
-    row("The liveness check adds", f"{liveness * 1e3:.2f} ms", "", "", "", "1.5 ms")
-    row("Python's lock, held for each door call", f"{lock * 1e3:.2f} ms", "", "", "", "0.8 ms")
+    work = *split(arguments.faces, arguments.people), arguments.rounds
+    header("Work", "Faceward", "Peer", "Its figure", "Times as fast")
+    with tempfile.TemporaryDirectory() as home:
+        with ScratchServer(Path(home), models=MODELS) as server:
+            comparisons = on_all_cores(server, *work)
+        with one_core(), ScratchServer(Path(home), models=MODELS) as server:
+            on_one_core(server, *work)
+    comparisons_header()
+    for cells in comparisons:
+        compared(*cells)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.speed.scale import COLLECTION, vector_client
 from benchmarks.speed.sites import empty_call, median_time, site, stored
-from benchmarks.tables import bounded, bounds_header, duration, in_turns, row
+from benchmarks.tables import compared, comparisons_header, duration, in_turns, row
 from faceward.replica import codec
 from faceward.scoring.templates import unit
 from faceward.scoring.values import Template
@@ -116,7 +116,7 @@ def first_pages(server, events):
                 partial(median_time, call, [request] * CALLS),
             )
             work = f"First page of {events:,} events, {name} ({len(call(request).events)} found)"
-            bounded(work, ours, "an empty call", empty, "10×")
+            compared(work, ours, "an empty call", empty)
 
 
 def following(server):
@@ -179,7 +179,7 @@ def console(large, small):
             page.wait_for_selector("tbody tr")
         for name, arguments in PAGES.items():
             ours, base = in_turns(ROUNDS, *(partial(p.evaluate, SHOW, arguments) for p in pages))
-            bounded(f"Console, {name}", ours, "with 100 people and 1,000 events", base, "3×")
+            compared(f"Console, {name}", ours, "with 100 people and 1,000 events", base)
 
 
 def main():
@@ -192,7 +192,7 @@ def main():
     with new_site() as large, new_site() as small:
         fill(large, arguments.people, arguments.events)
         fill(small, 100, 1_000)
-        bounds_header()
+        comparisons_header()
         first_pages(large, arguments.events)
         following(large)
         console(large, small)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 
-from benchmarks.tables import bounded, bounds_header, in_turns, timed
+from benchmarks.tables import compared, comparisons_header, in_turns, timed
 from faceward import Applicant
 from faceward.batch.folders import pictures_in
 from faceward.batch.manifest import read_manifest
@@ -69,7 +69,7 @@ def syncs(server, folder, photos):
     for file in ("staff.csv", "staff.xlsx"):
         again = [timed(sync, file) for _ in range(3)]
         work = f"Unchanged sync of {len(photos):,} people, {Path(file).suffix}"
-        bounded(work, again, "The first import", first, "0.1×")
+        compared(work, again, "The first import", first)
     assert 0 < sent == metric(server, "faceward_enrolled_photos_total"), "a photo was sent again"
 
 
@@ -101,9 +101,7 @@ def searches(server, many):
         for what, query in queries.items():
             sides = (functools.partial(search, count, query) for count in (many, FEW))
             among_many, among_few = in_turns(50, *sides)
-            bounded(
-                f"ListPeople among {many:,}, {what}", among_many, f"Among {FEW}", among_few, "3×"
-            )
+            compared(f"ListPeople among {many:,}, {what}", among_many, f"Among {FEW}", among_few)
     print(f"\nThe first search after a start builds the index, in {building[1]:.2f} s.")
 
 
@@ -121,7 +119,7 @@ def main():
     ):
         for rows in (50, args.rows):
             reading(Path(scratch), rows)
-        bounds_header()
+        comparisons_header()
         syncs(server, Path(scratch), photos)
         searches(server, args.people)
 

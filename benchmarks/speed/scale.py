@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.embeddings import chunks, embed, make_gallery
 from benchmarks.speed.sites import bare_connection, empty_call, median_time, site, stored
-from benchmarks.tables import bounded, bounds_header, duration, in_turns, ratio, row, timed
+from benchmarks.tables import compared, comparisons_header, duration, in_turns, ratio, row, timed
 from faceward.client import Applicant
 from faceward.client.values import vector_message
 from faceward.replica import codec
@@ -77,7 +77,7 @@ def small(new_site, enrolled, kinds):
                     partial(median_time, nothing, [b""] * len(probes)),
                     partial(median_time, partial(stub.Identify, metadata=key), requests(probes)),
                 )
-                bounded(f"Identify among 10,000, {kind}", ours, "an empty call", empty, "3×")
+                compared(f"Identify among 10,000, {kind}", ours, "an empty call", empty)
 
 
 def all_pairs(vectors):
@@ -102,12 +102,12 @@ def bulk(new_site, vectors):
         with new_site() as server, vector_client(server):
             server.stop()
             least = timed(all_pairs, vectors) + timed(insert, server, vectors[:, None])
-        bounded(work, sum(times), "all pairs and the inserts", least, "2×")
+        compared(work, sum(times), "all pairs and the inserts", least)
     else:
-        row(work, duration(sum(times)), *[""] * 4)
-    bounded(f"{work}: the last tenth", times[-1], "the first", times[0])
+        row(work, duration(sum(times)), *[""] * 3)
+    compared(f"{work}: the last tenth", times[-1], "the first", times[0])
     slope, fixed = np.polyfit((np.arange(10) + 0.5) * size, times, 1)
-    row(f"{work}: the guards take half the time from", f"{fixed / slope:,.0f} people", *[""] * 4)
+    row(f"{work}: the guards take half the time from", f"{fixed / slope:,.0f} people", *[""] * 3)
 
 
 def writes(server, client, newcomers, work):
@@ -127,7 +127,7 @@ def writes(server, client, newcomers, work):
             enrolls.append(np.median([timed(client.enroll, i, vectors=new[i]) for i in new]))
             deletes.append(np.median([timed(client.delete_person, i) for i in new]))
     for verb, times in {"Enroll": enrolls, "Delete": deletes}.items():
-        bounded(f"{verb} {work}", times, "two searches and a commit", least, "1×")
+        compared(f"{verb} {work}", times, "two searches and a commit", least)
 
 
 def views(centres, each, seed):
@@ -155,9 +155,7 @@ def ten_each(new_site, centres, newcomers):
                 partial(median_time, lambda probe: flat.search(probe[None], 1), probes),
             )
         work = f"Identify {among} ({matched} of {len(probes)} matched)"
-        row(
-            work, duration(ours), "FAISS flat", duration(theirs), f"1/{ratio(theirs, ours)}", "1/6×"
-        )
+        row(work, duration(ours), "FAISS flat", duration(theirs), f"1/{ratio(theirs, ours)}")
         writes(server, client, views(newcomers, 10, seed=2), f"ten vectors {among}")
 
 
@@ -189,10 +187,10 @@ def one_each(new_site, gallery, newcomers):
             reads.append(read_and_decrypt(server))
             starts.append(timed(server.start))
         size = f"{len(gallery):,}"
-        bounded(f"Restart with {size}", starts, "reading and decrypting the rows", reads, "3×")
+        compared(f"Restart with {size}", starts, "reading and decrypting the rows", reads)
         client.is_ready(wait=60)
         writes(server, client, newcomers[:, None], f"one among {size}")
-        row(f"Peak memory with {size}", f"{peak_memory(server) / 1e9:.2f} GB", *[""] * 3, "2 GB")
+        row(f"Peak memory with {size}", f"{peak_memory(server) / 1e9:.2f} GB", *[""] * 3)
 
 
 def main():
@@ -208,7 +206,7 @@ def main():
     drawn = make_gallery(enrolled, arguments.vectors + NEWCOMERS, 128)
     gallery, newcomers = np.split(drawn, [arguments.vectors])
     new_site = partial(site, arguments.postgresql)
-    bounds_header()
+    comparisons_header()
     if "small" in arguments.only:
         small(new_site, enrolled, {"enrolled people": again, "strangers": strangers})
     if "bulk" in arguments.only:

@@ -20,7 +20,7 @@ import pillow_heif
 from PIL import Image
 
 from benchmarks import scenes
-from benchmarks.tables import bounded, bounds_header, duration, header, in_turns, row, timed
+from benchmarks.tables import compared, comparisons_header, duration, header, in_turns, row, timed
 from faceward.batch.folders import people_in
 from faceward.cli.output import NOT_ALL
 from faceward.client import Applicant
@@ -141,8 +141,8 @@ def starting_a_command(server):
         partial(timed, run, server, "key", "list"),
         partial(timed, subprocess.check_call, [sys.executable, "-c", imports]),
     )
-    bounds_header()
-    bounded("`faceward key list`", ours, "importing grpc and the stubs", least, "2×")
+    comparisons_header()
+    compared("`faceward key list`", ours, "importing grpc and the stubs", least)
 
 
 def large_jobs(server, folder):

@@ -174,16 +174,16 @@ def main():
             for shown, length in (([], EMPTY_SECONDS), (walks, seconds))
         )
         ours, base = tables.in_turns(3, lambda: site.watch(empty)[1], lambda: decoding_cpu(empty))
-        tables.bounds_header()
-        tables.bounded("CPU, empty scene", ours, "Decoding alone", base, "1.25×")
+        tables.comparisons_header()
+        tables.compared("CPU, empty scene", ours, "Decoding alone", base)
         rows, plain = site.watch(busy)
         base = decoding_cpu(busy)
         # Press photos often fail the liveness check, so more visits run to their end.
         _, checked = site.watch(busy, "checked")
-        tables.bounded("CPU, people passing, liveness off", plain, "Decoding alone", base, "2×")
-        tables.bounded("CPU, people passing", checked, "Decoding alone", base, "2×")
+        tables.compared("CPU, people passing, liveness off", plain, "Decoding alone", base)
+        tables.compared("CPU, people passing", checked, "Decoding alone", base)
         opencv = base + opencv_cpu(busy, seconds)
-        tables.bounded("The same", checked, "OpenCV on each frame", opencv, "0.1×")
+        tables.compared("The same", checked, "OpenCV on each frame", opencv)
         report_decisions(rows, walks)
 
 
