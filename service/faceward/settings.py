@@ -50,6 +50,12 @@ def url(text: str) -> str:
     return f"{parts.scheme}://{parts.netloc.lower()}"
 
 
+def cpu_path(text: str) -> str:
+    if text.lower() not in (paths := ("auto", "avx512", "avx-vnni", "avx2", "portable")):
+        raise ValueError(f"write one of {', '.join(paths)}")
+    return text.lower()
+
+
 def is_loopback(host_and_port: str) -> bool:
     host = host_and_port.rpartition(":")[0].strip("[]")
     with contextlib.suppress(ValueError):
@@ -116,6 +122,13 @@ class Settings:
         count,
         "server",
         "Cores to work on. If unset, all that the process or container may use.",
+    )
+    cpu: str = _setting(
+        "auto",
+        cpu_path,
+        "server",
+        "The instructions for the built-in networks: avx512, avx-vnni or avx2, or portable, which "
+        "leaves them to OpenVINO. With auto, the fastest that the CPU has.",
     )
     queue: int = _setting(64, count, "server", "Calls of one kind that may wait for their turn.")
     staleness_seconds: int = _setting(

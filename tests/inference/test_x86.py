@@ -1,53 +1,200 @@
+"""The fast path against NumPy and against OpenVINO, and the setting that chooses between them."""
+
+import json
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from llvmlite import ir
 from numpy.lib.stride_tricks import sliding_window_view
 
+from faceward.errors import FacewardError
 from faceward.inference import x86
-from faceward.inference.layers import Layer, Rounded
+from faceward.inference.layers import Convolution, MaxPool, Picture, Rounded, Sum
+from faceward.inference.store import MINIFASNET_V2, YUNET, ModelStore
+from faceward.inference.weights import read_steps
+from faceward.inference.x86 import kernels
+from faceward.inference.x86.instructions import INSTRUCTIONS
+from faceward.settings import Settings
+from faceward.vision.extractor import DetectingExtractor
+from faceward.vision.liveness import LivenessNetworks
+from faceward.vision.yunet import YuNet
+from tests.inference.cpu_paths import cpu_path
+from tests.vision.pictures import portrait, saved, scene
+from tools.testbed.data import MODELS
+from tools.testbed.service import orl
+
+AVAILABLE = x86.available()
+NAMES = [cpu.name for cpu in AVAILABLE]
 
 
-def by_numpy(x, layers):
-    for layer in layers:
-        if layer.rounded:
-            x = x.reshape(-1, len(layer.rounded.zero))
-            x = (x - layer.rounded.zero) @ layer.rounded.levels.T * layer.rounded.units
-        else:
-            windows = sliding_window_view(np.pad(x, [(1, 1), (1, 1), (0, 0)]), (3, 3), (0, 1))
-            sums = "yxcij,cdij->yxc" if layer.depthwise else "yxdij,cdij->yxc"
-            x = np.einsum(sums, windows[:: layer.stride, :: layer.stride], layer.kernels)
-        x = x + layer.bias
-        x = np.where(x > 0, x, x * layer.slope)
-        if layer.zero is not None:
-            x = np.floor(x + layer.zero + 0.5).clip(0, 255)
-    return x.ravel()
+def by_numpy(layer, picture):
+    if isinstance(layer, Picture):
+        return picture.astype(float)
+    x = by_numpy(layer.source, picture)
+    if isinstance(layer, MaxPool):
+        return sliding_window_view(x, (2, 2), (0, 1))[::2, ::2].max(axis=(3, 4))
+    if isinstance(layer, Sum):
+        other = by_numpy(layer.other, picture)
+        times = len(x) // len(other)
+        share = 1 / (1 + np.exp(-by_numpy(layer.gate, picture))) if layer.gate else 1
+        return x * share + other.repeat(times, 0).repeat(times, 1)
+    weights, side = layer.kernels, layer.kernels.shape[-1]
+    if layer.rounded:
+        x = x - layer.rounded.zero
+        weights = layer.rounded.levels * layer.rounded.units[:, None, None, None]
+    margin = [side // 2 * layer.padded] * 2
+    x = np.pad(x, [margin, margin, (0, 0)], constant_values=getattr(layer.source, "border", 0))
+    windows = sliding_window_view(x, (side, side), (0, 1))[:: layer.stride, :: layer.stride]
+    sums = "yxcij,cdij->yxc" if layer.depthwise else "yxdij,cdij->yxc"
+    x = np.einsum(sums, windows, weights) + layer.bias
+    x = np.where(x > 0, x, x * layer.slope)
+    return x if layer.zero is None else np.floor(x + layer.zero + 0.5).clip(0, 255)
 
 
-@pytest.mark.parametrize("cpu", x86.available(), ids=lambda cpu: cpu.features[0])
-@pytest.mark.parametrize("side", [2, 6, 14, 32])
-def test_a_chain_gives_exactly_what_numpy_does(side, cpu):
+def plain_products(w, on_bytes, sums, x, weight):
+    """What the instructions do, in operations that every CPU has."""
+    b, each = w.b, 4 if on_bytes else 2
+    narrow, wide = (ir.VectorType(ir.IntType(n), each * w.cpu.lanes) for n in (32 // each, 32))
+    x = (b.zext if on_bytes else b.sext)(b.bitcast(x, narrow), wide)
+    products = b.mul(x, b.sext(b.bitcast(weight, narrow), wide))
+    for first in range(each):
+        chosen = w.ints(list(range(first, wide.count, each)))
+        sums = b.add(sums, b.shuffle_vector(products, products, chosen))
+    return sums
+
+
+@pytest.fixture(params=INSTRUCTIONS if AVAILABLE else (), ids=lambda cpu: cpu.name)
+def cpu(request, monkeypatch):
+    """A kind that this CPU is not keeps its layout, with its products emulated."""
+    if request.param in AVAILABLE:
+        return request.param
+    monkeypatch.setattr(kernels, "add_products", plain_products)
+    return replace(request.param, features=AVAILABLE[-1].features)
+
+
+@pytest.mark.parametrize("side", [2, 6, 14, 30])
+def test_layers_on_bytes_give_exactly_what_numpy_does(side, cpu):
     # Whole numbers and powers of two, so that no order of summation rounds differently.
     random = np.random.default_rng(side)
 
     def whole(most, *shape):
         return random.integers(-most, most + 1, shape).astype(np.float32)
 
-    def spatial(outputs, inputs, stride, **more):
-        kernels = whole(2, outputs, inputs, 3, 3) / 8
-        return Layer(kernels, whole(9, outputs), whole(2, outputs) / 2, stride, **more)
+    def layer(source, weights, **more):
+        return Convolution(
+            source, weights, whole(9, len(weights)), whole(2, len(weights)) / 2, **more
+        )
 
-    def pointwise(outputs, zeros, **more):
-        levels = whole(15, outputs, len(zeros))
-        rounded = Rounded(levels.astype(np.int8), np.full(outputs, 2**-7, np.float32), zeros)
-        ends = whole(9, outputs), whole(2, outputs) / 2
-        return Layer(levels[:, :, None, None], *ends, rounded=rounded, **more)
+    def on_bytes(source, outputs, size, **more):
+        levels = whole(15, outputs, len(source.zero), size, size)
+        rounded = Rounded(levels.astype(np.int8), np.full(outputs, 2**-7, np.float32), source.zero)
+        return layer(source, levels, rounded=rounded, **more)
 
-    first, second = 100 + whole(100, 32), 100 + whole(100, 128)
-    layers = [
-        spatial(32, 3, 1),
-        spatial(32, 1, 2, zero=first),
-        pointwise(128, first, zero=second),
-        pointwise(32, np.tile(second, (side // 2) ** 2)),
-    ]
+    first = whole(2, 32, 3, 3, 3) / 2**17
+    first[:, 0, 1, 1] = 32767 / 2**17  # which makes the unit of its shorts a power of two
+    x = Convolution(Picture(128), first / 2, np.zeros(32, np.float32))
+    x = layer(x, whole(1, 32, 1, 3, 3), stride=2, zero=100 + whole(100, 32))
+    x = on_bytes(x, 128, 1, zero=100 + whole(100, 128))
+    x = on_bytes(x, 32, side // 2, padded=False)
     picture = random.integers(0, 256, (side, side, 3), np.uint8)
-    chain = x86.Chain(128, layers, side, cpu)
-    assert np.array_equal(chain(picture), by_numpy(picture - 128.0, layers))
+    computed = x86.Program([x], (side, side), cpu)(picture[None])
+    assert np.array_equal(computed.ravel(), by_numpy(x, picture).ravel())
+
+
+@pytest.mark.parametrize(("side", "channels"), [(8, 3), (24, 13), (40, 52), (16, 231)])
+def test_layers_on_shorts_stay_near_numpy(side, channels, cpu):
+    random = np.random.default_rng(side)
+
+    def layer(source, outputs, inputs, size, **more):
+        weights = random.normal(size=(outputs, inputs, size, size)) / (size * inputs**0.5)
+        ends = random.normal(size=outputs), random.uniform(-1, 2, outputs)
+        return Convolution(source, *(each.astype("f") for each in (weights, *ends)), **more)
+
+    fine = layer(layer(Picture(), channels, 3, 3, stride=2), channels, 1, 3)
+    coarse = layer(layer(MaxPool(fine), 20, channels, 1), channels, 20, 1)
+    mean = layer(coarse, channels, 1, side // 4, padded=False)
+    gate = layer(mean, channels, channels, 1)
+    gate = replace(gate, kernels=gate.kernels / 100)
+    outputs = [Sum(Sum(fine, coarse), fine, gate), layer(coarse, channels, 1, 3, stride=2), gate]
+    program = x86.Program(outputs, (side, side), cpu)
+    pictures = random.integers(0, 256, (3, side, side, 3), np.uint8)
+    pictures[1], pictures[2] = 255, 0
+    for picture, computed in zip(pictures, program(pictures), strict=True):
+        exact = np.vstack([by_numpy(each, picture).reshape(-1, channels) for each in outputs])
+        assert abs(computed - exact).max() < 2e-3 * abs(exact).max()
+
+
+def test_no_input_overflows_a_sum_of_shorts(cpu):
+    ones = np.ones((512, 512, 1, 1), np.float32)
+    first = Convolution(Picture(255), np.ones((512, 3, 3, 3), np.float32), np.zeros(512))
+    program = x86.Program([Convolution(first, ones, np.zeros(512))], (2, 2), cpu)
+    computed = program(np.full((1, 2, 2, 3), 255, np.uint8))
+    np.testing.assert_allclose(computed, 255 * 27 * 512, rtol=2e-3)
+
+
+@pytest.mark.parametrize("kind", INSTRUCTIONS if AVAILABLE else (), ids=lambda cpu: cpu.name)
+@pytest.mark.parametrize("on_bytes", [True, False])
+def test_each_kinds_own_instructions_compile(kind, on_bytes):
+    assert kernels.multiply(kind, kernels.Product(on_bytes, 16, 2, 2, on_bytes)).address
+
+
+def on_both_paths(name, make):
+    for path in (name, "portable"):
+        with cpu_path(path):
+            yield make()
+
+
+def scenes():
+    """With a face for each of YuNet's levels."""
+    sizes = enumerate((0.4, 0.7, 1, 2))
+    return [scene((320, 256), (portrait(index, scale), (90, 20))) for index, scale in sizes]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_faces_are_those_of_the_portable_path(name):
+    steps = read_steps(ModelStore(MODELS).path(YUNET))
+    detectors = list(on_both_paths(name, lambda: YuNet(steps, (320, 256), 1)))
+    for image in scenes():
+        [fast], [exact] = (detector(np.asarray(image)) for detector in detectors)
+        assert fast.score == pytest.approx(exact.score, abs=1e-3)
+        assert abs(fast.landmarks - exact.landmarks).max() < 1e-3 * exact.width
+
+
+@pytest.mark.skipif(not (MODELS / MINIFASNET_V2.name).exists(), reason="no liveness models")
+@pytest.mark.parametrize("name", NAMES)
+def test_liveness_scores_are_those_of_the_portable_path(name):
+    models = ModelStore(MODELS)
+    networks = list(on_both_paths(name, lambda: LivenessNetworks(models)))
+    extractor = DetectingExtractor(models.path(YUNET))
+    for image in scenes():
+        seen = extractor.capture(saved(image), enrolling=False).scene
+        fast, exact = (each.score(seen) for each in networks)
+        assert fast == pytest.approx(exact, abs=0.03)
+
+
+def test_a_path_that_is_misspelt_or_that_the_cpu_lacks_is_refused():
+    with pytest.raises(FacewardError, match="write one of auto, avx512"):
+        Settings.load(cpu="sse")
+    for lacking in set(INSTRUCTIONS) - set(AVAILABLE):
+        with cpu_path(lacking.name), pytest.raises(FacewardError, match="on this CPU"):
+            x86.chosen()
+
+
+@pytest.mark.full
+def test_a_server_logs_its_path_and_matches_whom_another_path_enrolled(serve):
+    def logged(server):
+        lines = [json.loads(line) for line in server.log.read_text().splitlines()]
+        return [(line["cpu"], line["cores"]) for line in lines if "cpu" in line][-1]
+
+    photo = next(iter(orl().values()))[0]
+    fastest = serve(models=MODELS, threads=3)
+    assert logged(fastest) == ([*NAMES, "portable"][0], 3)
+    with fastest.client() as client:
+        client.enroll("known", photo)
+    fastest.stop()
+    portable = serve(models=MODELS, threads=1, cpu="portable")
+    assert logged(portable) == ("portable", 1)
+    with portable.client() as client:
+        result = client.identify(photo)
+    assert (result.person_id, result.scores.filter_output > 0.98) == ("known", True)

@@ -9,6 +9,7 @@ from faceward.inference import x86
 from faceward.inference.store import SFACE, YUNET, ModelStore
 from faceward.spaces.neural.sface import SFace
 from faceward.vision.extractor import DetectingExtractor
+from tests.inference.cpu_paths import cpu_path
 from tests.vision.pictures import PORTRAITS, portrait, saved
 from tools.testbed.data import MODELS
 
@@ -36,24 +37,33 @@ def by_opencv(models, crops):
     return np.vstack([recognizer.feature(crop[:, :, ::-1].copy()).copy() for crop in crops])
 
 
-def test_embeddings_in_floating_point_are_opencvs(models, crops, by_opencv):
-    vectors, lengths = SFace(models, cpu=None).project(crops)
+@pytest.fixture(scope="module")
+def exact_space(models):
+    with cpu_path("portable"):
+        return SFace(models)
+
+
+def test_embeddings_in_floating_point_are_opencvs(exact_space, crops, by_opencv):
+    vectors, lengths = exact_space.project(crops)
     np.testing.assert_allclose(vectors * lengths[:, None], by_opencv, atol=1e-3)
 
 
-@pytest.fixture(scope="module", params=x86.available(), ids=lambda cpu: cpu.features[0])
+@pytest.fixture(scope="module", params=[cpu.name for cpu in x86.available()])
 def rounded_space(request, models):
-    return SFace(models, request.param)
+    with cpu_path(request.param):
+        return SFace(models)
 
 
-def test_hard_patterns_beside_a_face_hardly_add_to_the_rounding_error(models, rounded_space, crops):
+def test_hard_patterns_beside_a_face_hardly_add_to_the_rounding_error(
+    exact_space, rounded_space, crops
+):
     y, x = np.mgrid[:112, :112]
     beside = ((abs(x - 56) > 40) | (y > 104))[:, :, None]
     patterns = [
         (255 * (bits % 2)).astype(np.uint8)[:, :, None] for bits in (x // 2, x // 4 + y // 4)
     ]
     harsh = [np.where(beside, pattern, crop) for pattern in patterns for crop in crops[:4]]
-    exact = SFace(models, cpu=None).project(harsh).vectors
+    exact = exact_space.project(harsh).vectors
     assert (rounded_space.project(harsh).vectors * exact).sum(axis=1).min() > 0.95
 
 

@@ -13,6 +13,7 @@ from faceward.vision.capture import Box
 from faceward.vision.detector import Detector
 from faceward.vision.extractor import WholePictureExtractor
 from faceward.vision.yunet import Detection, YuNet
+from tests.inference.cpu_paths import cpu_path
 from tests.vision.pictures import PORTRAITS, lit, noisy, portrait, saved, scene
 from tools.testbed.data import ORL
 
@@ -45,11 +46,12 @@ def landmarks_of(face):
 
 
 def test_the_rebuilt_detector_agrees_with_opencv(models):
-    network = YuNet(read_steps(models.path(YUNET)), 1, (320, 256), copies=1)
+    with cpu_path("portable"):
+        network = YuNet(read_steps(models.path(YUNET)), (320, 256), copies=1)
     for index, scale in enumerate((0.4, 0.7, 1, 2)):  # so that each of its levels answers
         image = scene((320, 256), (portrait(index, scale), (90, 20)))
         _, theirs = by_opencv(models, image)
-        [ours] = network(np.asarray(image)[None])[0]
+        [ours] = network(np.asarray(image))
         assert ours.score == pytest.approx(theirs[14], abs=1e-4)
         assert ours.width == pytest.approx(theirs[2], rel=0.04)
         assert abs(ours.landmarks - landmarks_of(theirs)).max() < 0.04 * ours.width
@@ -154,9 +156,9 @@ def test_a_lone_small_face_is_found_and_is_never_several(see):
 def test_only_a_faint_box_on_a_face_is_dropped(models, monkeypatch, offset, side, score, counts):
     sure = Detection(64 + 64j, 50, 65, align.LANDMARKS, 0.92)
     second = Detection(sure.centre + offset, side, 1.3 * side, align.LANDMARKS, score)
-    monkeypatch.setattr(YuNet, "__call__", lambda *_: [[sure, second]])
+    monkeypatch.setattr(YuNet, "__call__", lambda *_: [sure, second])
     monkeypatch.setattr(
-        YuNet, "__init__", lambda self, _, __, size, *a, **k: vars(self).update(size=size)
+        YuNet, "__init__", lambda self, _, size, *a, **k: vars(self).update(size=size)
     )
     assert len(Detector(models.path(YUNET)).find(scene((128, 128)))) == 1 + counts
 

@@ -19,7 +19,9 @@ from faceward.app.watchers import Watchers
 from faceward.entry.permissions import SERVICE
 from faceward.errors import FacewardError
 from faceward.gallery.values import Rates
+from faceward.inference import x86
 from faceward.inference.store import ModelStore
+from faceward.process import hardware
 from faceward.process.spare_core import yield_to_doors
 from faceward.replica.background import Loop
 from faceward.replica.replica import DEFAULT_COLLECTION, Replica
@@ -41,6 +43,9 @@ _FACES_SECONDS = 2
 
 class Service:
     def __init__(self, settings: Settings, database: Database, observer: Observer) -> None:
+        hardware.use(settings)
+        path = cpu.name if (cpu := x86.chosen()) else "portable"
+        log.info("CPU path chosen", extra={"cpu": path, "cores": settings.cores})
         self._settings = settings
         self._database = database
         self._workers = ThreadPoolExecutor(settings.cores, "enroll", yield_to_doors)

@@ -1,14 +1,16 @@
 """Builds and runs neural networks on OpenVINO. No other module may import it."""
 
-import os
+import functools
 import sys
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from faceward.arrays import Pixels
-from faceward.inference.weights import Tensor
+from faceward.inference.layers import Convolution, Layer, MaxPool, Picture
+from faceward.process import hardware
 
 # Importing OpenVINO's model converter writes a client ID and reports to an analytics service.
 # With the converter barred, OpenVINO goes on without it and never loads its telemetry.
@@ -18,21 +20,17 @@ import openvino  # noqa: E402
 from openvino import opset13 as ops  # noqa: E402
 
 __all__ = [
-    "READY_COPIES",
     "Network",
-    "Node",
     "channels",
-    "convolve",
+    "from_layers",
     "ops",
     "picture_input",
     "read_onnx",
+    "ready_copies",
 ]
 
 Node: TypeAlias = Any
 """A value in a graph under construction: float32 (pictures, channels, height, width)."""
-
-READY_COPIES = min(4, os.cpu_count() or 1)
-"""Of a network that every call needs. Each takes up to a tenth of a second to make."""
 
 _CORE = openvino.Core()
 _SETTINGS = {
@@ -42,6 +40,11 @@ _SETTINGS = {
     "ENABLE_CPU_PINNING": False,
 }
 _HAS_BFLOAT16 = "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def ready_copies() -> int:
+    """Of a network that every call needs. Each takes up to a tenth of a second to make."""
+    return min(4, hardware.cores())
 
 
 def read_onnx(content: bytes) -> Any:
@@ -58,14 +61,6 @@ def picture_input(count: int, height: int, width: int) -> tuple[Node, Node]:
 def channels(values: ArrayLike) -> Node:
     """A constant with one value a channel."""
     return ops.constant(np.array(values, np.float32).reshape(1, -1, 1, 1))
-
-
-def convolve(x: Node, kernels: Tensor, bias: Tensor, stride: int = 1) -> Node:
-    """A padded convolution, depthwise if each kernel has one channel."""
-    pads, depthwise = [kernels.shape[-1] // 2] * 2, kernels.shape[1] == 1
-    weights = ops.constant(np.array(kernels[:, None] if depthwise else kernels, order="C"))
-    operation = ops.group_convolution if depthwise else ops.convolution
-    return ops.add(operation(x, weights, [stride, stride], pads, pads, [1, 1]), channels(bias))
 
 
 class Network:
@@ -106,3 +101,43 @@ class Network:
         output = computed.copy()
         self._idle.append(copy)
         return output
+
+
+def from_layers(outputs: Sequence[Layer], size: tuple[int, int], copies: int) -> Network:
+    """What `x86.Program` gives for one picture, if the layers are of the kinds that YuNet has."""
+    parameter, picture = picture_input(1, *size[::-1])
+
+    @functools.cache
+    def node(layer: Layer) -> Node:
+        if isinstance(layer, Picture):
+            return picture
+        x = node(layer.source)
+        if isinstance(layer, Convolution):
+            return _convolve(x, layer)
+        if isinstance(layer, MaxPool):
+            return ops.max_pool(x, [2, 2], [1, 1], [0, 0], [0, 0], [2, 2]).output(0)
+        return ops.add(x, _doubled(node(layer.other)))
+
+    pixels = (ops.transpose(node(layer), [0, 2, 3, 1]) for layer in outputs)
+    rows = [ops.reshape(each, [1, -1, each.shape[3]], special_zero=False) for each in pixels]
+    return Network(parameter, ops.concat(rows, axis=1), copies)
+
+
+def _convolve(x: Node, layer: Convolution) -> Node:
+    kernels, pads = layer.kernels, [layer.kernels.shape[-1] // 2] * 2
+    weights = ops.constant(np.array(kernels[:, None] if layer.depthwise else kernels, order="C"))
+    operation = ops.group_convolution if layer.depthwise else ops.convolution
+    x = ops.add(operation(x, weights, [layer.stride] * 2, pads, pads, [1, 1]), channels(layer.bias))
+    return x if layer.slope == 1 else ops.relu(x)
+
+
+def _doubled(x: Node) -> Node:
+    return ops.interpolate(
+        x,
+        np.array([2, 2], np.float32),
+        "nearest",
+        "scales",
+        axes=[2, 3],
+        coordinate_transformation_mode="asymmetric",
+        nearest_mode="floor",
+    )

@@ -50,6 +50,13 @@ def read_steps(path: Path) -> list[Step]:
     return steps
 
 
+def affine(norm: Step) -> tuple[Tensor, Tensor]:
+    """A batch normalisation as a gain and a bias."""
+    gamma, beta, mean, variance = norm.constants
+    gain = gamma / np.sqrt(variance + norm.epsilon)
+    return gain, beta - gain * mean
+
+
 def _fold_constants(graph: onnx.GraphProto) -> tuple[list[onnx.NodeProto], dict[str, Tensor]]:
     constants = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
     nodes = []

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from faceward.arrays import Pixels
-from faceward.inference.runtime import READY_COPIES
+from faceward.inference.runtime import ready_copies
 from faceward.inference.weights import read_steps
 from faceward.vision.align import CROP_SIDE, Similarity, fit, scaling, warp
 from faceward.vision.sampling import Picture, paste, rgbx, sample, shrink, with_mirror_image
@@ -73,13 +73,13 @@ class Detector:
 
     def __init__(self, path: Path) -> None:
         steps = read_steps(path)
-        self._glances = [YuNet(steps, 1, size, READY_COPIES) for size in GLANCES]
-        self._searches = [YuNet(steps, 1, size, copies=1) for size in SEARCHES]
-        tall = [YuNet(steps, 1, size, copies=0) for size in TALL]  # compiled on first use
+        self._glances = [YuNet(steps, size, ready_copies()) for size in GLANCES]
+        self._searches = [YuNet(steps, size, copies=1) for size in SEARCHES]
+        tall = [YuNet(steps, size, copies=0) for size in TALL]  # compiled on first use
         self._any_shape = sorted(
             self._glances + self._searches + tall, key=lambda network: math.prod(network.size)
         )
-        self._window = YuNet(steps, 2, (WINDOW_SIDE, WINDOW_SIDE), READY_COPIES)
+        self._window = YuNet(steps, (WINDOW_SIDE, WINDOW_SIDE), ready_copies())
 
     def find(self, picture: Picture, *, tiled: bool = False) -> list[Detection]:
         """All faces, faint ones too, with rough landmarks.
@@ -137,7 +137,7 @@ class Detector:
         for roll in (-math.pi / 3, math.pi / 3):
             step = cmath.rect(max(width, height) / side, roll)
             frame = Similarity(complex(width, height) / 2 - step * complex(side, side) / 2, step)
-            [faces] = square(sample(glance.pixels, frame.origin, step, step * 1j, side)[None])
+            faces = square(sample(glance.pixels, frame.origin, step, step * 1j, side))
             yield [face.placed(frame.then(scaling(glance.factor))) for face in faces]
 
     def refine(self, picture: Picture, face: Detection) -> Detection:
@@ -164,7 +164,7 @@ class Detector:
 
     def _look(self, pixels: Pixels, face: Detection, frame: Similarity) -> Detection:
         """Takes the mean of what the window and its mirror image show."""
-        plain, mirrored = self._window(with_mirror_image(warp(pixels, frame, WINDOW_SIDE)))
+        plain, mirrored = map(self._window, with_mirror_image(warp(pixels, frame, WINDOW_SIDE)))
         views = plain[:1] + [_unmirror(each) for each in mirrored[:1]]
         # Off the middle, it is a neighbour's face.
         views = [view for view in views if abs(view.centre - _WINDOW_MIDDLE) < WINDOW_SIDE / 4]
@@ -178,12 +178,12 @@ class Detector:
 def _scan(copy: _Copy, networks: Sequence[YuNet]) -> list[Detection]:
     height, width, _ = copy.pixels.shape
     network = next(each for each in networks if width <= each.size[0] and height <= each.size[1])
-    canvas = np.zeros((1, *network.size[::-1], 3), np.uint8)
+    canvas = np.zeros((*network.size[::-1], 3), np.uint8)
     # In the middle, which gives a face that fills the picture a margin.
     left, top = (network.size[0] - width) // 2, (network.size[1] - height) // 2
-    paste(np.ascontiguousarray(copy.pixels), canvas[0], left, top)
+    paste(np.ascontiguousarray(copy.pixels), canvas, left, top)
     frame = Similarity(-complex(left, top), 1).then(scaling(copy.factor))
-    return [face.placed(frame) for face in network(canvas)[0]]
+    return [face.placed(frame) for face in network(canvas)]
 
 
 def _spans(length: int, tile: int) -> list[slice]:

@@ -1,15 +1,20 @@
 """Tells a face in front of the camera from one on paper or a screen, with two MiniFASNets."""
 
 import math
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, Reason
+from faceward.inference import x86
 from faceward.inference.onnx_runner import Preprocessing, open_network
-from faceward.inference.runtime import READY_COPIES, Network
+from faceward.inference.runtime import ready_copies
 from faceward.inference.store import MINIFASNET_V1SE, MINIFASNET_V2, ModelStore
+from faceward.inference.weights import Tensor, read_steps
 from faceward.vision.capture import Capture, Scene
+from faceward.vision.minifasnet import SIDE, logits
 from faceward.vision.sampling import rgbx, sample
 from faceward.vision.view.background import View
 from faceward.vision.view.comparison import Comparer
@@ -21,7 +26,6 @@ SMALLEST_FACE = 36
 LARGEST_SHARE = 0.64
 """Of the frame's area. Around a larger face the networks see too little, and prints pass."""
 
-_SIDE = 80
 _NEAR, _WIDE = 2.7, 4.0  # what each network was trained to see, in sizes of the face
 
 
@@ -29,13 +33,11 @@ class LivenessNetworks:
     """Safe to call from many threads. Get it by `ModelStore.load(LivenessNetworks)`."""
 
     def __init__(self, models: ModelStore) -> None:
-        files = models.path(MINIFASNET_V2), models.path(MINIFASNET_V1SE)
         self._near, self._wide = (
-            open_network(file, _SIDE, Preprocessing(bgr=True), READY_COPIES, bfloat16=True)
-            for file in files
+            _network(models.path(file)) for file in (MINIFASNET_V2, MINIFASNET_V1SE)
         )
         # Compiles the view's kernels now, so that the first person does not wait for that.
-        frame = SmallFrame.of(np.zeros((_SIDE, _SIDE, 4), np.uint8), Area(0.4, 0.4, 0.6, 0.6))
+        frame = SmallFrame.of(np.zeros((SIDE, SIDE, 4), np.uint8), Area(0.4, 0.4, 0.6, 0.6))
         View.of(frame).fit(Comparer(frame))
 
     def score(self, scene: Scene, background: Grid | None = None) -> float:
@@ -78,13 +80,13 @@ def _crop(
     width, height = width * shrink, height * shrink
     left = min(max(centre.real - width / 2, 0), columns - width)
     top = min(max(centre.imag - height / 2, 0), rows - height)
-    across, down = width / _SIDE, height / _SIDE
+    across, down = width / SIDE, height / SIDE
     origin = complex(left + (across - 1) / 2, top + (down - 1) / 2)
     # Without smoothing: the networks were trained so, and read fine texture.
-    crop = sample(pixels, origin, complex(across), down * 1j, _SIDE)
+    crop = sample(pixels, origin, complex(across), down * 1j, SIDE)
     if background is None:
         return crop
-    steps = np.arange(_SIDE) + 0.5
+    steps = np.arange(SIDE) + 0.5
     ys = ((top + steps * down) * len(background) / rows).astype(int)
     xs = ((left + steps * across) * background.shape[1] / columns).astype(int)
     paint = background[np.ix_(ys, xs)][..., None]
@@ -92,6 +94,12 @@ def _crop(
     return np.asarray(crop + paint * (colour - crop), np.uint8)
 
 
-def _log_odds(network: Network, crop: Pixels) -> float:
-    one_attack, live, other_attack = network(crop[None])[0].tolist()
+def _network(file: Path) -> Callable[[Pixels], Tensor]:
+    if cpu := x86.chosen():
+        return x86.Program([logits(read_steps(file))], (SIDE, SIDE), cpu)
+    return open_network(file, SIDE, Preprocessing(bgr=True), ready_copies())
+
+
+def _log_odds(network: Callable[[Pixels], Tensor], crop: Pixels) -> float:
+    one_attack, live, other_attack = network(crop[None]).ravel().tolist()
     return float(live - np.logaddexp(one_attack, other_attack))

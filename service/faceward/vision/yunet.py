@@ -1,14 +1,15 @@
 """The YuNet face detector (Wu, Peng and Yu, 2023), for one size of picture."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faceward.arrays import Pixels
-from faceward.inference.runtime import Network, Node, convolve, ops, picture_input
+from faceward.inference import runtime, x86
+from faceward.inference.layers import Convolution, Layer, MaxPool, Picture, Sum
 from faceward.inference.weights import Step
 from faceward.process.jit import kernel
 from faceward.vision.align import Points, Similarity
@@ -47,14 +48,15 @@ class Detection:
 
 
 class YuNet:
-    """Takes `count` RGB pictures at a time. The width and height are multiples of 32."""
+    """The width and height are multiples of 32."""
 
-    def __init__(
-        self, steps: Sequence[Step], count: int, size: tuple[int, int], copies: int
-    ) -> None:
+    def __init__(self, steps: Sequence[Step], size: tuple[int, int], copies: int) -> None:
         self.size = width, height = size
-        parameter, x = picture_input(count, height, width)
-        self._network = Network(parameter, _graph(steps, x), copies)
+        self._network: Callable[[Pixels], NDArray[np.float32]] = (
+            x86.Program(_levels(steps), size, cpu)
+            if (cpu := x86.chosen())
+            else runtime.from_layers(_levels(steps), size, copies)
+        )
         cells = [
             (complex(x, y), stride)
             for stride in STRIDES
@@ -63,11 +65,9 @@ class YuNet:
         ]
         self._anchors, self._strides = map(np.array, zip(*cells, strict=True))
 
-    def __call__(self, pictures: Pixels) -> list[list[Detection]]:
-        """The faces of each picture, the surest first."""
-        return [self._faces(cells) for cells in self._network(pictures)]
-
-    def _faces(self, cells: NDArray[np.float32]) -> list[Detection]:
+    def __call__(self, picture: Pixels) -> list[Detection]:
+        """The faces of an RGB picture, the surest first."""
+        [cells] = self._network(picture[None])
         points, scores = _decode(cells, self._anchors, self._strides)
         faces = []
         for index, score in enumerate(scores.tolist()):
@@ -114,7 +114,7 @@ def _decode(
     return faces[:count], face_scores[:count]
 
 
-def _graph(steps: Sequence[Step], x: Node) -> Node:
+def _levels(steps: Sequence[Step]) -> list[Layer]:
     """The file's network, with RGB for BGR and with each level's four heads merged into one.
 
     Apart, the heads' one-channel convolutions take nearly half of the time.
@@ -122,37 +122,25 @@ def _graph(steps: Sequence[Step], x: Node) -> Node:
     first, *rest = (step.constants for step in steps if step.kind == "Conv")
     units = iter(zip(rest[::2], rest[1::2], strict=True))  # pointwise, then depthwise
 
-    def through(x: Node, count: int) -> Node:
+    def through(x: Layer, count: int) -> Layer:
         for _ in range(count):
-            for kernels, bias in next(units):
-                x = convolve(x, kernels, bias)
-            x = ops.relu(x)
+            for (kernels, bias), slope in zip(next(units), (1, 0), strict=True):
+                x = Convolution(x, kernels, bias, slope)
         return x
 
-    x = through(ops.relu(convolve(x, first[0][:, ::-1], first[1], stride=2)), 1)
+    x = through(Convolution(Picture(), first[0][:, ::-1], first[1], slope=0, stride=2), 1)
     backbone = []
     for count in (4, 2, 2, 2):
-        x = through(ops.max_pool(x, [2, 2], [1, 1], [0, 0], [0, 0], [2, 2]).output(0), count)
+        x = through(MaxPool(x), count)
         backbone.append(x)
     levels = [through(x, 1)]
     for finer in (backbone[2], backbone[1]):
-        doubled = ops.interpolate(
-            levels[0],
-            np.array([2, 2], np.float32),
-            "nearest",
-            "scales",
-            axes=[2, 3],
-            coordinate_transformation_mode="asymmetric",
-            nearest_mode="floor",
-        )
-        levels.insert(0, through(ops.add(finer, doubled), 1))
+        levels.insert(0, through(Sum(finer, levels[0]), 1))
 
     heads = list(units)
-    cells = []
-    for level, x in enumerate(levels):
+    for level in range(len(levels)):
         kind, box, objectness, landmarks = heads[level :: len(levels)]
         for parts in zip(kind, objectness, box, landmarks, strict=True):
             kernels, bias = map(np.concatenate, zip(*parts, strict=True))
-            x = convolve(x, kernels, bias)
-        cells.append(ops.reshape(ops.transpose(x, [0, 2, 3, 1]), [0, -1, 16], special_zero=True))
-    return ops.concat(cells, axis=1)
+            levels[level] = Convolution(levels[level], kernels, bias)
+    return levels

@@ -1,7 +1,6 @@
 """Finds a frame's faces in a small copy of it, and looks closely at one only when asked."""
 
 import math
-import os
 import threading
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from PIL import Image
 from faceward.arrays import Pixels, Vector
 from faceward.inference.store import YUNET, ModelStore
 from faceward.inference.weights import read_steps
+from faceward.process import hardware
 from faceward.spaces.neural.sface import SFace
 from faceward.vision import quality
 from faceward.vision.align import CROP_SIDE, Similarity, fit, scaling, warp
@@ -38,13 +38,13 @@ class FaceFinder:
         self._steps = read_steps(models.path(YUNET))
         self._compiling = threading.Lock()
         # Each scan at the same time takes a copy of its network, and only a core can run one.
-        self._scanning = threading.Semaphore(os.cpu_count() or 1)
+        self._scanning = threading.Semaphore(hardware.cores())
         self._scanners: dict[tuple[int, int], list[YuNet]] = {}
-        self._window = YuNet(self._steps, 1, (_WINDOW_SIDE, _WINDOW_SIDE), copies=1)
+        self._window = YuNet(self._steps, (_WINDOW_SIDE, _WINDOW_SIDE), copies=1)
         self._embedder = SFace(models)
         # Compiles every kernel now, so that the first person does not wait for that.
         crop = warp(np.zeros((CROP_SIDE, CROP_SIDE, 4), np.uint8), scaling(2), CROP_SIDE)
-        self._window(crop[None, :_WINDOW_SIDE, :_WINDOW_SIDE])
+        self._window(crop[:_WINDOW_SIDE, :_WINDOW_SIDE])
         quality.light(crop)
 
     def find(
@@ -60,13 +60,13 @@ class FaceFinder:
         scanner = next(each for each in self._scanners_for(width, height) if each.size[0] >= needed)
         span = min(width, scanner.size[0])
         start = min(max(round(((left + right) * width - span) / 2), 0), width - span)
-        canvas = np.zeros((1, *scanner.size[::-1], 3), np.uint8)
-        canvas[0, :height, :span] = frame.shrunk(width, height)[:, start : start + span]
+        canvas = np.zeros((*scanner.size[::-1], 3), np.uint8)
+        canvas[:height, :span] = frame.shrunk(width, height)[:, start : start + span]
         found = self._scan(scanner, canvas)
         boxes = [each.placed(Similarity(start, 1).then(scaling(factor))) for each in found]
         return [
             FoundFace(
-                self, frame, box, [b for b in boxes if b is not box], _thumbnail(canvas[0], each)
+                self, frame, box, [b for b in boxes if b is not box], _thumbnail(canvas, each)
             )
             for box, each in zip(boxes, found, strict=True)
         ]
@@ -85,8 +85,8 @@ class FaceFinder:
         picture, faces = frame.shrunk(width, height), list[Detection]()
         for left, top in product({0, max(0, width - columns)}, {0, max(0, height - rows)}):
             quarter = picture[top : top + rows, left : left + columns]
-            canvas = np.zeros((1, rows, columns, 3), np.uint8)
-            canvas[0, : quarter.shape[0], : quarter.shape[1]] = quarter
+            canvas = np.zeros((rows, columns, 3), np.uint8)
+            canvas[: quarter.shape[0], : quarter.shape[1]] = quarter
             placement = Similarity(complex(left, top), 1).then(scaling(factor))
             faces += [face.placed(placement) for face in self._scan(scanner, canvas)]
         faces.sort(key=lambda face: -face.score)
@@ -94,7 +94,7 @@ class FaceFinder:
 
     def _scan(self, scanner: YuNet, canvas: Pixels) -> list[Detection]:
         with self._scanning:
-            return scanner(_brightened(canvas))[0]
+            return scanner(_brightened(canvas))
 
     def _scanners_for(self, width: int, height: int) -> list[YuNet]:
         """For strips of a third, two thirds and all of the width. YuNet takes multiples of 32."""
@@ -103,7 +103,7 @@ class FaceFinder:
             columns = sorted({32 * math.ceil(width * thirds / 96) for thirds in (1, 2, 3)})
             with self._compiling:
                 if (width, height) not in self._scanners:
-                    made = [YuNet(self._steps, 1, (each, rows), 1) for each in columns]
+                    made = [YuNet(self._steps, (each, rows), 1) for each in columns]
                     self._scanners[width, height] = made
         return self._scanners[width, height]
 
@@ -112,7 +112,7 @@ class FaceFinder:
         step = _WINDOW_FACES * math.sqrt(box.area) / _WINDOW_SIDE
         middle = (_WINDOW_SIDE - 1) * (0.5 + 0.5j)
         window = Similarity(box.centre - step * middle, step)
-        [found] = self._window(_brightened(warp(frame.pixels, window, _WINDOW_SIDE)[None]))
+        found = self._window(_brightened(warp(frame.pixels, window, _WINDOW_SIDE)))
         # Off the middle, it is a neighbour's face.
         face = next((f for f in found if abs(f.centre - middle) < _WINDOW_SIDE / 4), None)
         if face is None or face.score < SURE_SCORE:

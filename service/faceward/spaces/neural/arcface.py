@@ -1,7 +1,7 @@
 """The `arcface` space: InsightFace's MobileFaceNet `w600k_mbf` (Deng and others, 2019)."""
 
 from faceward.inference.onnx_runner import Preprocessing, open_network
-from faceward.inference.runtime import READY_COPIES
+from faceward.inference.runtime import ready_copies
 from faceward.inference.store import ARCFACE, ModelStore
 from faceward.spaces.neural.space import NeuralBasis, NeuralSpace
 from faceward.vision.align import CROP_SIDE
@@ -15,7 +15,9 @@ class ArcFace(NeuralBasis):
 
     def __init__(self, models: ModelStore) -> None:
         file = models.path(ARCFACE)
-        super().__init__(open_network(file, CROP_SIDE, PREPROCESSING, READY_COPIES, bfloat16=True))
+        super().__init__(
+            open_network(file, CROP_SIDE, PREPROCESSING, ready_copies(), bfloat16=True)
+        )
 
 
 SPACE = NeuralSpace("arcface", "arcface-w600k-mbf-1", ARCFACE, ArcFace, _RESTRICTION)

@@ -26,13 +26,13 @@ class NeuralBasis:
 
     def __init__(self, network: Callable[[Pixels], NDArray[np.float32]]) -> None:
         self._network = network
-        self.dimension = network(np.zeros((CROP_SIDE, CROP_SIDE, 3), np.uint8)).size
+        self.dimension = network(np.zeros((1, CROP_SIDE, CROP_SIDE, 3), np.uint8)).size
 
     def project(self, crops: Sequence[Pixels]) -> Projection:
         raw = np.empty((len(crops), self.dimension), np.float32)
         for row, crop in zip(raw, crops, strict=True):
             with timing.stage("embed"):
-                row[:] = self._network(crop).ravel()
+                row[:] = self._network(crop[None]).ravel()
         lengths = np.linalg.norm(raw, axis=1)
         if not all(0 < length < np.inf for length in lengths.tolist()):
             message = "The model's output for this face is all zeros, NaN or infinite."
