@@ -43,6 +43,20 @@ def test_a_withdrawal_outlives_the_erasure_until_there_is_a_new_consent(crowd):
     assert enroller.enroll("p0", vectors=[vector("p0")], consent="form-2").photo_count == 1
 
 
+@pytest.mark.parametrize(
+    ("withdrawn", "respelt"), [("004217", "4217"), ("signed 1 May 2024", "Signed 2024-05-01")]
+)
+def test_a_respelt_consent_is_not_new_before_or_after_the_erasure(crowd, withdrawn, respelt):
+    admin, _, _ = crowd
+    admin.update_person("p0", consent=withdrawn)
+    admin.update_person("p0", consent_withdrawn=True)
+    with refused(Reason.CONSENT_REQUIRED):
+        admin.update_person("p0", consent=respelt)
+    admin.delete_person("p0")
+    with refused(Reason.CONSENT_REQUIRED):
+        admin.enroll("p0", vectors=[vector("p0")], consent=respelt)
+
+
 def test_after_the_erasure_no_import_enrolls_them_on_an_older_date(crowd):
     admin, _, enroller = crowd
     admin.update_person("p0", consent="2024-05-01")

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from faceward.text.consent import is_bare_yes, is_given, is_refused, is_same, predates
+from faceward.text.consent import is_bare_yes, is_given, is_refused, predates
 
 BARE = ["yes", "Y", " TRUE ", "1", "Given", "signed", "ｙｅｓ"]
 TICKED = "Agreed in person, recorded by front-desk.2 at 2024-05-01T10:00:00.123Z"
@@ -42,15 +42,6 @@ def test_only_what_is_plain_counts_as_a_yes_or_a_no(text):
     assert is_given(text) == (text in BARE + RECORDED)
     assert is_bare_yes(text) == (text in BARE)
     assert is_refused(text) == (text in REFUSED)
-
-
-def test_a_consent_is_the_same_however_an_export_writes_it():
-    assert is_same("form-7", "Form 7")
-    assert is_same("2024-05-01", "01/05/2024")
-    assert is_same("signed 1 May 2024", "Signed 2024-05-01 00:00:00")
-    assert not is_same("form-7", "form-8")
-    assert not is_same("2024-05-01", "2024-05-02")
-    assert not is_same("form-7", "form-7 2024-05-01")
 
 
 def test_a_date_that_may_be_before_a_withdrawal_counts_as_before_it():

@@ -91,22 +91,11 @@ def is_given(text: str) -> bool:
     return has_number or bool(words & _YES_WORDS)
 
 
-def is_same(text: str, other: str) -> bool:
-    """Whether they name one consent, though an export has changed how it is written."""
-    days, other_days = _days(text), _days(other)
-    has_same_words = _words(_DATE.sub("", _line(text))) == _words(_DATE.sub("", _line(other)))
-    return has_same_words and (days == other_days or not days.isdisjoint(other_days))
-
-
 def predates(text: str, time: datetime) -> bool:
     """Whether it may be dated before that time's day. 05/03/2026 is read as the earlier day."""
     earliest_readings = (min(_readings(e), default=date.max) for e in _DATE.finditer(_line(text)))
     latest = max((day for day in earliest_readings if day <= _latest_today()), default=date.max)
     return latest < (time.astimezone(UTC) - timedelta(hours=12)).date()
-
-
-def _days(text: str) -> set[date]:
-    return {day for found in _DATE.finditer(_line(text)) for day in _readings(found)}
 
 
 def _line(text: str) -> str:

@@ -3,7 +3,6 @@
 import functools
 import hmac
 import os
-import re
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -52,13 +51,6 @@ class Keyring:
         mac = hmac.new(self._fingerprints, person_id.encode() + b"\0", "sha256")
         mac.update(content)
         return mac.hexdigest()[:32]
-
-    def consent_fingerprint(self, person_id: str, consent: str) -> str:
-        """Of its words and numbers in any order, since exports respell references and dates."""
-        parts = sorted(
-            each.lstrip("0") for each in re.findall(r"\d+|[^\W\d_]+", consent.casefold())
-        )
-        return self.fingerprint(person_id, b"consent\0" + " ".join(parts).encode())
 
     def badge_fingerprint(self, person_id: str, number: str) -> str:
         return self.fingerprint(person_id, b"badge\0" + number.encode())

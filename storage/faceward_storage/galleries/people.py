@@ -16,7 +16,7 @@ from faceward_storage.audit_trail.effects import PersonState
 from faceward_storage.database import Session, Write
 from faceward_storage.encryption.sealing import Sealer
 from faceward_storage.errors import DamagedError
-from faceward_storage.galleries import collections, entry_rights
+from faceward_storage.galleries import collections, consents, entry_rights
 from faceward_storage.galleries.entry_rights import UNRESTRICTED, EntryRights
 
 _table = tables.people
@@ -242,7 +242,9 @@ def state(session: Session, person: PersonRecord) -> PersonState:
         entry_rights.to_json(rights),
         person.purge_time.isoformat() if person.purge_time else None,
         [keyring.badge_fingerprint(person_id, number) for number in person.badge_numbers],
-        keyring.consent_fingerprint(person_id, person.consent) if rights.withdrawal_time else None,
+        consents.fingerprint(session, person_id, person.consent)
+        if rights.withdrawal_time
+        else None,
     )
 
 

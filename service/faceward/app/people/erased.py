@@ -8,7 +8,7 @@ from faceward.errors import FacewardError, Reason
 from faceward.replica.collection import LoadedCollection
 from faceward.text import consent
 from faceward_storage.database import Session, Write
-from faceward_storage.galleries import erased_people, people
+from faceward_storage.galleries import consents, erased_people, people
 from faceward_storage.galleries.erased_people import ErasedPerson
 from faceward_storage.galleries.people import PersonRecord
 
@@ -39,7 +39,7 @@ def copy(write: Write, source: LoadedCollection, destination: LoadedCollection) 
 def trace_of(session: Session, person: PersonRecord) -> ErasedPerson | None:
     reason, withdrawn = _decision_by_hand(person, session.now), None
     if time := person.rights.withdrawal_time:
-        withdrawn = session.keyring.consent_fingerprint(person.person_id, person.consent)
+        withdrawn = consents.fingerprint(session, person.person_id, person.consent)
     return ErasedPerson(reason, withdrawn, time) if reason or time else None
 
 
@@ -67,7 +67,7 @@ def refusal(
         return None
     if trace.withdrawal_time:
         given = given_consent or ""
-        is_same = trace.withdrawn_consent == session.keyring.consent_fingerprint(person_id, given)
+        is_same = trace.withdrawn_consent == consents.fingerprint(session, person_id, given)
         if is_same or not consent.is_given(given):
             return withdrawals.needs_new_consent(person_id, "Enroll them with a new consent.")
         if is_import and withdrawals.may_be_older(given, trace.withdrawal_time):

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from faceward.errors import FacewardError, Reason
 from faceward.text import consent
+from faceward_storage.galleries import consents
 from faceward_storage.galleries.people import PersonRecord
 
 
@@ -18,7 +19,7 @@ def renewed(person: PersonRecord, given: str | None, whole_list: str | None) -> 
     rights = person.rights
     if not (rights.withdrawal_time and given and consent.is_given(given)):
         return person
-    is_new = not consent.is_same(given, person.consent)
+    is_new = not consents.is_same(given, person.consent)
     if whole_list is not None and may_be_older(given, rights.withdrawal_time):
         has_reported_it = bool(whole_list) and whole_list == rights.withdrawal_list
         is_new = has_reported_it and (is_new or consent.is_bare_yes(given))

@@ -17,7 +17,7 @@ from faceward.replica.collection import LoadedCollection
 from faceward_storage.audit_trail import effects
 from faceward_storage.audit_trail.effects import PersonState, Who
 from faceward_storage.database import Write
-from faceward_storage.galleries import entry_rights, people, photos, renaming
+from faceward_storage.galleries import consents, entry_rights, people, photos, renaming
 from faceward_storage.galleries.entry_rights import EntryRights
 from faceward_storage.galleries.erased_people import ErasedPerson
 from faceward_storage.galleries.people import PersonRecord
@@ -111,7 +111,7 @@ class PeopleReplay:
         return True
 
     def _withdrew_another_consent(self, person: PersonRecord, fate: Fate) -> bool:
-        held = self.write.keyring.consent_fingerprint(fate.person_id, person.consent)
+        held = consents.fingerprint(self.write, fate.person_id, person.consent)
         return fate.state is not None and fate.state.withdrawn_consent not in (None, held)
 
     def _restrict(self, person: PersonRecord, own: Sequence[Fate]) -> PersonRecord:

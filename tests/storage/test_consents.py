@@ -1,0 +1,35 @@
+import pytest
+
+from faceward_storage.galleries.consents import is_same
+
+
+@pytest.mark.parametrize(
+    ("text", "other"),
+    [
+        ("form-7", "Form 7"),
+        ("form-7", "FORM007"),
+        ("004217", "4217"),
+        ("2024-05-01", "01/05/2024"),
+        ("2024-05-01", "5/1/24"),
+        ("2024-05-01", "2024年5月1日"),
+        ("2024-09-01T09:30:12Z", "Sept 1, 2024 9:30 AM"),
+        ("signed 1 May 2024", "Signed 2024-05-01 00:00:00"),
+    ],
+)
+def test_a_consent_is_the_same_however_an_export_writes_it(text, other):
+    assert is_same(text, other)
+
+
+@pytest.mark.parametrize(
+    ("text", "other"),
+    [
+        ("form-7", "form-8"),
+        ("form-7", "form-70"),
+        ("form-120", "form-1"),
+        ("2024-05-01", "2024-05-02"),
+        ("2024-05-01", "2025-05-01"),
+        ("form-7", "form-7 2024-05-01"),
+    ],
+)
+def test_another_number_or_date_is_another_consent(text, other):
+    assert not is_same(text, other)
