@@ -15,7 +15,7 @@ from faceward.app.enrollment.preparer import (
     StoredVector,
     Submission,
 )
-from faceward.app.people import copies, erased, erasure, records
+from faceward.app.people import copies, copy_rules, erased, erasure, records
 from faceward.app.people.badges import BadgeHolders
 from faceward.entry.permissions import Caller
 from faceward.errors import FacewardError, Reason, invalid
@@ -177,7 +177,7 @@ class CollectionCopy:
             person = erasure.keep_photos(write, destination, person, stored, kept_ids)
             audit.record(write, self._caller, "delete_photo", name, person_id)
         if original := self._originals(write, [person_id]).get(person_id):
-            updated = copies.copied(original, person, is_new=False)
+            updated = copy_rules.copied(original, person, is_new=False)
             updated, _ = badges.claim_free(updated)
             people.replace(write, destination.record.id, [updated])
 

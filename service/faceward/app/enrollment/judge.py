@@ -13,7 +13,7 @@ from faceward.app.enrollment.outcomes import (
 )
 from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.app.enrollment.preparer import PreparedEnrollment, UsablePhoto
-from faceward.app.people import copies, erased
+from faceward.app.people import copy_rules, erased
 from faceward.app.people.badges import BadgeHolders
 from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason
@@ -156,7 +156,7 @@ class EnrollmentJudge:
         prepared, before = pending.prepared, pending.before
         person = before or PersonRecord(pending.person_id, self._session.now)
         if prepared.original:
-            person = copies.copied(prepared.original, person, is_new=before is None)
+            person = copy_rules.copied(prepared.original, person, is_new=before is None)
             return self._badges.claim_free(person)[0]
         may_erase = before is None or self._caller.may(Permission.ERASE)
         now, staff_list = self._session.now, prepared.staff_list
