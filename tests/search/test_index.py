@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faceward.search import codes, scan
-from faceward.search.index import PROBES_AT_ONCE, ExactIndex, warm_up
+from faceward.search.index import PROBES_AT_ONCE, UNPACKING_FROM, ExactIndex, warm_up
 
 DIMENSIONS = [1, 2, 3, 17, 128, 256, 257, 512, 4096]
 SHAPES = ["sphere", "lengths", "clusters", "twins", "lattice", "cone", "steep", "spikes", "line"]
@@ -86,7 +86,7 @@ def test_search_agrees_with_brute_force_through_adds_and_removals(
         assert len(index) == len(stored)
         assert np.array_equal(index.rows(list(stored)).ravel(), np.ravel(list(stored.values())))
 
-        probes = np.vstack([pool[-3:], pool[:2], 0 * pool[:1]])
+        probes = np.vstack([pool[-3:], pool[:2], 0 * pool[:1], -pool[:4]])  # enough to unpack
         for probe, slot, distance in zip(probes, *index.nearest_many(probes), strict=True):
             found = index.nearest(probe)
             assert_nearest(found, stored, probe)
@@ -105,6 +105,8 @@ def test_a_row_exactly_at_the_limit_is_never_ruled_out(shape):
         for probe in [*others, row, -row, 3 * row, row / 1000, row * 1000]:
             _, distance = index.nearest(probe)
             assert index.nearest(probe, within=distance) == (0, distance)
+            together = index.nearest_many(np.tile(probe, (UNPACKING_FROM, 1)), within=distance)
+            assert np.array_equal(together, [[0] * UNPACKING_FROM, [distance] * UNPACKING_FROM])
             assert index.nearest(probe, within=np.nextafter(distance, -1)) is None
 
 

@@ -116,12 +116,13 @@ def encode_rows(
 
 @kernel
 def encode_probes(
-    probes: Vectors, centre: Vector, bits: int, words: int
+    probes: Vectors, centre: Vector, bits: int, words: int, unpacked: bool
 ) -> tuple[NDArray[np.int16], NDArray[np.float64]]:
     """Rounds each probe q to q̂ = step · integers, as finely as 16-bit sums allow.
 
     Returns the weights, shape (n, words, fields), and rows of (step, offset, |q̂|, |q − q̂|), where
-    the offset turns a sum over levels into one over levels less their middle.
+    the offset turns a sum over levels into one over levels less their middle. For `unpacked` codes
+    the weights are bytes, in the order of `scan._unpack` and each pair twice.
     """
     fields, top = 16 // bits, 2**bits - 1
     weights = np.zeros((len(probes), words, fields), np.int16)
@@ -141,13 +142,19 @@ def encode_probes(
                     balance += q[k * words + w]
             heaviest = max(heaviest, (size + abs(balance)) / 2)
         step = heaviest / (32767 / top - GROUP * fields / 2)
+        if unpacked:
+            step = max(step, np.abs(q).max() / 127)
         total = square = error = 0.0
+        in_bytes = weights[p].reshape(-1).view(np.int8)
         for w in range(words):
             below = 0.0
             for k in range(fields):
                 integer = np.rint(q[k * words + w] / step)
-                # The scan shifts a word but does not mask it. This cancels the fields left above.
-                weights[p, w, k] = int(integer - below * (top + 1))
+                if unpacked:
+                    place = 4 * (w // 2 * fields + k) + w % 2
+                    in_bytes[place] = in_bytes[place + 2] = int(integer)
+                else:  # The scan shifts a word but does not mask it. This cancels what is left.
+                    weights[p, w, k] = int(integer - below * (top + 1))
                 below = integer
                 total += integer
                 square += (step * integer) ** 2

@@ -12,12 +12,13 @@ from faceward.arrays import Vector, Vectors
 from faceward.process import spare_core
 from faceward.search import codes
 from faceward.search.protocol import Hit, Slots
-from faceward.search.scan import EMPTY, scan
+from faceward.search.scan import CAN_UNPACK, EMPTY, scan
 
 SMALLEST_SEGMENT, LARGEST_SEGMENT = 2**8, 2**18
 PROBES_AT_ONCE = 512
 TWO_CORES_FROM = 400_000  # rows
 TWO_THREADS_FROM = 2_000_000  # pairs of a probe and a row
+UNPACKING_FROM = 8  # probes
 _PARTS = 8
 _NO_SLOTS = np.empty(0, np.int64)
 
@@ -139,12 +140,15 @@ class ExactIndex:
         for first in range(0, len(probes), PROBES_AT_ONCE):
             part = slice(first, first + PROBES_AT_ONCE)
             batch, best = probes[part], (found[part], distances[part])
+            unpacked = CAN_UNPACK and len(batch) >= UNPACKING_FROM
             for segment in segments:
                 used = max(self._used - segment.start, 0)
                 blocks = segment.blocks[: math.ceil(used / codes.LANES)]
                 words = blocks.shape[1] - codes.HEADER
-                weights, terms = codes.encode_probes(batch, segment.centre, self._bits, words)
-                stored = blocks, self._bits, segment.rows, segment.groups, segment.start
+                weights, terms = codes.encode_probes(
+                    batch, segment.centre, self._bits, words, unpacked
+                )
+                stored = blocks, self._bits, unpacked, segment.rows, segment.groups, segment.start
                 scan(*stored, batch, weights, terms, excluded, float(ratio), float(at_least), *best)
         return found, distances
 

@@ -1,5 +1,6 @@
 """The kinds of x86 CPU that there are loops for, and which one this process uses."""
 
+import functools
 from dataclasses import dataclass
 
 from llvmlite import binding
@@ -24,10 +25,11 @@ INSTRUCTIONS = (  # the fastest first
 )
 
 
-def available() -> list[Instructions]:
+@functools.cache
+def available() -> tuple[Instructions, ...]:
     """Those that this CPU has, which on Arm is none."""
     features = binding.get_host_cpu_features()
-    return [each for each in INSTRUCTIONS if all(map(features.get, each.features))]
+    return tuple(each for each in INSTRUCTIONS if all(map(features.get, each.features)))
 
 
 def chosen() -> Instructions | None:
