@@ -172,3 +172,5 @@ def test_the_command_sets_and_saves_a_view_and_the_list_shows_it(
     for bad in ({"seconds": math.nan}, {"faces": [views_pb2.Area(right=math.inf, bottom=1)]}):
         with refused(Reason.INVALID_ARGUMENT):
             door.report_scene(file, **bad)
+    assert "by itself" in cli("door", "view", name, file, "--moving").err
+    assert cli("door", "view", name, "--moving", "--json").rows[0]["view"] == "MOVING"

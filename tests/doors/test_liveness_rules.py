@@ -1,6 +1,7 @@
 """The rules of liveness in a real service, with networks that say as told. They need no data."""
 
 import pytest
+from PIL import ImageChops
 
 from faceward.app.admin import collections, doors, keys, views
 from faceward.app.recognition.frames import WholeFrame
@@ -35,13 +36,23 @@ class Door:
     def verify(self, picture):
         return self.recognition.verify(self.caller, "", Claim(RESIDENT, ""), file_of(picture))
 
-    def visit(self, picture, whole=None):
-        visit = DoorVisit(self.recognition, self.caller, "", "v")
-        return visit.add(self.caller, file_of(picture), whole) or visit.close(self.caller)
+    def visit(self, picture):
+        return self._stream([(picture, None)])
 
     def cut_out(self, picture, face=Area(0.41, 0.27, 0.59, 0.56)):  # noqa: B008
-        small, area = file_of(picture.reduce(4)), Area(0.25, 0.125, 0.875, 0.875)
-        return self.visit(picture.crop((160, 60, 560, 420)), WholeFrame(small, area, face, ()))
+        return self.cut_outs([picture] * 2, face)
+
+    def cut_outs(self, pictures, face=None):
+        area = Area(0.25, 0.125, 0.875, 0.875)
+        return self._stream(
+            (each.crop((160, 60, 560, 420)), WholeFrame(file_of(each.reduce(4)), area, face, ()))
+            for each in pictures
+        )
+
+    def _stream(self, frames):
+        visit = DoorVisit(self.recognition, self.caller, "", "v")
+        answers = (visit.add(self.caller, file_of(picture), whole) for picture, whole in frames)
+        return next((each for each in answers if each), None) or visit.close(self.caller)
 
     def sees(self, picture, seconds=3):
         for _ in range(seconds):
@@ -120,6 +131,44 @@ def test_a_face_that_brings_its_own_background_is_refused_whatever_they_say(door
 
 def test_single_frames_teach_the_view_before_the_eleventh(door):
     assert all(door.identify(standing(HALL, x)).person_id for x in range(230, 430, 20))
+    assert is_not_live(door.identify(standing(SCREEN)))
+
+
+def in_the_hand():
+    return [ImageChops.offset(standing(SCREEN), x, x // 2) for x in (0, 2, 16, 40)]
+
+
+def test_a_fixed_camera_without_a_view_lets_in_only_a_face_before_a_still_background(door):
+    for _ in range(3):
+        assert is_not_live(door.cut_outs(in_the_hand()))
+    assert is_not_live(door.cut_outs([standing(SCREEN)]))
+    assert not door.liveness.views.candidates
+    assert door.cut_outs(standing(HALL, x) for x in (320, 322, 336, 360)).person_id == RESIDENT
+
+
+def test_a_watchers_camera_that_never_keeps_still_is_left_to_the_networks(door):
+    for seed in range(6):
+        door.recognition.scenes.report(door.caller, "", file_of(room(seed)), [], 30)
+    assert door.cut_outs(in_the_hand()).person_id == RESIDENT
+
+
+def test_a_view_of_a_few_visits_gives_way_only_to_a_score_beyond_doubt(door, networks):
+    assert all(door.identify(standing(HALL, x)).person_id for x in range(230, 430, 40))
+    networks.says = 7
+    assert is_not_live(door.identify(standing(SCREEN)))
+    assert not door.identify(at_night(standing(SCREEN))).person_id
+    networks.says = 10
+    assert door.identify(standing(SCREEN)).person_id == RESIDENT
+    assert is_not_live(door.sees(HALL, 1).identify(standing(SCREEN)))
+
+
+def test_a_camera_that_is_said_to_move_learns_no_view_until_one_is_set(door, service):
+    admin = service.replica, service.recognition.calibrations, SERVICE, door.name
+    door.sees(HALL)
+    views.declare_moving(*admin)
+    assert door.sees(HALL).liveness.views.state is ViewState.MOVING
+    assert door.cut_outs(in_the_hand()).person_id == RESIDENT
+    views.put(*admin, file_of(HALL))
     assert is_not_live(door.identify(standing(SCREEN)))
 
 

@@ -108,6 +108,47 @@ def test_the_longer_a_camera_has_moved_the_more_visits_in_one_place_it_takes():
     assert door.is_visited(with_face(HALL, x) for x in PLACES).takes(HALL)
 
 
+def elsewhere(count):
+    return (with_face(room(seed)) for seed in range(1, count + 1))
+
+
+@pytest.fixture
+def phone():
+    """It was first used in one place."""
+    return Door().is_visited(with_face(HALL, x) for x in PLACES)
+
+
+def test_a_phone_loses_the_view_of_its_first_place_within_minutes_but_not_within_one(phone):
+    assert phone.is_visited(elsewhere(30), apart=2).state is ViewState.CHANGED
+    assert phone.is_visited(elsewhere(2), apart=60).state is ViewState.MOVING
+    assert not phone.is_visited(with_face(HALL, x) for x in PLACES[:4]).views.views
+
+
+def test_doubtful_tries_do_not_make_a_door_a_phone(phone):
+    for _ in range(5):
+        phone.is_visited(elsewhere(4), apart=60).is_visited(elsewhere(1), passed_networks=False)
+    for fact in ("is_known", "scored_as_usual"):
+        assert phone.is_visited(elsewhere(9), apart=60, **{fact: False}).state is ViewState.CHANGED
+
+
+@pytest.mark.parametrize("by_scene", [False, True])
+def test_a_scene_or_twenty_separate_visits_confirm_a_view(phone, by_scene):
+    assert phone.views.is_provisional
+    if by_scene:
+        phone.sees(HALL, 5)
+    else:
+        phone.is_visited((with_face(HALL, x) for x in PLACES * 2), apart=60)
+    assert phone.is_visited(elsewhere(12), apart=600).state is ViewState.CHANGED
+
+
+def test_someone_who_stood_in_the_first_scene_leaves_the_view_with_the_next_ones():
+    door = Door().sees(standing(HALL), 3, step=1).sees(HALL, 10)
+    view = door.views.views[0]
+    assert view.known.mean() > 0.95
+    wrong = abs(view.cells.astype(int) - SmallFrame.of(HALL).cells).max(axis=0) > 30
+    assert wrong.mean() < 0.01
+
+
 @pytest.mark.parametrize(
     "background",
     [

@@ -29,3 +29,7 @@ class ViewCalls(Calls):
         """Takes the view from one whole frame, without the people in it. Returns it as a PNG."""
         request = views_pb2.SetDoorViewRequest(name=name, picture=read_photo(picture))
         return bytes(self._call(self._stub.SetDoorView, request).picture)
+
+    def set_door_moving(self, name: str) -> None:
+        """Says that this door's camera moves. It has no view until one is set, or it is reset."""
+        self._call(self._stub.SetDoorView, views_pb2.SetDoorViewRequest(name=name, moving=True))

@@ -57,9 +57,11 @@ class Visit:
         *,
         claimed: str | None = None,
         share_of_rate: float = 1,
+        may_end_early: bool = True,
     ) -> None:
         """With a `claimed` ID, the frames are verified as that person's, at the 1:1 rate."""
         self._claimed = claimed
+        self._may_end_early = may_end_early
         self._share_of_rate = share_of_rate
         self._gallery = gallery
         self._may_enter = may_enter
@@ -98,7 +100,7 @@ class Visit:
         if len(self._frames) == VISIT_FRAMES:
             return self.close()
         self._has_allowed_face |= self._is_allowed(verdict)
-        if self._is_clearly_live() and self._has_allowed_face:
+        if self._may_end_early and self._is_clearly_live() and self._has_allowed_face:
             frame, verdict = self._fused(VISIT_FRAMES)
             if self._is_allowed(verdict):
                 return self._decide(*self._confirmed(frame, verdict))

@@ -24,15 +24,15 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66\x61\x63\x65ward/v1/views.proto\x12\x0b\x66\x61\x63\x65ward.v1\"@\n\x04\x41rea\x12\x0c\n\x04left\x18\x01 \x01(\x02\x12\x0b\n\x03top\x18\x02 \x01(\x02\x12\r\n\x05right\x18\x03 \x01(\x02\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x02\"\x83\x01\n\nWholeFrame\x12\x0f\n\x07picture\x18\x01 \x01(\x0c\x12 \n\x05photo\x18\x02 \x01(\x0b\x32\x11.faceward.v1.Area\x12\x1f\n\x04\x66\x61\x63\x65\x18\x03 \x01(\x0b\x32\x11.faceward.v1.Area\x12!\n\x06others\x18\x04 \x03(\x0b\x32\x11.faceward.v1.Area\"l\n\x12ReportSceneRequest\x12\x0f\n\x07picture\x18\x01 \x01(\x0c\x12 \n\x05\x66\x61\x63\x65s\x18\x02 \x03(\x0b\x32\x11.faceward.v1.Area\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12\x12\n\ncollection\x18\x04 \x01(\t\"&\n\x13ReportSceneResponse\x12\x0f\n\x07seconds\x18\x01 \x01(\x01\"\"\n\x12GetDoorViewRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"&\n\x13GetDoorViewResponse\x12\x0f\n\x07picture\x18\x01 \x01(\x0c\"3\n\x12SetDoorViewRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\"&\n\x13SetDoorViewResponse\x12\x0f\n\x07picture\x18\x01 \x01(\x0c*\x85\x01\n\tViewState\x12\x1a\n\x16VIEW_STATE_UNSPECIFIED\x10\x00\x12\x17\n\x13VIEW_STATE_LEARNING\x10\x01\x12\x14\n\x10VIEW_STATE_KNOWN\x10\x02\x12\x16\n\x12VIEW_STATE_CHANGED\x10\x03\x12\x15\n\x11VIEW_STATE_MOVING\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66\x61\x63\x65ward/v1/views.proto\x12\x0b\x66\x61\x63\x65ward.v1\"@\n\x04\x41rea\x12\x0c\n\x04left\x18\x01 \x01(\x02\x12\x0b\n\x03top\x18\x02 \x01(\x02\x12\r\n\x05right\x18\x03 \x01(\x02\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x02\"\x83\x01\n\nWholeFrame\x12\x0f\n\x07picture\x18\x01 \x01(\x0c\x12 \n\x05photo\x18\x02 \x01(\x0b\x32\x11.faceward.v1.Area\x12\x1f\n\x04\x66\x61\x63\x65\x18\x03 \x01(\x0b\x32\x11.faceward.v1.Area\x12!\n\x06others\x18\x04 \x03(\x0b\x32\x11.faceward.v1.Area\"l\n\x12ReportSceneRequest\x12\x0f\n\x07picture\x18\x01 \x01(\x0c\x12 \n\x05\x66\x61\x63\x65s\x18\x02 \x03(\x0b\x32\x11.faceward.v1.Area\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12\x12\n\ncollection\x18\x04 \x01(\t\"&\n\x13ReportSceneResponse\x12\x0f\n\x07seconds\x18\x01 \x01(\x01\"\"\n\x12GetDoorViewRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"&\n\x13GetDoorViewResponse\x12\x0f\n\x07picture\x18\x01 \x01(\x0c\"C\n\x12SetDoorViewRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\x12\x0e\n\x06moving\x18\x03 \x01(\x08\"&\n\x13SetDoorViewResponse\x12\x0f\n\x07picture\x18\x01 \x01(\x0c*\x85\x01\n\tViewState\x12\x1a\n\x16VIEW_STATE_UNSPECIFIED\x10\x00\x12\x17\n\x13VIEW_STATE_LEARNING\x10\x01\x12\x14\n\x10VIEW_STATE_KNOWN\x10\x02\x12\x16\n\x12VIEW_STATE_CHANGED\x10\x03\x12\x15\n\x11VIEW_STATE_MOVING\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'faceward.v1.views_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_VIEWSTATE']._serialized_start=560
-  _globals['_VIEWSTATE']._serialized_end=693
+  _globals['_VIEWSTATE']._serialized_start=576
+  _globals['_VIEWSTATE']._serialized_end=709
   _globals['_AREA']._serialized_start=40
   _globals['_AREA']._serialized_end=104
   _globals['_WHOLEFRAME']._serialized_start=107
@@ -46,7 +46,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETDOORVIEWRESPONSE']._serialized_start=426
   _globals['_GETDOORVIEWRESPONSE']._serialized_end=464
   _globals['_SETDOORVIEWREQUEST']._serialized_start=466
-  _globals['_SETDOORVIEWREQUEST']._serialized_end=517
-  _globals['_SETDOORVIEWRESPONSE']._serialized_start=519
-  _globals['_SETDOORVIEWRESPONSE']._serialized_end=557
+  _globals['_SETDOORVIEWREQUEST']._serialized_end=533
+  _globals['_SETDOORVIEWRESPONSE']._serialized_start=535
+  _globals['_SETDOORVIEWRESPONSE']._serialized_end=573
 # @@protoc_insertion_point(module_scope)

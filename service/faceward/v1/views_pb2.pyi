@@ -229,25 +229,29 @@ Global___GetDoorViewResponse: _TypeAlias = GetDoorViewResponse  # noqa: Y015
 
 @_typing.final
 class SetDoorViewRequest(_message.Message):
-    """Gives a door its view."""
+    """Gives a door its view, or says that it can have none."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     NAME_FIELD_NUMBER: _builtins.int
     PICTURE_FIELD_NUMBER: _builtins.int
+    MOVING_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The key's name."""
     picture: _builtins.bytes
     """One whole frame of its camera, as a picture file's bytes. People in it are left out."""
+    moving: _builtins.bool
+    """In place of a picture: the camera moves. It learns no view until one is set, or the door is reset."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         picture: _builtins.bytes = ...,
+        moving: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "picture", b"picture"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["moving", b"moving", "name", b"name", "picture", b"picture"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -261,7 +265,7 @@ class SetDoorViewResponse(_message.Message):
 
     PICTURE_FIELD_NUMBER: _builtins.int
     picture: _builtins.bytes
-    """The view as a small PNG."""
+    """The view as a small PNG. Empty for a camera that moves."""
     def __init__(
         self,
         *,

@@ -12,8 +12,9 @@ from faceward.vision.capture import Scene
 from faceward.vision.detector import SURE_SCORE
 from faceward.vision.liveness import LivenessNetworks
 from faceward.vision.liveness_calibration import FLOOR, PLAIN_ATTACK, DoorCalibration, Try
+from faceward.vision.view.background import View
 from faceward.vision.view.comparison import Comparer, Fit
-from faceward.vision.view.door_views import DoorViews, Sighting
+from faceward.vision.view.door_views import STILL_CELLS, DoorViews, Sighting
 from faceward.vision.view.small_frame import COLUMNS, ROWS, Area, Grid, SmallFrame
 
 NIGHT_OFFSET = 4.5
@@ -28,6 +29,7 @@ _SECOND_LOOK_COST = 0.75  # since it is also a second chance
 # scores to go by, that is about the most that a screen scores.
 _CLEAR_MARGIN, _CLEAR_WITHOUT_VIEW, _CLEAR_WITHOUT_EITHER = 1.5, 3.0, 6.5
 _FEW_PEOPLE = 3
+_BEYOND_DOUBT = 7.5  # a score that outweighs a provisional view, or a background that moved
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +42,16 @@ class Check:
     view_margin: float | None = None  # None without a view
     clear_margin: float = _CLEAR_WITHOUT_EITHER
     lacks_colour: bool = False  # The frame is grey, and the door has no view to make up for that.
+    is_view_provisional: bool = False
+    usual_low: float = FLOOR  # of the door's live scores, while its view is provisional
+    awaits_view: bool = False  # It is of a fixed camera, whose door has no view yet.
 
     @classmethod
     def of_visit(cls, checks: Sequence[Self]) -> Self:
         """The last frame, with the mean score and no more of the view than most frames showed."""
         last, score = checks[-1], statistics.fmean(each.score for each in checks)
+        if is_hand_held(checks):
+            return replace(last, score=2 * PLAIN_ATTACK)
         if last.view_margin is None:
             return replace(last, score=score)
         usual = statistics.median_low(c.view_margin for c in checks if c.view_margin is not None)
@@ -56,7 +63,14 @@ class Check:
         margin = self.score - self.threshold
         if self.view_margin is None:
             return margin
-        return min(margin + min(self.view_margin, 0), _MOST_FROM_NETWORKS + self.view_margin)
+        with_view = min(margin + min(self.view_margin, 0), _MOST_FROM_NETWORKS + self.view_margin)
+        return max(with_view, self.sure_margin) if self.is_view_provisional else with_view
+
+    @property
+    def sure_margin(self) -> float:
+        """From 0 upwards the networks leave no doubt, even without the offset for night."""
+        offset = NIGHT_OFFSET if self.frame.is_grey else 0
+        return self.score - max(_BEYOND_DOUBT + offset, self.threshold)
 
     @property
     def is_clear(self) -> bool:
@@ -70,6 +84,7 @@ class Check:
             is_known=is_known,
             may_be_live=self.score >= PLAIN_ATTACK,
             passed_networks=self.score >= FLOOR,
+            scored_as_usual=self.score >= self.usual_low,
             passed_clearly=self.margin >= _CLEAR_MARGIN,
         )
 
@@ -77,6 +92,20 @@ class Check:
         hides_view = not passed and (self.view_margin or 0) < 0
         score = 2 * PLAIN_ATTACK if hides_view else self.score
         return DoorTry(Try(person, score, passed, time), self.frame.is_grey)
+
+
+def is_hand_held(checks: Sequence[Check]) -> bool:
+    """Whether a visit to a fixed camera without a view fails to show a background that keeps still.
+
+    That of a picture in the hand moves with its face.
+    """
+    if not any(each.awaits_view for each in checks):
+        return False
+    if statistics.fmean(each.sure_margin for each in checks) >= 0:
+        return False
+    first = View.of(checks[0].frame)
+    fits = [first.fit(Comparer(each.frame)) for each in checks[1:]]
+    return not fits or any(fit.cells < STILL_CELLS for fit in fits)
 
 
 class DoorTry(NamedTuple):
@@ -136,8 +165,18 @@ class DoorLiveness:
             threshold = max(threshold, FLOOR + NIGHT_OFFSET)
         view_margin = match.fit.margin if match else None
         clear = _CLEAR_WITHOUT_VIEW if calibration.people >= _FEW_PEOPLE else _CLEAR_WITHOUT_EITHER
-        clear = _CLEAR_MARGIN if is_trusted else clear
-        return Check(frame, score + offset, threshold, view_margin, clear, lacks_colour)
+        is_provisional = self.views.is_provisional
+        return Check(
+            frame,
+            score + offset,
+            threshold,
+            view_margin,
+            _CLEAR_MARGIN if is_trusted and not is_provisional else clear,
+            lacks_colour,
+            is_provisional,
+            calibration.usual_low if is_provisional else FLOOR,
+            awaits_view=cut_out is not None and self.views.awaits_view,
+        )
 
 
 def _needs_second_look(score: float, threshold: float, fit: Fit) -> bool:

@@ -50,5 +50,10 @@ def get_door_view(request: pb.GetDoorViewRequest, call: Call) -> pb.GetDoorViewR
 @rpc("SetDoorView", Permission.MANAGE_KEYS)
 def set_door_view(request: pb.SetDoorViewRequest, call: Call) -> pb.SetDoorViewResponse:
     replica, calibrations = call.service.replica, call.service.recognition.calibrations
+    if request.moving:
+        if request.picture:
+            raise invalid("A camera that moves has no view: leave out the picture.")
+        views.declare_moving(replica, calibrations, call.caller, request.name)
+        return pb.SetDoorViewResponse()
     view = views.put(replica, calibrations, call.caller, request.name, request.picture)
     return pb.SetDoorViewResponse(picture=wire.picture_out(view))

@@ -1,6 +1,7 @@
 """Seeing and setting a door's view."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import replace
 
 from faceward.app import audit
@@ -13,7 +14,7 @@ from faceward.replica.replica import Replica
 from faceward.spaces.space import load_extractor
 from faceward.text import checks
 from faceward.vision.liveness_check import small_frame
-from faceward.vision.view.door_views import FEWEST_CELLS
+from faceward.vision.view.door_views import FEWEST_CELLS, DoorViews
 from faceward.vision.view.small_frame import SmallFrame
 from faceward_storage.errors import StorageError
 
@@ -41,12 +42,30 @@ def put(
         frame = small_frame(capture.scene)
     if frame.background().sum() < FEWEST_CELLS:
         raise invalid("People hide nearly all of this picture. Take one of the empty scene.")
+    _change(replica, calibrations, caller, name, "set_door_view", lambda old: old.given(frame))
+    return calibrations.of(name).views.views[0].picture()
+
+
+def declare_moving(
+    replica: Replica, calibrations: DoorCalibrations, caller: Caller, name: str
+) -> None:
+    _require_door(replica, caller, name)
+    _change(replica, calibrations, caller, name, "set_door_moving", lambda _: DoorViews(moves=True))
+
+
+def _change(
+    replica: Replica,
+    calibrations: DoorCalibrations,
+    caller: Caller,
+    name: str,
+    action: str,
+    change: Callable[[DoorViews], DoorViews],
+) -> None:
     calibrations.sync(everything=True)
     with calibrations.replacing(name), replica.write() as write:
         _require_door(replica, caller, name)
-        calibrations.rewrite(write, name, lambda door: replace(door, views=door.views.given(frame)))
-        audit.record(write, caller, "set_door_view", outcome=name)
-    return calibrations.of(name).views.views[0].picture()
+        calibrations.rewrite(write, name, lambda door: replace(door, views=change(door.views)))
+        audit.record(write, caller, action, outcome=name)
 
 
 def _require_door(replica: Replica, caller: Caller, name: str) -> None:

@@ -211,7 +211,8 @@ def _summary(liveness: DoorLiveness) -> object:
     views = liveness.views
     return (
         views.state,
-        sorted((view.is_grey, view.is_trusted) for view in views.views),
+        sorted((view.is_grey, view.is_trusted, view.is_provisional) for view in views.views),
+        len(views.elsewhere),
         [(each.visits, each.seconds // 5) for each in views.candidates],
         liveness.by_day.threshold,
         liveness.by_night.threshold,

@@ -60,5 +60,6 @@ def _candidate(stored: dict[str, Any]) -> Candidate:
 def _views(stored: dict[str, Any]) -> DoorViews:
     stored["views"] = tuple(map(_view, stored["views"]))
     stored["candidates"] = tuple(map(_candidate, stored["candidates"]))
-    stored["last_glance"] = tuple(stored["last_glance"])
+    for name in ("last_glance", "elsewhere"):
+        stored[name] = tuple(stored[name])
     return DoorViews(**stored)

@@ -16,7 +16,7 @@ from faceward.process.timing import stage
 from faceward.replica.collection import LoadedCollection
 from faceward.spaces.space import PhotoOrVector
 from faceward.text import checks
-from faceward.vision.liveness_check import Check
+from faceward.vision.liveness_check import Check, is_hand_held
 
 # What a camera or its network can do to one frame. The next may well be whole.
 _FAULTS_OF_A_FRAME = (Reason.DAMAGED_PICTURE, Reason.EMPTY_FILE, Reason.NOT_A_PICTURE)
@@ -67,6 +67,7 @@ class DoorVisit:
                 self._may_enter,
                 claimed=self._subject,
                 share_of_rate=self.claim.share_of_rate if self.claim else 1,
+                may_end_early=not (frame.check and frame.check.awaits_view),
             )
         self._usable.append(frame)
         with stage("decide"):
@@ -90,7 +91,7 @@ class DoorVisit:
             return
         verdict = self._visit.close()
         if verdict.person_id and self._may_enter(verdict.person_id):
-            is_picture = self._visit.liveness is Liveness.NOT_LIVE
+            is_picture = self._liveness(self._visit) is Liveness.NOT_LIVE
             verdict = verdict if is_picture else replace(verdict, decision=Decision.NO_MATCH)
         self._conclude(verdict)
 
@@ -118,13 +119,17 @@ class DoorVisit:
         assert self._loaded is not None
         return self._loaded.directory.refusal(person_id, self._caller) is None
 
+    def _liveness(self, visit: Visit) -> Liveness:
+        made = [each.check for each in self._usable if each.check]
+        return Liveness.NOT_LIVE if is_hand_held(made) else visit.liveness
+
     def _conclude(self, verdict: Verdict | None) -> Answer:
         assert self._loaded is not None
         if self._visit is None or verdict is None:
             return self._record(self._loaded, unusable(self._last_unusable), self._last_unusable)
         if self._question(self._loaded).subject != self._subject:
             verdict = Verdict(Decision.NO_MATCH, detail="The badge has changed hands.")
-        outcome = outcome_of(self._caller, self._loaded, verdict, self._visit.liveness)
+        outcome = outcome_of(self._caller, self._loaded, verdict, self._liveness(self._visit))
         is_one_face = verdict.reason is not Reason.SEVERAL_PEOPLE
         made = [each.check for each in self._usable if each.check and is_one_face]
         frame = self._usable[self._visit.deciding_frame]

@@ -19,6 +19,7 @@ _KNOWN_SECONDS = 3
 _LIGHT_CELLS = 8  # over which a change of light is taken to be even
 _BLEND = 0.25
 _DARK_LEVEL = 20
+_OTHER_COLOUR = 0.15  # in logarithms
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class View:
     is_grey: bool
     trial_seconds: float = 0  # for which it must still be seen, or another may take its place
     is_first: bool = False  # and so pushed no other aside
+    is_provisional: bool = False  # Only a few visits have shown it, so the camera may be a phone.
 
     @classmethod
     def of(cls, frame: SmallFrame) -> Self:
@@ -44,11 +46,6 @@ class View:
     @cached_property
     def known(self) -> NDArray[np.bool_]:
         return self.seconds >= _KNOWN_SECONDS
-
-    @cached_property
-    def is_blank(self) -> bool:
-        """Whether it is of one colour, as before a stream's first picture. No wall is so even."""
-        return bool(self.cells[1].std() < 1)
 
     @cached_property
     def is_dark(self) -> bool:
@@ -93,21 +90,46 @@ class View:
         # Cells that are hidden get the change of light of those around them.
         light = _spread(shown - own, same)
         fresh = shown - (1 - share) * light
-        same |= seen & ~self.known & (abs(fresh - own).max(axis=0) < 0.15) & (self.seconds > 0)
+        differs = abs(fresh - own - share * light).max(axis=0) > _OTHER_COLOUR
+        same |= seen & ~self.known & ~differs & (self.seconds > 0)
+        vacated = np.zeros_like(seen)
+        if not frame.face and (seen & self.known & ~same).any():
+            vacated = seen & _vacated(own, shown, seen & self.known & differs)
         own += share * np.where(same, shown - own, light)
 
         step = round(seconds)
         held = self.seconds + np.where(same, max(step, 1), np.where(seen, -step, 0))
-        taken = seen & ~same & (held <= 0)
+        taken = seen & ~same & ~vacated & (held <= 0)
         # Where nothing was known, the first sight counts. A change must be seen again.
         held[taken] = np.where(self.seconds[taken] == 0, _KNOWN_SECONDS, 1)
+        held[vacated] = LASTING_SECONDS
         held = np.minimum(held, LASTING_SECONDS).astype(np.uint8)
-        levels = np.exp(np.where(taken, fresh, own)) - BLACK
+        levels = np.exp(np.where(taken | vacated, fresh, own)) - BLACK
         return replace(self, cells=_filled(levels, held > 0), seconds=held)
 
 
 def _logs(cells: Cells) -> NDArray[np.float32]:
     return np.log(cells.astype(np.float32) + BLACK)
+
+
+def _vacated(
+    own: NDArray[np.float32], shown: NDArray[np.float32], changed: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    """The changed regions that somebody or something has left.
+
+    Their outline is an edge in the view. That of something new, such as a screen, is one in the
+    frame.
+    """
+    regions, count = ndimage.label(changed := ndimage.binary_fill_holes(changed))
+    outline = regions * ~ndimage.binary_erosion(changed, border_value=1)
+    before, now = (
+        np.bincount(outline.ravel(), _contrast(logs).ravel(), count + 1) for logs in (own, shown)
+    )
+    return np.asarray(ndimage.binary_dilation(changed & (before > 2 * now)[regions]))
+
+
+def _contrast(logs: NDArray[np.float32]) -> Grid:
+    return np.asarray(ndimage.morphological_gradient(logs, (1, 3, 3)).max(axis=0))
 
 
 def _spread(values: NDArray[np.float32], where: NDArray[np.bool_]) -> NDArray[np.float32]:

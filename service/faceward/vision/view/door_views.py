@@ -25,6 +25,9 @@ FIRST_VISITS, LATER_VISITS = 4, 5
 STILL_VISITS = 9
 """In a row, which give a first view although the face has hardly moved."""
 
+STILL_CELLS = 0.85
+"""The share of a fixed camera's background that stays the same from one second to the next."""
+
 MOVING_VISITS = 10
 """After so many without a view, the camera is taken to move."""
 
@@ -43,7 +46,7 @@ _LONGEST_STEP = 30  # in seconds, that one sighting stands for
 _MOST_VIEWS, _MOST_CANDIDATES = 6, 3
 _OTHER_LIGHT = 0.7  # a gain beyond which a background is kept once more
 _FAR_FACE = 1 / 16  # of the frame's width
-_FACE_MOVED = 0.15  # in widths of the face
+_FACE_MOVED = 0.1  # in widths of the face
 
 
 class ViewState(Enum):
@@ -63,6 +66,7 @@ class Sighting(NamedTuple):
     is_known: bool = True  # whether the face is that of someone who may enter
     may_be_live: bool = True  # the networks do not plainly reject it
     passed_networks: bool = True
+    scored_as_usual: bool = True  # for the people whom this door lets in
     passed_clearly: bool = True  # the whole check
 
     @property
@@ -108,11 +112,13 @@ class DoorViews:
     missed_seconds: float = 0
     missed_visits: int = 0
     let_in: int = 0  # of those visits, while the door has had no view
+    elsewhere: tuple[float, ...] = ()  # the times of a few in a row that only the view refused
+    moves: bool = False  # An operator has said so.
 
     @property
     def state(self) -> ViewState:
         if self.is_new:
-            is_moving = self.missed_visits >= MOVING_VISITS
+            is_moving = self.moves or self.missed_visits >= MOVING_VISITS
             return ViewState.MOVING if is_moving else ViewState.LEARNING
         if self.missed_seconds >= _CHANGED_SECONDS or self.missed_visits >= _CHANGED_VISITS:
             return ViewState.CHANGED
@@ -120,11 +126,20 @@ class DoorViews:
 
     @property
     def is_new(self) -> bool:
-        return all(view.is_blank for view in self.views)
+        return not self.views
+
+    @property
+    def is_provisional(self) -> bool:
+        return bool(self.views) and all(view.is_provisional for view in self.views)
+
+    @property
+    def awaits_view(self) -> bool:
+        """Whether it has none, and nothing says yet that its camera moves."""
+        return self.is_new and not self.moves and self.missed_seconds < LASTING_SECONDS
 
     @property
     def is_settled(self) -> bool:
-        return not (self.is_new or self.missed_seconds or self.missed_visits)
+        return self.moves or not (self.is_new or self.missed_seconds or self.missed_visits)
 
     def given(self, frame: SmallFrame) -> Self:
         """With this view in place of those that it has with colour, or of those without."""
@@ -143,10 +158,13 @@ class DoorViews:
         return max(matches, key=lambda match: _rank(match, comparer), default=None)
 
     def after(self, sighting: Sighting) -> Self:
-        if not sighting.may_be_live:
+        if self.moves or (self.is_new and sighting.frame.is_blank):
             return self
+        door = self if sighting.passed_networks else replace(self, elsewhere=())
+        if not sighting.may_be_live:
+            return door
         if not (self.is_new and sighting.frame.face):
-            return self._after(sighting)
+            return door._after(sighting)
         glance = sighting.frame.glance()
         if glance == self.last_glance:  # One file that is sent again says nothing of a camera.
             return self
@@ -167,13 +185,18 @@ class DoorViews:
             return door._having_seen(match, sighting, seconds)
         if not match or match.fit.far_margin < 0:
             door = door._having_missed(sighting, seconds)
-        return door._with_candidate(sighting, comparer, seconds)
+        door = door._with_candidate(sighting, comparer, seconds)
+        if frame.face and door._has_begun_to_move(sighting.time):
+            return replace(door, views=(), missed_visits=MOVING_VISITS, elsewhere=())
+        return door
 
     def _having_seen(self, match: Match, sighting: Sighting, seconds: float) -> Self:
         (view, fit), frame = match, sighting.frame
         # What was on trial when an older view came back was only held in front of the camera.
         rest = [v for v in self.views if v is not view and (v.is_trusted or not view.is_trusted)]
-        view = replace(view, trial_seconds=max(view.trial_seconds - seconds, 0))
+        trial = max(view.trial_seconds - seconds, 0)
+        is_provisional = bool(view.is_provisional and trial and frame.face)
+        view = replace(view, trial_seconds=trial, is_provisional=is_provisional)
         if sighting.passed_clearly and _is_in_other_light(match, frame.is_grey):
             view, rest = view.relit(frame, fit), [view, *rest]
         elif sighting.passed_clearly:
@@ -187,35 +210,42 @@ class DoorViews:
         if not sighting.frame.face:
             return replace(self, missed_seconds=self.missed_seconds + seconds)
         door = replace(self, missed_since=since, missed_visits=self.missed_visits + 1)
-        if door.missed_visits >= MOVING_VISITS and sighting.time - since >= LAPSE_SECONDS:
-            return replace(door, views=())
+        if self.is_provisional and sighting.is_let_in and sighting.scored_as_usual:
+            return replace(door, elsewhere=(*self.elsewhere[: LATER_VISITS - 1], sighting.time))
         return door
+
+    def _has_begun_to_move(self, now: float) -> bool:
+        """A provisional view goes no sooner than a still background could take its place."""
+        if self.is_new or self.missed_since is None:
+            return False
+        if self.missed_visits >= MOVING_VISITS and now - self.missed_since >= LAPSE_SECONDS:
+            return True
+        return (
+            len(self.elsewhere) >= LATER_VISITS
+            and self.elsewhere[-1] - self.elsewhere[0] >= LASTING_SECONDS
+            and all(each.visits < _CHANGED_VISITS for each in self.candidates)
+        )
 
     def _with_candidate(self, sighting: Sighting, comparer: Comparer, seconds: float) -> Self:
         frame, rest = sighting.frame, list(self.candidates)
         if not self.is_new and not sighting.passed_networks:
             return self
-        candidate, shift = None, (0, 0)
+        candidate = fit = None
         for each in rest:
             if fit := self._continuing(each, frame, comparer):
                 rest.remove(each)
-                candidate, shift = (
-                    replace(each, view=each.view.after(frame, fit, seconds)),
-                    fit.shift,
-                )
-                if not _is_still(fit):
-                    candidate = replace(candidate, still_visits=0)
-                elif not frame.face and not self._may_be_a_picture(frame):
+                candidate = replace(each, view=each.view.after(frame, fit, seconds))
+                if not frame.face and not self._may_be_a_picture(frame):
                     candidate = replace(candidate, seconds=each.seconds + seconds)
                 break
         candidate = candidate or Candidate(View.of(frame), sighting.time)
         if frame.face:
-            candidate = _visited(candidate, sighting, shift)
+            candidate = _visited(candidate, sighting, fit)
             rest = _after_another_visit(rest)
         else:
             rest = [replace(each, seconds=0) for each in rest if each.visits]
         if self._is_ready(candidate, sighting.time):
-            return self._adopting(candidate.view)
+            return self._adopting(candidate.view, by_visit=bool(frame.face))
         rest.sort(key=lambda each: -each.visits)
         return replace(self, candidates=(candidate, *rest)[:_MOST_CANDIDATES])
 
@@ -252,10 +282,11 @@ class DoorViews:
                 return False
         return by_visits or (candidate.seconds >= FIRST_SECONDS and not candidate.view.is_dark)
 
-    def _adopting(self, view: View) -> Self:
+    def _adopting(self, view: View, *, by_visit: bool) -> Self:
         """One is on trial at a time, so that no row of screens can push the door's own out."""
         view = replace(view.settled(), trial_seconds=TRIAL_SECONDS, is_first=self.is_new)
-        kept = [each for each in self.views if not each.trial_seconds and not self.is_new]
+        view = replace(view, is_provisional=by_visit and (self.is_new or self.is_provisional))
+        kept = [each for each in self.views if not each.trial_seconds]
         return type(self)((view, *kept)[:_MOST_VIEWS], last_time=self.last_time)
 
 
@@ -279,15 +310,20 @@ def _after_another_visit(candidates: Iterable[Candidate]) -> list[Candidate]:
     return [replace(each, visits=each.visits - 0.5, still_visits=0) for each in kept]
 
 
-def _visited(candidate: Candidate, visit: Sighting, shift: tuple[int, int]) -> Candidate:
-    assert visit.frame.face
-    face, moved = visit.frame.face, complex(shift[1] / COLUMNS, shift[0] / ROWS)
-    first = candidate.first_face or face
+def _visited(candidate: Candidate, visit: Sighting, fit: Fit | None) -> Candidate:
+    face = visit.frame.face
+    assert face
+    first, way, is_still = candidate.first_face or face, 0.0, False
+    if fit:
+        moved = complex(fit.shift[1] / COLUMNS, fit.shift[0] / ROWS)
+        # A photo that is tilted or brought nearer moves its face too, but its background changes.
+        way = abs(face.centre - moved - first.centre) / first.width - (1 - fit.cells)
+        is_still = _is_still(fit) and fit.cells >= STILL_CELLS
     return replace(
         candidate,
         visits=candidate.visits + 1,
-        still_visits=candidate.still_visits + 1,
+        still_visits=candidate.still_visits + 1 if is_still else 1,
         first_face=first,
-        way=max(candidate.way, abs(face.centre - moved - first.centre) / first.width),
+        way=max(candidate.way, way),
         is_vouched_for=candidate.is_vouched_for or visit.is_let_in,
     )

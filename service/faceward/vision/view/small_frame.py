@@ -83,6 +83,11 @@ class SmallFrame:
         cells = _cells(rgbx(picture))
         return cls(cells, _is_grey(cells), face, tuple(others), turns)
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether it is of one colour, as before a stream's first picture. No wall is so even."""
+        return bool(self.cells[1].std() < 1)
+
     def distances(self, faces: Iterable[Area]) -> Grid:
         """How far each cell is from the nearest of these people. Up to 1, it may be on them."""
         nearest = np.full((ROWS, COLUMNS), np.inf, np.float32)
