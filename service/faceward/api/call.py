@@ -50,6 +50,7 @@ class Server(Protocol):
     metrics: Metrics
     queues: dict[str, RequestQueue]
     console_url: str | None
+    grpc_port: int
 
     def authenticate(self, key_digest: str) -> Caller: ...
 
@@ -70,6 +71,7 @@ class Call:
         self.service = server.service
         self.metrics = server.metrics
         self.console_url = server.console_url
+        self.grpc_port = server.grpc_port
         self.channel = channel
         self.key_digest = ""
         self.admitted: Caller | None = None  # as the key was when the call began

@@ -27,17 +27,17 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66\x61\x63\x65ward/v1/admin.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x16\n\x05Lines\x12\r\n\x05lines\x18\x01 \x03(\t\"\xe1\x03\n\x03Key\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.faceward.v1.Role\x12\x13\n\x0b\x63ollections\x18\x03 \x03(\t\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0brevoke_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08liveness\x18\x06 \x01(\x08\x12\x0e\n\x06groups\x18\x07 \x03(\t\x12\x34\n\x10overlap_end_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0creinstatable\x18\t \x01(\x08\x12\x0c\n\x04\x65tag\x18\n \x01(\t\x12\x38\n\x14old_secret_end_times\x18\x0b \x03(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05hours\x18\x0c \x03(\t\x12\x10\n\x08holidays\x18\r \x03(\t\x12\x11\n\ttime_zone\x18\x0e \x01(\t\x12\x1f\n\x04mode\x18\x0f \x01(\x0e\x32\x11.faceward.v1.Mode\x12\x14\n\x0c\x65mpty_groups\x18\x10 \x03(\t\x12\x13\n\x0bpermissions\x18\x11 \x03(\t\"\xdf\x01\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.faceward.v1.Role\x12\x13\n\x0b\x63ollections\x18\x03 \x03(\t\x12\x15\n\x08liveness\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12\x0e\n\x06groups\x18\x05 \x03(\t\x12\r\n\x05hours\x18\x06 \x03(\t\x12\x10\n\x08holidays\x18\x07 \x03(\t\x12\x11\n\ttime_zone\x18\x08 \x01(\t\x12\x1f\n\x04mode\x18\t \x01(\x0e\x32\x11.faceward.v1.ModeB\x0b\n\t_liveness\"B\n\x11\x43reateKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.faceward.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"8\n\x0fListKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"K\n\x10ListKeysResponse\x12\x1e\n\x04keys\x18\x01 \x03(\x0b\x32\x10.faceward.v1.Key\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\".\n\x10RevokeKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\"2\n\x11RevokeKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.faceward.v1.Key\"\xc7\x01\n\nAuditEntry\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x12\n\ncollection\x18\x04 \x01(\t\x12\x11\n\tperson_id\x18\x05 \x01(\t\x12\x0f\n\x07outcome\x18\x06 \x01(\t\x12\x10\n\x08revision\x18\x07 \x01(\x03\x12(\n\x06\x63hange\x18\x08 \x01(\x0b\x32\x18.faceward.v1.AuditChange\"T\n\x0b\x41uditChange\x12\x0c\n\x04site\x18\x01 \x01(\t\x12\x11\n\tchange_id\x18\x02 \x01(\t\x12\x13\n\x0bprevious_id\x18\x03 \x01(\t\x12\x0f\n\x07\x65\x66\x66\x65\x63ts\x18\x04 \x01(\t\"\xc3\x01\n\x17ListAuditEntriesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x12\n\ncollection\x18\x03 \x01(\t\x12\x11\n\tperson_id\x18\x04 \x01(\t\x12.\n\nstart_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x19\n\x0c\x61\x66ter_change\x18\x06 \x01(\tH\x00\x88\x01\x01\x42\x0f\n\r_after_change\"]\n\x18ListAuditEntriesResponse\x12(\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x17.faceward.v1.AuditEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x87\x02\n\x10UpdateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\x08liveness\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12#\n\x06groups\x18\x03 \x01(\x0b\x32\x13.faceward.v1.Groups\x12!\n\x05hours\x18\x04 \x01(\x0b\x32\x12.faceward.v1.Lines\x12$\n\x08holidays\x18\x05 \x01(\x0b\x32\x12.faceward.v1.Lines\x12\x16\n\ttime_zone\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x1f\n\x04mode\x18\x07 \x01(\x0e\x32\x11.faceward.v1.Mode\x12\x0c\n\x04\x65tag\x18\x08 \x01(\tB\x0b\n\t_livenessB\x0c\n\n_time_zone\"2\n\x11UpdateKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.faceward.v1.Key\"Z\n\x10RotateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12*\n\x07overlap\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\"B\n\x11RotateKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.faceward.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"%\n\x14ReinstateKeysRequest\x12\r\n\x05names\x18\x01 \x03(\t\"7\n\x15ReinstateKeysResponse\x12\x1e\n\x04keys\x18\x01 \x03(\x0b\x32\x10.faceward.v1.Key\"\x12\n\x10GetOwnKeyRequest\"2\n\x11GetOwnKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.faceward.v1.Key*s\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\r\n\tROLE_DOOR\x10\x01\x12\x11\n\rROLE_ENROLLER\x10\x02\x12\x0e\n\nROLE_ADMIN\x10\x03\x12\x10\n\x0cROLE_OFFICER\x10\x04\x12\x11\n\rROLE_ARCHIVER\x10\x05*D\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\r\n\tMODE_FACE\x10\x01\x12\x17\n\x13MODE_BADGE_AND_FACE\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66\x61\x63\x65ward/v1/admin.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x16\n\x05Lines\x12\r\n\x05lines\x18\x01 \x03(\t\"\xe1\x03\n\x03Key\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.faceward.v1.Role\x12\x13\n\x0b\x63ollections\x18\x03 \x03(\t\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0brevoke_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08liveness\x18\x06 \x01(\x08\x12\x0e\n\x06groups\x18\x07 \x03(\t\x12\x34\n\x10overlap_end_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0creinstatable\x18\t \x01(\x08\x12\x0c\n\x04\x65tag\x18\n \x01(\t\x12\x38\n\x14old_secret_end_times\x18\x0b \x03(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05hours\x18\x0c \x03(\t\x12\x10\n\x08holidays\x18\r \x03(\t\x12\x11\n\ttime_zone\x18\x0e \x01(\t\x12\x1f\n\x04mode\x18\x0f \x01(\x0e\x32\x11.faceward.v1.Mode\x12\x14\n\x0c\x65mpty_groups\x18\x10 \x03(\t\x12\x13\n\x0bpermissions\x18\x11 \x03(\t\"\xdf\x01\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.faceward.v1.Role\x12\x13\n\x0b\x63ollections\x18\x03 \x03(\t\x12\x15\n\x08liveness\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12\x0e\n\x06groups\x18\x05 \x03(\t\x12\r\n\x05hours\x18\x06 \x03(\t\x12\x10\n\x08holidays\x18\x07 \x03(\t\x12\x11\n\ttime_zone\x18\x08 \x01(\t\x12\x1f\n\x04mode\x18\t \x01(\x0e\x32\x11.faceward.v1.ModeB\x0b\n\t_liveness\"U\n\x11\x43reateKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.faceward.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\x12\x11\n\tgrpc_port\x18\x03 \x01(\x05\"8\n\x0fListKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"K\n\x10ListKeysResponse\x12\x1e\n\x04keys\x18\x01 \x03(\x0b\x32\x10.faceward.v1.Key\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\".\n\x10RevokeKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\"2\n\x11RevokeKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.faceward.v1.Key\"\xc7\x01\n\nAuditEntry\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x12\n\ncollection\x18\x04 \x01(\t\x12\x11\n\tperson_id\x18\x05 \x01(\t\x12\x0f\n\x07outcome\x18\x06 \x01(\t\x12\x10\n\x08revision\x18\x07 \x01(\x03\x12(\n\x06\x63hange\x18\x08 \x01(\x0b\x32\x18.faceward.v1.AuditChange\"T\n\x0b\x41uditChange\x12\x0c\n\x04site\x18\x01 \x01(\t\x12\x11\n\tchange_id\x18\x02 \x01(\t\x12\x13\n\x0bprevious_id\x18\x03 \x01(\t\x12\x0f\n\x07\x65\x66\x66\x65\x63ts\x18\x04 \x01(\t\"\xc3\x01\n\x17ListAuditEntriesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x12\n\ncollection\x18\x03 \x01(\t\x12\x11\n\tperson_id\x18\x04 \x01(\t\x12.\n\nstart_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x19\n\x0c\x61\x66ter_change\x18\x06 \x01(\tH\x00\x88\x01\x01\x42\x0f\n\r_after_change\"]\n\x18ListAuditEntriesResponse\x12(\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x17.faceward.v1.AuditEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x87\x02\n\x10UpdateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\x08liveness\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12#\n\x06groups\x18\x03 \x01(\x0b\x32\x13.faceward.v1.Groups\x12!\n\x05hours\x18\x04 \x01(\x0b\x32\x12.faceward.v1.Lines\x12$\n\x08holidays\x18\x05 \x01(\x0b\x32\x12.faceward.v1.Lines\x12\x16\n\ttime_zone\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x1f\n\x04mode\x18\x07 \x01(\x0e\x32\x11.faceward.v1.Mode\x12\x0c\n\x04\x65tag\x18\x08 \x01(\tB\x0b\n\t_livenessB\x0c\n\n_time_zone\"2\n\x11UpdateKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.faceward.v1.Key\"Z\n\x10RotateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12*\n\x07overlap\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0c\n\x04\x65tag\x18\x03 \x01(\t\"U\n\x11RotateKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.faceward.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\x12\x11\n\tgrpc_port\x18\x03 \x01(\x05\"%\n\x14ReinstateKeysRequest\x12\r\n\x05names\x18\x01 \x03(\t\"7\n\x15ReinstateKeysResponse\x12\x1e\n\x04keys\x18\x01 \x03(\x0b\x32\x10.faceward.v1.Key\"\x12\n\x10GetOwnKeyRequest\"2\n\x11GetOwnKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.faceward.v1.Key*s\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\r\n\tROLE_DOOR\x10\x01\x12\x11\n\rROLE_ENROLLER\x10\x02\x12\x0e\n\nROLE_ADMIN\x10\x03\x12\x10\n\x0cROLE_OFFICER\x10\x04\x12\x11\n\rROLE_ARCHIVER\x10\x05*D\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\r\n\tMODE_FACE\x10\x01\x12\x17\n\x13MODE_BADGE_AND_FACE\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'faceward.v1.admin_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ROLE']._serialized_start=2395
-  _globals['_ROLE']._serialized_end=2510
-  _globals['_MODE']._serialized_start=2512
-  _globals['_MODE']._serialized_end=2580
+  _globals['_ROLE']._serialized_start=2433
+  _globals['_ROLE']._serialized_end=2548
+  _globals['_MODE']._serialized_start=2550
+  _globals['_MODE']._serialized_end=2618
   _globals['_LINES']._serialized_start=131
   _globals['_LINES']._serialized_end=153
   _globals['_KEY']._serialized_start=156
@@ -45,37 +45,37 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CREATEKEYREQUEST']._serialized_start=640
   _globals['_CREATEKEYREQUEST']._serialized_end=863
   _globals['_CREATEKEYRESPONSE']._serialized_start=865
-  _globals['_CREATEKEYRESPONSE']._serialized_end=931
-  _globals['_LISTKEYSREQUEST']._serialized_start=933
-  _globals['_LISTKEYSREQUEST']._serialized_end=989
-  _globals['_LISTKEYSRESPONSE']._serialized_start=991
-  _globals['_LISTKEYSRESPONSE']._serialized_end=1066
-  _globals['_REVOKEKEYREQUEST']._serialized_start=1068
-  _globals['_REVOKEKEYREQUEST']._serialized_end=1114
-  _globals['_REVOKEKEYRESPONSE']._serialized_start=1116
-  _globals['_REVOKEKEYRESPONSE']._serialized_end=1166
-  _globals['_AUDITENTRY']._serialized_start=1169
-  _globals['_AUDITENTRY']._serialized_end=1368
-  _globals['_AUDITCHANGE']._serialized_start=1370
-  _globals['_AUDITCHANGE']._serialized_end=1454
-  _globals['_LISTAUDITENTRIESREQUEST']._serialized_start=1457
-  _globals['_LISTAUDITENTRIESREQUEST']._serialized_end=1652
-  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_start=1654
-  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_end=1747
-  _globals['_UPDATEKEYREQUEST']._serialized_start=1750
-  _globals['_UPDATEKEYREQUEST']._serialized_end=2013
-  _globals['_UPDATEKEYRESPONSE']._serialized_start=2015
-  _globals['_UPDATEKEYRESPONSE']._serialized_end=2065
-  _globals['_ROTATEKEYREQUEST']._serialized_start=2067
-  _globals['_ROTATEKEYREQUEST']._serialized_end=2157
-  _globals['_ROTATEKEYRESPONSE']._serialized_start=2159
-  _globals['_ROTATEKEYRESPONSE']._serialized_end=2225
-  _globals['_REINSTATEKEYSREQUEST']._serialized_start=2227
-  _globals['_REINSTATEKEYSREQUEST']._serialized_end=2264
-  _globals['_REINSTATEKEYSRESPONSE']._serialized_start=2266
-  _globals['_REINSTATEKEYSRESPONSE']._serialized_end=2321
-  _globals['_GETOWNKEYREQUEST']._serialized_start=2323
-  _globals['_GETOWNKEYREQUEST']._serialized_end=2341
-  _globals['_GETOWNKEYRESPONSE']._serialized_start=2343
-  _globals['_GETOWNKEYRESPONSE']._serialized_end=2393
+  _globals['_CREATEKEYRESPONSE']._serialized_end=950
+  _globals['_LISTKEYSREQUEST']._serialized_start=952
+  _globals['_LISTKEYSREQUEST']._serialized_end=1008
+  _globals['_LISTKEYSRESPONSE']._serialized_start=1010
+  _globals['_LISTKEYSRESPONSE']._serialized_end=1085
+  _globals['_REVOKEKEYREQUEST']._serialized_start=1087
+  _globals['_REVOKEKEYREQUEST']._serialized_end=1133
+  _globals['_REVOKEKEYRESPONSE']._serialized_start=1135
+  _globals['_REVOKEKEYRESPONSE']._serialized_end=1185
+  _globals['_AUDITENTRY']._serialized_start=1188
+  _globals['_AUDITENTRY']._serialized_end=1387
+  _globals['_AUDITCHANGE']._serialized_start=1389
+  _globals['_AUDITCHANGE']._serialized_end=1473
+  _globals['_LISTAUDITENTRIESREQUEST']._serialized_start=1476
+  _globals['_LISTAUDITENTRIESREQUEST']._serialized_end=1671
+  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_start=1673
+  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_end=1766
+  _globals['_UPDATEKEYREQUEST']._serialized_start=1769
+  _globals['_UPDATEKEYREQUEST']._serialized_end=2032
+  _globals['_UPDATEKEYRESPONSE']._serialized_start=2034
+  _globals['_UPDATEKEYRESPONSE']._serialized_end=2084
+  _globals['_ROTATEKEYREQUEST']._serialized_start=2086
+  _globals['_ROTATEKEYREQUEST']._serialized_end=2176
+  _globals['_ROTATEKEYRESPONSE']._serialized_start=2178
+  _globals['_ROTATEKEYRESPONSE']._serialized_end=2263
+  _globals['_REINSTATEKEYSREQUEST']._serialized_start=2265
+  _globals['_REINSTATEKEYSREQUEST']._serialized_end=2302
+  _globals['_REINSTATEKEYSRESPONSE']._serialized_start=2304
+  _globals['_REINSTATEKEYSRESPONSE']._serialized_end=2359
+  _globals['_GETOWNKEYREQUEST']._serialized_start=2361
+  _globals['_GETOWNKEYREQUEST']._serialized_end=2379
+  _globals['_GETOWNKEYRESPONSE']._serialized_start=2381
+  _globals['_GETOWNKEYRESPONSE']._serialized_end=2431
 # @@protoc_insertion_point(module_scope)

@@ -70,7 +70,7 @@ def create_key(request: pb.CreateKeyRequest, call: Call) -> pb.CreateKeyResponse
     key, secret = keys.create(
         call.service.replica, call.caller, request.name, role, request.collections, settings
     )
-    return pb.CreateKeyResponse(key=_key(key, call), secret=secret)
+    return pb.CreateKeyResponse(key=_key(key, call), secret=secret, grpc_port=call.grpc_port)
 
 
 @rpc("GetOwnKey", Permission.DESCRIBE)
@@ -104,7 +104,7 @@ def rotate_key(request: pb.RotateKeyRequest, call: Call) -> pb.RotateKeyResponse
     key, secret = keys.rotate(
         call.service.replica, call.caller, request.name, _overlap(request), request.etag
     )
-    return pb.RotateKeyResponse(key=_key(key, call), secret=secret)
+    return pb.RotateKeyResponse(key=_key(key, call), secret=secret, grpc_port=call.grpc_port)
 
 
 @rpc("RevokeKey", Permission.MANAGE_KEYS)

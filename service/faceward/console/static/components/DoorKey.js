@@ -6,7 +6,6 @@ import { DoorFields, settingsOf, valuesOf } from "./DoorFields.js";
 import { ActionButton } from "./Feedback.js";
 import { Checkbox } from "./Fields.js";
 
-const GRPC_PORT = 50051;
 const LOOPBACK = ["127.0.0.1", "localhost", "[::1]"];
 
 const Copyable = ({ label, text, kind = "" }) => html`
@@ -28,15 +27,15 @@ const Copyable = ({ label, text, kind = "" }) => html`
   </div>
 `;
 
-export function Secret({ issued: { key, secret }, collection, onClose }) {
+export function Secret({ issued: { key, secret, grpcPort }, collection, onClose }) {
   const byBadge = key.mode === "MODE_BADGE_AND_FACE";
   const route = `${byBadge ? "verify?badge=NUMBER&" : "identify?"}collection=${collection}`;
   const curl = `curl -H "Authorization: Bearer ${secret}" --data-binary @frame.jpg "${location.origin}/v1/${route}"`;
   const watch = [
     `FACEWARD_API_KEY=${secret} faceward watch rtsp://CAMERA/stream --collection ${collection}`,
     byBadge && "--mqtt mqtt://BROKER --badge-topic TOPIC",
-    !LOOPBACK.includes(location.hostname) &&
-      `--target ${location.hostname}:${GRPC_PORT} --tls-ca ca.crt`,
+    `--target ${location.hostname}:${grpcPort}`,
+    (location.protocol === "https:" || !LOOPBACK.includes(location.hostname)) && "--tls-ca ca.crt",
   ]
     .filter(Boolean)
     .join(" ");
