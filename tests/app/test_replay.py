@@ -1,122 +1,35 @@
-"""`restore --replay`, with the site and its audit file in this process."""
+"""What `restore --replay` applies and reports."""
 
-import json
 import random
-from contextlib import ExitStack, closing, suppress
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import timedelta
 
 import pytest
 
-from faceward.api.handlers.audit import stored_out
 from faceward.app.admin import closing as closing_doors
-from faceward.app.admin import collections, keys, store
+from faceward.app.admin import collections, keys
 from faceward.app.admin.door_settings import DoorSettings
 from faceward.app.enrollment.preparer import Submission
-from faceward.app.people import erasure, renaming, sync, update
+from faceward.app.people import erasure
 from faceward.app.people.details import Details
-from faceward.app.people.sync_rules import Change, ListedPerson, Standing
+from faceward.app.people.sync_rules import ListedPerson, Standing
 from faceward.app.replay import keys as key_replay
-from faceward.app.replay.audit_file import AuditFile
 from faceward.app.replay.report import Done, Left
-from faceward.app.service import Service
-from faceward.cli.output import plain
-from faceward.entry import rule
 from faceward.entry.permissions import SERVICE, Caller, Role, digest
 from faceward.errors import FacewardError, Reason
-from faceward.settings import Settings
 from faceward.spaces.base import Options
-from faceward_storage import backup, database, schema
-from faceward_storage.audit_trail import audit, event_faces, events
+from faceward_storage.audit_trail import event_faces, events
 from faceward_storage.audit_trail.audit import AuditRecord
-from faceward_storage.engines.engine import Engine
 from faceward_storage.galleries.entry_rights import Status, Suspension
-from tests.app.conftest import Site
+from tests.app.restorable import SOON, restorable_site
 from tests.app.test_leavers import erase_after, erased_after
 from tests.support import refused
 from tools.testbed.service import DIMENSION, vector
 
-SOON = datetime.now(UTC) + timedelta(days=2)
-
-
-class Restorable(Site):
-    """A site with a backup and an audit file, which the sites restored from it share."""
-
-    def __init__(self, stack, new_store, folder, settings, report=None):
-        self.stack, self.new_store, self.folder = stack, new_store, folder
-        self.settings, self.report, self.file = settings, report, folder / "audit.jsonl"
-        opened = stack.enter_context(closing(store.open_database(settings, create=True)))
-        self.service = Service(settings, opened, lambda *_: None)
-        self.replica = self.service.replica
-        self.replica.refresh()
-        if not self.replica.revision.number:
-            super().__init__(self.service)
-
-    def back_up(self, name="backup"):
-        backup.back_up(store.database_url(self.settings), self.folder / name)
-
-    def follow(self, size=5):
-        with closing(AuditFile(self.file)) as file:
-            after = file.last_id
-            while page := self.service.trail.changes(SERVICE, after, size):
-                file.append([plain(stored_out(each)) for each in page])
-                after = page[-1].change.change_id
-            return file.gaps
-
-    def restored(self, name="backup", *, follow=True, replay=True, **options):
-        if follow:
-            self.follow()
-        key = {"master_key_file": store.master_key_file(self.settings)}
-        self.target = Settings.load(**self.new_store() | key)
-        _, report = store.restore(self.target, self.folder / name, replay and self.file, **options)
-        return Restorable(self.stack, self.new_store, self.folder, self.target, report)
-
-    def restores_nothing(self, match, **options):
-        with pytest.raises(FacewardError, match=match):
-            self.restored(follow=False, **options)
-        self.assert_target_is_empty()
-
-    def assert_target_is_empty(self):
-        with closing(Engine(store.database_url(self.target))) as engine:
-            if engine.exists:
-                with engine.snapshot() as connection:
-                    assert schema.version(connection) is None
-
-    def add(self, person_id, face=None, collection="a", **details):
-        self.submit(
-            collection, Submission(person_id, [vector(face or person_id)], "", Details(**details))
-        )
-
-    def lift(self, person_id):
-        lifts = update.Lifts(ban=True, suspension=True)
-        update.update(self.replica, SERVICE, "a", person_id, Details(), lifts)
-
-    def rename(self, old, new):
-        renaming.rename(self.replica, SERVICE, "a", old, new)
-
-    def sync(self, *listed, complete=False):
-        staff = sync.StaffList("hr", listed, complete)
-        return sync.sync(self.replica, lambda: SERVICE, "a", staff, dry_run=False, confirmed=True)
-
-    def import_refusal(self, person_id, **details):
-        [synced] = self.sync(ListedPerson(person_id, Details(**details))).listed
-        assert synced.refusal or synced.change is Change.JOINER
-        return synced.refusal and synced.refusal.reason
-
-    def refusals(self, collection="a", door=None, now=None):
-        now = now or datetime.now(UTC)
-        return {i: rule.refusal(p.rights, door, now) for i, p in self.people(collection).items()}
-
-    @property
-    def left(self):
-        return {(each.left, each.person_id or each.key) for each in self.report.todo}
-
 
 @pytest.fixture
 def live(new_store, tmp_path):
-    """Holds p000 to p005 in the collection a."""
-    with ExitStack() as stack:
-        site = Restorable(stack, new_store, tmp_path, Settings.load(**new_store()))
-        site.enroll_crowd("a", 6)
+    with restorable_site(new_store, tmp_path) as site:
         yield site
 
 
@@ -298,127 +211,6 @@ def test_doors_come_back_with_their_last_secrets_and_settings(live):
         after.replica.keys.caller(digest(old["leaked"]))
     assert after.left == {(Left.KEY_CREATED, "remade")}
     assert after.replica.find("a").record.stranger_rate == 0.0001
-
-
-def test_a_file_with_a_gap_restores_nothing_unless_that_is_accepted(live):
-    keys.create(live.replica, SERVICE, "door", Role.DOOR, [])
-    live.back_up()
-    for each in ("p000", "p001", "p002"):
-        live.update("a", each, status=Status.BANNED)
-    keys.rotate(live.replica, SERVICE, "door", timedelta())
-    live.follow()
-    lines = live.file.read_text().splitlines(keepends=True)
-    altered = lines[-3].replace('"previous_id": "', '"previous_id": "1')
-    for instead in ("", altered, "\0" * 40 + "\n"):
-        live.file.write_text("".join([*lines[:-3], instead, *lines[-2:]]))
-        live.restores_nothing("Changes are missing")
-
-    after = live.restored(follow=False, accept_gaps=True)
-
-    assert [i for i, reason in after.refusals().items() if reason] == ["p000", "p002"]
-    assert after.report.warnings and after.left == {(Left.KEY_UNCERTAIN, "door")}
-    assert keys.reinstate(after.replica, SERVICE, []) == []
-
-
-def test_a_file_that_is_foreign_empty_or_ends_too_soon_restores_nothing(live, new_store, tmp_path):
-    live.follow()
-    live.delete("a", "p000")
-    live.back_up()
-    live.restores_nothing("ends before the backup")
-    live.file.write_text("")
-    live.restores_nothing("holds no change")
-    other = Restorable(live.stack, new_store, tmp_path, Settings.load(**new_store()))
-    other.follow()
-    live.restores_nothing("another site", accept_gaps=True)
-    with pytest.raises(FacewardError, match="another site"):
-        live.follow()
-
-
-def test_a_file_may_be_cut_reordered_or_lack_what_the_backup_holds(live):
-    live.delete("a", "p003")
-    live.back_up()
-    for each in ("p000", "p001"):
-        live.update("a", each, status=Status.BANNED)
-    live.follow()
-    whole = live.file.read_bytes()
-    lines = whole.splitlines()
-    for content, banned, warnings in (
-        (whole[:-30], ["p000"], 1),
-        (b"\xef\xbb\xbf" + b"\r\n".join([*lines[::-1], *lines]), ["p000", "p001"], 0),
-        (b"\n".join([lines[0], *lines[-2:]]), ["p000", "p001"], 0),
-    ):
-        live.file.write_bytes(content)
-        after = live.restored(follow=False)
-        assert [i for i, reason in after.refusals().items() if reason] == banned
-        assert len(after.report.warnings) == warnings
-
-
-def test_following_resumes_from_any_cut_without_gap_or_repeat(live):
-    live.update("a", "p000", name="Ada Private", consent="form-77", badges=["4711007"])
-    live.follow()
-    whole = live.file.read_bytes()
-    assert not any(word in whole for word in (b"Private", b"form-77", b"4711007"))
-    ends = [place + 1 for place, byte in enumerate(whole) if byte == ord("\n")]
-    for cut in (0, 3, *ends, *(end - 1 for end in ends[:3]), len(whole) - 9):
-        live.file.write_bytes(whole[:cut] + b"\0" * (cut % 2))
-        assert live.follow() == []
-        assert live.file.read_bytes() == whole
-
-
-def test_following_leaves_other_files_alone_and_tells_of_a_gap(live):
-    live.follow()
-    whole = live.file.read_text()
-    for content in ("notes", "id,name\n", "".join(whole.splitlines(keepends=True)[::-1])):
-        live.file.write_text(content)
-        with pytest.raises(FacewardError, match="Name a new file"):
-            live.follow()
-        assert live.file.read_text() == content
-    live.file.write_text(whole)
-    with closing(AuditFile(live.file)), pytest.raises(FacewardError, match="Another command"):
-        live.follow()
-    live.delete("a", "p000")
-    with live.replica.database.note() as session:
-        audit.prune(session.connection, SOON, events=False)
-    live.delete("a", "p001")
-    assert len(live.follow()) == 1
-
-
-def test_one_file_serves_restore_after_restore(live):
-    live.back_up()
-    for number in range(4):  # so that the old history's numbers run ahead of the new one's
-        live.update("a", "p005", name=str(number))
-    live.update("a", "p000", status=Status.BANNED)
-    live.update("a", "p001", status=Status.BANNED)
-    second = live.restored()
-    second.lift("p001")
-    second.update("a", "p002", status=Status.BANNED)
-    third = second.restored(replay=None)  # which forgets all that
-    third.update("a", "p000", groups=["lab"])
-    third.update("a", "p003", status=Status.BANNED)
-    third.back_up("later")
-
-    for name in ("backup", "later"):
-        refusals = third.restored(name).refusals()
-        assert [i for i, reason in refusals.items() if reason] == ["p000", "p002", "p003"]
-    entries = [json.loads(line) for line in live.file.read_text().splitlines()]
-    ids = [entry["change"]["change_id"] for entry in entries if entry["change"]]
-    assert len(ids) == len(set(ids))
-    assert [entry["action"] for entry in entries].count("restore") == 2
-
-
-def test_a_clock_that_is_off_loses_no_change(live, monkeypatch):
-    class LastYear(datetime):
-        @classmethod
-        def now(cls, zone):
-            return datetime.now(zone) - timedelta(days=365)
-
-    live.back_up()
-    live.update("a", "p001", status=Status.BANNED)
-    with monkeypatch.context() as patch:
-        patch.setattr(database, "datetime", LastYear)
-        live.update("a", "p000", status=Status.BANNED)
-        live.lift("p001")
-    assert live.restored().refusals() == live.refusals()
 
 
 def test_a_replay_that_fails_at_its_last_step_restores_nothing(live, monkeypatch):

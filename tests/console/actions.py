@@ -4,6 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
+MARKUP = '=<img src=x onerror="alert(1)">&amp;'
+
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)

@@ -1,19 +1,16 @@
 """Each cause that shuts someone out stands by itself, and a write says what it expects."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import pytest
 
-from faceward import Applicant, Details, FacewardError
+from faceward import Applicant
 from faceward.v1 import people_pb2
-from faceward.v1.sync_pb2 import CHANGE_JOINER, ListedPerson
+from faceward.v1.sync_pb2 import CHANGE_JOINER
+from tests.service.staff import NEXT_YEAR, enters, expire, join, row, sync
 from tests.support import refused
 from tools.testbed.service import enroll_crowd, eventually, raw_stub, vector
-
-NEXT_YEAR = datetime.now(UTC) + timedelta(days=365)
 
 
 @pytest.fixture
@@ -21,38 +18,6 @@ def site(collection):
     client = collection()
     enroll_crowd(client)
     return client
-
-
-def enters(client, person_id):
-    return client.identify(vector=vector(person_id, 1)).person_id == person_id
-
-
-def row(person_id, standing=None, **details):
-    return ListedPerson(
-        person_id=person_id, standing=standing, details=Details(**details).message()
-    )
-
-
-def sync(client, *rows, staff_list="staff"):
-    return client.sync_people(rows, staff_list=staff_list, complete=True, confirmed=True)
-
-
-def join(client, person_id, **details):
-    joiner = Applicant(person_id, vectors=[vector(person_id)], staff_list="staff", **details)
-    [outcome] = client.enroll_many([joiner])
-    return outcome.reason
-
-
-def expire(client, person_id, **more):
-    """Gives them an expiry by hand, and returns once it has passed."""
-    for seconds in (0.3, 2, 10):  # A busy machine may take longer than that to make the call.
-        expiry = datetime.now(UTC) + timedelta(seconds=seconds)
-        try:
-            client.update_person(person_id, expire_time=expiry, **more)
-        except FacewardError:
-            continue
-        return time.sleep(max((expiry - datetime.now(UTC)).total_seconds(), 0))
-    raise AssertionError("no expiry could be set")
 
 
 def test_an_old_reading_lifts_no_ban_and_restores_no_group(site):
@@ -215,120 +180,6 @@ def test_a_badge_has_one_holder_and_a_list_can_move_its_own(site):
         (person.badges, person.name) for person in map(site.get_person, ("p0", "p1", "p2", "p3"))
     ]
     assert held == [(["1"], ""), (["0"], ""), (["3"], "N"), ([], "")]
-
-
-@pytest.fixture
-def copy(site, collection):
-    sync(site, row("p0", groups=["north"]), row("p1"))
-    other = collection()
-    list(site.copy_collection(site.collection, other.collection))
-    return other
-
-
-def test_a_second_copy_takes_groups_away(site, copy):
-    site.update_person("p2", groups=["north"])
-    list(site.copy_collection(site.collection, copy.collection))
-    for person_id in ("p0", "p2"):
-        assert copy.get_person(person_id).groups == ["north"]
-        site.update_person(person_id, groups=[])
-    list(site.copy_collection(site.collection, copy.collection))
-    assert copy.get_person("p0").groups == copy.get_person("p2").groups == []
-
-
-@pytest.mark.parametrize(
-    ("bar", "lift"),
-    [
-        ({"status": "banned"}, {"lift_ban": True}),
-        ({"status": "suspended"}, {"status": "active"}),
-        ({"consent_withdrawn": True}, {"consent": "form-102"}),
-    ],
-)
-def test_what_shuts_someone_out_holds_where_they_were_copied(site, copy, bar, lift):
-    assert copy.collection in site.update_person("p0", **bar).shut_out_in
-    assert not enters(copy, "p0")
-    assert copy.collection in site.update_person("p0", **lift).admitted_in
-    assert enters(copy, "p0")
-
-
-def test_a_leaver_and_a_returner_are_that_in_a_copy_too(site, copy):
-    sync(site, row("p1"))
-    assert not enters(copy, "p0")
-    sync(site, row("p0"), row("p1"))
-    assert enters(copy, "p0")
-
-
-def test_a_returner_waits_for_their_start_in_a_copy_too(site, copy):
-    sync(site, row("p1"))
-    sync(site, row("p0", start_time=NEXT_YEAR), row("p1"))
-    site.update_person("p1", start_time=NEXT_YEAR)
-    assert {copy.get_person(i).barred_reason for i in ("p0", "p1")} == {"NOT_YET_VALID"}
-    sync(site, row("p0", no_start=True), row("p1"))
-    site.update_person("p1", no_start=True)
-    assert enters(copy, "p0")
-    assert enters(copy, "p1")
-
-
-def test_a_copy_that_has_a_file_of_its_own_changes_nothing_in_the_source(site, copy):
-    sync(site, row("p1"), row("p2", expire_time=NEXT_YEAR), row("p3", "STANDING_CONSENT_WITHDRAWN"))
-
-    synced = sync(copy, row("p0"), row("p2", never_expires=True), row("p3", consent="yes"))
-
-    assert [(each.person_id, each.admitted_in) for each in synced.missing] == [
-        ("p1", [site.collection])
-    ]
-    assert [enters(site, i) for i in ("p0", "p1", "p3")] == [False, True, False]
-    assert [enters(copy, i) for i in ("p0", "p1", "p3")] == [True, False, False]
-    assert site.get_person("p2").HasField("expire_time")
-
-
-def test_a_copys_own_consent_is_no_new_one_after_a_withdrawal_in_the_source(site, copy):
-    sync(copy, row("p0", consent="form-7"), row("p1"))
-    site.update_person("p0", consent_withdrawn=True)
-    sync(copy, row("p0", consent="form-7"), row("p1"))
-    assert not (enters(site, "p0") or enters(copy, "p0"))
-
-
-def test_a_second_copy_brings_what_a_limited_key_changed(site, copy, server):
-    site.sync_people([row("p1", groups=["canteen"])], staff_list="lunch")
-    list(site.copy_collection(site.collection, copy.collection))
-    copy.sync_people([row("p1", groups=["gym"])], staff_list="club")
-    site.update_person("p2", expire_time=NEXT_YEAR)
-    secret = site.create_key(site.collection, "enroller", site.collection).secret
-    with server.client(site.collection, api_key=secret) as limited:
-        limited.sync_people([row("p1", groups=[])], staff_list="lunch")
-        limited.update_person("p2", never_expires=True)
-    list(site.copy_collection(site.collection, copy.collection))
-    assert copy.get_person("p1").groups == ["gym"]
-    assert not copy.get_person("p2").HasField("expire_time")
-
-
-def test_a_key_acts_only_where_it_may_and_names_the_copies_that_are_left(site, copy, server):
-    secret = site.create_key(site.collection, "admin", site.collection).secret
-    with server.client(site.collection, api_key=secret) as limited:
-        assert limited.update_person("p0", status="banned").admitted_in == [copy.collection]
-        assert sync(limited, row("p0")).missing[0].admitted_in == [copy.collection]
-        assert enters(copy, "p0")
-        site.update_person("p0", status="banned")
-        assert not enters(copy, "p0")
-
-
-def test_neither_a_lift_nor_a_copy_undoes_what_the_destination_decided_itself(site, copy, server):
-    site.update_person("p2", expire_time=NEXT_YEAR + timedelta(days=9))
-    secret = site.create_key(copy.collection, "officer", copy.collection).secret
-    with server.client(copy.collection, api_key=secret) as other:
-        other.update_person("p2", expire_time=NEXT_YEAR)
-        other.update_person("p3", status="banned")
-    site.update_person("p3", status="banned")
-    assert copy.collection in site.update_person("p3", lift_ban=True).shut_out_in
-    list(site.copy_collection(site.collection, copy.collection))
-    assert copy.get_person("p2").expire_time.ToDatetime(UTC) == NEXT_YEAR
-
-
-def test_a_ban_spares_another_person_who_has_the_same_id_elsewhere(site, collection):
-    other = collection()
-    other.enroll("p0", vectors=[vector("someone else")])
-    assert other.collection in site.update_person("p0", status="banned").admitted_in
-    assert not other.get_person("p0").barred_reason
 
 
 def test_details_stand_either_in_their_message_or_beside_it(site, server):
