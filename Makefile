@@ -2,9 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 STUBS ?= service
-PYTEST := $(BIN)/python -m pytest --numprocesses auto --dist loadfile
+# One more than the cores, since many tests wait. tests/conftest.py puts the long files first.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+PYTEST = $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: setup serve demo data test test-all lint protos bench
+# With it, each of the many processes that tests start would compile its modules anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: setup serve demo data kernels test test-all lint protos bench
 
 setup: $(READY)
 
@@ -22,11 +27,14 @@ demo: setup
 data: setup
 	$(BIN)/python -m tools.testbed.data
 
-test: data
+kernels: data
+	$(BIN)/python -m tools.testbed.kernels
+
+test: kernels
 	$(PYTEST) -m 'not full'
 
-test-all: test
-	$(PYTEST) -m full
+test-all: kernels
+	$(PYTEST)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,12 +1,13 @@
 """Real servers on real databases."""
 
 import contextlib
+import gc
 import os
 import uuid
 
 import pytest
+from threadpoolctl import threadpool_limits
 
-from faceward.demo.scratch_server import ScratchServer
 from faceward_storage.encryption import master_key
 from tools.testbed.data import MODELS
 from tools.testbed.forked import ForkedServer, run_forked
@@ -15,17 +16,30 @@ from tools.testbed.service import DIMENSION, Run
 
 Run.execute = staticmethod(run_forked)
 
-_FULL_FOLDERS = {"console", "deploy", "stress"}
+# Tests run side by side, and BLAS's idle threads would spin on the others' cores.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+threadpool_limits(1)
+
+_FULL_FOLDERS = ("stress", "deploy", "console")
+# These have the longest files, with which no worker should be left alone at the end.
+_FIRST_FOLDERS = (*_FULL_FOLDERS, "watch", "cli", "replica", "scoring", "spaces", "storage")
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    """`make test` leaves out what is marked `full`, and `make test-all` runs the rest too."""
+    """`make test` leaves out what is marked `full`, and `make test-all` runs everything."""
     for item in items:
         backend = getattr(item, "callspec", None) and item.callspec.params.get("backend")
         on_postgresql = backend == "postgresql" or "cluster" in item.fixturenames
         if on_postgresql or item.path.parent.name in _FULL_FOLDERS:
             item.add_marker("full")
+    yield
+    places = {folder: place for place, folder in enumerate(_FIRST_FOLDERS)}
+    items.sort(key=lambda item: places.get(item.path.parent.name, len(places)))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Each full collection would walk every library and every test again.
 
 
 @pytest.fixture(scope="session")
@@ -70,10 +84,22 @@ def serve(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def server(new_store):
+def servers():
+    """By database. They outlive `server`, which pytest ends at each change of the database."""
+    running = {}
+    yield running
+    for each in running.values():
+        each.stop()
+
+
+@pytest.fixture(scope="session")
+def server(servers, backend, new_store):
     """The shared server, with the models. Tests keep to collections of their own on it."""
-    with ScratchServer(models=MODELS, http="127.0.0.1:0", **new_store()) as running:
-        yield running
+    if backend not in servers:
+        # A busy machine may starve it past the usual bound, which tests of their own hold it to.
+        settings = {"models": MODELS, "http": "127.0.0.1:0", "staleness_seconds": 60}
+        servers[backend] = ForkedServer(**settings, **new_store()).start()
+    return servers[backend]
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from faceward.demo.scratch_server import ScratchServer
 from tests.doors.pictures import LIVE, PRINT, needs_liveness
 from tests.programs import program
 from tools.testbed.data import MODELS, ROOT
+from tools.testbed.forked import ForkedServer
 from tools.testbed.service import orl
 
 EXAMPLES = ROOT / "examples"
@@ -23,7 +23,7 @@ def run(tmp_path_factory):
     ORL's photos are not live frames, so the key has that check off. `run.checked_key` has it on.
     """
     home = tmp_path_factory.mktemp("home")
-    with ScratchServer(home, models=MODELS) as server, server.client() as admin:
+    with ForkedServer(home, models=MODELS) as server, server.client() as admin:
         admin.enroll("s1", OWN[:4])
         secret = admin.create_key("front-door", "door", liveness=False).secret
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("FACEWARD_")}
@@ -60,6 +60,7 @@ def test_with_a_default_key_the_door_opens_for_a_live_person_and_not_for_a_print
     ]
 
 
+@pytest.mark.full
 def test_grpcurl_identifies_through_reflection(run):
     program("grpcurl")
     done = run(EXAMPLES / "grpcurl.sh", OWN[4])
@@ -68,6 +69,7 @@ def test_grpcurl_identifies_through_reflection(run):
     assert "Unauthenticated" in run(EXAMPLES / "grpcurl.sh", OWN[4], key="wrong").stderr
 
 
+@pytest.mark.full
 def test_node_identifies_from_the_protos_alone(run, tmp_path):
     node, npm = program("node"), program("npm")
     for folder in ("protos", "examples/node"):

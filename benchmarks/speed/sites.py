@@ -18,7 +18,8 @@ from faceward.settings import Settings
 from faceward_storage.encryption import master_key
 from faceward_storage.galleries import collections
 from tools.testbed.data import MODELS
-from tools.testbed.postgresql import Cluster, free_port
+from tools.testbed.ports import free_port
+from tools.testbed.postgresql import Cluster
 
 
 @contextlib.contextmanager

@@ -18,7 +18,7 @@ from benchmarks.watch import watch_scenes
 from faceward.demo.scratch_server import ScratchServer
 from tools.testbed import clips
 from tools.testbed.data import MODELS
-from tools.testbed.postgresql import free_port
+from tools.testbed.ports import free_port
 from tools.testbed.service import eventually, metric
 
 CAMERAS = 8

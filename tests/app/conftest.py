@@ -71,6 +71,6 @@ class Site:
 
 @pytest.fixture
 def site(new_store):
-    settings = Settings.load(models=MODELS, **new_store())
+    settings = Settings.load(models=MODELS, staleness_seconds=600, **new_store())
     with contextlib.closing(open_database(settings, create=True)) as database:
         yield Site(Service(settings, database, lambda *_: None))

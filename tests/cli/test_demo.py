@@ -39,6 +39,7 @@ def test_the_demos_server_and_the_evaluation_give_the_same_counts(cache, tmp_pat
         assert foreseen["strangers_admitted"]["count"] == counts["strangers_admitted"]
 
 
+@pytest.mark.full
 def test_without_the_models_it_runs_pca_and_says_why_not_sface(cache, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
     run = Run("demo", cwd=tmp_path, home=tmp_path / "home", models=tmp_path / "no-models")

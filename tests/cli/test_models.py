@@ -15,6 +15,7 @@ from faceward.scoring.neural_constants import shipped_constants
 from faceward.spaces.neural.preprocessing import choose_preprocessing
 from faceward.spaces.registry import local_space
 from faceward.spaces.space import load_extractor
+from tests.programs import needs_files
 from tests.support import refused
 from tools.testbed.data import MODELS, SHARED
 from tools.testbed.service import Run, eventually, orl
@@ -55,6 +56,7 @@ def command(server):
     return run
 
 
+@pytest.mark.full
 @one_database
 def test_an_added_model_takes_over_a_collection_by_a_copy(
     server, command, collection, faces, tmp_path
@@ -81,6 +83,7 @@ def test_an_added_model_takes_over_a_collection_by_a_copy(
     new.delete_collection("moved", force=True)
 
 
+@pytest.mark.full
 @one_database
 def test_a_model_that_tells_nobody_apart_is_not_added(server, command, faces, tmp_path):
     blind = altered(tmp_path, np.zeros_like)
@@ -103,7 +106,8 @@ def test_a_models_scaling_is_found():
     assert choose_preprocessing(MODELS / SFACE.name, people) == Preprocessing()
 
 
-@pytest.mark.skipif(not (SHARED / "faces").exists(), reason="needs colour photos")
+@needs_files(SHARED / "faces/lfw_dev")
+@pytest.mark.full
 def test_a_models_channel_order_is_found(tmp_path):
     folders = (sorted(each.iterdir()) for each in sorted((SHARED / "faces/lfw_dev").iterdir()))
     people = crops_of(dict(enumerate([files[:3] for files in folders if len(files) > 2][:15])))
@@ -112,6 +116,7 @@ def test_a_models_channel_order_is_found(tmp_path):
     assert not choose_preprocessing(MODELS / ARCFACE.name, people, scaling=(127.5, 127.5)).bgr
 
 
+@pytest.mark.full
 def test_a_replica_that_lacks_the_file_shuts_that_collection_until_it_arrives(
     serve, new_store, tmp_path
 ):

@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from faceward.demo.scratch_server import ScratchServer
 from tests.programs import program
 from tools.testbed.browser import launch_chromium
 from tools.testbed.data import MODELS
+from tools.testbed.forked import ForkedServer
 from tools.testbed.service import orl
 
 expect.set_options(timeout=30_000)
@@ -35,7 +35,7 @@ def browser(tmp_path_factory, photos):
 @pytest.fixture(scope="package")
 def web(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
-    with ScratchServer(home, models=MODELS, http="127.0.0.1:0", staleness_seconds=30) as running:
+    with ForkedServer(home, models=MODELS, http="127.0.0.1:0", staleness_seconds=30) as running:
         yield running
 
 

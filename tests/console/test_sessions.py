@@ -15,7 +15,7 @@ from tools.testbed.browser import PUBLIC_NAME
 from tools.testbed.certificates import certificate
 from tools.testbed.data import MODELS, ORL
 from tools.testbed.haproxy import https_proxy
-from tools.testbed.postgresql import free_port
+from tools.testbed.ports import free_port
 from tools.testbed.web import RPC, web_client
 
 ROUTES = {

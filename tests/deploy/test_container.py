@@ -25,7 +25,8 @@ from tests.programs import program
 from tests.watch.parts import self_signed_certificate, webhook_receiver
 from tools.testbed import clips
 from tools.testbed.data import MODELS, ORL, ROOT
-from tools.testbed.postgresql import Cluster, free_port
+from tools.testbed.ports import free_port
+from tools.testbed.postgresql import Cluster
 from tools.testbed.service import eventually, metric
 from tools.testbed.web import RPC, web_client
 
@@ -135,7 +136,8 @@ def container(root, database, settings):
     command = ENTRYPOINT + json.loads(instruction("CMD"))
     with subprocess.Popen(command, env=environment, cwd=root) as process:
         try:
-            eventually(lambda: process.poll() is not None or run("faceward", "status") == 0, 180)
+            status = "faceward", "status", "--wait=20"
+            eventually(lambda: process.poll() is not None or run(*status) == 0, 300)
             assert process.poll() is None
             yield SimpleNamespace(run=run, output=output, grpc=grpc, http=http, metrics=metrics)
         finally:

@@ -18,13 +18,13 @@ import yaml
 from PIL import Image
 
 from faceward import Applicant
-from faceward.demo.scratch_server import ScratchServer
 from tests.doors.pictures import PRINT, needs_liveness, press_photos
 from tests.programs import program
 from tests.support import refused
 from tests.watch.parts import Scene, http_server, webhook_receiver
 from tools.testbed.data import MODELS, ROOT
-from tools.testbed.postgresql import free_port
+from tools.testbed.forked import ForkedServer
+from tools.testbed.ports import free_port
 from tools.testbed.service import eventually, metric, metrics_text, orl
 
 PROMETHEUS = ROOT / "deploy/prometheus"
@@ -91,7 +91,7 @@ def site(tmp_path_factory):
     """A server with `s1` enrolled, which its `prometheus` scrapes. So it does `watcher_metrics`."""
     program("prometheus")
     folder = tmp_path_factory.mktemp("monitoring")
-    with ScratchServer(folder, models=MODELS, staleness_seconds=60) as site:
+    with ForkedServer(folder, models=MODELS, staleness_seconds=60) as site:
         site.watcher_metrics = f"127.0.0.1:{free_port()}"
         site.prometheus = Prometheus(folder, site.metrics, site.watcher_metrics)
         with contextlib.closing(site.prometheus), site.client() as site.admin:

@@ -1,23 +1,18 @@
 """Pictures of live people and of attacks. Like the liveness models, not every machine has them."""
 
 import io
-import os
 
-import pytest
 from PIL import Image, ImageOps
 
 from faceward.inference.store import MINIFASNET_V2
+from tests.programs import needs_files
 from tools.testbed.data import MODELS, SHARED
 
 SAMPLES = SHARED / "images/minivision"
 LIVE, PRINT, SCREEN = (SAMPLES / f"image_{name}.jpg" for name in ("T1", "F1", "F2"))
 LFW = SHARED / "faces/lfw_dev"
 
-needs_liveness = pytest.mark.skipif(
-    not (os.environ.get("CI") and SHARED.exists())
-    and not all(path.exists() for path in (LIVE, LFW, MODELS / MINIFASNET_V2.name)),
-    reason="the liveness models and their sample pictures are not here",
-)
+needs_liveness = needs_files(LIVE, LFW, MODELS / MINIFASNET_V2.name)
 
 
 def jpeg(image):

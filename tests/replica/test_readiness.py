@@ -67,6 +67,7 @@ def test_a_collection_in_an_unknown_space_leaves_the_replica_ready(site):
         site.client(server, "future").identify(vector=vector("p0"))
 
 
+@pytest.mark.full
 def test_decisions_stop_at_a_full_audit_backlog_and_none_is_lost(site):
     server = site.start(staleness_seconds=60)
     client = site.crowd(server)

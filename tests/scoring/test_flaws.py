@@ -14,6 +14,7 @@ from faceward.scoring.neural_rule import NeuralRule
 from faceward.scoring.templates import unit
 from faceward.scoring.values import Probe
 from faceward.spaces.space import probe_of
+from tests.programs import needs_files
 from tools.testbed.data import SHARED
 from tools.testbed.made_up import Population, admitted, gallery_of, missed, names, neural_rule
 
@@ -102,7 +103,7 @@ def test_a_flaw_that_no_fit_has_seen_is_found_once_several_people_have_it():
     assert missed(gallery, photos[:200, 1]) == 0
 
 
-@pytest.mark.skipif(not (SHARED / "faces").exists(), reason="needs the benchmark faces")
+@needs_files(SHARED / "faces/cmu_amp")
 def test_one_person_seen_by_a_poor_camera_lets_few_others_from_that_camera_in(encoders):
     encoder, folders = encoders["sface"], sorted((SHARED / "faces" / "cmu_amp").iterdir())
     files = without_copies({folder.name: sorted(folder.iterdir())[::6] for folder in folders})

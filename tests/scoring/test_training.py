@@ -13,6 +13,7 @@ from faceward.training.trials import equal_error_rate
 from tools.testbed.made_up import Population, admitted, gallery_of, missed
 
 
+@pytest.mark.full
 def test_few_faces_give_strict_constants_that_work_and_say_so(encoders, crops):
     sface = encoders["sface"]
     fit = fit_constants(sface.basis.project, dict(list(crops.items())[:10]))
@@ -26,6 +27,7 @@ def test_few_faces_give_strict_constants_that_work_and_say_so(encoders, crops):
     assert missed(gallery, photos[:8, 3]) <= 0.25
 
 
+@pytest.mark.full
 def test_many_faces_give_the_stated_rate_and_shut_out_the_banks_flaws():
     dimension, flaws = 64, draw_flaws(1)
     population = Population(dimension=dimension)

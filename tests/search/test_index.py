@@ -229,6 +229,7 @@ def test_no_kind_of_array_compiles_again_after_warm_up():
         assert len(kernel.signatures) == 1
 
 
+@pytest.mark.full
 def test_search_works_with_no_writable_cache_on_a_cpu_with_no_extensions():
     script = (
         "import numpy as np; from faceward.search.index import ExactIndex\n"

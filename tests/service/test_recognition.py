@@ -8,6 +8,7 @@ from PIL import Image
 from faceward import Applicant, Decision, Reason
 from faceward.batch.folders import people_in
 from faceward.v1 import common_pb2, recognition_pb2
+from tests.programs import needs_files
 from tests.support import refused
 from tools.testbed.data import MODELS, SHARED
 from tools.testbed.service import (
@@ -50,7 +51,8 @@ def test_enrolled_people_are_recognised_and_strangers_turned_away(site):
     assert {(r.decision, r.person_id, bool(r)) for r in turned_away} == {("NO_MATCH", None, False)}
 
 
-@pytest.mark.skipif(not (SHARED / "faces/orl").exists(), reason="the whole of ORL is not here")
+@needs_files(SHARED / "faces/orl")
+@pytest.mark.full
 def test_on_the_whole_of_orl_98_percent_are_identified_and_no_stranger(collection):
     client, people = collection("sface"), list(people_in(SHARED / "faces/orl").items())
     list(client.enroll_many(Applicant(person, files[:5]) for person, files in people[:30]))

@@ -21,7 +21,8 @@ from faceward_storage.errors import UnreachableError
 from faceward_storage.galleries import collections, people
 from tests.programs import program
 from tests.support import refused
-from tools.testbed.postgresql import Cluster, free_port
+from tools.testbed.ports import free_port
+from tools.testbed.postgresql import Cluster
 from tools.testbed.processes import frozen
 from tools.testbed.service import DIMENSION, enroll_crowd, eventually, vector
 
@@ -169,6 +170,7 @@ def test_a_write_that_is_only_slow_keeps_the_lock(connect, cluster):
         assert second.result() == 2
 
 
+@pytest.mark.usefixtures("cluster")  # which skips where there is no PostgreSQL
 def test_a_standby_is_never_believed_and_a_url_with_both_hosts_follows_a_failover(
     serve, connect, key_file, tmp_path
 ):

@@ -15,6 +15,7 @@ from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 from faceward.errors import FacewardError, Reason
 from faceward.vision.decode import decode, encode_png, read_picture
+from tests.programs import needs_files
 from tests.vision.pictures import heic, portrait, refusal, saved
 from tools.testbed.data import SHARED
 
@@ -165,10 +166,10 @@ def test_what_lies_under_transparent_pixels_is_not_seen():
     assert (decode(saved(hidden)) == 255).all()
 
 
+@needs_files(SHARED / "images/pngsuite")
 def test_every_file_of_pngsuite_decodes_as_opencv_reads_it():
     files = sorted((SHARED / "images" / "pngsuite").glob("*.png"))
-    if not files:
-        pytest.skip("PngSuite is not on this machine")
+    assert files
     for file in files:
         pixels = np.atleast_3d(decode(file.read_bytes()))
         if not Image.open(file).has_transparency_data:

@@ -20,15 +20,11 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from tests.programs import program
 from tools.testbed import clips
+from tools.testbed.ports import free_port
 from tools.testbed.service import eventually
 
 PASSWORD = "open#sesame/42"
 """Of every login here, with characters that a URL must escape."""
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def self_signed_certificate(folder, name="IP:127.0.0.1"):

@@ -179,7 +179,7 @@ def outages(site, rounds):
 
 def frozen_replica(site):
     """One that wakes past the bound must not answer from what it knew."""
-    awake, asleep = start_together(site, staleness_seconds=1)
+    awake, asleep = site.start(), site.start(staleness_seconds=1)
     here, there = site.crowd(awake), site.client(asleep)
     eventually(lambda: refusal_of(there.get_collection) is None)
     eventually(lambda: there.identify(vector=vector("p0")))

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 
 from tools.testbed.data import ROOT
-from tools.testbed.postgresql import free_port
+from tools.testbed.ports import free_port
 from tools.testbed.service import eventually
 
 EXAMPLE = ROOT / "deploy" / "haproxy.cfg"

@@ -12,17 +12,13 @@ from pathlib import Path
 
 import psycopg
 
+from tools.testbed.ports import free_port
+
 
 def find_programs():
     """The folder of initdb and pg_ctl, or None. Debian keeps them off the PATH."""
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
     return next((Path(each).resolve().parent for each in found if each), None)
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def _is_listening(port):

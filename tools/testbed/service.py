@@ -49,7 +49,7 @@ def raw_stub(server, secret=None):
         )
 
 
-def eventually(condition, seconds=30):
+def eventually(condition, seconds=120):
     """Waits for a true result. The bound only ends a failing test; it times nothing."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
