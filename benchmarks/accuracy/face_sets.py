@@ -71,7 +71,7 @@ def encoder_of(space):
 
 def embed(space, picture):
     """The picture's vector, or None if a door refuses it, and whether enrollment takes it."""
-    if probe := encoder_of(space).for_enrollment(picture).probe:
+    if probe := encoder_of(space).for_keeping(picture, enrolling=True).probe:
         return probe.vector, True
     probe = encoder_of(space).read(picture).probe
     return probe and probe.vector, False

@@ -32,10 +32,11 @@ def test_a_large_picture_is_shared_and_lasts_as_long_as_its_array():
     assert (pixels[::9, ::9, :3] == (1, 2, 3)).all()
 
 
-@pytest.mark.parametrize("factor", [1, 2, 3, 4, 5, 7, 12, 30, 200])
+@pytest.mark.parametrize("factor", [1, 2, 3, 4, 5, 7, 12, 16, 17, 30, 200])
 @pytest.mark.parametrize("box", [(0, 0, 131, 97), (5, 9, 125, 69), (130, 96, 131, 97)])
 def test_shrinking_gives_exactly_what_pillow_does(factor, box):
     image = speckled(131, 97)
+    image.paste("white", (0, 0, 50, 50))  # the largest sums
     assert np.array_equal(shrink(rgbx(image), factor, box)[:, :, :3], image.reduce(factor, box))
 
 

@@ -45,7 +45,7 @@ class Acquired:
 
     def __init__(self, encoder: ProbeEncoder) -> None:
         self._encoder = encoder
-        self._extractor = encoder.extractor
+        encoder.load_models()  # A missing model is no fault of a photo.
         self._crops: dict[Use, Pixels] = {}  # a fitted space has other vectors in every draw
         self._points: dict[Use, Probe] = {}  # a pretrained space's
         self._learnable: set[Photo] = set()
@@ -70,19 +70,17 @@ class Acquired:
     def _read(self, use: Use) -> tuple[Pixels, Probe | None]:
         """There is no probe yet in a fitted space."""
         photo, stage = use
-        file, probe = read_photo(photo.path), None
-        if stage is Stage.ENROLLMENT:
-            encoded = self._encoder.for_enrollment(file)
-            capture, probe = encoded.capture, encoded.probe
-            assert capture
-        else:
-            capture = self._extractor.capture(file, enrolling=False)
-            if quality.fit_to_enroll(capture.measures):
-                self._learnable.add(photo)
+        encoded = self._encoder.for_keeping(
+            read_photo(photo.path), enrolling=stage is Stage.ENROLLMENT
+        )
+        capture = encoded.capture
+        assert capture
+        if stage is Stage.DOOR and quality.fit_to_enroll(capture.measures):
+            self._learnable.add(photo)
         if capture.refusal:
             raise capture.refusal
         assert capture.crop is not None
-        return capture.crop, probe or self._encoder.lasting_probe(capture.crop)
+        return capture.crop, encoded.probe
 
     def place(self, draw: Draw) -> Placed:
         """A fitted space learns from this draw's enrolled photos alone, as a collection does."""

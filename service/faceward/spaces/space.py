@@ -137,18 +137,21 @@ class ProbeEncoder(ABC):
     def read(self, face: PhotoOrVector) -> EncodedProbe:
         if not isinstance(face, bytes):
             return EncodedProbe(Probe(self.checked(face)))
-        capture = self.extractor.capture(face, enrolling=False)
+        return self.encode(self.extractor.capture(face, enrolling=False))
+
+    def encode(self, capture: Capture) -> EncodedProbe:
+        """The second half of `read`, for a caller who has checks of its own to make before it."""
         if capture.refusal or capture.crop is None:
             return EncodedProbe(None, capture)
         return EncodedProbe(probe_of(self.basis, capture.crop), capture)
 
-    def for_enrollment(self, photo: bytes) -> EncodedProbe:
-        """At enrollment's higher bar. A usable photo has a `lasting_probe`, or none."""
-        capture = self.extractor.capture(photo, enrolling=True)
+    def for_keeping(self, photo: bytes, *, enrolling: bool) -> EncodedProbe:
+        """A usable photo has a `lasting_probe`, or none. Enrollment has the higher bar."""
+        capture = self.extractor.capture(photo, enrolling=enrolling)
         if capture.refusal or capture.crop is None:
             return EncodedProbe(None, capture)
         probe = self.lasting_probe(capture.crop)
-        if probe and (refusal := self.rule.quality_refusal(probe)):
+        if enrolling and probe and (refusal := self.rule.quality_refusal(probe)):
             return EncodedProbe(None, replace(capture, refusal=refusal))
         return EncodedProbe(probe, capture)
 

@@ -14,7 +14,7 @@ from faceward.vision.align import CROP_SIDE, LANDMARKS, fit, scaling, warp
 from faceward.vision.capture import Box, Capture, Scene
 from faceward.vision.decode import read_picture
 from faceward.vision.detector import SURE_SCORE, Detector
-from faceward.vision.sampling import rgbx
+from faceward.vision.sampling import NARROW_UP_TO, rgbx, shrink
 from faceward.vision.yunet import Detection
 
 WORKING_SIDE = 2000
@@ -61,6 +61,7 @@ class DetectingExtractor:
         blank = Image.new("RGB", (CROP_SIDE, CROP_SIDE))
         self._upright_view(blank, blank.size)
         self._detector.refine(blank, Detection(0j, CROP_SIDE, CROP_SIDE, LANDMARKS, 0))
+        shrink(rgbx(blank), NARROW_UP_TO + 1, (0, 0, 1, 1))
         quality.light(warp(blank, fit(LANDMARKS), CROP_SIDE))
 
     def capture(self, photo: bytes, *, enrolling: bool) -> Capture:

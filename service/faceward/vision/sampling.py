@@ -1,7 +1,7 @@
 """Shrinks and samples pictures. The results are Pillow's, in a third of its time."""
 
 import ctypes
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from faceward.process.jit import kernel
 
 Picture: TypeAlias = Image.Image | Pixels
 """A Pillow image, or what `rgbx` made of one, which saves time if it is used again."""
+
+NARROW_UP_TO = 16
+"""The largest factor whose squares have sums of 16 bits."""
 
 # Pillow can share a picture's memory only if that is in one piece.
 Image.core.set_use_block_allocator(1)  # type: ignore[attr-defined]
@@ -57,28 +60,32 @@ class _Shared:
         }
 
 
-@kernel
 def shrink(pixels: Pixels, factor: int, box: tuple[int, int, int, int]) -> Pixels:
     """The mean of each square of `factor` RGBX pixels, in (left, top, right, bottom)."""
+    return _shrink(pixels, factor, box, np.uint16 if factor <= NARROW_UP_TO else np.uint32)
+
+
+@kernel
+def _shrink(pixels: Pixels, factor: int, box: tuple[int, int, int, int], kind: Any) -> Pixels:
+    """`kind` must hold the sum of a square."""
     left, top, right, bottom = box
     width, height = right - left, bottom - top
     small = np.empty((-(-height // factor), -(-width // factor), 4), np.uint8)
-    columns = np.empty(4 * width, np.uint32)
-    pairs = columns.view(np.uint64)  # so that one addition serves two channels
-    sums = np.empty(small[0].size, np.uint32)
-    pair_sums = sums.view(np.uint64)
-    last = 4 * (small.shape[1] - 1)
+    columns, sums = np.empty(4 * width, kind), np.empty(small[0].size, kind)
+    # One addition of these serves two channels, or all four.
+    words, word_sums = columns.view(np.uint64), sums.view(np.uint64)
+    in_pixel, last = columns.itemsize // 2, 4 * (small.shape[1] - 1)
     for y in range(len(small)):
         rows = min(factor, height - y * factor)
         columns[:] = 0
         for row in range(top + y * factor, top + y * factor + rows):
             _add(columns, pixels[row].reshape(-1)[4 * left : 4 * right])
         for x in range(small.shape[1]):
-            red_green = blue = np.uint64(0)
-            for column in range(x * factor, min(width, (x + 1) * factor)):
-                red_green += pairs[np.uint64(2 * column)]
-                blue += pairs[np.uint64(2 * column + 1)]
-            pair_sums[2 * x], pair_sums[2 * x + 1] = red_green, blue
+            for word in range(in_pixel):
+                total = np.uint64(0)
+                for column in range(x * factor, min(width, (x + 1) * factor)):
+                    total += words[np.uint64(in_pixel * column + word)]
+                word_sums[np.uint64(in_pixel * x + word)] = total
         means = small[y].reshape(-1)
         _divide(sums[:last], rows * factor, means[:last])
         _divide(sums[last:], rows * (width - last // 4 * factor), means[last:])
@@ -86,13 +93,13 @@ def shrink(pixels: Pixels, factor: int, box: tuple[int, int, int, int]) -> Pixel
 
 
 @kernel
-def _add(sums: NDArray[np.uint32], levels: Pixels) -> None:
+def _add(sums: NDArray[Any], levels: Pixels) -> None:
     for index in range(len(sums)):
         sums[index] += levels[index]
 
 
 @kernel
-def _divide(sums: NDArray[np.uint32], count: int, means: Pixels) -> None:
+def _divide(sums: NDArray[Any], count: int, means: Pixels) -> None:
     """Rounds as Pillow does: by a reciprocal of 24 bits."""
     reciprocal = np.uint32(np.float32(2**24) / np.float32(count))
     for index in range(len(sums)):

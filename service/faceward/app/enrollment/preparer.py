@@ -199,7 +199,7 @@ def _examine(encoder: ProbeEncoder, photo: bytes | StoredCrop, is_copy: bool) ->
         return refusal or UsablePhoto(photo.pixels, probe)
     file = encode_png(photo.pixels) if isinstance(photo, StoredCrop) else photo
     try:
-        encoded = encoder.for_enrollment(file)
+        encoded = encoder.for_keeping(file, enrolling=True)
     except FacewardError as refusal:
         # A new one, without the traceback that would keep the picture alive.
         return FacewardError(refusal.reason, refusal.message)

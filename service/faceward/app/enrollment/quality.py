@@ -31,7 +31,7 @@ def rate(
     if reference is not None:
         psnr_db = psnr(decode(photo), decode(reference))
         return Rating(_capture_if_possible(loaded, photo), psnr_db)
-    capture = loaded.encoder.for_enrollment(photo).capture
+    capture = loaded.encoder.for_keeping(photo, enrolling=True).capture
     assert capture
     # A reconstruction is made of enrolled faces, and its PSNR tells how near a picture is to them.
     if capture.crop is None or not loaded.space.is_fitted or not caller.is_admin:
@@ -53,7 +53,7 @@ def thumbnail(photo: bytes) -> Pixels:
 def _capture_if_possible(loaded: LoadedCollection, photo: bytes) -> Capture | None:
     """Comparing two pictures needs no face space, so the lack of one does not fail it."""
     try:
-        return loaded.encoder.for_enrollment(photo).capture
+        return loaded.encoder.for_keeping(photo, enrolling=True).capture
     except FacewardError as error:
         if error.reason in (Reason.MODELS_UNAVAILABLE, Reason.WRONG_INPUT_FOR_SPACE):
             return None

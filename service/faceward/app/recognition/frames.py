@@ -14,7 +14,7 @@ from faceward.process import spare_core
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.scoring.values import Probe
-from faceward.spaces.space import PhotoOrVector, probe_of
+from faceward.spaces.space import PhotoOrVector
 from faceward.vision.capture import Box, Capture, Measure
 from faceward.vision.decode import read_picture
 from faceward.vision.liveness import LivenessNetworks, framing_refusal
@@ -93,7 +93,7 @@ class FrameReader:
     ) -> Frame:
         encoder = loaded.encoder
         if not isinstance(face, bytes):
-            return Frame(Probe(encoder.checked(face)))
+            return Frame(encoder.read(face).probe)
         if not is_checked(caller, loaded):
             return _frame(loaded, encoder.extractor.capture(face, enrolling=False), whole)
         networks, door = (
@@ -118,11 +118,12 @@ class FrameReader:
 
 
 def _frame(loaded: LoadedCollection, capture: Capture, whole: WholeFrame | None) -> Frame:
-    if refusal := capture.refusal or (whole and _other_face(capture, whole)):
-        return Frame(None, refusal, capture.box, capture.crop)
-    assert capture.crop is not None
-    probe = probe_of(loaded.encoder.basis, capture.crop)
-    return Frame(probe, None, capture.box, capture.crop, capture.measures)
+    if whole and not capture.refusal and (refusal := _other_face(capture, whole)):
+        capture = replace(capture, refusal=refusal)
+    probe = loaded.encoder.encode(capture).probe
+    return Frame(
+        probe, capture.refusal, capture.box, capture.crop, capture.measures if probe else ()
+    )
 
 
 def _other_face(capture: Capture, whole: WholeFrame) -> FacewardError | None:

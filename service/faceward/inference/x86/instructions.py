@@ -21,7 +21,7 @@ class Instructions:
 INSTRUCTIONS = (  # the fastest first
     Instructions("avx512", ("avx512vnni", "avx512bw", "avx512vl", "fma"), 16, 7, vnni=True),
     Instructions("avx-vnni", ("avxvnni", "avx2", "fma"), 8, 5, vnni=True),
-    Instructions("avx2", ("avx2", "fma"), 8, 5, vnni=False),
+    Instructions("avx2", ("avx2", "fma"), 8, 4, vnni=False),
 )
 
 
