@@ -22,7 +22,7 @@ from faceward.inference.store import ModelStore
 from faceward.spaces.space import load_extractor
 from faceward.vision.liveness import LivenessNetworks, framing_refusal
 from faceward.vision.liveness_check import DoorLiveness
-from faceward.vision.view.door_views import Sighting
+from faceward.vision.view.candidates import Sighting
 from faceward.vision.view.small_frame import SmallFrame
 from tools.testbed.data import MODELS
 

@@ -6,8 +6,9 @@ from PIL import Image, ImageChops
 
 from faceward.app.recognition.stored_liveness import pack, unpack
 from faceward.vision.liveness_check import DoorLiveness
+from faceward.vision.view.candidates import Sighting
 from faceward.vision.view.comparison import Comparer
-from faceward.vision.view.door_views import DoorViews, Sighting, ViewState
+from faceward.vision.view.door_views import DoorViews, ViewState
 from faceward.vision.view.small_frame import Area, SmallFrame
 from tests.doors.stage import SIZE, at_night, room, standing
 
@@ -118,17 +119,17 @@ def phone():
     return Door().is_visited(with_face(HALL, x) for x in PLACES)
 
 
-def test_a_phone_loses_the_view_of_its_first_place_within_minutes_but_not_within_one(phone):
-    assert phone.is_visited(elsewhere(30), apart=2).state is ViewState.CHANGED
-    assert phone.is_visited(elsewhere(2), apart=60).state is ViewState.MOVING
+def test_a_phone_loses_the_view_of_its_first_place_after_ten_minutes_elsewhere(phone):
+    assert phone.is_visited(elsewhere(30), apart=20).state is ViewState.CHANGED
+    assert phone.is_visited(elsewhere(1), apart=60).state is ViewState.MOVING
     assert not phone.is_visited(with_face(HALL, x) for x in PLACES[:4]).views.views
 
 
 def test_doubtful_tries_do_not_make_a_door_a_phone(phone):
     for _ in range(5):
-        phone.is_visited(elsewhere(4), apart=60).is_visited(elsewhere(1), passed_networks=False)
+        phone.is_visited(elsewhere(4), apart=600).is_visited(elsewhere(1), passed_networks=False)
     for fact in ("is_known", "scored_as_usual"):
-        assert phone.is_visited(elsewhere(9), apart=60, **{fact: False}).state is ViewState.CHANGED
+        assert phone.is_visited(elsewhere(9), apart=99, **{fact: False}).state is ViewState.CHANGED
 
 
 @pytest.mark.parametrize("by_scene", [False, True])

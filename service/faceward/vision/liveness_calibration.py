@@ -16,7 +16,7 @@ FEWEST_VISITS = 5
 _VISITS_KEPT = 60
 _OWN_VISITS = 20  # of one person, among those
 # The highest estimate is kept, so later ones, of which there are many, must lie lower.
-_SPREADS_BELOW, _SPREADS_AT_LENGTH, _EARLY_VISITS = 1.6, 2.6, 20
+_SPREADS_BELOW, _SPREADS_AT_LENGTH, _EARLY_VISITS = 1.7, 2.6, 20
 _QUARTILES_APART = 2 * statistics.NormalDist().inv_cdf(0.75)
 _USUAL_SPREAD = 1.35  # the standard deviation of a camera's live scores, until its own is known
 _USUAL_WEIGHT = 3  # in people
@@ -54,10 +54,10 @@ class DoorCalibration:
         return len({each.person for each in self.live})
 
     @property
-    def usual_low(self) -> float:
-        """What most of the people whom the door lets in exceed."""
+    def usual_score(self) -> float:
+        """Of the people whom the door lets in."""
         scores = [each.score for each in self.live if each.passed]
-        return max(statistics.median(scores) - _USUAL_SPREAD, FLOOR) if scores else FLOOR
+        return statistics.median(scores) if scores else FLOOR
 
     def after(self, new: Try) -> "DoorCalibration":
         if new.score < FLOOR:  # No threshold would let it in.

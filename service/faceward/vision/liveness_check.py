@@ -13,8 +13,9 @@ from faceward.vision.detector import SURE_SCORE
 from faceward.vision.liveness import LivenessNetworks
 from faceward.vision.liveness_calibration import FLOOR, PLAIN_ATTACK, DoorCalibration, Try
 from faceward.vision.view.background import View
+from faceward.vision.view.candidates import STILL_CELLS, Sighting
 from faceward.vision.view.comparison import Comparer, Fit
-from faceward.vision.view.door_views import STILL_CELLS, DoorViews, Sighting
+from faceward.vision.view.door_views import DoorViews
 from faceward.vision.view.small_frame import COLUMNS, ROWS, Area, Grid, SmallFrame
 
 NIGHT_OFFSET = 4.5
@@ -43,7 +44,7 @@ class Check:
     clear_margin: float = _CLEAR_WITHOUT_EITHER
     lacks_colour: bool = False  # The frame is grey, and the door has no view to make up for that.
     is_view_provisional: bool = False
-    usual_low: float = FLOOR  # of the door's live scores, while its view is provisional
+    usual_score: float = FLOOR  # of the door's people, while its view is provisional
     awaits_view: bool = False  # It is of a fixed camera, whose door has no view yet.
 
     @classmethod
@@ -84,7 +85,7 @@ class Check:
             is_known=is_known,
             may_be_live=self.score >= PLAIN_ATTACK,
             passed_networks=self.score >= FLOOR,
-            scored_as_usual=self.score >= self.usual_low,
+            scored_as_usual=self.score >= self.usual_score,
             passed_clearly=self.margin >= _CLEAR_MARGIN,
         )
 
@@ -174,7 +175,7 @@ class DoorLiveness:
             _CLEAR_MARGIN if is_trusted and not is_provisional else clear,
             lacks_colour,
             is_provisional,
-            calibration.usual_low if is_provisional else FLOOR,
+            calibration.usual_score if is_provisional else FLOOR,
             awaits_view=cut_out is not None and self.views.awaits_view,
         )
 

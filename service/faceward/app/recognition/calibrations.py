@@ -13,7 +13,8 @@ from datetime import datetime
 from faceward.app.recognition.stored_liveness import pack, unpack
 from faceward.replica.replica import Replica
 from faceward.vision.liveness_check import Check, DoorLiveness, DoorTry
-from faceward.vision.view.door_views import Sighting, ViewState
+from faceward.vision.view.candidates import Sighting
+from faceward.vision.view.door_views import ViewState
 from faceward_storage.callers import doors
 from faceward_storage.callers.doors import CalibrationRecord
 from faceward_storage.database import Session

@@ -22,7 +22,7 @@ from faceward.replica.replica import Replica
 from faceward.spaces.space import PhotoOrVector
 from faceward.vision.liveness import LivenessNetworks
 from faceward.vision.liveness_check import Check
-from faceward.vision.view.door_views import Sighting
+from faceward.vision.view.candidates import Sighting
 
 Observer = Callable[[Caller, str, Outcome, float], None]
 """Is told of each decision, whole: the caller, the collection's name, and the key's threshold."""

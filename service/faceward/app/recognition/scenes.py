@@ -15,7 +15,8 @@ from faceward.errors import FacewardError, Reason
 from faceward.gallery.values import Decision
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
-from faceward.vision.view.door_views import SCENE_SECONDS, Sighting
+from faceward.vision.view.candidates import Sighting
+from faceward.vision.view.door_views import SCENE_SECONDS
 from faceward.vision.view.small_frame import Area
 
 log = logging.getLogger(__name__)

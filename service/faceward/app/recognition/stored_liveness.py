@@ -11,7 +11,8 @@ from faceward.arrays import Pixels
 from faceward.vision.liveness_calibration import DoorCalibration, Try
 from faceward.vision.liveness_check import DoorLiveness
 from faceward.vision.view.background import View
-from faceward.vision.view.door_views import Candidate, DoorViews
+from faceward.vision.view.candidates import Candidate
+from faceward.vision.view.door_views import DoorViews
 from faceward.vision.view.small_frame import COLUMNS, ROWS, Area
 
 

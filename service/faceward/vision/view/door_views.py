@@ -1,14 +1,20 @@
 """What a door knows of its background, and what it takes to change that."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple, Self
 
 from faceward.vision.view.background import LASTING_SECONDS, View
+from faceward.vision.view.candidates import (
+    Candidate,
+    Sighting,
+    after_another_visit,
+    after_visit,
+    keeps_still,
+)
 from faceward.vision.view.comparison import Comparer, Fit
-from faceward.vision.view.small_frame import COLUMNS, ROWS, Area, SmallFrame, look_alike
+from faceward.vision.view.small_frame import SmallFrame, look_alike
 
 SCENE_SECONDS = 0.9
 """Between two scenes that are worth comparing."""
@@ -24,9 +30,6 @@ FIRST_VISITS, LATER_VISITS = 4, 5
 
 STILL_VISITS = 9
 """In a row, which give a first view although the face has hardly moved."""
-
-STILL_CELLS = 0.85
-"""The share of a fixed camera's background that stays the same from one second to the next."""
 
 MOVING_VISITS = 10
 """After so many without a view, the camera is taken to move."""
@@ -45,8 +48,9 @@ _LONGEST_REST = 24 * 3600  # in seconds, of a camera that moves
 _LONGEST_STEP = 30  # in seconds, that one sighting stands for
 _MOST_VIEWS, _MOST_CANDIDATES = 6, 3
 _OTHER_LIGHT = 0.7  # a gain beyond which a background is kept once more
+_ALL_CELLS = 0.9  # as many as agree with a view when nothing has changed
 _FAR_FACE = 1 / 16  # of the frame's width
-_FACE_MOVED = 0.1  # in widths of the face
+_FACE_MOVED = 0.15  # in widths of the face
 
 
 class ViewState(Enum):
@@ -56,43 +60,9 @@ class ViewState(Enum):
     MOVING = auto()
 
 
-class Sighting(NamedTuple):
-    """A scene, or with a face in its frame a visit."""
-
-    frame: SmallFrame
-    time: float  # since the epoch
-    seconds: float | None = None  # since the last scene, if the camera's clock says so
-    # Of a visit:
-    is_known: bool = True  # whether the face is that of someone who may enter
-    may_be_live: bool = True  # the networks do not plainly reject it
-    passed_networks: bool = True
-    scored_as_usual: bool = True  # for the people whom this door lets in
-    passed_clearly: bool = True  # the whole check
-
-    @property
-    def is_let_in(self) -> bool:
-        """By a door without a view."""
-        return self.is_known and self.passed_networks
-
-
 class Match(NamedTuple):
     view: View
     fit: Fit
-
-
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    """A background that has been seen, and may become a view."""
-
-    view: View
-    since: float
-    seconds: float = 0  # of scenes
-    visits: float = 0  # less a half for each that showed another
-    still_visits: int = 0  # in a row, in which it did not shift
-    first_face: Area | None = None
-    # How far the face has moved against it. A photo in the hand moves as a whole.
-    way: float = 0  # in widths of the face
-    is_vouched_for: bool = False  # by someone who may enter, and passed the networks
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,7 +141,7 @@ class DoorViews:
         door = replace(self, last_glance=glance, let_in=self.let_in + sighting.is_let_in)
         if self.state is ViewState.MOVING and not look_alike(glance, self.last_glance):
             # This spares a moving camera's calls the comparisons.
-            return replace(door, candidates=tuple(_after_another_visit(self.candidates)))
+            return replace(door, candidates=tuple(after_another_visit(self.candidates)))
         return door._after(sighting)
 
     def _after(self, sighting: Sighting) -> Self:
@@ -199,7 +169,7 @@ class DoorViews:
         view = replace(view, trial_seconds=trial, is_provisional=is_provisional)
         if sighting.passed_clearly and _is_in_other_light(match, frame.is_grey):
             view, rest = view.relit(frame, fit), [view, *rest]
-        elif sighting.passed_clearly:
+        elif sighting.passed_clearly and (seconds >= SCENE_SECONDS or _adds_to(match, frame)):
             view = view.after(frame, fit, seconds)
         # Darkness says nothing against a background that is seen only while a lamp is on.
         candidates = self.candidates if view.is_dark else ()
@@ -215,14 +185,14 @@ class DoorViews:
         return door
 
     def _has_begun_to_move(self, now: float) -> bool:
-        """A provisional view goes no sooner than a still background could take its place."""
+        """A good screen looks like a phone that has moved, so a view goes slowly."""
         if self.is_new or self.missed_since is None:
             return False
         if self.missed_visits >= MOVING_VISITS and now - self.missed_since >= LAPSE_SECONDS:
             return True
         return (
             len(self.elsewhere) >= LATER_VISITS
-            and self.elsewhere[-1] - self.elsewhere[0] >= LASTING_SECONDS
+            and self.elsewhere[-1] - self.elsewhere[0] >= TRIAL_SECONDS
             and all(each.visits < _CHANGED_VISITS for each in self.candidates)
         )
 
@@ -240,8 +210,8 @@ class DoorViews:
                 break
         candidate = candidate or Candidate(View.of(frame), sighting.time)
         if frame.face:
-            candidate = _visited(candidate, sighting, fit)
-            rest = _after_another_visit(rest)
+            candidate = after_visit(candidate, sighting, fit, self.state is ViewState.LEARNING)
+            rest = after_another_visit(rest)
         else:
             rest = [replace(each, seconds=0) for each in rest if each.visits]
         if self._is_ready(candidate, sighting.time):
@@ -257,7 +227,7 @@ class DoorViews:
             return None
         fit = candidate.view.fit(comparer)
         is_first = self.is_new and frame.face and fit.cells >= 0.65 and fit.edges >= 0.3
-        return fit if is_first or _is_still(fit) else None
+        return fit if is_first or keeps_still(fit) else None
 
     def _may_be_a_picture(self, scene: SmallFrame) -> bool:
         return self.is_new and any(face.width > _FAR_FACE for face in scene.others)
@@ -294,36 +264,13 @@ def _is_in_other_light(match: Match, is_grey: bool) -> bool:
     return match.view.is_grey != is_grey or abs(match.fit.gain) > _OTHER_LIGHT
 
 
+def _adds_to(match: Match, frame: SmallFrame) -> bool:
+    """Most frames of a busy door do not, and following one takes four times as long as a check."""
+    unknown = frame.background() & ~match.view.known
+    return match.fit.cells < _ALL_CELLS or bool(unknown.mean() > 0.01)
+
+
 def _rank(match: Match, comparer: Comparer) -> float:
     fit = match.fit
     share = min(fit.far, fit.near) if comparer.has_face else fit.far
     return share * (0.6 if _is_in_other_light(match, comparer.is_grey) else 1)
-
-
-def _is_still(fit: Fit) -> bool:
-    """No hand holds a screen so still for long."""
-    return fit.shift == (0, 0) and fit.cells >= 0.7 and fit.edges >= 0.6
-
-
-def _after_another_visit(candidates: Iterable[Candidate]) -> list[Candidate]:
-    kept = (each for each in candidates if each.visits > 0.5)
-    return [replace(each, visits=each.visits - 0.5, still_visits=0) for each in kept]
-
-
-def _visited(candidate: Candidate, visit: Sighting, fit: Fit | None) -> Candidate:
-    face = visit.frame.face
-    assert face
-    first, way, is_still = candidate.first_face or face, 0.0, False
-    if fit:
-        moved = complex(fit.shift[1] / COLUMNS, fit.shift[0] / ROWS)
-        # A photo that is tilted or brought nearer moves its face too, but its background changes.
-        way = abs(face.centre - moved - first.centre) / first.width - (1 - fit.cells)
-        is_still = _is_still(fit) and fit.cells >= STILL_CELLS
-    return replace(
-        candidate,
-        visits=candidate.visits + 1,
-        still_visits=candidate.still_visits + 1 if is_still else 1,
-        first_face=first,
-        way=max(candidate.way, way),
-        is_vouched_for=candidate.is_vouched_for or visit.is_let_in,
-    )
