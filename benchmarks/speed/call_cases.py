@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from benchmarks import scenes
-from faceward import Applicant
+from faceward import Applicant, Client
 from faceward.v1.sync_pb2 import ListedPerson
 from tools.testbed.service import DIMENSION, enroll_crowd, vector
 
@@ -21,12 +21,20 @@ class Case(NamedTuple):
     words: Sequence = ()
 
 
+class Caller(NamedTuple):
+    client: Client
+    secret: str
+
+
 class Setting:
     """A few real faces, with a photo of this size to probe with, and a crowd of vectors."""
 
     def __init__(self, server, name, people, crowd, photo_size):
         self.size, self._people = crowd, people
         self.faces, self.crowd = server.client(f"{name}-faces"), server.client(f"{name}-crowd")
+        self.admin_key, self.door_name = server.admin_key, f"{name}-door"
+        secret = self.faces.create_key(self.door_name, "door").secret
+        self.door = Caller(server.client(self.faces.collection, api_key=secret), secret)
         self.person, photos = next(iter(people.items()))
         self.photo = scenes.door_frame(photos[3].read_bytes(), photo_size)
         self.stranger = scenes.door_frame(list(people.values())[-1][0].read_bytes(), photo_size)
@@ -40,6 +48,7 @@ class Setting:
         self.faces.update_collection(keep_faces_days=1)
         known = list(self._people.items())[:-1]
         list(self.faces.enroll_many(Applicant(name, photos[:3]) for name, photos in known))
+        self.faces.update_person(self.person, badges=["1"])
         self.crowd.create_collection(space="vector", dimension=DIMENSION)
         enroll_crowd(self.crowd, self.size)
         for number in range(0, self.size, 10):
@@ -71,9 +80,13 @@ def _about_faces(setting):
         event = missed()
         return Case(lambda c: c.dismiss_event(event), ("event", "dismiss", event))
 
-    def export(number):
-        words = ("person", "export", person, "--out", f"{number}.zip")
-        return Case(lambda c: c.export_person(person), words)
+    def download(number):
+        words = ("person", "export", person, "--out", f"{number}.zip", *where)
+        return Case(lambda c: list(c.download_person(person)), words)
+
+    def get_view(number):
+        words = ("door", "view", setting.door_name, "--out", f"{number}.png")
+        return Case(lambda c: c.get_door_view(setting.door_name), words)
 
     def copy(number):
         admin.create_collection(name := f"copy{number}")
@@ -97,7 +110,19 @@ def _about_faces(setting):
         "GetPerson": _same(
             lambda c: c.get_person(person, crops=True), "person", "show", person, *where
         ),
-        "ExportPerson": export,
+        "Verify, by badge": _same(
+            lambda c: c.verify(photo=photo, badge="1"), "verify", "--badge", "1", file, *where
+        ),
+        "SetDoorView": _same(
+            lambda c: c.set_door_view(setting.door_name, photo),
+            *("door", "view", setting.door_name, file),
+        ),
+        "GetDoorView": get_view,
+        "ExportPerson": _same(lambda c: c.export_person(person)),
+        "DownloadPerson": download,
+        "EstimateMisses": _same(
+            lambda c: c.estimate_misses(), "collection", "misses", admin.collection
+        ),
         "GetEvent": _same(lambda c: c.get_event(event), "event", "show", event),
         "ListTries": _same(lambda c: _page(c.tries()), "event", "tries", *where),
         "ReviewEvent": review,
@@ -129,6 +154,14 @@ def _about_the_crowd(setting):
         new, _ = enrolled(number)
         return Case(lambda c: c.delete_person(new), ("person", "delete", new, *where))
 
+    def rename(number):
+        named = enrolled(number)[0], f"renamed{number}"
+        return Case(lambda c: c.rename_person(*named), ("person", "rename", *named, *where))
+
+    def delete_people(number):
+        ids = [enrolled(f"{number}-{n}")[0] for n in range(10)]
+        return Case(lambda c: c.delete_people(ids, without_consent=True))
+
     def delete_photo(number):
         named = enrolled(number)
         return Case(lambda c: c.delete_photo(*named), ("person", "delete-photo", *named, *where))
@@ -147,6 +180,14 @@ def _about_the_crowd(setting):
         ),
         "ListGroups": _same(lambda c: _page(c.list_groups()), "group", "list", *where),
         "ListEvents": _same(lambda c: _page(c.events()), "events", *page),
+        "PreviewAdmission": _same(lambda c: c.preview_admission(["north"])),
+        "CountPeople": _same(lambda c: c.count_people()),
+        "DownloadEvents": _same(
+            lambda c: list(c.download_events(collection=admin.collection)),
+            "events",
+            "--csv",
+            *where,
+        ),
         "CountEvents": _same(lambda c: c.count_events()),
         "ListAuditEntries": _same(lambda c: _page(c.audit()), "audit", *page),
         "GetCollection": _same(
@@ -155,7 +196,9 @@ def _about_the_crowd(setting):
         "BatchEnroll, ten people": batch,
         "UpdatePerson": update,
         "DeletePhoto": delete_photo,
+        "RenamePerson": rename,
         "DeletePerson": delete_person,
+        "DeletePeople, ten": delete_people,
         "UpdateCollection": _same(
             lambda c: c.update_collection(verify_rate=1e-4),
             *("collection", "update", admin.collection, "--verify-rate", 1e-4),
@@ -206,10 +249,19 @@ def _about_the_site(setting):
     }
 
 
+def _from_a_door(setting):
+    return {
+        "ReportScene": _same(lambda c: c.report_scene(setting.photo, seconds=1)),
+        "ReportWatcher": _same(lambda c: c.report_watcher(0.1)),
+    }
+
+
 def cases(setting):
-    """By the RPC's name: a client, and a function that prepares a case from a new number."""
+    """By the RPC's name: who calls, and a function that prepares a case from a new number."""
+    admin_key = setting.admin_key
     groups = (
-        (setting.faces, _about_faces(setting)),
-        (setting.crowd, _about_the_crowd(setting) | _about_the_site(setting)),
+        (Caller(setting.faces, admin_key), _about_faces(setting)),
+        (setting.door, _from_a_door(setting)),
+        (Caller(setting.crowd, admin_key), _about_the_crowd(setting) | _about_the_site(setting)),
     )
-    return {name: (client, make) for client, makers in groups for name, make in makers.items()}
+    return {name: (caller, make) for caller, makers in groups for name, make in makers.items()}

@@ -110,28 +110,29 @@ class Interfaces(contextlib.ExitStack):
         super().__init__()
         self._server = server
         self._recorder = self.enter_context(Recorder())
-        self._stub, self._metadata = self.enter_context(raw_stub(server))
+        self._stub, _ = self.enter_context(raw_stub(server))
 
-    def grpc(self, method, client, case):
-        sent = self._recorder.requests(method, client.collection, case.call)
+    def grpc(self, method, caller, case):
+        sent = self._recorder.requests(method, caller.client.collection, case.call)
+        metadata = [("authorization", f"Bearer {caller.secret}")]
 
         def call():
             argument = iter(sent) if method.client_streaming else sent[0]
-            reply = getattr(self._stub, method.name)(argument, metadata=self._metadata)
+            reply = getattr(self._stub, method.name)(argument, metadata=metadata)
             return list(reply) if method.server_streaming else reply
 
         return timed(call)
 
-    def http(self, method, client, case):
+    def http(self, method, caller, case):
         if method.server_streaming:
             return None
-        (request,) = self._recorder.requests(method, client.collection, case.call)
-        with Http(self._server, self._server.admin_key) as web:
+        (request,) = self._recorder.requests(method, caller.client.collection, case.call)
+        with Http(self._server, caller.secret) as web:
             web.post(RPC + "GetOwnKey", b"")  # connects
             return timed(web.post, RPC + method.name, MessageToJson(request, indent=None))
 
-    def client(self, _, client, case):
-        return timed(case.call, client)
+    def client(self, _, caller, case):
+        return timed(case.call, caller.client)
 
     def command(self, _, __, case):
         def run():
@@ -151,11 +152,11 @@ def every_call(server, people, crowd, commands):
         ways |= {"Command": interfaces.command} if commands else {}
         for setting in (small, large):
             setting.fill()
-            for name, (client, make) in cases(setting).items():
+            for name, (caller, make) in cases(setting).items():
                 method = SERVICE.methods_by_name[name.partition(",")[0]]
                 for label, way in ways.items():
                     tries = 1 if label == "Command" else TRIES
-                    times = [way(method, client, make(next(numbers))) for _ in range(tries)]
+                    times = [way(method, caller, make(next(numbers))) for _ in range(tries)]
                     cell = "-" if None in times else f"{np.median(times) * 1e3:,.1f}"
                     columns.setdefault(name, {}).setdefault(label, []).append(cell)
     header(f"ms, with {FEW_PEOPLE} → {crowd:,} people and photos of 0.06 → 12 megapixels", *ways)
