@@ -21,21 +21,25 @@ def _main(arguments, environment, cwd, out, err):
     os.chdir(cwd)
     for descriptor, file in enumerate((out, err), start=1):
         os.dup2(os.open(file, os.O_WRONLY | os.O_APPEND), descriptor)
-    sys.exit(cli.main(arguments))
+    sys.argv = ["faceward", *arguments]
+    sys.exit(cli.main())
 
 
 class _Process(_CONTEXT.Process):
-    """With the methods of Popen that ScratchServer uses."""
+    """With the methods of Popen that ScratchServer and the tests use."""
 
     def poll(self):
         return self.exitcode
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
 
     def wait(self, seconds=None):
         self.join(seconds)
         return self.exitcode
 
 
-def _start(arguments, environment, cwd, out, err):
+def start_forked(arguments, environment, cwd, out, err):
     process = _Process(target=_main, args=(arguments, environment, cwd or Path.cwd(), out, err))
     process.start()
     return process
@@ -44,7 +48,7 @@ def _start(arguments, environment, cwd, out, err):
 def run_forked(arguments, environment, cwd, seconds):
     """The exit status, the output and the error output of a `faceward` command."""
     with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
-        process = _start(arguments, environment, cwd, out.name, err.name)
+        process = start_forked(arguments, environment, cwd, out.name, err.name)
         try:
             assert process.wait(seconds) is not None, "the command did not end"
         finally:
@@ -54,4 +58,4 @@ def run_forked(arguments, environment, cwd, seconds):
 
 class ForkedServer(ScratchServer):
     def _start_process(self, environment):
-        return _start(["serve"], environment, None, os.devnull, self.log)
+        return start_forked(["serve"], environment, None, os.devnull, self.log)

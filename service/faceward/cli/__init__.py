@@ -25,6 +25,7 @@ from faceward.cli import (
 )
 from faceward.cli.output import FAILED, tell
 from faceward.errors import FacewardError
+from faceward.process.ending import end_process
 from faceward_storage.errors import StorageError
 
 _INTERRUPTED = 130
@@ -68,9 +69,17 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """With `argv` it is a part of another program, whose process it never ends."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot take every script.
         sys.stdout.reconfigure(errors="backslashreplace")
     args = make_parser().parse_args(argv)
+    status = _run(args)
+    if argv is None and getattr(args, "ends_process", False):
+        end_process(status)
+    return status
+
+
+def _run(args: argparse.Namespace) -> int:
     try:
         status: int = args.run(args) or 0
         sys.stdout.flush()

@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,8 @@ _NOT_REPLAYED = (
 
 
 def register(commands: Commands) -> None:
-    command(commands, "serve", serve, settings="server", reports=False)
+    parser = command(commands, "serve", serve, settings="server", reports=False)
+    parser.set_defaults(ends_process=True)
     parser = command(commands, "status", status)
     parser.add_argument(
         "--wait", type=float, default=0, metavar="SECONDS", help="for it to be ready"
@@ -61,9 +61,6 @@ def serve(args: Args) -> None:
         from faceward.api.server import serve
 
         serve(settings, preloaded)
-    # All is stored and closed. A background thread may still be inside a native library, and
-    # would crash if the interpreter's own exit took that library apart under it.
-    os._exit(0)
 
 
 def status(args: Args) -> int:
