@@ -67,7 +67,7 @@ class Watcher:
     ) -> None:
         """Until the frames end. None stands for a silence of a camera, on the monotonic clock.
 
-        `on_someone` is called whenever a face is in the zone.
+        `on_someone` is called whenever a face in the zone may need a decision.
         """
         for frame in frames:
             if frame is None:
@@ -75,17 +75,24 @@ class Watcher:
                     self._follow([], now)
             elif self._is_worth_searching(frame):
                 faces = [] if self.is_frozen else self._search(frame)
-                if has_someone := any(self._zone.holds(face.box, frame) for face in faces):
+                present = [face for face in faces if self._zone.holds(face.box, frame)]
+                if has_someone := not all(map(self._is_settled, present)):
                     on_someone()
                 if not frame.may_be_late:
                     self._follow(faces, frame.time)
                 elif not has_someone:
-                    self._follow([], frame.time)
+                    self._follow(present, frame.time, may_send=False)
         self._ignored.finish()
         if self._badges:
             self._badges.finish()
         for passages in self._passages.values():
             passages.finish()
+
+    def _is_settled(self, face: FoundFace) -> bool:
+        return any(
+            passages.is_settled and track.is_near(face) and track.is_unchanged(face)
+            for track, passages in self._passages.items()
+        )
 
     def _is_worth_searching(self, frame: CameraFrame) -> bool:
         now, before, self._before = frame.time, self._before, frame
@@ -127,7 +134,7 @@ class Watcher:
         ]
         return faces
 
-    def _follow(self, faces: list[FoundFace], now: float) -> None:
+    def _follow(self, faces: list[FoundFace], now: float, *, may_send: bool = True) -> None:
         found = self._tracker.update(faces, now)
         if self._badges:
             self._badges.update(self._tracker.tracks, found, now)
@@ -137,4 +144,4 @@ class Watcher:
             for track in self._tracker.tracks
         }
         for track, passages in self._passages.items():
-            passages.update(found.get(track), now)
+            passages.update(found.get(track) if may_send else None, now)

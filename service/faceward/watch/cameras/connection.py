@@ -4,7 +4,6 @@ import contextlib
 import threading
 import time
 import zlib
-from collections import deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -12,8 +11,8 @@ import av
 from av.container import InputContainer
 
 from faceward.watch.cameras.address import CameraAddress
-from faceward.watch.cameras.clock import StreamClock
 from faceward.watch.cameras.faults import cause_of
+from faceward.watch.cameras.timeline import CameraTraits, Timeline
 from faceward.watch.frame import OLDEST_FRAME_SECONDS, declared_pixel_shape, decode
 from faceward.watch.metrics import DoorMetrics
 
@@ -22,9 +21,6 @@ _OPEN_SECONDS = 10.0
 _KEY_FRAME_SECONDS = 120.0
 _POLL_SECONDS = 0.005
 _JPEG_STREAMS = ("mpjpeg", "mjpeg", "jpeg_pipe", "image2")  # whose stamps FFmpeg makes up
-_REMEMBERED_PACKETS = 256
-_SAME_TIME = 0.25  # within which two connections that keep up bring one packet
-_SURE_DELAY = 0.15
 _BACKLOG_SECONDS, _LONGEST_JPEG_SECONDS = 0.25, 0.5
 
 
@@ -32,14 +28,8 @@ class Picture(NamedTuple):
     content: "av.VideoFrame | av.Packet[Any]"  # A JPEG is decoded only if it is looked at.
     arrival: float
     delay: float  # the longest that it can have waited before that
+    likely_delay: float
     pixel_shape: float
-
-
-class _Mark(NamedTuple):
-    checksum: int
-    position: float
-    arrival: float
-    earliest: float
 
 
 class Connection:
@@ -53,21 +43,19 @@ class Connection:
     def __init__(
         self,
         address: CameraAddress,
+        traits: CameraTraits,
         news: threading.Condition,
         metrics: DoorMetrics,
         after: "Connection | None" = None,
         is_spare: bool = False,
     ) -> None:
         self.is_spare = is_spare
-        self.has_key_frame = False
-        self.began = time.monotonic()
-        self.first_packet: float | None = None  # when it came
+        self.timeline = Timeline(traits, time.monotonic())
         self.pictures = 0  # since the last was taken
         self.newest: Picture | None = None
         self.problem = ""  # why it has ended, once it has
-        self.clock = StreamClock()
+        self.clock = self.timeline.clock
         self._address, self._news, self._metrics = address, news, metrics
-        self._marks: deque[_Mark] = deque(maxlen=_REMEMBERED_PACKETS)
         self._is_closed = False
         self._thread = threading.Thread(target=self._run, args=[after], name="camera", daemon=True)
         self._thread.start()
@@ -75,22 +63,11 @@ class Connection:
     def close(self) -> None:
         self._is_closed = True
 
-    def keeps_up_with(self, fresh: "Connection") -> bool:
-        """Whether a packet of the fresh connection came here as soon. If so, the clock is told."""
-        due = time.monotonic() - _SAME_TIME
-        sure = [m for m in fresh._marks if m.earliest + _SURE_DELAY >= m.arrival <= due]
-        same = [mark for mark in self._marks if sure and mark.checksum == sure[-1].checksum]
-        # A packet that comes again and again, as of a scene without noise, proves nothing.
-        if len(same) != 1 or same[0].arrival > sure[-1].arrival + _SAME_TIME:
-            return False
-        self.clock.confirm(same[0].position, min(same[0].arrival, sure[-1].earliest))
-        return True
-
     def _run(self, after: "Connection | None") -> None:
         if after:
             after._thread.join(SILENCE_SECONDS)
             del after  # or each connection would keep all earlier ones
-        start = time.monotonic()
+        self.timeline.began = start = time.monotonic()
         try:
             with self._open() as container:
                 problem = self._read(container, time.monotonic() - start)
@@ -144,19 +121,21 @@ class Connection:
             if self._is_closed:
                 break
             arrival, stamp = time.monotonic(), packet.pts if packet.dts is None else packet.dts
-            seconds = None if is_jpeg or stamp is None else float(stamp * packet.time_base)
+            seconds = None if stamp is None else float(stamp * packet.time_base)
+            checksum, clock = zlib.crc32(memoryview(packet)), self.clock
             with self._news:
-                clock, self.first_packet = self.clock, self.first_packet or arrival
-                clock.add(seconds, arrival)
-                checksum = zlib.crc32(memoryview(packet))
-                self._marks.append(_Mark(checksum, clock.position, arrival, clock.earliest))
-                self.has_key_frame |= is_jpeg or packet.is_keyframe
+                if is_jpeg:
+                    self.timeline.add_jpeg(checksum, arrival)
+                else:
+                    self.timeline.add(checksum, seconds, arrival, is_key=packet.is_keyframe)
             kept = [packet] if is_jpeg or packet.is_keyframe else [*kept, packet]
             if is_jpeg or not self.is_spare:
                 if content := packet if is_jpeg else self._last_picture(stream, kept):
                     decoded, shape = arrival, declared_pixel_shape(stream)
                     with self._news:
-                        self.newest = Picture(content, arrival, clock.delay, shape)
+                        self.newest = Picture(
+                            content, arrival, clock.delay, clock.likely_delay, shape
+                        )
                         self.pictures += 1
                         self._news.notify()
                 kept = []
