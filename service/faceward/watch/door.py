@@ -5,10 +5,12 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, TypeVar
 
 from faceward.errors import FacewardError, Reason
+from faceward.process.line_writer import LineWriter
 from faceward.settings import Settings
 from faceward.watch.badges.reads import BadgeRead
 from faceward.watch.credentials import secret
@@ -19,8 +21,9 @@ from faceward.watch.frame import CameraFrame
 from faceward.watch.health import Health
 from faceward.watch.heartbeat import Heartbeat
 from faceward.watch.metrics import DoorMetrics
+from faceward.watch.printer import Printer
 from faceward.watch.publish.outbox import Feed
-from faceward.watch.publish.outputs import open_outputs
+from faceward.watch.publish.outputs import has_outputs, open_outputs
 from faceward.watch.reporter import Reporter
 from faceward.watch.sources import is_file, open_source
 from faceward.watch.watcher import Watcher
@@ -31,7 +34,15 @@ log = logging.getLogger(__name__)
 _VISIT_SECONDS = 15  # of which a passage's frames take up to 8
 _FILE_VISIT_SECONDS = 120
 _RESTART_SECONDS = 1.0
+_SET_UP_SECONDS = 3.0  # between attempts
 _STUCK_SECONDS = 10.0
+_SECRET_FILES = ("mqtt_password_file", "webhook_secret_file", "osdp_key_file")
+
+_Part = TypeVar("_Part")
+
+
+class _StoppedError(Exception):
+    """The door was told to stop before it was set up."""
 
 
 class Door:
@@ -57,19 +68,19 @@ class Door:
         )
         self._client.has_badge_reads = bool(settings.badge_topic)
         self._take_reads: Callable[[], Iterable[BadgeRead]] | None = None
-        self._heartbeat = Heartbeat(self._client, settings.name, health, metrics)
+        self._heartbeat = Heartbeat(
+            self._client, settings.name, settings.max_delay, health, metrics
+        )
         self._watcher: Watcher | None = None
         self._last_turn = math.inf  # of the loop over its frames
 
     def run(
-        self,
-        finder: Callable[[], FaceFinder],
-        show: Callable[[Mapping[str, Any]], None],
-        stop: threading.Event,
+        self, finder: Callable[[], FaceFinder], output: LineWriter, stop: threading.Event
     ) -> None:
-        """Until `stop` is set or its file ends. `show` gets each decision after the outputs."""
+        """Until `stop` is set or its file ends. `output` gets each decision after the others."""
         settings, heartbeat = self.settings, self._heartbeat
-        with self._client, contextlib.ExitStack() as stack:
+        set_up = partial(self._set_up, stop)
+        with contextlib.suppress(_StoppedError), self._client, contextlib.ExitStack() as stack:
             if self.is_file:
                 heartbeat.name = self._client.door_name(settings.name)
                 stack.callback(heartbeat.report_undelivered)
@@ -85,25 +96,55 @@ class Door:
                 self._health,
                 on_drop=lambda row, reason: undelivered(row["visit"], reason),
             )
-            publish = stack.enter_context(open_outputs(settings, feed))
+            publish = stack.enter_context(open_outputs(settings, feed, set_up))
+            printer = Printer(output, feed, is_only_output=not has_outputs(settings))
             if settings.badge_topic:
                 from faceward.watch.badges.topic import BadgeTopic  # needs the MQTT library
 
-                reads = BadgeTopic(settings, heartbeat.name, self._health)
+                reads = set_up(
+                    "badges", partial(BadgeTopic, settings, heartbeat.name, self._health)
+                )
                 self._take_reads = stack.enter_context(reads).take
 
             def emit(row: dict[str, Any], age: float) -> None:
                 publish(row, age)
-                show(row)
+                if self.is_file:
+                    printer.put_and_wait(row)
+                else:
+                    printer.put(row, age)
 
             if not self.is_file:
                 heartbeat.wait_for_server(stop, is_patient=True)
                 if stop.is_set():
                     return
-                stack.enter_context(heartbeat.beating(self._check))
+                stack.enter_context(heartbeat.beating(partial(self._check, printer)))
             max_delay = None if self.is_file else settings.max_delay
-            reporter = Reporter(heartbeat.name, emit, max_delay, self._metrics, undelivered)
-            self._watch(finder(), reporter, stop)
+            reporter = Reporter(
+                heartbeat.name, emit, max_delay, self._metrics, undelivered, self._health
+            )
+            self._watch(set_up("models", finder), reporter, stop)
+
+    def _set_up(self, stop: threading.Event, part: str, opening: Callable[[], _Part]) -> _Part:
+        """A site's door keeps trying, since ending the process would stop the other doors too."""
+        name = f"setting up {part}"
+        while True:
+            try:
+                opened = opening()
+            except (FacewardError, OSError) as error:
+                if self.is_file or not self.settings.name:
+                    raise
+                problem = str(error)
+                for setting in _SECRET_FILES:  # The secret itself may have been put there.
+                    if file := getattr(self.settings, setting):
+                        problem = problem.replace(str(file), setting)
+                if self._health.report(name, problem):
+                    log.error("%s failed: %s", name, problem, extra={"door": self.settings.name})
+            else:
+                self._health.report(name, "")
+                return opened
+            self._heartbeat.wait_for_server(stop, is_patient=True)  # and tell it why
+            if stop.wait(_SET_UP_SECONDS):
+                raise _StoppedError
 
     def _watch(self, finder: FaceFinder, reporter: Reporter, stop: threading.Event) -> None:
         zone = Zone(self.settings.min_face, *self.settings.zone)
@@ -134,8 +175,10 @@ class Door:
                 self._heartbeat.last_frame = self._last_turn
             yield frame
 
-    def _check(self) -> None:
+    def _check(self, printer: Printer) -> None:
         """For the faults that neither the camera nor the server shows."""
+        printer.check()
+        self._health.expire()
         problem = ""
         if time.monotonic() - self._last_turn > _STUCK_SECONDS:
             problem = "it is stuck"

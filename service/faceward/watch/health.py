@@ -1,7 +1,12 @@
 """Whether a door can decide, and why not."""
 
+import math
 import threading
+import time
 from collections.abc import Callable
+
+UNTESTED_SECONDS = 300.0
+"""How long a failure counts, where only the next person at the door could show that it is over."""
 
 
 class Health:
@@ -9,6 +14,7 @@ class Health:
 
     def __init__(self) -> None:
         self._problems: dict[str, str] = {}
+        self._ends: dict[str, float] = {}
         self._listeners: list[Callable[[], object]] = []
         self._lock = threading.RLock()
 
@@ -22,15 +28,22 @@ class Health:
             others = (each for each in self._problems.items() if each[0] != part)
             return "; ".join(f"{name}: {text}" for name, text in others if text)
 
-    def report(self, part: str, problem: str) -> bool:
+    def report(self, part: str, problem: str, seconds: float = math.inf) -> bool:
         """An empty problem says that the part works. Returns whether that is news."""
         with self._lock:
+            self._ends[part] = time.monotonic() + seconds
             if self._problems.get(part, "") == problem:
                 return False
             self._problems[part] = problem
             for listener in self._listeners:
                 listener()
             return True
+
+    def expire(self) -> None:
+        """Forgets the problems whose `seconds` have passed."""
+        with self._lock:
+            for part in [part for part, end in self._ends.items() if end <= time.monotonic()]:
+                self.report(part, "")
 
     def on_change(self, listener: Callable[[], object]) -> None:
         """The listener must not wait for anything."""

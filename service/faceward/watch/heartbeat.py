@@ -24,7 +24,10 @@ _MOST_UNDELIVERED = 100
 class Heartbeat:
     """`name` is the one that the key must have. If it is empty, the key's own is taken."""
 
-    def __init__(self, client: DoorClient, name: str, health: Health, metrics: DoorMetrics) -> None:
+    def __init__(
+        self, client: DoorClient, name: str, max_delay: float, health: Health, metrics: DoorMetrics
+    ) -> None:
+        self._max_delay = max_delay
         self.name = name
         self.last_frame: float | None = None  # on the monotonic clock
         self._client = client
@@ -91,11 +94,13 @@ class Heartbeat:
             if problem:
                 log.error("the server cannot decide: %s", problem, extra={"door": self.name})
             else:
+                self._health.report("visits", "")  # The server's fault explains their failures.
                 log.info("server connected", extra={"door": self.name})
 
     def _report(self) -> str:
         visits = list(self._undelivered)[:_MOST_UNDELIVERED]
         own = self._health.problem_without("server")
+        began = time.monotonic()
         problem = self._client.report_watcher(
             None if self.last_frame is None else time.monotonic() - self.last_frame,
             "".join(filter(str.isprintable, own))[: limits.TEXT_CHARACTERS],
@@ -104,7 +109,9 @@ class Heartbeat:
         )
         for _ in visits:
             self._undelivered.popleft()
-        return problem
+        # A report waits in the same queue as a visit's frames.
+        is_late = time.monotonic() - began > self._max_delay
+        return problem or "it answers later than --max-delay allows" * is_late
 
     def _note_failure(self, error: FacewardError) -> None:
         self._metrics.server_up.set(0)

@@ -10,11 +10,14 @@ from typing import Any
 
 from faceward.errors import FacewardError, Reason
 from faceward.vision.yunet import Detection
+from faceward.watch.health import UNTESTED_SECONDS, Health
 from faceward.watch.metrics import DoorMetrics
 from faceward.watch.passage import AWAY_SECONDS
 from faceward.watch.visit import FailedVisit, VisitResult
 
 log = logging.getLogger(__name__)
+
+_MOST_FAILURES = 2  # in a row. One may be chance.
 
 Emit = Callable[[dict[str, Any], float], None]
 """Takes a row, and how many seconds ago the camera saw what it is about."""
@@ -39,7 +42,10 @@ class Reporter:
         max_delay: float | None,
         metrics: DoorMetrics,
         on_undelivered: Callable[[str], object] = bool,
+        health: Health | None = None,
     ) -> None:
+        self._health = health or Health()
+        self._failures = 0
         self._on_undelivered = on_undelivered
         self._metrics = metrics
         self.door = door
@@ -62,7 +68,11 @@ class Reporter:
                 return self._fail(
                     outcome.visit_id, FacewardError(Reason.DEADLINE_EXCEEDED, message)
                 )
-            self._problem = None
+            if (
+                age <= self._max_delay
+            ):  # A late refusal does not show that a MATCH could be in time.
+                self._problem, self._failures = None, 0
+                self._health.report("visits", "")
             if not self._is_repeat(outcome):
                 self._emit(self._row(outcome, age), age)
                 self._metrics.decisions[outcome.result.decision].inc()
@@ -75,7 +85,11 @@ class Reporter:
         self._metrics.failed_visits.inc()
         if error.reason != self._problem:
             log.error("visit failed: %s", error, extra={"reason": error.reason, "door": self.door})
-        self._problem = error.reason
+        self._problem, self._failures = error.reason, self._failures + 1
+        if self._failures >= _MOST_FAILURES:
+            is_late = error.reason is Reason.DEADLINE_EXCEEDED
+            problem = "their answers come too late" if is_late else f"they fail ({error.reason})"
+            self._health.report("visits", problem, UNTESTED_SECONDS)
         return False
 
     def _is_repeat(self, answer: VisitResult) -> bool:

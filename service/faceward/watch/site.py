@@ -1,14 +1,11 @@
 """Runs doors side by side in one process, each on a thread of its own, until it is told to stop."""
 
-import json
 import logging
 import signal
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
 
 from faceward.errors import FacewardError
 from faceward.inference.store import ModelStore
@@ -75,7 +72,7 @@ class SiteWatcher:
 
     def _run(self, door: Door) -> None:
         try:
-            door.run(self._shared_finder, partial(self._show, door), self._stop)
+            door.run(self._shared_finder, self._output, self._stop)
         except Exception as error:
             self._failures.append(error)
             if len(self._doors) > 1:
@@ -86,13 +83,6 @@ class SiteWatcher:
         with self._loading:
             self._finder = self._finder or FaceFinder(self._models)
             return self._finder
-
-    def _show(self, door: Door, row: Mapping[str, Any]) -> None:
-        line = json.dumps(row) + "\n"
-        if door.is_file:  # Nobody waits at a recording's door, and no row of it may be lost.
-            print(line, end="", flush=True)
-        else:
-            self._output.write(line)
 
     def _lose_output(self, error: OSError) -> None:
         metrics.MESSAGES.labels("", "stdout", "dropped").inc()

@@ -6,6 +6,7 @@ A new kind of output is a `Sender`, its settings in `door_settings.py`, and a li
 import contextlib
 import importlib.util
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, Protocol
 
 from faceward.client import Decision
@@ -47,9 +48,9 @@ def _osdp(settings: DoorSettings, feed: Feed) -> Sender:
 
 
 _OUTPUTS: dict[str, Callable[[Any, Feed], Sender]] = {
+    "mqtt": _mqtt,  # first, so that its status can say why another is not open
     "webhook": _webhook,
     "osdp": _osdp,
-    "mqtt": _mqtt,
 }
 """Each by the setting that turns it on."""
 
@@ -61,11 +62,16 @@ def has_outputs(settings: PublishSettings) -> bool:
 
 
 @contextlib.contextmanager
-def open_outputs(settings: PublishSettings, feed: Feed) -> Iterator[Publish]:
+def open_outputs(
+    settings: PublishSettings,
+    feed: Feed,
+    attempt: Callable[[str, Callable[[], Sender]], Sender] = lambda _, opening: opening(),
+) -> Iterator[Publish]:
+    """`attempt` gets each output's name and what opens it, and may try that more than once."""
     with contextlib.ExitStack() as stack:
         outboxes = {
-            name: stack.enter_context(Outbox(open_sender(settings, feed), feed))
-            for name, open_sender in _OUTPUTS.items()
+            name: stack.enter_context(Outbox(attempt(name, partial(opener, settings, feed)), feed))
+            for name, opener in _OUTPUTS.items()
             if getattr(settings, name, None)
         }
 

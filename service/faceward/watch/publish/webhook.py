@@ -18,6 +18,7 @@ from faceward.errors import FacewardError, Reason
 from faceward.settings import read_file
 from faceward.watch.credentials import origin, secret
 from faceward.watch.door_settings import PublishSettings
+from faceward.watch.health import UNTESTED_SECONDS
 from faceward.watch.publish.outbox import Feed, Message
 from faceward.watch.publish.tls import tls_context
 
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 
 _SECRET_VARIABLE = "FACEWARD_WEBHOOK_SECRET"
 _LEAST_KEY_BYTES = 24  # by the specification
+_TEST_SECONDS = 5.0
+_PAUSE_SECONDS, _PAUSE_AFTER_FAILURE_SECONDS = 30.0, 2.0  # between tests
 _MAKING_SECRET = threading.Lock()  # A site's doors share the file.
 
 
@@ -53,7 +56,10 @@ def _signing_key(given: Path | None, home: Path) -> bytes:
 
 
 class WebhookSender:
-    """It follows no redirect and uses no proxy, so a message goes only where the URL says."""
+    """It follows no redirect and uses no proxy, so a message goes only where the URL says.
+
+    For a door's health, it also connects now and then without sending anything.
+    """
 
     kind = "webhook"
 
@@ -62,8 +68,45 @@ class WebhookSender:
         self._type = "door.decision" if feed.door else "audit.event"
         self._tls = tls_context(settings)
         self._signer = Webhook(_signing_key(settings.webhook_secret_file, feed.home))
+        self._health, self._about = feed.health, {"door": feed.door}
+        self._is_closed, self._needs_test = False, threading.Event()
+        if feed.door:
+            threading.Thread(target=self._keep_testing, name="webhook test", daemon=True).start()
 
     def send(self, message: Message) -> None:
+        seconds = message.seconds_left()  # Being late already is no fault of the receiver's.
+        try:
+            self._post(message, seconds)
+        except OSError as error:
+            self._health.report("webhook", str(error), UNTESTED_SECONDS)
+            self._needs_test.set()
+            raise
+        self._health.report("webhook", "")
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._needs_test.set()
+
+    def _keep_testing(self) -> None:
+        was_down = False
+        while not self._is_closed:
+            try:
+                with contextlib.closing(self._connection(_TEST_SECONDS)) as connection:
+                    connection.connect()
+            except OSError as error:
+                problem = f"{origin(self._url)} gave no answer ({error})"
+                if self._health.report("webhook", problem):
+                    log.error("webhook unavailable: %s", problem, extra=self._about)
+                was_down = True
+            else:
+                if was_down:  # Otherwise only a message can show that a failure is over.
+                    self._health.report("webhook", "")
+                    log.info("webhook connected", extra=self._about)
+                was_down = False
+            if self._needs_test.wait(_PAUSE_AFTER_FAILURE_SECONDS if was_down else _PAUSE_SECONDS):
+                self._needs_test.clear()
+
+    def _post(self, message: Message, seconds: float) -> None:
         url = self._url
         target = (url.path or "/") + (f"?{url.query}" if url.query else "")
         now = datetime.now(UTC)
@@ -72,7 +115,7 @@ class WebhookSender:
             {"type": self._type, "timestamp": timestamp, "data": message.row}, default=str
         )
         try:
-            with contextlib.closing(self._connection(message.seconds_left())) as connection:
+            with contextlib.closing(self._connection(seconds)) as connection:
                 connection.connect()
                 connection.sock.settimeout(message.seconds_left())  # connecting took time
                 headers = self._headers(message.id, now, body)
@@ -102,6 +145,3 @@ class WebhookSender:
             login = unquote_to_bytes(f"{self._url.username}:{self._url.password or ''}")
             headers["authorization"] = f"Basic {base64.b64encode(login).decode()}"
         return headers
-
-    def close(self) -> None:
-        """No connection outlives its message."""
