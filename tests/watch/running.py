@@ -1,13 +1,20 @@
 """Runs `faceward watch` against the shared server."""
 
+import functools
 import json
 import os
-import subprocess
-import sys
+from types import SimpleNamespace
 
+import av
+import numpy as np
+
+from faceward.inference.store import ModelStore
+from faceward.watch.faces import FaceFinder
+from faceward.watch.frame import CameraFrame
 from tests.watch.parts import free_port
 from tools.testbed import clips
 from tools.testbed.data import MODELS
+from tools.testbed.forked import start_forked
 from tools.testbed.service import Run, eventually
 
 SIZE = (480, 320)
@@ -22,9 +29,10 @@ class Watching:
         self.metrics = f"127.0.0.1:{free_port()}"
         settings = {"home": folder, "target": site.target, "api_key": site.key, "models": MODELS}
         own = {f"FACEWARD_{k.upper()}": str(v) for k, v in (settings | variables).items()}
-        command = [sys.executable, "-m", "faceward", "watch", "--metrics", self.metrics, *arguments]
-        with self._out.open("wb") as out, self._err.open("wb") as err:
-            self.process = subprocess.Popen(command, env=os.environ | own, stdout=out, stderr=err)
+        words = list(map(str, ["watch", "--metrics", self.metrics, *arguments]))
+        self._out.touch()
+        self._err.touch()
+        self.process = start_forked(words, os.environ | own, None, self._out, self._err)
 
     @property
     def log(self):
@@ -51,6 +59,23 @@ class Watching:
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
+
+
+@functools.cache
+def finder():
+    return FaceFinder(ModelStore(MODELS))
+
+
+def filmed(walks, seconds, size, rate=clips.RATE):
+    """Frames with their times. Five a second are as many as the watcher looks at for long."""
+    speed = clips.RATE // rate
+    quick = [SimpleNamespace(figure=w.figure, at=lambda t, w=w: w.at(speed * t)) for w in walks]
+    return timed(clips.pictures(quick, seconds / speed, size), rate)
+
+
+def timed(pictures, rate=clips.RATE):
+    for number, picture in enumerate(pictures):
+        yield CameraFrame(av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24"), number / rate)
 
 
 def showing(site, person):

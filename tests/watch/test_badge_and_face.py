@@ -4,24 +4,18 @@ import json
 import time
 from datetime import UTC, datetime, timedelta
 
-import av
-import numpy as np
 import pytest
 
-from faceward.inference.store import ModelStore
 from faceward.watch.badges.reads import BadgeRead
 from faceward.watch.door_client import DoorClient
-from faceward.watch.faces import FaceFinder
-from faceward.watch.frame import CameraFrame
 from faceward.watch.metrics import DoorMetrics
 from faceward.watch.reporter import Reporter
 from faceward.watch.watcher import Watcher
 from faceward.watch.zone import Zone
 from tests.watch.controller import KEY, Cable, Controller
 from tests.watch.parts import Mosquitto, Scene, Subscriber, http_server
-from tests.watch.running import Watching, run, showing
+from tests.watch.running import Watching, filmed, finder, run, showing
 from tools.testbed import clips
-from tools.testbed.data import MODELS
 from tools.testbed.service import eventually
 
 RATE = 5
@@ -38,8 +32,6 @@ def key(site):
 
 @pytest.fixture(scope="module")
 def door(site, key):
-    finder = FaceFinder(ModelStore(MODELS))
-
     def watch(stays, reads):
         """`stays` are rows of a person's number, x, and from when until when. Gives the badges
         that opened, and how many refusals there were."""
@@ -53,20 +45,18 @@ def door(site, key):
 
         def frames():
             waiting = list(reads)
-            for number, picture in enumerate(clips.pictures(walks, seconds, (640, 300))):
-                now = number / clips.RATE
-                while waiting and waiting[0][0] <= now:
+            for frame in filmed(walks, seconds, (640, 300), RATE):
+                while waiting and waiting[0][0] <= frame.time:
                     when, badge = waiting.pop(0)
                     due.append(BadgeRead(badge, when))
-                if number % (clips.RATE // RATE) == 0:
-                    yield CameraFrame(av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24"), now)
+                yield frame
 
         def take():
             return [due.pop(0) for _ in due[:]]
 
         reporter = Reporter("lab", lambda row, _: rows.append(row), None, DoorMetrics())
         with DoorClient(site.target, api_key=key) as client:
-            Watcher(finder, Zone(60), client, reporter, DoorMetrics(), take).run(frames())
+            Watcher(finder(), Zone(60), client, reporter, DoorMetrics(), take).run(frames())
         opened = [row["badge"] for row in rows if row["decision"] == "MATCH"]
         return opened, len(rows) - len(opened)
 

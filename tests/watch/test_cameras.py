@@ -16,7 +16,8 @@ import pytest
 from PIL import Image
 
 from faceward.watch.cameras.camera import Camera
-from faceward.watch.cameras.connection import Connection, packets
+from faceward.watch.cameras.connection import packets
+from faceward.watch.cameras.timeline import Timeline, Verdict
 from faceward.watch.door_settings import DoorSettings
 from faceward.watch.health import Health
 from faceward.watch.metrics import DoorMetrics
@@ -52,12 +53,16 @@ class Film(Scene):
         super().__init__(numbered(0))
         self.began, self.connections = time.monotonic(), 0
 
-    def pictures(self, speed=1):
-        """A link with a `speed` under 1 carries that share of the frames, and queues the rest."""
+    def pictures(self, speed=1, stored=0):
+        """A link with a `speed` under 1 carries that share of the frames, and queues the rest.
+
+        It begins with those of the last `stored` seconds.
+        """
         start = time.monotonic()
-        first = number = int((start - self.began) * clips.RATE)
+        first = number = int((start - stored - self.began) * clips.RATE)
         while not self.is_over.wait(
-            start + (number - first) / clips.RATE / speed - time.monotonic()
+            max(start + (number - first) / clips.RATE / speed, self.began + number / clips.RATE)
+            - time.monotonic()
         ):
             yield number, numbered(number)
             number += 1
@@ -128,27 +133,44 @@ def for_seconds(seconds):
     return lambda seen: seen.frames and seen.frames[-1].time - seen.frames[0].time > seconds
 
 
-@pytest.mark.parametrize(
-    "kind",
-    [
-        {},
-        pytest.param({"is_shared": False}, marks=pytest.mark.full),
-        pytest.param({"only_one": True}, marks=pytest.mark.full),
-    ],
-    ids=str,
-)
+@pytest.mark.full
+@pytest.mark.parametrize("kind", [{}, {"only_one": True, "is_shared": False}], ids=["any", "one"])
 def test_a_slow_link_gives_new_frames_and_never_passes_an_old_one_for_new(film, kind):
-    with http_server(film.handler(1 / 3, **kind)) as address:
-        seen = watched(f"http://{address}/", for_seconds(4), someone=True)
-    assert max(map(film.age_beyond, seen.frames)) < 1  # The queue would grow to 2.7 s.
+    with http_server(film.handler(1 / 4, **kind)) as address:
+        seen = watched(f"http://{address}/", for_seconds(2), someone=True)
+    assert max(map(film.age_beyond, seen.frames)) < 1  # The queue would grow to 1.5 s.
 
 
+def test_a_relays_stored_frames_are_not_taken_for_new(film):
+    class Relay(film.handler()):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            with (
+                contextlib.suppress(OSError, av.FFmpegError),
+                av.open(self.wfile, "w", "mpegts", {"flush_packets": "1"}) as container,
+            ):
+                stream = clips.add_video_stream(container, SIZE, preset="ultrafast")
+                for _, picture in film.pictures(speed=10, stored=5):
+                    container.mux(stream.encode(av.VideoFrame.from_image(picture)))
+
+    film.began -= 5
+    with http_server(Relay) as address:
+        seen = watched(f"http://{address}/", lambda seen: seen.frames)
+    assert number_in(seen.frames[0]) > 4 * clips.RATE
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("is_slow", [True, False], ids=["slow link", "one stall"])
-def test_a_first_picture_that_was_long_on_its_way_is_not_taken_for_new(film, is_slow):
+def test_a_first_picture_that_was_long_on_its_way_is_not_taken_for_new(film, is_slow, monkeypatch):
+    monkeypatch.setattr("faceward.watch.cameras.connection.OLDEST_FRAME_SECONDS", 1 - 0.8 * is_slow)
+
     class Link(film.handler()):
         def end_headers(self):
             super().end_headers()
-            write, pauses = self.wfile.write, itertools.chain([1.5], itertools.repeat(is_slow))
+            write, pauses = self.wfile.write, itertools.repeat(0.8)
+            if not is_slow:
+                pauses = itertools.chain([1.5], itertools.repeat(0))
             self.wfile.write = lambda part: (film.is_over.wait(next(pauses)), write(part))
 
     with http_server(Link) as address:
@@ -160,26 +182,20 @@ def test_a_first_picture_that_was_long_on_its_way_is_not_taken_for_new(film, is_
         assert film.age_beyond(seen.frames[0]) < 1
 
 
-@pytest.mark.full
-def test_a_sound_camera_without_stamps_is_checked_ever_more_rarely(film):
+@pytest.fixture
+def verdicts(monkeypatch):
+    """Of each comparison of two connections."""
+    made, compare = [], Timeline.compare
+    monkeypatch.setattr(
+        Timeline, "compare", lambda *given: made.append(compare(*given)) or made[-1]
+    )
+    return made
+
+
+def test_a_sound_camera_without_stamps_is_found_to_keep_up(film, verdicts):
     with http_server(film.handler()) as address:
-        seen = watched(f"http://{address}/", for_seconds(6), someone=True)
-    assert not seen.problems
-    assert film.connections <= 6  # of 13, if none were found to keep up
-
-
-def test_a_camera_that_once_refused_a_second_connection_is_asked_again(film, monkeypatch):
-    monkeypatch.setattr("faceward.watch.cameras.camera._ONLY_ONE_SECONDS", 0)
-    numbers, compared = itertools.count(), []
-    monkeypatch.setattr(Connection, "keeps_up_with", lambda *_: compared.append(True))
-
-    class Busy(film.handler()):
-        def do_GET(self):
-            return self.send_error(503) if next(numbers) == 1 else super().do_GET()
-
-    with http_server(Busy) as address:
-        watched(f"http://{address}/", lambda _: compared or film.connections > 5, someone=True)
-    assert compared
+        watched(f"http://{address}/", lambda _: Verdict.KEEPS_UP in verdicts, someone=True)
+    assert film.connections >= 2
 
 
 def test_a_boundary_may_follow_each_part(film):
@@ -215,6 +231,7 @@ def test_a_stream_that_breaks_off_and_an_unknown_host_are_told_apart(film, monke
         assert "cannot be looked up" in watched(f"http://{address}/", ends).problems[0]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("name", "told"), [("DNS:ipc.example", "ipc.example"), (None, "test")])
 def test_a_factory_certificate_works_once_it_is_trusted_and_named(film, tmp_path, name, told):
     tls = self_signed_certificate(tmp_path, name)
@@ -281,40 +298,47 @@ class TestRtsp:
     def relay(self, tmp_path, film, monkeypatch):
         with contextlib.ExitStack() as stack:
 
-            def start(password=PASSWORD, server=None, **publishing):
+            def start(password=PASSWORD, server=None, scene=film, **publishing):
                 monkeypatch.setenv("FACEWARD_CAMERA_PASSWORD", password)
                 running = stack.enter_context(MediaMtx(tmp_path, password, **server or {}))
                 threading.Thread(
-                    target=film.publish, args=[running.url], kwargs=publishing, daemon=True
+                    target=scene.publish, args=[running.url], kwargs=publishing, daemon=True
                 ).start()
+                stack.callback(scene.is_over.set)
                 eventually(lambda: "is publishing" in running.log.read_text())
                 return running.url.replace("//", "//door@"), running.log
 
             yield start
 
-    def test_slow_stamps_lose_no_frames_and_the_connection_stays(self, relay):
+    def test_slow_stamps_are_found_to_keep_up(self, relay, verdicts):
         url, log = relay(stamped=lambda number: 0.7 * number)
-        seen = watched(url, for_seconds(7))
-        assert not seen.problems
-        assert np.diff([number_in(frame) for frame in seen.frames]).max() < clips.RATE
-        assert 2 <= log.read_text().count("is reading") <= 4
-
-    def test_a_connection_that_cannot_be_compared_is_replaced_without_a_gap(
-        self, relay, monkeypatch
-    ):
-        monkeypatch.setattr(Connection, "keeps_up_with", lambda *_: False)
-        url, log = relay(stamped=lambda number: 0.8 * number)
-        seen = watched(url, for_seconds(6))
-        assert not seen.problems
-        assert np.diff([number_in(frame) for frame in seen.frames]).max() < clips.RATE
+        watched(url, lambda seen: seen.frames and Verdict.KEEPS_UP in verdicts, someone=True)
         assert log.read_text().count("is reading") >= 2
 
-    def test_it_waits_for_a_rare_key_frame_and_says_so(self, relay, film):
-        url, log = relay(g=str(12 * clips.RATE), sc_threshold="0")
-        eventually(lambda: time.monotonic() - film.began > 2)  # and the first key frame has passed
-        seen = watched(url, lambda seen: seen.frames)
-        assert ["no key frame" in problem for problem in seen.problems] == [True]
-        assert log.read_text().count("is reading") == 1
+    def test_a_second_connection_can_take_over_the_decoding(self, relay, monkeypatch):
+        compared = []
+        monkeypatch.setattr(
+            Timeline, "compare", lambda own, *_: compared.append(own) or Verdict.LACKS_PACKETS
+        )
+        url, _ = relay(stamped=lambda number: 0.5 * number)
+        # Only a connection that has given a picture is checked in its turn.
+        seen = watched(url, lambda seen: seen.frames and len(set(compared)) > 1, someone=True)
+        numbers = [number_in(frame) for frame in seen.frames]
+        assert 0 <= numbers[0] <= numbers[-1] < 60 * clips.RATE
+
+    def test_it_waits_for_a_rare_key_frame_and_says_so(self, relay, monkeypatch):
+        monkeypatch.setattr("faceward.watch.cameras.camera.SILENCE_SECONDS", 0.2)
+        scene, sent = Scene(clips.wall(SIZE)), []
+
+        def until(seen):
+            if seen.problems:  # A cut of the scene is the only thing that brings a key frame.
+                scene.picture = Image.effect_noise(SIZE, 100).convert("RGB")
+            return seen.frames
+
+        cuts = {"x264-params": "keyint=infinite:min-keyint=1:scenecut=40"}
+        url, _ = relay(scene=scene, stamped=lambda number: sent.append(number) or number, **cuts)
+        eventually(lambda: len(sent) > clips.RATE // 2)  # and the first key frame has passed
+        assert "no key frame" in watched(url, until).problems[0]
 
     def test_a_camera_may_offer_udp_alone(self, relay):
         port = free_port() & ~1

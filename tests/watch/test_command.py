@@ -3,6 +3,7 @@
 import contextlib
 import json
 import signal
+import subprocess
 import sys
 import threading
 from datetime import datetime
@@ -42,6 +43,7 @@ def rtsp(tmp_path, scene):
         yield server
 
 
+@pytest.mark.full
 def test_a_file_is_timed_by_its_own_clock_and_published_to_its_end(site, tmp_path):
     person, stranger = site.people[0], site.strangers[0]
     walks = [
@@ -67,6 +69,7 @@ def test_a_file_is_timed_by_its_own_clock_and_published_to_its_end(site, tmp_pat
     assert lock.rows(DECISIONS) == [json.loads(each.body)["data"] for each in requests] == done.rows
 
 
+@pytest.mark.full
 def test_it_outlives_the_camera_and_the_broker_and_leaves_a_will(site, tmp_path, rtsp, scene):
     first, second, third = site.people[:3]
     url = rtsp.url.replace("//", "//door@")
@@ -97,6 +100,7 @@ def test_it_outlives_the_camera_and_the_broker_and_leaves_a_will(site, tmp_path,
     assert "sesame" not in watcher.log
 
 
+@pytest.mark.full
 def test_it_never_acts_on_frames_that_waited_while_it_was_held_up(site, tmp_path, rtsp, scene):
     missed, present = site.people[:2]
     url = rtsp.url.replace("//", f"//door:{quote(PASSWORD, safe='')}@")
@@ -114,6 +118,7 @@ def test_it_never_acts_on_frames_that_waited_while_it_was_held_up(site, tmp_path
         assert watcher.process.wait(PATIENCE) == 0
 
 
+@pytest.mark.full
 def test_it_outlives_a_frozen_and_a_killed_server(site, tmp_path, scene):
     gone, waiting = site.people[:2]
     with (
@@ -137,11 +142,35 @@ def test_it_outlives_a_frozen_and_a_killed_server(site, tmp_path, scene):
         watcher.until(lambda: metric(watcher, "faceward_watch_online") == 1)
 
 
+@pytest.mark.full
 def test_a_wrong_password_is_named_but_not_shown(site, tmp_path, rtsp):
     url = rtsp.url.replace("//", "//door:wrong-sesame@") + "?token=sesame"
     with Watching(site, tmp_path, url) as watcher:
         watcher.until_logged("401")
     assert "sesame" not in watcher.log
+
+
+@pytest.mark.full
+def test_the_process_ends_with_its_output_flushed_and_without_a_teardown(tmp_path):
+    program = (
+        "import atexit, faceward.cli; atexit.register(print, 'teardown'); print('kept', end=''); "
+        "faceward.cli.main()"
+    )
+    words = [sys.executable, "-c", program, "watch", "missing.mp4", "--home", tmp_path]
+    done = subprocess.run(words, capture_output=True, text=True, cwd=tmp_path, timeout=PATIENCE)
+    assert (done.returncode, done.stdout) == (1, "kept"), done.stderr
+    assert "faceward: " in done.stderr
+
+
+@pytest.mark.parametrize(("command", "ends"), [("serve", [3]), ("watch 0", [3]), ("status", [])])
+def test_long_running_commands_end_the_process_whatever_their_status(monkeypatch, command, ends):
+    ended = []
+    monkeypatch.setattr("faceward.cli._run", lambda _: 3)
+    monkeypatch.setattr("faceward.cli.end_process", ended.append)
+    monkeypatch.setattr(sys, "argv", ["faceward", *command.split()])
+    assert (main(command.split()), ended) == (3, [])
+    main()
+    assert ended == ends
 
 
 def test_an_admin_key_is_refused_since_it_skips_liveness(site):

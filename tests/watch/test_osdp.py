@@ -156,6 +156,7 @@ def test_a_read_does_not_wait_for_a_cut_bus_to_be_mended(cable, start_controller
     assert front.dropped[0] == "NOT_DELIVERED"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("secure", ["on", "off"])
 def test_a_read_that_was_lost_on_the_way_is_not_sent_again_when_it_is_late(
     cable, start_controller, door, secure
@@ -202,6 +203,7 @@ def test_a_slow_bus_gives_each_read_once_and_drops_those_that_waited(cable, star
         assert front.dropped == ["NOT_DELIVERED"]
 
 
+@pytest.mark.full
 def test_a_watcher_that_was_held_up_does_not_answer_out_of_turn(
     cable, start_controller, door, monkeypatch
 ):

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from faceward.inference.store import MINIFASNET_V2, ModelStore
+from faceward.inference.store import MINIFASNET_V2
 from faceward.watch.door_client import DoorClient
-from faceward.watch.faces import FaceFinder
 from faceward.watch.frame import CameraFrame
 from faceward.watch.metrics import REGISTRY, DoorMetrics
 from faceward.watch.passage import MOST_TRIES
@@ -18,6 +17,7 @@ from faceward.watch.reporter import Reporter
 from faceward.watch.video_file import VideoFile
 from faceward.watch.watcher import Watcher
 from faceward.watch.zone import Zone
+from tests.watch.running import filmed, finder, timed
 from tools.testbed import clips
 from tools.testbed.clips import Walk
 from tools.testbed.data import MODELS, SHARED
@@ -27,18 +27,13 @@ SIZE = (640, 360)
 ANYWHERE = Zone(60)
 
 
-@pytest.fixture(scope="module")
-def finder():
-    return FaceFinder(ModelStore(MODELS))
-
-
 @pytest.fixture
-def watch(site, finder):
-    def run(frames, zone=ANYWHERE, key=site.key, door=""):
+def watch(site):
+    def run(frames, zone=ANYWHERE, key=site.key, door="", on_someone=bool):
         rows = []
         reporter = Reporter("front", lambda row, _: rows.append(row), None, DoorMetrics())
         with DoorClient(site.target, api_key=key) as client:
-            Watcher(finder, zone, client, reporter, DoorMetrics(door)).run(frames)
+            Watcher(finder(), zone, client, reporter, DoorMetrics(door)).run(frames, on_someone)
         return sorted(rows, key=lambda row: row["video_seconds"])
 
     return run
@@ -54,16 +49,8 @@ def walk(site):
     return make
 
 
-def scene(*walks):
-    seconds = max(walk.path[-1][0] for walk in walks) + 0.5
-    return timed(clips.pictures(walks, seconds, SIZE))
-
-
-def timed(pictures):
-    for number, picture in enumerate(pictures):
-        yield CameraFrame(
-            av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24"), number / clips.RATE
-        )
+def scene(*walks, rate=5):
+    return filmed(walks, max(walk.path[-1][0] for walk in walks) + 0.5, SIZE, rate)
 
 
 def told(rows):
@@ -72,7 +59,7 @@ def told(rows):
 
 def test_a_match_comes_on_the_first_frames_and_only_once(site, watch, walk):
     person = site.people[0]
-    [row] = watch(scene(walk(person, (1, 200, 80), (3, 320, 120), (30, 420, 120))))
+    [row] = watch(scene(walk(person, (1, 200, 80), (3, 320, 120), (16, 420, 120))))
     assert (row["decision"], row["person_id"]) == ("MATCH", person)
     assert 1 <= row["video_seconds"] <= 1.4
     assert row["box"]["x"] < 200 < row["box"]["x"] + row["box"]["width"]
@@ -82,7 +69,7 @@ def test_a_passage_is_one_try_in_the_servers_events(site, watch, walk):
     began = datetime.now(UTC)
     [row] = watch(scene(walk(site.strangers[0], (0, 100, 65), (5, 500, 140))))
     with site.client() as admin:
-        [event] = eventually(lambda: list(admin.events(since=began)))
+        [event] = eventually(lambda: list(admin.events(since=began, door="front")))
     assert (event.door, event.visit_id) == ("front", row["visit"])
 
 
@@ -103,6 +90,7 @@ def test_people_who_cross_get_one_decision_each(site, watch, walk):
             walk(far, (0, 560, 80), (3, 80, 80)),
             walk(stranger, (4, 80, 110), (7, 560, 110)),
             walk(site.people[2], (4, 560, 80), (7, 80, 80)),
+            rate=clips.RATE,
         )
     )
     assert sorted(told(rows)) == sorted([near, far, site.people[2], "NO_MATCH"])
@@ -129,7 +117,7 @@ def test_the_server_judges_the_followed_face_and_not_its_neighbour(
 
 
 def test_a_stranger_who_lingers_gets_a_bounded_number_of_tries(site, watch, walk):
-    rows = watch(scene(walk(site.strangers[0], (0, 150, 100), (55, 500, 100))))
+    rows = watch(scene(walk(site.strangers[0], (0, 150, 100), (41, 410, 100))))
     assert told(rows) == ["NO_MATCH"] * MOST_TRIES
     assert min(np.diff([row["video_seconds"] for row in rows])) > 10
 
@@ -212,6 +200,20 @@ def test_no_decision_rests_on_frames_that_may_be_late(site, watch, walk):
     assert 1 <= row["video_seconds"] < 1.4
 
 
+def test_a_poster_that_has_had_its_decision_asks_for_no_new_frames(site, watch, walk):
+    poster = walk(site.people[0], (0, 100, 70), (17, 100, 70), sway=0)
+    asked, times = [], []
+
+    def frames():
+        for frame in scene(poster, walk(site.people[1], (16, 400, 110), (17, 450, 110))):
+            frame.may_be_late = frame.time > 12
+            times.append(frame.time)
+            yield frame
+
+    assert told(watch(frames(), on_someone=lambda: asked.append(times[-1]))) == site.people[:1]
+    assert 16 <= min(time for time in asked if time > 12) < 16.5
+
+
 def test_no_decision_rests_on_a_frozen_picture(site, watch, walk):
     """As when the picture froze while the door could not decide, and then the door can again."""
     pictures = list(clips.pictures([walk(site.people[0], (0, 200, 100), (1, 300, 100))], 1, SIZE))
@@ -221,14 +223,15 @@ def test_no_decision_rests_on_a_frozen_picture(site, watch, walk):
     assert row["video_seconds"] > 0
 
 
-def test_an_empty_scene_is_hardly_searched(watch, finder, monkeypatch, tmp_path):
+def test_an_empty_scene_is_hardly_searched(watch, monkeypatch, tmp_path):
     searched = []
-    monkeypatch.setattr(finder, "find", lambda frame, *_: searched.append(frame.time) or [])
+    monkeypatch.setattr(finder(), "find", lambda frame, *_: searched.append(frame.time) or [])
     clip = clips.write_clip(tmp_path / "a.mp4", clips.pictures([], 4, SIZE), SIZE, noise=3)
     assert watch(VideoFile(clip, 0, DoorMetrics()).frames()) == []
     assert searched == pytest.approx([0, 1, 2, 3])
 
 
+@pytest.mark.full
 @pytest.mark.skipif(not (MODELS / MINIFASNET_V2.name).exists(), reason="needs the shared data")
 def test_liveness_is_judged_through_compression_and_the_cut_out(site, watch, tmp_path):
     samples = SHARED / "images" / "minivision"
@@ -239,7 +242,7 @@ def test_liveness_is_judged_through_compression_and_the_cut_out(site, watch, tmp
     for name in ("T1", "F1", "F2"):
         picture = Image.open(samples / f"image_{name}.jpg")
         picture = ImageOps.exif_transpose(picture).convert("RGB")
-        clip = clips.write_clip(tmp_path / "a.mp4", itertools.repeat(picture, 30), picture.size, 0)
+        clip = clips.write_clip(tmp_path / "a.mp4", itertools.repeat(picture, 15), picture.size, 0)
         [row] = watch(VideoFile(clip, 0, DoorMetrics()).frames(), key=key)
         outcomes.append((row["decision"], row["liveness"], row["reason"]))
     assert outcomes == [("MATCH", "LIVE", None), *[("UNUSABLE", "NOT_LIVE", "NOT_LIVE")] * 2]

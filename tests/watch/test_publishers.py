@@ -51,6 +51,7 @@ def broker(tmp_path):
         yield running
 
 
+@pytest.mark.full
 def test_a_match_is_sent_once_and_the_broker_does_not_keep_it(publishers, broker):
     with Subscriber(broker) as lock:
         with publishers("--mqtt", broker.url) as publish:
@@ -66,6 +67,7 @@ def test_a_match_is_sent_once_and_the_broker_does_not_keep_it(publishers, broker
     ]
 
 
+@pytest.mark.full
 def test_a_match_is_not_kept_for_a_broker_that_is_down(publishers, broker, caplog):
     with publishers("--mqtt", broker.url) as publish:
         broker.kill()
@@ -78,6 +80,7 @@ def test_a_match_is_not_kept_for_a_broker_that_is_down(publishers, broker, caplo
             assert eventually(lambda: lock.rows(DECISIONS)) == [match("next")]
 
 
+@pytest.mark.full
 def test_a_match_does_not_wait_in_the_buffers_of_a_frozen_broker(publishers, broker, caplog):
     with Subscriber(broker) as lock, publishers("--mqtt", broker.url) as publish:
         broker.process.send_signal(signal.SIGSTOP)
@@ -88,6 +91,7 @@ def test_a_match_does_not_wait_in_the_buffers_of_a_frozen_broker(publishers, bro
         assert eventually(lambda: lock.rows(DECISIONS)) == [match("next")]
 
 
+@pytest.mark.full
 def test_the_status_stays_online_when_an_earlier_connection_ends(publishers, broker):
     with Subscriber(broker) as monitor, publishers("--mqtt", broker.url):
         with publishers("--mqtt", broker.url):
@@ -96,6 +100,7 @@ def test_the_status_stays_online_when_an_earlier_connection_ends(publishers, bro
         assert monitor.last(STATUS) == "online"
 
 
+@pytest.mark.full
 def test_events_have_topics_of_their_own_and_wait_for_the_broker(publishers, broker):
     with (
         Subscriber(broker) as monitor,
@@ -109,6 +114,7 @@ def test_events_have_topics_of_their_own_and_wait_for_the_broker(publishers, bro
     assert {each.topic for each in monitor.messages} == {"site/b/events", "site/b/events/status"}
 
 
+@pytest.mark.full
 def test_home_assistant_finds_a_trigger_that_fires_on_match_alone(publishers, broker):
     with publishers("--mqtt", broker.url), Subscriber(broker) as assistant:
         eventually(lambda: len(assistant.messages) >= 5)
@@ -131,6 +137,7 @@ def test_home_assistant_finds_a_trigger_that_fires_on_match_alone(publishers, br
     assert configs["binary_sensor"]["state_topic"] == event["availability_topic"] == STATUS
 
 
+@pytest.mark.full
 def test_tls_checks_the_broker_and_the_password_comes_from_a_file(
     publishers, tmp_path, monkeypatch, caplog
 ):

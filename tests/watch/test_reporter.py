@@ -8,6 +8,7 @@ import pytest
 from faceward import Decision, FacewardError, Identification
 from faceward.errors import Reason
 from faceward.vision.yunet import Detection
+from faceward.watch.health import Health
 from faceward.watch.metrics import DoorMetrics
 from faceward.watch.reporter import Reporter
 from faceward.watch.visit import FailedVisit, VisitResult
@@ -28,6 +29,15 @@ def test_a_late_match_is_dropped_and_does_not_count_as_a_try():
     assert not report(match("late", 101))
     assert report(match("in time", 50))
     assert told == [("in time", pytest.approx(50, abs=20))]
+
+
+def test_late_matches_in_a_row_turn_the_door_offline_until_one_is_in_time():
+    health, problems = Health(), []
+    report = Reporter("front", lambda *_: None, 100, DoorMetrics(), health=health)
+    for seconds_ago in (101, 0, 101, 101, 0):
+        report(match("007", seconds_ago))
+        problems.append(health.problem)
+    assert problems == ["", "", "", "visits: their answers come too late", ""]
 
 
 def test_one_person_who_was_followed_as_two_is_reported_once():
