@@ -1,6 +1,6 @@
 """The watcher and the server together, on 1080p H.264 clips that are composed from LFW photos.
 
-python -m benchmarks.watch.passages [--passages 100]
+python -m benchmarks.watch.passages [--passages 100] [--clips FOLDER]
 """
 
 import argparse
@@ -140,11 +140,22 @@ def report_decisions(rows, walks):
     tables.row("From there to the MATCH, median", tables.duration(work))
 
 
+def clip_of(walks, seconds, bitrate, folder):
+    """Making one takes longer than the measurement, so one that is there is used again."""
+    file = folder / f"{len(walks)}-{bitrate}.mp4"
+    if not file.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        pictures = clips.pictures(walks, seconds, watch_scenes.SIZE)
+        clips.write_clip(folder / "part.mp4", pictures, watch_scenes.SIZE, b=bitrate).rename(file)
+    return file
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("faces", nargs="?", type=Path, default=SHARED / "faces")
     parser.add_argument("--passages", type=int, default=100)
     parser.add_argument("--bitrate", default="4M", help="of the clips, which sets decoding's cost")
+    parser.add_argument("--clips", type=Path, help="a folder that keeps them for the next run")
     args = parser.parse_args()
 
     people = [
@@ -165,12 +176,7 @@ def main():
     ):
         site = Site(server, {name: files[:2] for name, files in people[:ENROLLED]})
         empty, busy = (
-            clips.write_clip(
-                Path(folder, f"{len(shown)}.mp4"),
-                clips.pictures(shown, length, watch_scenes.SIZE),
-                watch_scenes.SIZE,
-                b=args.bitrate,
-            )
+            clip_of(shown, length, args.bitrate, args.clips or Path(folder))
             for shown, length in (([], EMPTY_SECONDS), (walks, seconds))
         )
         ours, base = tables.in_turns(3, lambda: site.watch(empty)[1], lambda: decoding_cpu(empty))
