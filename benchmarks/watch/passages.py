@@ -32,7 +32,7 @@ from faceward.watch.video_file import VideoFile
 from faceward.watch.watcher import Watcher
 from faceward.watch.zone import Zone
 from tools.testbed import clips
-from tools.testbed.data import MODELS, SHARED
+from tools.testbed.data import MODELS, PEER, SHARED
 from tools.testbed.service import metric
 
 ZONE = Zone(min_face=60)
@@ -86,13 +86,13 @@ def decoding_cpu(clip):
 
 def opencv_cpu_per_frame(clip):
     """OpenCV 5's loop as its tutorial has it, on a sample of the frames and without decoding."""
-    sys.path.insert(0, str(peer.HOME))
+    sys.path.insert(0, str(PEER))
     os.environ["OPENCV_LOG_LEVEL"] = "ERROR"
     import cv2
 
     cv2.setNumThreads(1)
-    detector = cv2.FaceDetectorYN.create(str(peer.HOME / "yunet.onnx"), "", watch_scenes.SIZE)
-    recognizer = cv2.FaceRecognizerSF.create(str(peer.HOME / "sface.onnx"), "")
+    detector = cv2.FaceDetectorYN.create(str(PEER / "yunet.onnx"), "", watch_scenes.SIZE)
+    recognizer = cv2.FaceRecognizerSF.create(str(PEER / "sface.onnx"), "")
     gallery, times = np.ones((ENROLLED, 128), np.float32), []
     with av.open(str(clip)) as container:
         for frame in itertools.islice(container.decode(video=0), 0, 450, 11):
