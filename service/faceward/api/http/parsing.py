@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from http import HTTPStatus
 from typing import Any, TypeVar
 
+import numpy as np
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
@@ -19,6 +20,12 @@ T = TypeVar("T")
 _QUOTED_CHARACTERS = 200
 _LISTS = 2 * limits.LISTED_PEOPLE  # Nothing else can run while a run of them is parsed.
 _COMMAS_IN_TEXT = 50_000  # They are counted as values, since they cannot be told apart unparsed.
+_FEW_VALUES = 5_000
+# Hooks in Python let the doors' threads run. Without them, parsing holds the interpreter.
+_NUMBER_HOOKS: dict[str, Any] = {
+    "parse_float": lambda text: float(text),
+    "parse_int": lambda text: int(text),
+}
 
 
 def named_once(
@@ -48,22 +55,16 @@ def from_fields(fields: dict[str, Any], message: Message) -> None:
 
 def _object(body: bytes, most_values: int) -> dict[str, Any]:
     # Parsing takes thirty times the body's size in memory, so the values are counted first.
-    lists = body.count(b"[")
-    for count, most, what in (
-        (lists + body.count(b"{") + body.count(b","), most_values, "values"),
-        (lists, _LISTS, "lists"),
-    ):
+    text = np.frombuffer(body, np.uint8)  # `bytes.count` is several times slower.
+    lists, objects, commas = (int(np.count_nonzero(text == mark)) for mark in b"[{,")
+    values = lists + objects + commas
+    for count, most, what in ((values, most_values, "values"), (lists, _LISTS, "lists")):
         if count > most:
             message = f"The request's body has more than the limit of {most:,} {what}."
             raise HttpError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, Reason.LIMIT_EXCEEDED, message)
+    hooks = _NUMBER_HOOKS if values > _FEW_VALUES else {}
     try:
-        # Hooks in Python let the doors' threads run. Without them, parsing holds the interpreter.
-        fields = json.loads(
-            body or b"{}",
-            object_pairs_hook=named_once,
-            parse_float=lambda text: float(text),
-            parse_int=lambda text: int(text),
-        )
+        fields = json.loads(body or b"{}", object_pairs_hook=named_once, **hooks)
     except (ValueError, RecursionError) as error:
         raise invalid(f"The request's body is not JSON: {error}.") from None
     if not isinstance(fields, dict):
