@@ -7,19 +7,21 @@ import grpc
 import pytest
 
 from faceward import Client, Decision, Reason
+from faceward.errors import REASON_TRAILER
 from faceward.v1 import enrollment_pb2, recognition_pb2, service_pb2_grpc
 from tests.support import refused
-from tools.testbed.service import enroll_crowd
+from tools.testbed.service import enroll_crowd, eventually
 
 
 class Flaky(service_pb2_grpc.FacewardServiceServicer):
     def __init__(self):
-        self.failures, self.requests = [], []
+        self.failures, self.requests, self.trailers = [], [], ()
 
     def _fail_or(self, request, context, response):
         self.requests.append(request)
         self.key = dict(context.invocation_metadata()).get("authorization")
         if self.failures:
+            context.set_trailing_metadata(self.trailers)
             context.abort(self.failures.pop(), "on cue")
         return response
 
@@ -33,6 +35,7 @@ class Flaky(service_pb2_grpc.FacewardServiceServicer):
         return self._fail_or(request, context, None)
 
     def Verify(self, request, context):
+        self.requests.append(request)
         while context.is_active():
             time.sleep(0.01)
 
@@ -58,11 +61,32 @@ def test_an_enrollment_is_retried_under_the_same_request_id(flaky):
     assert len({request.request_id for request in server.requests} - {""}) == 1
 
 
-def test_only_unavailable_is_retried_and_only_where_a_repeat_is_harmless(flaky):
+def test_a_call_that_grpc_shed_is_retried_where_a_repeat_is_harmless(flaky):
     server, client = flaky
+    server.failures = [grpc.StatusCode.CANCELLED] * 2 + [grpc.StatusCode.RESOURCE_EXHAUSTED]
+    with refused(Reason.OVERLOADED):
+        client.create_key("door", "door")
+    client.identify(b"photo")
+    assert len(server.requests) == 4
+
+
+def test_closing_the_client_ends_its_call_with_no_retry(flaky):
+    server, client = flaky
+    with ThreadPoolExecutor(1) as pool:
+        call = pool.submit(client.verify, "a", b"photo")
+        eventually(lambda: server.requests)
+        client.close()
+        with refused(Reason.UNAVAILABLE):
+            call.result()
+
+
+def test_a_refusal_is_not_retried_and_nor_is_a_call_whose_repeat_could_harm(flaky):
+    server, client = flaky
+    server.trailers = ((REASON_TRAILER, "OVERLOADED"),)
     server.failures = [grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED]
     with refused(Reason.OVERLOADED):
         client.identify(b"photo")
+    server.trailers = ()
     with refused(Reason.UNAVAILABLE):
         client.create_key("door", "door")
     assert len(server.requests) == 2

@@ -21,6 +21,7 @@ Response = TypeVar("Response")
 
 _RETRY_PAUSES = (0.1, 0.3, 0.9)
 _SERVER_LOST = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
+_SHED = (grpc.StatusCode.CANCELLED, grpc.StatusCode.RESOURCE_EXHAUSTED)
 # For failures that gRPC itself reports, with no reason from the server.
 _REASONS = {
     grpc.StatusCode.UNAVAILABLE: Reason.UNAVAILABLE,
@@ -28,6 +29,13 @@ _REASONS = {
     grpc.StatusCode.DEADLINE_EXCEEDED: Reason.DEADLINE_EXCEEDED,
     grpc.StatusCode.RESOURCE_EXHAUSTED: Reason.OVERLOADED,
 }
+
+
+def _is_passing(error: grpc.RpcError) -> bool:
+    """Under a flood gRPC sheds calls before their keys are seen, and so with no reason."""
+    has_reason = any(name == REASON_TRAILER for name, _ in error.trailing_metadata() or ())
+    is_shed = error.code() in _SHED and not has_reason
+    return is_shed or error.code() is grpc.StatusCode.UNAVAILABLE
 
 
 def check_size(request: Message) -> int:
@@ -60,6 +68,7 @@ class Connection:
         self._is_local = is_loopback(settings.target)
         self._failures = 0  # in a row
         self._reconnecting = threading.Lock()
+        self._closed = threading.Event()
         self._replaced: weakref.WeakSet[Channels] = weakref.WeakSet()  # that calls still use
 
     @property
@@ -67,6 +76,7 @@ class Connection:
         return self.channels.quick
 
     def close(self) -> None:
+        self._closed.set()
         with self._reconnecting:
             for channels in (self.channels, *self._replaced):
                 channels.close()
@@ -93,7 +103,7 @@ class Connection:
     def call(
         self, method: Callable[..., Response], request: Message, *, retry: bool = True
     ) -> Response:
-        """Within one deadline, tries again on UNAVAILABLE if a repeat can do no harm."""
+        """Within one deadline, tries again after a passing failure, if a repeat can do no harm."""
         check_size(request)
         deadline = time.monotonic() + self.timeout
         pauses = iter(_RETRY_PAUSES if retry else ())
@@ -111,9 +121,8 @@ class Connection:
                     self._reconnect(channels)
                 pause = next(pauses, self.timeout)
                 is_late = time.monotonic() + pause >= deadline
-                if error.code() is not grpc.StatusCode.UNAVAILABLE or is_late:
+                if not _is_passing(error) or is_late or self._closed.wait(pause):
                     raise self._translated(error) from None
-            time.sleep(pause)
 
     def stream(
         self, method: Callable[..., Any], sent: Request | Iterable[Request], timeout: float | None
