@@ -1,6 +1,7 @@
 """Callers without a key, and requests of very many entries, beside doors that must be answered."""
 
 import contextlib
+import itertools
 import resource
 import socket
 import ssl
@@ -12,7 +13,8 @@ import grpc
 
 from faceward import limits
 from faceward.api.grpc.health import WATCHERS
-from faceward.api.listening import WAITING_CONNECTIONS
+from faceward.api.grpc.server import CALLS_OF_A_CONNECTION
+from faceward.api.listening import WAITING_CONNECTIONS, share_open_files
 from faceward.v1.sync_pb2 import ListedPerson, SyncPeopleRequest
 from tools.stress.load import Wire, gauge
 from tools.stress.rig import PATIENCE, logged, repeating, seconds_for
@@ -21,6 +23,10 @@ from tools.testbed.service import DIMENSION, enroll_crowd, eventually, vector
 from tools.testbed.web import RPC, web_client
 
 _HALF_A_HANDSHAKE = b"\x16\x03\x01\x02\x00\x01"
+_GRPC_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes(
+    [0, 0, 0, 4, 0, 0, 0, 0, 0]
+)  # SETTINGS
+_ANOTHER_ADDRESS = "127.0.0.2"
 _PIPELINED = b"GET /openapi.json HTTP/1.1\r\nHost: localhost\r\n\r\n" * 15
 _WRONG_KEY = b"POST /v1/identify HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer fw_x\r\n\r\n"
 
@@ -75,14 +81,27 @@ class _Doors:
         rows[f"{name}: a door's longest wait, and peak memory so far"] = (
             f"{max(self._times) * 1000:,.0f} ms, {peak:,.0f} MiB"
         )
-        assert "Traceback" not in self.server.log.read_text()
+        _, traceback, rest = self.server.log.read_text().partition("Traceback")
+        assert not traceback, (name, rest[:2000])
 
 
-def _connections(stack, address, count, first_bytes, tls=None):
+def client_hello():
+    """The first record of a handshake, to which a server must answer with a signature."""
+    sent = ssl.MemoryBIO()
+    with contextlib.suppress(ssl.SSLWantReadError):
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(
+            ssl.MemoryBIO(), sent, server_hostname="localhost"
+        ).do_handshake()
+    return sent.read()
+
+
+def _connections(stack, address, count, first_bytes, tls=None, source=None):
+    """They come from the doors' address, as behind a proxy, unless given another."""
     host, _, port = address.partition(":")
+    connect = partial(socket.create_connection, (host, int(port)), PATIENCE, source and (source, 0))
     for _ in range(count):
         with contextlib.suppress(ConnectionError, ssl.SSLError):  # The server may drop it.
-            connection = stack.enter_context(socket.create_connection((host, int(port)), PATIENCE))
+            connection = stack.enter_context(connect())
             if tls:
                 connection = stack.enter_context(tls.wrap_socket(connection, server_hostname=host))
             connection.sendall(first_bytes)
@@ -92,9 +111,11 @@ def keyless_connections(site, silent, sending):
     """With TLS. Each kind opens more connections than the server keeps, and reads nothing."""
     doors, rows = _Doors(site, tls=True), {}
     server, before, kept = doors.server, doors.descriptors, WAITING_CONNECTIONS
+    hello = client_hello()
     floods = {
         "silent HTTPS connections": (server.http, silent, b"", None, kept),
         "unfinished handshakes": (server.http, silent, _HALF_A_HANDSHAKE, None, kept),
+        "whole hellos from another address": (server.http, silent, hello, None, kept),
         "pipelined requests": (server.http, sending, _PIPELINED, doors.tls, kept // 2),
         "wrong keys": (server.http, sending, _WRONG_KEY, doors.tls, kept // 2),
         "silent metrics connections": (server.metrics, silent, b"", None, kept // 2),
@@ -104,7 +125,8 @@ def keyless_connections(site, silent, sending):
     }
     for name, (address, count, first_bytes, tls, most) in floods.items():
         with doors.answered(rows, f"{count:,} {name}"), contextlib.ExitStack() as stack:
-            _connections(stack, address, count, first_bytes, tls)
+            source = _ANOTHER_ADDRESS if first_bytes is hello else None
+            _connections(stack, address, count, first_bytes, tls, source)
             # Sooner than the time limits, which would close them too
             eventually(lambda most=most: doors.descriptors < before + most + 50, seconds=8)
         eventually(lambda: doors.descriptors < before + 50)
@@ -113,19 +135,34 @@ def keyless_connections(site, silent, sending):
     return rows
 
 
-def keyless_calls(site, at_once, rounds):
+def held_grpc_connections(site, count):
+    """They finish their handshake, so that no time limit of gRPC's ends them soon."""
+    doors, rows = _Doors(site, tls=False), {}
+    before, kept = doors.descriptors, share_open_files().keyless_grpc
+    with doors.answered(rows, f"{count:,} held gRPC connections"), contextlib.ExitStack() as stack:
+        _connections(stack, doors.server.target, count, _GRPC_GREETING)
+        eventually(lambda: doors.descriptors < before + kept * 5 // 4 + 50)
+    return rows
+
+
+def keyless_calls(site, at_once, rounds, connections=1):
     """gRPC calls with a wrong key, and more watchers of its health than the server keeps."""
     doors, rows = _Doors(site, tls=False), {}
-    wire = Wire(site, doors.server, "fw_wrong")
-    with doors.answered(rows, f"{at_once:,} gRPC calls at once with a wrong key"):
-        for _ in range(rounds):
-            calls = [wire.identify(b"") for _ in range(at_once)]
-            assert grpc.StatusCode.OK not in {call.code() for call in calls}
+    for count in sorted({1, connections}):
+        wires = itertools.cycle([Wire(site, doors.server, "fw_wrong") for _ in range(count)])
+        name = f"{at_once:,} gRPC calls at once with a wrong key, on {count} connection(s)"
+        with doors.answered(rows, name):
+            for _ in range(rounds):
+                calls = [next(wires).identify(b"") for _ in range(at_once)]
+                codes = {call.code() for call in calls}
+                assert grpc.StatusCode.OK not in codes
+                assert count > 1 or grpc.StatusCode.CANCELLED not in codes  # None was shed.
     assert len(logged(doors.server.log, "call refused")) < at_once * rounds / 4
-    watch = wire.channel.unary_stream("/grpc.health.v1.Health/Watch")
+    needed = WATCHERS // CALLS_OF_A_CONNECTION + 1
+    wires = itertools.cycle([Wire(site, doors.server) for _ in range(needed)])
 
     def is_let_in(stack):
-        call = watch(b"")
+        call = next(wires).channel.unary_stream("/grpc.health.v1.Health/Watch")(b"")
         stack.callback(call.cancel)
         with contextlib.suppress(grpc.RpcError):
             return bool(next(call))

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from faceward import Applicant, limits
+from faceward.api.grpc.server import CALLS_OF_A_CONNECTION
 from faceward.api.queues import HELD_BYTES
 from faceward.errors import Reason
 from faceward.v1 import enrollment_pb2, recognition_pb2
@@ -187,9 +188,10 @@ def large_frames(site, streams, size=47 * MIB):
 def silent_callers(site, count):
     """Health requests that never come, from callers with no key, must not take the threads."""
     server = site.start(queue=1)
-    client, wire = site.crowd(server), Wire(site, server)
+    client = site.crowd(server)
+    wires = [Wire(site, server) for _ in range(count // CALLS_OF_A_CONNECTION + 1)]
     with contextlib.ExitStack() as stack:
-        for number in range(count):
+        for number, wire in zip(range(count), itertools.cycle(wires)):
             path = f"/grpc.health.v1.Health/{('Check', 'Watch')[number % 2]}"
             stack.enter_context(wire.left_open(path, key=False))
         assert client.is_ready(PATIENCE)

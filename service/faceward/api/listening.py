@@ -19,6 +19,11 @@ class Places(NamedTuple):
     waiting: int  # HTTP connections at each stage at which they are waited for
     grpc: int
 
+    @property
+    def keyless_grpc(self) -> int:
+        """The rest is for doors, and for what a flood adds before it is next trimmed."""
+        return self.grpc // 3
+
 
 def share_open_files() -> Places:
     import resource  # not on Windows, where `serve` has to get as far as saying so

@@ -67,7 +67,7 @@ def serve(settings: Settings, preloaded: Iterator[Any] | None = None) -> None:
         dispatcher = Dispatcher(service, metrics, settings)
         queues = dispatcher.queues.values()
         metrics.registry.register(StateCollector(service, queues, dispatcher.is_ready))
-        grpc = GrpcServer(dispatcher, settings, places.grpc)
+        grpc = GrpcServer(dispatcher, settings, places)
         http = (
             HttpServer(dispatcher, settings, settings.http, places.waiting)
             if settings.http
@@ -80,6 +80,7 @@ def serve(settings: Settings, preloaded: Iterator[Any] | None = None) -> None:
 
         stack.enter_context(service.running())
         stack.enter_context(Loop("overdue calls", dispatcher.end_overdue_calls, 0.25))
+        stack.enter_context(Loop("keyless connections", grpc.trim_connections, 0.2))
         stack.enter_context(Loop("free memory", dispatcher.return_memory, 5))
         expect_doors = partial(metrics.decisions.expect_doors, service.replica)
         stack.enter_context(Loop("door metrics", expect_doors, 1))
@@ -98,7 +99,8 @@ def serve(settings: Settings, preloaded: Iterator[Any] | None = None) -> None:
             "tls": bool(settings.tls_cert),
         }
         log.info("ready", extra=about)
-        while True:
+        # The exception of `_stop` is lost if the signal comes inside a `__del__`.
+        while signal.getsignal(signal.SIGTERM) is _stop:
             threading.Event().wait(0.2)  # a signal may land on another thread, and not wake this
 
 

@@ -15,6 +15,7 @@ from faceward import limits
 from faceward.api import requests
 from faceward.api.call import Call, CallerGoneError, bearer_digest
 from faceward.api.dispatcher import Dispatcher
+from faceward.api.grpc.connections import KeylessConnections
 from faceward.api.methods import Method
 from faceward.api.status import CODES
 from faceward.errors import OTHER_PERSON_TRAILER, REASON_TRAILER, FacewardError
@@ -145,8 +146,15 @@ class _GrpcMethod:
     gRPC would otherwise read a large message before the key or the queue had been looked at.
     """
 
-    def __init__(self, dispatcher: Dispatcher, described: MethodDescriptor, method: Method) -> None:
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        described: MethodDescriptor,
+        method: Method,
+        keyless: KeylessConnections,
+    ) -> None:
         self._dispatcher = dispatcher
+        self._keyless = keyless
         self._described = described
         self._method = method
         self._request_type = GetMessageClass(described.input_type)
@@ -156,6 +164,10 @@ class _GrpcMethod:
         if self._described.server_streaming:
             return grpc.stream_stream_rpc_method_handler(self._stream)
         return grpc.stream_unary_rpc_method_handler(self._unary)
+
+    def _admit(self, call: Call, channel: _Channel) -> None:
+        call.admit(self._method, channel.key_digest)
+        self._keyless.vouch(channel.peer)
 
     def _parse(self, call: Call, raw: bytes) -> Message:
         call.check(self._described.input_type, raw)
@@ -170,7 +182,7 @@ class _GrpcMethod:
         status = grpc.StatusCode.CANCELLED, ""
         try:
             with self._dispatcher.call(self._described.name, channel) as call:
-                call.admit(self._method, channel.key_digest)
+                self._admit(call, channel)
                 raw = _receive_only(call, messages)
                 channel.is_reading = False
                 return call.in_turn(partial(self._answer, call, raw))
@@ -191,7 +203,7 @@ class _GrpcMethod:
         channel = _StreamChannel(context, send)
         try:
             with self._dispatcher.call(self._described.name, channel) as call:
-                call.admit(self._method, channel.key_digest)
+                self._admit(call, channel)
                 if self._described.client_streaming:
                     request: Any = _Requests(call, messages, partial(self._parse, call))
                 else:
@@ -213,10 +225,13 @@ class _GrpcMethod:
 
 
 def service_handler(
-    dispatcher: Dispatcher, service: ServiceDescriptor, methods: Mapping[str, Method]
+    dispatcher: Dispatcher,
+    service: ServiceDescriptor,
+    methods: Mapping[str, Method],
+    keyless: KeylessConnections,
 ) -> grpc.GenericRpcHandler:
     handlers = {
-        each.name: _GrpcMethod(dispatcher, each, methods[each.name]).handler()
+        each.name: _GrpcMethod(dispatcher, each, methods[each.name], keyless).handler()
         for each in service.methods
     }
     return grpc.method_handlers_generic_handler(service.full_name, handlers)

@@ -10,6 +10,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 from faceward import limits
 from faceward.api import listening
 from faceward.api.dispatcher import Dispatcher
+from faceward.api.grpc.connections import KeylessConnections
 from faceward.api.grpc.health import Health
 from faceward.api.grpc.methods import WINDOW_BYTES, service_handler
 from faceward.api.methods import METHODS, SERVICE, Method
@@ -19,7 +20,13 @@ from faceward.settings import Settings, read_file
 _REFLECTION: Any = reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]
 _SPARE_THREADS = 16  # for health checks, and for refusing calls
 _UNREAD_CALLS = 1_000
+CALLS_OF_A_CONNECTION = 512
+"""More wait in their client. gRPC cancels anyone's calls at random once 1,000 wait in the server.
+
+It is more than the streams and the doors' calls that one key may have open, with the default queue.
+"""
 _OPTIONS = (
+    ("grpc.max_concurrent_streams", CALLS_OF_A_CONNECTION),
     ("grpc.so_reuseport", 0),  # or a second server would bind the same port in silence
     ("grpc.max_receive_message_length", limits.MESSAGE_BYTES),
     ("grpc.server_handshake_timeout_ms", 5_000),  # A silent connection would stay for 120 s.
@@ -55,17 +62,20 @@ def _reflection_methods() -> dict[str, Method]:
 
 
 class GrpcServer:
-    def __init__(self, dispatcher: Dispatcher, settings: Settings, connections: int) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, settings: Settings, places: listening.Places
+    ) -> None:
         threads = sum(queue.capacity for queue in dispatcher.queues.values()) + _SPARE_THREADS
         self.health = Health(SERVICE.full_name, dispatcher.is_ready)
+        self._keyless = KeylessConnections(places.keyless_grpc)
         self._server = grpc.server(
             ThreadPoolExecutor(threads, "call"),
             handlers=[
-                service_handler(dispatcher, SERVICE, METHODS),
-                service_handler(dispatcher, _REFLECTION, _reflection_methods()),
+                service_handler(dispatcher, SERVICE, METHODS, self._keyless),
+                service_handler(dispatcher, _REFLECTION, _reflection_methods(), self._keyless),
                 self.health.handler(),
             ],
-            options=(*_OPTIONS, ("grpc.max_allowed_incoming_connections", connections)),
+            options=(*_OPTIONS, ("grpc.max_allowed_incoming_connections", places.grpc)),
             maximum_concurrent_rpcs=threads + _UNREAD_CALLS,
         )
         try:
@@ -76,6 +86,10 @@ class GrpcServer:
         except RuntimeError:
             raise listening.cannot_listen(settings.listen, "--listen") from None
         self.address = listening.with_port(settings.listen, port)
+        self._port = port
+
+    def trim_connections(self) -> None:
+        self._keyless.trim(self._port)
 
     def start(self) -> None:
         self._server.start()

@@ -37,8 +37,10 @@ class Limits:
     ) -> None:
         self.budget = budget
         self.has_key = has_key
-        self.silent = Pool(places)
+        self.arrivals = Pool(places)
         self.handshakes = Pool(places)
+        # At this rate each has a second in its pool. A longer burst would hold up the accepting.
+        self.handshake_budget = Budget(places, burst=4)
         self.first_headers = Pool(places)  # Doors pass from here to a call, and never by `keyless`.
         self.keyless = Pool(places // 2)  # Each may hold a request and an unread reply.
         self.idle = Pool(places)  # whose last request had a key
