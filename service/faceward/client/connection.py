@@ -31,10 +31,13 @@ _REASONS = {
 }
 
 
+def _trailers(error: grpc.RpcError) -> dict[str, Any]:
+    return dict(error.trailing_metadata() or ())  # type: ignore[arg-type]
+
+
 def _is_passing(error: grpc.RpcError) -> bool:
     """Under a flood gRPC sheds calls before their keys are seen, and so with no reason."""
-    has_reason = any(name == REASON_TRAILER for name, _ in error.trailing_metadata() or ())
-    is_shed = error.code() in _SHED and not has_reason
+    is_shed = error.code() in _SHED and REASON_TRAILER not in _trailers(error)
     return is_shed or error.code() is grpc.StatusCode.UNAVAILABLE
 
 
@@ -152,7 +155,7 @@ class Connection:
 
     def _translated(self, error: grpc.RpcError) -> FacewardError:
         code, message = error.code(), error.details() or ""
-        trailers: dict[str, Any] = dict(error.trailing_metadata() or ())  # type: ignore[arg-type]
+        trailers = _trailers(error)
         reason = Reason.__members__.get(trailers.get(REASON_TRAILER, ""))
         if reason is None:
             reason = _REASONS.get(code, Reason.INTERNAL)
