@@ -3,6 +3,7 @@
 import functools
 import json
 import mimetypes
+import threading
 from http import HTTPStatus
 from pathlib import Path
 
@@ -45,11 +46,18 @@ _FILE_HEADERS = [
     (b"cross-origin-opener-policy", b"same-origin"),
     (b"permissions-policy", b"camera=(self), microphone=(), geolocation=()"),
 ]
+_BUILDING = threading.Lock()
 
 
 @functools.cache
 def _document() -> bytes:
     return json.dumps(openapi.document(), separators=(",", ":")).encode()
+
+
+def _describe(_: Request) -> Response:
+    """Requests that come together must not each build it: `ast.parse` can fail across threads."""
+    with _BUILDING:
+        return Response(_document(), media_type="application/json")
 
 
 def _no_route(request: Request, status: int) -> HttpError:
@@ -76,7 +84,7 @@ class Application:
         files.config_checked = True
         public = [
             Route(openapi.HEALTH_PATH, self._health),
-            Route(openapi.PATH, lambda _: Response(_document(), media_type="application/json")),
+            Route(openapi.PATH, _describe),
         ]
         self._public = Router(public, redirect_slashes=False, default=files)
 
