@@ -1,11 +1,12 @@
 """Times and durations as users type them."""
 
 import argparse
+import importlib
 from datetime import UTC, datetime, time, timedelta
 
 import pytest
 
-from faceward.cli import make_parser
+from faceward.cli import COMMANDS, make_parser
 from faceward.cli.options import deadline, duration, moment
 
 
@@ -53,3 +54,10 @@ def test_durations():
 def test_a_time_in_the_past_is_not_taken_for_a_flag():
     args = make_parser().parse_args(["key", "rotate", "-2h"])
     assert args.name == "-2h"
+
+
+@pytest.mark.parametrize("module", COMMANDS)
+def test_each_command_is_listed_under_the_module_that_has_it(module):
+    commands = argparse.ArgumentParser().add_subparsers()
+    importlib.import_module(f"faceward.cli.{module}").register(commands)
+    assert tuple(commands.choices) == COMMANDS[module]

@@ -162,15 +162,15 @@ def test_the_process_ends_with_its_output_flushed_and_without_a_teardown(tmp_pat
     assert "faceward: " in done.stderr
 
 
-@pytest.mark.parametrize(("command", "ends"), [("serve", [3]), ("watch 0", [3]), ("status", [])])
-def test_long_running_commands_end_the_process_whatever_their_status(monkeypatch, command, ends):
+@pytest.mark.parametrize("command", ["serve", "watch 0", "status"])
+def test_commands_end_the_process_whatever_their_status(monkeypatch, command):
     ended = []
     monkeypatch.setattr("faceward.cli._run", lambda _: 3)
     monkeypatch.setattr("faceward.cli.end_process", ended.append)
     monkeypatch.setattr(sys, "argv", ["faceward", *command.split()])
     assert (main(command.split()), ended) == (3, [])
     main()
-    assert ended == ends
+    assert ended == [3]
 
 
 def test_an_admin_key_is_refused_since_it_skips_liveness(site):

@@ -18,8 +18,7 @@ _NOT_REPLAYED = (
 
 
 def register(commands: Commands) -> None:
-    parser = command(commands, "serve", serve, settings="server", reports=False)
-    parser.set_defaults(ends_process=True)
+    command(commands, "serve", serve, settings="server", reports=False)
     parser = command(commands, "status", status)
     parser.add_argument(
         "--wait", type=float, default=0, metavar="SECONDS", help="for it to be ready"

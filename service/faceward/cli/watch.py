@@ -17,7 +17,6 @@ log = logging.getLogger(__name__)
 
 def register(commands: Commands) -> None:
     parser = command(commands, "watch", watch)
-    parser.set_defaults(ends_process=True)
     settings = {each.name: each for each in fields(DoorSettings) if each.metadata}
     source = settings.pop("source")
     what = parser.add_mutually_exclusive_group(required=True)
