@@ -43,6 +43,10 @@ class Faces:
 
 def add_arguments(parser):
     parser.add_argument("faces", nargs="?", type=Path, default=SHARED / "faces")
+    add_cache_argument(parser)
+
+
+def add_cache_argument(parser):
     parser.add_argument(
         "--embeddings",
         type=Path,

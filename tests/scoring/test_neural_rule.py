@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from faceward.gallery.values import Rates
-from faceward.scoring.templates import make_template
+from faceward.scoring.neural_rule import NeuralRule
+from faceward.scoring.templates import make_template, unit
 from faceward.scoring.values import Probe, Template
 from tools.testbed.made_up import (
     Population,
@@ -81,3 +84,15 @@ def test_a_template_of_many_photos_needs_a_closer_probe_than_one_of_a_single_pho
     model, probe = neural_rule().calibrate([]), Probe(at_cosine(photo, 0.5))
     one, many = (Template(np.array([photo] * count), photo, 0.0) for count in (1, 9))
     assert model.output(probe, "s0", many) < model.output(probe, "s0", one) == pytest.approx(0.5)
+
+
+def test_a_minority_who_look_alike_lets_few_of_its_strangers_in_and_still_matches():
+    photos = Population().photos(3100, 2)
+    trait = 0.6 * Population(seed=1).photos(1)
+    photos[:15], photos[100:] = unit(photos[:15] + trait), unit(photos[100:] + trait)
+    rule, strangers = neural_rule(), photos[100:, 0]
+    blind = NeuralRule(rule.constants, replace(rule.margins, third_people_gain=0))
+    gallery = gallery_of(photos[:100, :1], rule)
+    assert admitted(gallery, strangers) < 0.001
+    assert admitted(gallery_of(photos[:100, :1], blind), strangers) > 0.003
+    assert missed(gallery, photos[:100, 1]) == 0

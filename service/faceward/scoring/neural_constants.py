@@ -20,7 +20,7 @@ _MOST_DIRECTIONS = 1_024
 
 @dataclass(frozen=True, eq=False)
 class NeuralConstants:
-    """Fitted for one network by `scoring.fitting`. They say nothing about any other."""
+    """Fitted for one network by `faceward.training`. They say nothing about any other."""
 
     tail: Tail  # of the gaps between strangers
     usual_spread: float  # the output that one stranger in twenty reaches

@@ -13,45 +13,29 @@ from numpy.typing import NDArray
 from faceward.arrays import Vector, Vectors
 from faceward.errors import FacewardError, Reason
 from faceward.scoring.cohort import Cohort
+from faceward.scoring.margins import MARGINS, Margins
 from faceward.scoring.neural_constants import NeuralConstants
 from faceward.scoring.tail import Tail
 from faceward.scoring.templates import ridge_filter
 from faceward.scoring.values import Guards, Probe, Template
 
-PRIOR_PEOPLE = 10  # how many of the gallery's own people the fitted constants count for
-
-# Rarer pairs than these are thinly measured, and relatives are among them. The rule aims lower
-# there: at 0.9 of the stated share by one pair in 10,000, and at 0.7 by one in 10⁹.
-_WELL_MEASURED, _FAR_TAIL_MARGIN = 1e-2, 0.02
-
-# People of one age, sex and origin, or seen by one poor camera, look more alike than the constants
-# expect, and a few people cannot show it. So an empty gallery gives up a share of the interval,
-# which fades as it grows. The share rises from the first of these to the second where rightful
-# people can spare it, since their own photos agree closely, and where the photos are flawed.
-_CAUTION = (0.165, 0.31)
-_AGREEMENT_ABOVE_USUAL, _MEAN_SEVERITY, _MOST_SEVERITY = (-0.06, 0.12), (0.07, 0.25), 0.5
-_CAUTION_HALVED_AT, _CAMERA_SHOWN_BY = 23, 7  # people
-_CAUTION_IF_ALL_FLAWED = 0.09  # does not fade: such strangers have a heavier tail
-
-# A flaw that the detector does not know still shows once several people have it: both faces then
-# resemble the same third people. The two cosines are in units of the usual spread. The second
-# limits what one person counts for, so that a twin is not taken for a flaw.
-_THIRD_PEOPLE, _USUAL_LIKENESS, _MOST_LIKENESS, _THIRD_PEOPLE_GAIN = 4, 1.55, 3.0, 4.0
-
-# A weak match is the easiest to owe to a flaw, so the flaw's factor counts for more there. These
-# are the shares of strangers' pairs at which a match is strong and weak, and its powers there.
-_STRONG_AND_WEAK, _FLAW_POWERS = (3e-6, 3e-5), (0.7, 2.0)
-
-_MANY_PHOTOS = 0.012  # a filter of many photos lies this much nearer to its look-alikes
-ENROLLED_TWICE = 0.6  # a pair with a higher output says nothing about strangers
-_WRONGLY_REFUSED = 1e-4  # the share of rightful newcomers that the duplicate guard may refuse
+# Design choices, as those in margins.py are.
+PRIOR_PEOPLE = 10
+"""The fitted constants count for so many people, so a handful cannot set their own threshold."""
+ENROLLED_TWICE = 0.6
+"""Far beyond any threshold. A pair with a higher output says nothing about strangers."""
+# The share of newcomers who may be refused by distance alone: a tenth of the default stranger
+# rate, so that it adds little to the refusals that follow the door's own decision.
+_WRONGLY_REFUSED = 1e-4
+_SPREAD_QUANTILE = 0.95  # in the tail, and yet a gallery of ten people has pairs that reach it
 
 
 class NeuralRule:
     unit_length = True
 
-    def __init__(self, constants: NeuralConstants) -> None:
+    def __init__(self, constants: NeuralConstants, margins: Margins = MARGINS) -> None:
         self.constants = constants
+        self.margins = margins
 
     def make_filter(self, vectors: Vectors) -> Vector:
         return ridge_filter(vectors)
@@ -68,35 +52,39 @@ class NeuralRule:
         )
 
     def calibrate(self, sample: Sequence[tuple[str, Template]]) -> "NeuralImpostorModel":
-        return NeuralImpostorModel(self.constants, sample)
+        return NeuralImpostorModel(self.constants, self.margins, sample)
 
 
 class NeuralImpostorModel:
-    def __init__(self, constants: NeuralConstants, sample: Sequence[tuple[str, Template]]) -> None:
+    def __init__(
+        self, constants: NeuralConstants, margins: Margins, sample: Sequence[tuple[str, Template]]
+    ) -> None:
         self._constants = constants
+        self._margins = margins
         self.people = len(sample)
-        self._match_gaps = [constants.tail.gap(share) for share in _STRONG_AND_WEAK]
+        self._match_gaps = [constants.tail.gap(share) for share in margins.strong_and_weak]
+        self._by_chance = _cosine_by_chance(constants, margins.third_people, self.people)
         self._cohort = Cohort(sample, PRIOR_PEOPLE) if sample else None
         filters = np.array([template.filter for _, template in sample], np.float32)
         filters = filters.reshape(self.people, constants.dimension)
         self._flaw_centre = constants.flaws.centre_for(filters)
 
-        # Capped, so that a few hopeless photos do not narrow everyone else's interval.
-        severities = np.minimum(constants.flaws.severity(filters), _MOST_SEVERITY)
+        severities = np.minimum(constants.flaws.severity(filters), margins.most_severity)
         severity = round(float(severities.mean()), 5) if sample else 0.0
-        flawed = _progress(severity, _MEAN_SEVERITY)
-        agreeing = _progress(_agreement(sample) - constants.usual_agreement, _AGREEMENT_ABOVE_USUAL)
-        unknown = 1 / (1 + (self.people / _CAUTION_HALVED_AT) ** 2)
-        camera_unknown = flawed / (1 + (self.people / _CAMERA_SHOWN_BY) ** 4)
-        caution = unknown * float(np.interp(max(camera_unknown, agreeing), (0, 1), _CAUTION))
-        self._caution = max(caution, flawed * _CAUTION_IF_ALL_FLAWED)
+        flawed = _progress(severity, margins.mean_severity)
+        agreement = _agreement(sample) - constants.usual_agreement
+        agreeing = _progress(agreement, margins.agreement_above_usual)
+        unknown = 1 / (1 + (self.people / margins.caution_halved_at) ** 2)
+        camera_unknown = flawed / (1 + (self.people / margins.camera_shown_by) ** 4)
+        caution = unknown * float(np.interp(max(camera_unknown, agreeing), (0, 1), margins.caution))
+        self._caution = max(caution, flawed * margins.caution_if_all_flawed)
 
-        # Strangers who spread wider at one in twenty do so all along the tail. On a sphere of
-        # fewer dimensions the slope grows a little faster than the spread.
+        # Strangers who spread wider at one in twenty do so all along the tail.
         spread = spread_of(self._cohort) if self._cohort else 0.0
         trust = self.people / (PRIOR_PEOPLE + self.people)
         widening = trust * max(spread / constants.usual_spread - 1, 0.0)
-        self._tail = Tail(constants.tail.scale, constants.tail.slope * math.pow(1 + widening, 1.35))
+        slope = constants.tail.slope * math.pow(1 + widening, margins.spread_power)
+        self._tail = Tail(constants.tail.scale, slope)
 
         enrolled = f"{self.people} enrolled {'person' if self.people == 1 else 'people'}"
         self.explanation = f"Rests on the model's known behaviour and on {enrolled}."
@@ -115,10 +103,10 @@ class NeuralImpostorModel:
         else:
             gap, cosines = self._cohort.compare(pair, person_id)
             factor *= self._third_people_factor(cosines)
-        least, most = _FLAW_POWERS
+        least, most = self._margins.flaw_powers
         weakness = _progress(gap * factor**least, self._match_gaps)
         gap *= factor ** (least + weakness * (most - least))
-        gap *= 1 + _MANY_PHOTOS * (1 - 1 / len(template.vectors))
+        gap *= 1 + self._margins.many_photos * (1 - 1 / len(template.vectors))
         return max(1 - gap, -1.0)
 
     def ceilings(self, probes: Vectors, person_ids: Sequence[str], filters: Vectors) -> Vector:
@@ -128,8 +116,8 @@ class NeuralImpostorModel:
         return np.maximum(1 - self._cohort.gaps(probes, person_ids, filters), -1)
 
     def threshold(self, rate: float, people: int) -> float:
-        share = rate / people
-        share *= min(math.pow(share / _WELL_MEASURED, _FAR_TAIL_MARGIN), 1.0)
+        share, margins = rate / people, self._margins
+        share *= min(math.pow(share / margins.well_measured, margins.far_tail_power), 1.0)
         return 1 - self._tail.gap(share) * (1 - self._caution)
 
     def estimate(self, threshold: float, people: int) -> float:
@@ -146,22 +134,37 @@ class NeuralImpostorModel:
         return math.sqrt(self._constants.flaws.gap_factor(pair, self._flaw_centre))
 
     def _third_people_factor(self, cosines: NDArray[np.float32]) -> float:
-        """From the probe's and the filter's cosines to everyone else in the cohort."""
-        spread = self._constants.usual_spread
+        """From the probe's and the filter's cosines to everyone else in the cohort.
+
+        Two faces that resemble the same people have more in common than identity: an age, an
+        origin, or a flaw that the detector does not know. The gallery's mean takes that out only
+        if most people have it.
+        """
+        margins = self._margins
+        count, most = margins.third_people, margins.most_likeness * self._constants.usual_spread
         both = np.minimum(cosines[0], cosines[1])
-        alike = both[both > spread].tolist()  # few, so that plain Python is the quickest
-        closest = [
-            min(cosine, _MOST_LIKENESS * spread) for cosine in sorted(alike)[-_THIRD_PEOPLE:]
-        ]
-        excess = sum(closest) / _THIRD_PEOPLE - _USUAL_LIKENESS * spread
-        return math.exp(_THIRD_PEOPLE_GAIN * max(excess, 0.0))
+        if len(both) > count:
+            both.partition(-count)
+        # They are few, so plain Python is the quickest.
+        likeness = sum([min(cosine, most) for cosine in both[-count:].tolist() if cosine > 0])
+        return math.exp(margins.third_people_gain * max(likeness / count - self._by_chance, 0.0))
 
 
 def spread_of(cohort: Cohort) -> float:
     """The output that one in twenty of the cohort's pairs of strangers reaches."""
     outputs = 1 - cohort.stranger_gaps
     outputs = outputs[outputs < ENROLLED_TWICE]
-    return float(np.quantile(outputs, 0.95, method="lower")) if len(outputs) else 0.0
+    return float(np.quantile(outputs, _SPREAD_QUANTILE, method="lower")) if len(outputs) else 0.0
+
+
+def _cosine_by_chance(constants: NeuralConstants, count: int, people: int) -> float:
+    """The cosine that any face has by chance to the nearest `count` of so many people.
+
+    It is never below the usual spread: a small gallery has too few pairs to tell less from chance.
+    """
+    deviations = statistics.NormalDist().inv_cdf
+    quantile = max(1 - count / (people + PRIOR_PEOPLE), _SPREAD_QUANTILE)
+    return constants.usual_spread * deviations(quantile) / deviations(_SPREAD_QUANTILE)
 
 
 def _agreement(sample: Sequence[tuple[str, Template]]) -> float:
