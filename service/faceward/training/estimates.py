@@ -49,7 +49,7 @@ def estimate_constants(people: People, usual_length: float, bank: FlawBank) -> N
         likeness=_likeness_model(bank, detector, usual_length),
         flaws=detector,
     )
-    tail = _measured_tail(people, constants) if enough else constants.tail
+    tail = measured_tail(people, constants) if enough else constants.tail
     look_alike = 1 - tail.gap(1e-5) * (1 - typical)
     same_person = look_alike + _SAME_PERSON * max(agreement - look_alike, 0.0)
     return replace(constants, tail=tail, same_person=same_person)
@@ -70,7 +70,7 @@ def _assumed_tail(spread: float, people: int) -> Tail:
     return _tail_through(points)
 
 
-def _measured_tail(people: People, constants: NeuralConstants) -> Tail:
+def measured_tail(people: People, constants: NeuralConstants) -> Tail:
     """From what strangers score against their nearest person, in galleries of several sizes."""
     rule, points = NeuralRule(constants), []
     for photos, size in _GALLERIES:
