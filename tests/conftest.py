@@ -25,12 +25,20 @@ _FULL_FOLDERS = ("stress", "deploy", "console")
 _FIRST_FOLDERS = (*_FULL_FOLDERS, "watch", "cli", "replica", "scoring", "spaces", "storage")
 
 
+def _backend(item):
+    return item.callspec.params.get("backend") if hasattr(item, "callspec") else None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     """`make test` leaves out what is marked `full`, and `make test-all` runs everything."""
+    items[:] = [
+        item
+        for item in items
+        if not (_backend(item) == "postgresql" and item.get_closest_marker("one_database"))
+    ]
     for item in items:
-        backend = getattr(item, "callspec", None) and item.callspec.params.get("backend")
-        on_postgresql = backend == "postgresql" or "cluster" in item.fixturenames
+        on_postgresql = _backend(item) == "postgresql" or "cluster" in item.fixturenames
         if on_postgresql or item.path.parent.name in _FULL_FOLDERS:
             item.add_marker("full")
     yield

@@ -93,6 +93,7 @@ def test_each_refusal_has_its_status_and_reason(web, key):
     assert expected[0][0].headers["www-authenticate"] == "Bearer"
 
 
+@pytest.mark.one_database
 def test_a_body_that_is_no_request_gets_a_short_and_clear_refusal(web):
     bodies = [
         *(b"{", b"[]", b"null", b"\xff\xfe\xfd", b"[" * 10_000, b'{"\\ud800": 1}'),
@@ -109,6 +110,7 @@ def test_a_body_that_is_no_request_gets_a_short_and_clear_refusal(web):
         assert len(reply.content) < 500
 
 
+@pytest.mark.one_database
 def test_a_form_that_is_cut_off_or_malformed_is_refused(web):
     part = b'--b\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\nxyz\r\n'
     for kind, body in [
@@ -122,6 +124,7 @@ def test_a_form_that_is_cut_off_or_malformed_is_refused(web):
         assert refusal(reply) == (400, "INVALID_ARGUMENT"), body[:80]
 
 
+@pytest.mark.one_database
 def test_a_body_past_a_limit_is_refused_whether_or_not_its_length_is_given(web):
     megabyte = bytes(2**20)
     count = limits.PHOTO_BYTES // len(megabyte) + 1
@@ -170,6 +173,7 @@ def test_the_event_stream_of_a_revoked_key_ends_with_the_reason(server, web, key
     assert (last["event"], last["data"]["reason"]) == ("refusal", "UNAUTHENTICATED")
 
 
+@pytest.mark.one_database
 def test_the_openapi_document_has_every_unary_rpc_with_its_comments(web):
     reply = web("").get("/openapi.json")
     document = reply.json()

@@ -20,6 +20,8 @@ def misses_at_the_door(client, tries, rate):
     return sum(client.identify(photo).person_id != person_id for person_id, photo in tries)
 
 
+@pytest.mark.full
+@pytest.mark.one_database
 def test_the_misses_expected_from_photos_are_near_those_that_doors_then_have(collection, cli):
     people = dict(list(orl().items())[:12])
     client, halved = collection("sface"), collection("sface")
@@ -37,6 +39,7 @@ def test_the_misses_expected_from_photos_are_near_those_that_doors_then_have(col
     assert json.loads(cli("collection", "misses", client.collection, "--json").out)["tries"] == 24
 
 
+@pytest.mark.full
 def test_with_enough_kept_faces_the_misses_are_those_of_the_visits(collection):
     people, client = dict(list(orl().items())[:13]), collection("sface")
     list(client.enroll_many(Applicant(i, photos[:1]) for i, photos in people.items()))
@@ -83,6 +86,7 @@ def tiff(picture):
 
 
 @pytest.mark.parametrize("saved_as", [tiff, heic])
+@pytest.mark.one_database
 def test_a_format_that_browsers_cannot_show_gets_a_thumbnail(server, collection, saved_as):
     file = saved_as(Image.new("RGB", (1024, 512), "red"))
     asked = {"collection": collection("sface").collection, "includeThumbnail": True}

@@ -80,6 +80,7 @@ def test_each_limit_admits_its_number_and_refuses_one_more_on_both_transports(se
         assert set(told) == {("LIMIT_EXCEEDED", sentence)}, method.name
 
 
+@pytest.mark.full
 def test_a_message_of_millions_of_entries_is_refused_in_no_memory():
     raw = b"\x12\x00" * (limits.MESSAGE_BYTES // 2)
     tracemalloc.start()

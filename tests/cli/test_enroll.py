@@ -42,6 +42,7 @@ def site(collection, cli, tmp_path):
     )
 
 
+@pytest.mark.one_database
 def test_a_folder_is_enrolled_once_and_has_settled_on_return(collection, cli, tmp_path):
     client = collection("pca")
     command = ("enroll", ORL, "--collection", client.collection, "--json")
@@ -55,6 +56,7 @@ def test_a_folder_is_enrolled_once_and_has_settled_on_return(collection, cli, tm
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.one_database
 def test_bad_files_are_reported_and_cost_nobody_their_other_photos(site, tmp_path):
     client, enroll = site
     latin = os.fsdecode(b"caf\xe9")
@@ -79,6 +81,7 @@ def test_bad_files_are_reported_and_cost_nobody_their_other_photos(site, tmp_pat
     }
 
 
+@pytest.mark.one_database
 def test_a_dry_run_foretells_the_guards_and_an_admin_overrides_them(site, tmp_path):
     client, enroll = site
     lay_out(tmp_path / "in", {"a.pgm": FACES[0][0], "b.pgm": FACES[0][0]})
@@ -111,6 +114,7 @@ def test_a_manifest_stores_details_and_blank_cells_keep_them(site, tmp_path):
     assert manifest.read_text().startswith(header)
 
 
+@pytest.mark.one_database
 def test_photos_that_fill_more_than_one_message_all_go_in(site, tmp_path):
     client, enroll = site
     folder = lay_out(tmp_path / "in", {f"s1/{n}": FACES[0][n] for n in range(3)})
@@ -120,6 +124,7 @@ def test_photos_that_fill_more_than_one_message_all_go_in(site, tmp_path):
     assert (row["added"], row["photo_count"], photo_counts(client)) == (3, 3, {"s1": 3})
 
 
+@pytest.mark.one_database
 def test_failures_of_the_whole_job_exit_with_1_and_name_the_cause(cli, tmp_path):
     for arguments, saying in (
         (["."], "nobody to enroll"),

@@ -22,8 +22,6 @@ from tools.testbed.service import Run, eventually, orl
 
 PEOPLE = dict(list(orl().items())[:16])
 AS_ARCFACE = {"bgr": False, "mean": 127.5, "scale": 127.5}
-# A fit is slow, and does not depend on the database.
-one_database = pytest.mark.parametrize("backend", ["sqlite"], indirect=True, scope="session")
 
 
 def altered(folder, change):
@@ -57,7 +55,7 @@ def command(server):
 
 
 @pytest.mark.full
-@one_database
+@pytest.mark.one_database
 def test_an_added_model_takes_over_a_collection_by_a_copy(
     server, command, collection, faces, tmp_path
 ):
@@ -84,7 +82,7 @@ def test_an_added_model_takes_over_a_collection_by_a_copy(
 
 
 @pytest.mark.full
-@one_database
+@pytest.mark.one_database
 def test_a_model_that_tells_nobody_apart_is_not_added(server, command, faces, tmp_path):
     blind = altered(tmp_path, np.zeros_like)
     run = command("model", "add", "blind", blind, "--faces", faces)
@@ -101,6 +99,7 @@ def crops_of(people):
     return {i: [each.crop for each in captures[i] if not each.refusal] for i in people}
 
 
+@pytest.mark.full
 def test_a_models_scaling_is_found():
     people = crops_of({person: PEOPLE[person][:2] for person in list(PEOPLE)[:8]})
     assert choose_preprocessing(MODELS / SFACE.name, people) == Preprocessing()

@@ -112,6 +112,7 @@ def test_a_taken_badge_is_reported_and_a_joiner_gets_in_once_it_is_free(client, 
     assert list(client.get_person("c").badges) == ["1"]
 
 
+@pytest.mark.one_database
 def test_the_command_needs_nothing_that_windows_lacks(client, flags, tmp_path):
     book = openpyxl.Workbook()
     for row in (["id", "photo", "expiry"], ["a", str(FACES[0]), "9999-12-31"], ["b", "gone"]):

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tools.testbed.service import orl
 
 AS_ON_WINDOWS = """
@@ -36,12 +38,14 @@ def run(folder, *arguments, **variables):
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
 
 
+@pytest.mark.full
 def test_the_server_says_at_once_that_it_does_not_run_there(tmp_path):
     done = run(tmp_path, "serve")
     assert (done.returncode, "does not run on Windows" in done.stderr) == (1, True), done.stderr
     assert not (tmp_path / "home").exists()
 
 
+@pytest.mark.one_database
 def test_a_staff_list_is_enrolled_and_a_person_exported_from_there(server, collection, tmp_path):
     admin = collection("sface")
     (tmp_path / "staff.csv").write_text(f"id,photo\ns10,{orl()['s10'][0]}\n")

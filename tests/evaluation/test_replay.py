@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from faceward.evaluation.acquisition import Placed
 from faceward.evaluation.protocol import Draw, Photo
 from faceward.evaluation.replay import pool, replay
@@ -22,6 +24,7 @@ def replayed(learnable):
     return pool([replay(Placed(128, neural_rule(), enrolling, probes, learnable), draw, 1e-3)])
 
 
+@pytest.mark.full
 def test_learning_lowers_the_later_misses():
     result = replayed(VECTORS.keys())
     before, after = result.without_learning.later_misses, result.with_learning.later_misses

@@ -155,6 +155,7 @@ def test_a_download_with_the_wrong_sum_is_refused(hub, tmp_path):
     assert "wrong SHA-256" in run(FETCH, tmp_path, port=hub.server_port).stderr
 
 
+@pytest.mark.full
 def test_a_slow_hub_is_given_the_time_that_its_variable_allows(hub, tmp_path):
     hub.delays = [ANSWER_SECONDS + 0.3]
     assert run(FETCH, tmp_path, port=hub.server_port, HF_HUB_ETAG_TIMEOUT="60").returncode == 0
@@ -231,6 +232,7 @@ def test_a_sites_own_file_is_found_by_its_sum_under_any_name(tmp_path):
     assert models.path(own).name == "as it came.onnx"
 
 
+@pytest.mark.full
 def test_recognition_sends_nothing_and_writes_no_client_id(tmp_path):
     done = run(RECOGNISE_WITHOUT_A_NETWORK, tmp_path, MODELS, PORTRAITS[0])
     assert (done.returncode, done.stdout) == (0, "[]\n"), done.stderr

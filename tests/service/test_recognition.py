@@ -53,6 +53,7 @@ def test_enrolled_people_are_recognised_and_strangers_turned_away(site):
 
 @needs_files(SHARED / "faces/orl")
 @pytest.mark.full
+@pytest.mark.one_database
 def test_on_the_whole_of_orl_98_percent_are_identified_and_no_stranger(collection):
     client, people = collection("sface"), list(people_in(SHARED / "faces/orl").items())
     list(client.enroll_many(Applicant(person, files[:5]) for person, files in people[:30]))

@@ -54,6 +54,7 @@ def contents(file):
         return list(connection.iterdump())
 
 
+@pytest.mark.full
 def test_a_killed_migration_changes_nothing_and_the_next_is_logged(file):
     before = contents(file)
 

@@ -3,16 +3,16 @@
 import pytest
 
 from faceward import Applicant
-from faceward.demo.scratch_server import ScratchServer
 from tools.testbed.clips import Figure
 from tools.testbed.data import MODELS
+from tools.testbed.forked import ForkedServer
 from tools.testbed.service import orl
 
 ORL_FACE_WIDTH = 72
 ENROLLED = 12
 
 
-class Site(ScratchServer):
+class Site(ForkedServer):
     """`people` are enrolled, and `strangers` are not. `key` is a door's, with liveness off."""
 
     def enroll(self):

@@ -116,6 +116,7 @@ def test_the_server_judges_the_followed_face_and_not_its_neighbour(
     assert told(left_to_right) == [p if p in site.people else "NO_MATCH" for p in (small, large)]
 
 
+@pytest.mark.full
 def test_a_stranger_who_lingers_gets_a_bounded_number_of_tries(site, watch, walk):
     rows = watch(scene(walk(site.strangers[0], (0, 150, 100), (41, 410, 100))))
     assert told(rows) == ["NO_MATCH"] * MOST_TRIES
@@ -139,6 +140,7 @@ def test_someone_who_comes_back_is_let_in_again_but_not_after_a_moment(site, wat
 
 
 @pytest.mark.parametrize("is_enrolled", [True, False])
+@pytest.mark.full
 def test_a_poster_gets_one_decision_however_often_it_is_hidden(site, watch, walk, is_enrolled):
     shown = site.people[0] if is_enrolled else site.strangers[0]
     poster = walk(shown, (0, 320, 70), (36, 320, 70), sway=0)
