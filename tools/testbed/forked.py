@@ -9,6 +9,7 @@ from pathlib import Path
 
 from faceward import cli
 from faceward.demo.scratch_server import ScratchServer
+from tools.testbed.ports import free_port
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload([__name__, "tools.testbed.preloaded"])
@@ -57,5 +58,11 @@ def run_forked(arguments, environment, cwd, seconds):
 
 
 class ForkedServer(ScratchServer):
+    def launch(self):
+        """On ports that no other test can be given while it is down for a restart."""
+        unchosen = [name for name, value in self.settings.items() if value == "127.0.0.1:0"]
+        self.settings |= {name: f"127.0.0.1:{free_port()}" for name in unchosen}
+        return super().launch()
+
     def _start_process(self, environment):
         return start_forked(["serve"], environment, None, os.devnull, self.log)
