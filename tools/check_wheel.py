@@ -3,9 +3,9 @@
     python -m tools.testbed.data && python -m tools.check_wheel [wheel] [git] [lowest]
 
 The wheel is built from the working tree, by way of an sdist. The git URL gives the last commit.
-One new environment serves both, so the dependencies are installed once. `lowest` installs the
-wheel in another, with the lowest version that pyproject.toml allows of each dependency, and
-also runs the watcher, with all its extras.
+One new environment serves both, so the dependencies are installed once, and if both install the
+very same files, the job runs once. `lowest` installs the wheel in another, with the lowest version
+that pyproject.toml allows of each dependency, and also runs the watcher, with all its extras.
 """
 
 import json
@@ -22,7 +22,7 @@ import httpx
 from faceward.batch.folders import people_in
 from tools.testbed import clips
 from tools.testbed.data import MODELS, ORL, ROOT
-from tools.testbed.postgresql import free_port
+from tools.testbed.ports import free_port
 
 _ENROLLED, _PHOTOS_EACH = 5, 4
 
@@ -67,6 +67,7 @@ def run_main_job(programs, folder, *, watch):
     (folder / "staff.csv").write_text("id,photo\n" + "".join(rows))
     address, http = (f"127.0.0.1:{free_port()}" for _ in range(2))
     own = {"HOME": folder, "MODELS": MODELS, "LISTEN": address, "TARGET": address, "HTTP": http}
+    own["STALENESS_SECONDS"] = 60  # The tests run beside this, and keep the machine busy.
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("FACEWARD_", "PYTHON"))}
     environment |= {f"FACEWARD_{name}": str(value) for name, value in own.items()}
     place = {"cwd": folder, "env": environment}
@@ -89,14 +90,20 @@ def run_main_job(programs, folder, *, watch):
 
 
 def check_files(environment):
-    """Every tracked file is installed, the console, templates and constants too, and no other."""
+    """Every tracked file is installed, the console, templates and constants too, and no other.
+
+    Returns the names and sums of the installed files, without the installer's own notes.
+    """
     (site,) = environment.glob("lib/python*/site-packages")
     tracked = output("git", "ls-files", "service", "storage", "protos/faceward", cwd=ROOT).split()
     wanted = [name.partition("/")[2] for name in tracked]
     expect("missing files", [name for name in wanted if not (site / name).exists()], [])
     (record,) = site.glob("faceward-*.dist-info/RECORD")
-    roots = {line.partition("/")[0] for line in record.read_text().splitlines()}
+    lines = record.read_text().splitlines()
+    roots = {line.partition("/")[0] for line in lines}
     expect("packages", roots - {"..", record.parent.name}, {"faceward", "faceward_storage"})
+    metadata = f"{record.parent.name}/METADATA"
+    return {line for line in lines if line.startswith(metadata) or record.parent.name not in line}
 
 
 def uv(*arguments, **options):
@@ -123,13 +130,16 @@ def requirements(source, scratch):
 
 def main(sources):
     with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
+        scratch, tried = Path(name), []
         for source in sources:
             environment = scratch / ("old-libraries" if source == "lowest" else "libraries")
             venv.create(environment, symlinks=True)
             install = ("pip", "install", f"--python={environment}", "--reinstall-package=faceward")
             uv(*install, *requirements(source, scratch), cwd=scratch)
-            check_files(environment)
+            if (installed := (environment, check_files(environment))) in tried:
+                print(f"{source}: Faceward installs the same files.")
+                continue
+            tried.append(installed)
             (scratch / source).mkdir()
             run_main_job(environment / "bin", scratch / source, watch=source == "lowest")
             print(f"{source}: Faceward installs, enrolls and identifies.")
