@@ -28,6 +28,7 @@ data: setup
 	$(BIN)/python -m tools.testbed.data
 
 kernels: data
+	$(BIN)/python -m compileall -q -j 0 service storage tools
 	$(BIN)/python -m tools.testbed.kernels
 
 test: kernels

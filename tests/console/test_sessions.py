@@ -9,6 +9,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from faceward.inference.files import MINIFASNET_V2
 from tests.console.actions import press, rows, sign_in
 from tests.programs import program
 from tools.testbed.browser import PUBLIC_NAME
@@ -184,7 +185,9 @@ def test_the_demo_opens_every_page_and_each_passes_axe_and_fits_the_screen(site)
         page.goto(link := printed["url"])
         press(page, "Sign out")
         sign_in(page, printed["key"])
-        expect(page.locator("tr.alarm", has_text="Attack").first).to_be_visible()
+        can_see_attacks = (MODELS / MINIFASNET_V2.name).exists()
+        alarm = page.locator("tr.alarm", has_text="Attack" if can_see_attacks else "Banned")
+        expect(alarm.first).to_be_visible()
         for scheme, width in [("light", 1280), ("dark", 375)]:
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size({"width": width, "height": 900})
