@@ -3,12 +3,13 @@
 Its encoder goes from what a caller sends to a probe, for the server and `evaluate` alike.
 """
 
+import io
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
-import numpy as np
+from PIL import Image
 
 from faceward import limits
 from faceward.arrays import Pixels, Vector
@@ -18,7 +19,6 @@ from faceward.scoring.rule import Rule
 from faceward.scoring.values import Probe
 from faceward.spaces.base import Basis, Options, StoredArrays
 from faceward.vision.capture import Capture, FaceExtractor
-from faceward.vision.decode import encode_png
 from faceward.vision.extractor import DetectingExtractor, WholePictureExtractor
 
 PhotoOrVector: TypeAlias = bytes | Vector
@@ -123,8 +123,8 @@ class ProbeEncoder(ABC):
     def load_models(self) -> None:
         """Loads and runs the models that it needs, so that no call has to. Raises if one fails."""
         if self.options.detector:
-            noise = np.random.default_rng(0).integers(0, 256, (112, 112, 3), np.uint8)
-            self.extractor.capture(encode_png(noise), enrolling=False)
+            Image.new("RGB", (112, 112)).save(file := io.BytesIO(), "JPEG")
+            self.extractor.capture(file.getvalue(), enrolling=False)
 
     def fitted_to(self, people: Mapping[str, Sequence[Pixels]]) -> Self:
         """The encoder of a collection that holds these crops. Only a fitted space's differs."""

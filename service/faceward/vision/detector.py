@@ -75,10 +75,12 @@ class Detector:
         steps = read_steps(path)
         self._glances = [YuNet(steps, size, ready_copies()) for size in GLANCES]
         self._searches = [YuNet(steps, size, copies=1) for size in SEARCHES]
-        tall = [YuNet(steps, size, copies=0) for size in TALL]  # compiled on first use
+        tall = [YuNet(steps, size, copies=0) for size in TALL]
         self._any_shape = sorted(
             self._glances + self._searches + tall, key=lambda network: math.prod(network.size)
         )
+        for glance in self._glances:  # A network's first run is slow, since it takes its memory.
+            glance(np.zeros((*glance.size[::-1], 3), np.uint8))
         self._window = YuNet(steps, (WINDOW_SIDE, WINDOW_SIDE), ready_copies())
 
     def find(self, picture: Picture, *, tiled: bool = False) -> list[Detection]:

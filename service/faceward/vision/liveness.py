@@ -36,7 +36,9 @@ class LivenessNetworks:
         self._near, self._wide = (
             _network(models.path(file)) for file in (MINIFASNET_V2, MINIFASNET_V1SE)
         )
-        # Compiles the view's kernels now, so that the first person does not wait for that.
+        # Runs everything once, so that the first person waits for no compiling and no memory.
+        for network in (self._near, self._wide):
+            _log_odds(network, np.zeros((SIDE, SIDE, 3), np.uint8))
         frame = SmallFrame.of(np.zeros((SIDE, SIDE, 4), np.uint8), Area(0.4, 0.4, 0.6, 0.6))
         View.of(frame).fit(Comparer(frame))
 
