@@ -13,6 +13,7 @@ highest.
 """
 
 import argparse
+import contextlib
 import itertools
 import tempfile
 import time
@@ -36,6 +37,7 @@ from benchmarks.tables import (
     row,
     timed,
 )
+from faceward import FacewardError
 from faceward.client import Applicant, Liveness
 from faceward.demo.scratch_server import ScratchServer
 from tools.testbed.data import MODELS, SHARED
@@ -93,10 +95,12 @@ class Door:
     """A camera with a key of its own, whose view is that of the one frame that it sends."""
 
     def __init__(self, server, frame, collection="default"):
-        name, self.frame = f"door-{time.time_ns()}", frame
+        self.name, self.frame = f"door-{time.time_ns()}", frame
         with server.client() as admin:
-            secret = admin.create_key(name, "door").secret
-            admin.set_door_view(name, frame)
+            secret = admin.create_key(self.name, "door").secret
+            self.has_view = False
+            with contextlib.suppress(FacewardError):  # People hide too much of some photos.
+                self.has_view = bool(admin.set_door_view(self.name, frame))
         self.client = server.client(collection, api_key=secret)
 
     def opens(self):
@@ -107,7 +111,7 @@ class Door:
 def doors_that_open(server, peer, probes, size, face_width, count, collection="default"):
     frames = (scenes.door_frame(photo, size, face_width) for photo in probes)
     doors = (Door(server, frame, collection) for frame in frames if peer.latency(frame))
-    chosen = list(itertools.islice(filter(Door.opens, doors), count))
+    chosen = list(itertools.islice((d for d in doors if d.has_view and d.opens()), count))
     assert len(chosen) == count, f"only {len(chosen)} frames of {size} go the whole way"
     return chosen
 
@@ -176,6 +180,11 @@ def on_one_core(server, people, probes, rounds):
             work = "{}×{}".format(*size) + (f", an {face_width}-pixel face" if face_width else "")
             doors = doors_that_open(server, peer, probes, size, face_width, count)
             report(work, "ms", *latency(doors, peer, rounds))
+            if size == (640, 480):  # A view costs a doubtful frame a second run of the networks.
+                with server.client() as admin:
+                    for door in doors:
+                        admin.set_door_moving(door.name)
+                report(f"{work}, a camera that moves", "ms", *latency(doors, peer, rounds))
     with server.client("arcface") as admin, Peer("InsightFace", ARCFACE_PEOPLE) as peer:
         admin.create_collection(space="arcface", accept_license=True)
         enroll(admin, people[:ARCFACE_PEOPLE])

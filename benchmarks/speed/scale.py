@@ -19,7 +19,16 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.embeddings import chunks, embed, make_gallery
 from benchmarks.speed.sites import bare_connection, empty_call, median_time, site, stored
-from benchmarks.tables import compared, comparisons_header, duration, in_turns, ratio, row, timed
+from benchmarks.tables import (
+    compared,
+    comparisons_header,
+    duration,
+    in_turns,
+    one_core,
+    ratio,
+    row,
+    timed,
+)
 from faceward.client import Applicant
 from faceward.client.values import vector_message
 from faceward.replica import codec
@@ -140,7 +149,7 @@ def ten_each(new_site, centres, newcomers):
     probes = views(centres[:: len(centres) // 100], 1, seed=1)[:, 0]
     flat = faiss.IndexFlatIP(128)
     flat.add(gallery.reshape(-1, 128))
-    with new_site() as server, vector_client(server) as client:
+    with one_core(), new_site() as server, vector_client(server) as client:
         secret = client.create_key("door", "door").secret
         server.stop()
         insert(server, gallery)
@@ -154,7 +163,7 @@ def ten_each(new_site, centres, newcomers):
                 partial(median_time, identify, requests(probes)),
                 partial(median_time, lambda probe: flat.search(probe[None], 1), probes),
             )
-        work = f"Identify {among} ({matched} of {len(probes)} matched)"
+        work = f"Identify {among}, on one core ({matched} of {len(probes)} matched)"
         row(work, duration(ours), "FAISS flat", duration(theirs), f"1/{ratio(theirs, ours)}")
         writes(server, client, views(newcomers, 10, seed=2), f"ten vectors {among}")
 
