@@ -16,7 +16,7 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import face_sets
-from benchmarks.accuracy.face_sets import NEURAL_SPACES, cached, embed
+from benchmarks.accuracy.face_sets import NEURAL_SPACES, cached, embed, encoder_of
 from benchmarks.accuracy.fit_constants import observations
 from benchmarks.accuracy.flaws import FLAWS
 from benchmarks.tables import header, row
@@ -28,6 +28,15 @@ from tools.testbed.made_up import admitted, gallery_of
 PEOPLE, PICTURES = 200, 600
 DRAWS = {1: 12, 3: 4, 20: 3, PEOPLE: 4}  # by the number of flawed people
 CLAIMS = 4  # by each stranger in each draw, at most
+
+
+def held_out(arguments):
+    """Of people who had no part in the fit: photos to spoil, and the vectors of the others."""
+    faces = face_sets.load(arguments, "lfw_dev", arguments.space)
+    names = sorted(observations(arguments, arguments.space).tested_names)
+    photos = [faces.people[name][0] for name in names]
+    clean = [faces.enroll[photo] for photo in photos[PICTURES:] if photo in faces.enroll]
+    return photos[:PICTURES], np.array(clean)
 
 
 def flawed_faces(arguments, flaw, photos):
@@ -85,17 +94,15 @@ def main():
     parser.add_argument("--space", choices=NEURAL_SPACES, default="sface")
     parser.add_argument("--first", type=int, help="only so many of the flaws")
     arguments = parser.parse_args()
-    faces = face_sets.load(arguments, "lfw_dev", arguments.space)
-    seen = observations(arguments, arguments.space)
-    photos = [faces.people[name][0] for name in sorted(seen.tested_names)]
-    clean = np.array([faces.enroll[photo] for photo in photos[PICTURES:] if photo in faces.enroll])
+    rule, seen = encoder_of(arguments.space).rule, observations(arguments, arguments.space)
+    photos, clean = held_out(arguments)
 
     print(f"Strangers admitted at Identify and at Verify, by the flawed people among {PEOPLE}:")
     header("Flaw", "Refused at enrollment", *DRAWS, "Worst of these, left out of the fit")
     for name, flaw in itertools.islice(FLAWS.items(), arguments.first):
-        flawed, refused = flawed_faces(arguments, flaw, photos[:PICTURES])
-        known = [cell(*pair) for pair in rates(faces.rule, clean, flawed)]
-        unknown = known and rates(rule_without(flaw.resembles, faces.rule, seen), clean, flawed)
+        flawed, refused = flawed_faces(arguments, flaw, photos)
+        known = [cell(*pair) for pair in rates(rule, clean, flawed)]
+        unknown = known and rates(rule_without(flaw.resembles, rule, seen), clean, flawed)
         worst = [cell(*np.max(unknown, axis=0))] if unknown else ["–"]
         row(name, f"{refused:.0%}", *known, *["–"] * (len(DRAWS) - len(known)), *worst)
 

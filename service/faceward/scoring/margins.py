@@ -1,8 +1,7 @@
 """What the neural rule adds to a network's fitted constants, the same for every network.
 
 These are design choices, and no fit derives them: each guards against a case that the fit's
-pictures lack, at some cost in misses. benchmarks/accuracy/margins.py measures that case with and
-without each one.
+pictures lack, at some cost in misses. benchmarks/accuracy/margins.py switches them off in turn.
 """
 
 from dataclasses import dataclass
