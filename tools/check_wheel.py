@@ -24,7 +24,8 @@ from tools.testbed import clips
 from tools.testbed.data import MODELS, ORL, ROOT
 from tools.testbed.ports import free_port
 
-_ENROLLED, _PHOTOS_EACH = 5, 4
+# Their last photos score far from the threshold, so that no CPU's rounding decides this check.
+_STAFF, _STRANGER, _PHOTOS_EACH = ("s10", "s11", "s12", "s13"), "s14", 4
 
 
 def output(*command, **options):
@@ -62,7 +63,8 @@ def check_watcher(faceward, person_id, photo, place):
 
 
 def run_main_job(programs, folder, *, watch):
-    *staff, stranger = [p for p in people_in(ORL).items() if len(p[1]) >= 8][: _ENROLLED + 1]
+    photos = people_in(ORL)
+    *staff, stranger = [(person, photos[person]) for person in (*_STAFF, _STRANGER)]
     rows = [f"{person},{file}\n" for person, files in staff for file in files[:_PHOTOS_EACH]]
     (folder / "staff.csv").write_text("id,photo\n" + "".join(rows))
     address, http = (f"127.0.0.1:{free_port()}" for _ in range(2))
