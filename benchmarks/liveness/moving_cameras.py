@@ -125,14 +125,17 @@ def main():
     parser.add_argument("msu", type=Path)
     parser.add_argument("--every", type=int, default=10, help="take every Nth of NUAA's frames")
     parser.add_argument("--draws", type=int, default=20, help="splits of MSU's people")
+    parser.add_argument("--only", choices=("nuaa", "msu"), help="measure one of the sets")
     arguments = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as home,
         ScratchServer(Path(home), models=MODELS, staleness_seconds=60) as server,
     ):
         header("Set", "Door", "Attacks that open it", "Attacks judged live", "Live people refused")
-        msu(server, arguments.msu, arguments.draws)
-        nuaa(server, arguments.nuaa, arguments.every)
+        if arguments.only != "nuaa":
+            msu(server, arguments.msu, arguments.draws)
+        if arguments.only != "msu":
+            nuaa(server, arguments.nuaa, arguments.every)
 
 
 if __name__ == "__main__":
