@@ -216,6 +216,25 @@ def test_a_poster_that_has_had_its_decision_asks_for_no_new_frames(site, watch, 
     assert 16 <= min(time for time in asked if time > 12) < 16.5
 
 
+def test_someone_who_stays_asks_for_new_frames_only_for_a_try(site, watch, walk):
+    def run(person):
+        asked, times = [], []
+
+        def frames():
+            for frame in scene(walk(person, (0, 150, 100), (14, 350, 100))):
+                frame.may_be_late = not asked or frame.time > asked[-1] + 1
+                times.append(frame.time)
+                yield frame
+
+        rows = told(watch(frames(), on_someone=lambda: asked.append(times[-1])))
+        return rows, [seconds for seconds in asked if seconds > 9]
+
+    assert run(site.people[0]) == (site.people[:1], [])
+    rows, asked = run(site.strangers[0])
+    assert rows == ["NO_MATCH"] * 2
+    assert 12 <= asked[0] < 13
+
+
 def test_no_decision_rests_on_a_frozen_picture(site, watch, walk):
     """As when the picture froze while the door could not decide, and then the door can again."""
     pictures = list(clips.pictures([walk(site.people[0], (0, 200, 100), (1, 300, 100))], 1, SIZE))

@@ -38,11 +38,9 @@ class Passages:
     def is_trying(self) -> bool:
         return bool(self._selection or self._visit)
 
-    @property
-    def is_settled(self) -> bool:
-        """Whether it is a poster that has had its decision, and so needs no new frames."""
-        has_decision = self._refusals > 0 or self._next_try == math.inf
-        return self._track.is_poster and has_decision and not self.is_trying
+    def is_settled(self, now: float) -> bool:
+        """Whether it has had its decision, and needs no new frames for another try."""
+        return not self.is_trying and not self._may_try(now)
 
     def update(self, face: FoundFace | None, now: float) -> None:
         """`face` is None if the track has no face to offer in this frame."""

@@ -90,7 +90,9 @@ class Watcher:
 
     def _is_settled(self, face: FoundFace) -> bool:
         return any(
-            passages.is_settled and track.is_near(face) and track.is_unchanged(face)
+            passages.is_settled(face.frame.time)
+            and track.is_near(face)
+            and (track.is_unchanged(face) or track.likeness(face) >= 0)
             for track, passages in self._passages.items()
         )
 
