@@ -8,6 +8,7 @@ import socket
 import string
 import threading
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import av
@@ -15,9 +16,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from faceward.watch.cameras.address import address_of
 from faceward.watch.cameras.camera import Camera
-from faceward.watch.cameras.connection import packets
-from faceward.watch.cameras.timeline import Timeline, Verdict
+from faceward.watch.cameras.connection import Connection, packets
+from faceward.watch.cameras.timeline import CameraTraits, Timeline, Verdict
 from faceward.watch.door_settings import DoorSettings
 from faceward.watch.health import Health
 from faceward.watch.metrics import DoorMetrics
@@ -196,6 +198,26 @@ def test_a_sound_camera_without_stamps_is_found_to_keep_up(film, verdicts):
     with http_server(film.handler()) as address:
         watched(f"http://{address}/", lambda _: Verdict.KEEPS_UP in verdicts, someone=True)
     assert film.connections >= 2
+
+
+def test_a_camera_that_serves_one_may_take_a_moment_to_notice_that_it_is_free(film):
+    refusals = [503, 503]
+
+    class Busy(film.handler()):
+        def do_GET(self):
+            if film.connections and refusals:
+                self.send_error(refusals.pop())
+            else:
+                super().do_GET()
+
+    with http_server(Busy) as host:
+        address = address_of(DoorSettings(source=f"http://{host}/"))
+        connect = partial(Connection, address, CameraTraits(), threading.Condition(), DoorMetrics())
+        with contextlib.closing(connect()) as first:
+            eventually(lambda: film.connections)
+        with contextlib.closing(connect(after=first)) as second:
+            eventually(lambda: second.newest or second.problem)
+            assert (refusals, film.connections) == ([], 2)
 
 
 def test_a_boundary_may_follow_each_part(film):

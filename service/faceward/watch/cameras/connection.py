@@ -20,6 +20,7 @@ SILENCE_SECONDS = 4.0
 _OPEN_SECONDS = 10.0
 _KEY_FRAME_SECONDS = 120.0
 _POLL_SECONDS = 0.005
+_RELEASE_PAUSES = (0.1, 0.2, 0.4, 0.8)
 _JPEG_STREAMS = ("mpjpeg", "mjpeg", "jpeg_pipe", "image2")  # whose stamps FFmpeg makes up
 _BACKLOG_SECONDS, _LONGEST_JPEG_SECONDS = 0.25, 0.5
 
@@ -64,21 +65,32 @@ class Connection:
         self._is_closed = True
 
     def _run(self, after: "Connection | None") -> None:
+        pauses = _RELEASE_PAUSES if after else ()
         if after:
             after._thread.join(SILENCE_SECONDS)
             del after  # or each connection would keep all earlier ones
-        self.timeline.began = start = time.monotonic()
         try:
-            with self._open() as container:
-                problem = self._read(container, time.monotonic() - start)
+            with self._open_once_free(pauses) as container:
+                problem = self._read(container, time.monotonic() - self.timeline.began)
         except Exception as error:
             problem = cause_of(error, self._address)
         with self._news:
             self.problem = problem
             self._news.notify()
 
+    def _open_once_free(self, pauses: tuple[float, ...]) -> InputContainer:
+        """A camera that serves only one refuses the next until it notices that the last is gone."""
+        for pause in pauses:
+            try:
+                return self._open()
+            except av.ExitError:  # It has had its time.
+                raise
+            except (av.FFmpegError, OSError):
+                time.sleep(pause)
+        return self._open()
+
     def _open(self) -> InputContainer:
-        address = self._address
+        address, self.timeline.began = self._address, time.monotonic()
 
         def opened(form: str | None) -> InputContainer:
             return av.open(
