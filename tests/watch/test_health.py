@@ -193,6 +193,17 @@ def test_a_webhook_that_refuses_a_decision_is_a_problem_until_it_takes_one(tmp_p
         eventually(lambda: not feed.health.problem)
 
 
+def test_a_webhook_is_not_blamed_for_a_match_that_left_it_no_time(tmp_path):
+    dropped = []
+    feed = Feed("front", 30, tmp_path, on_drop=lambda *given: dropped.append(given))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/"
+        with open_outputs(DoorSettings(webhook=url), feed) as publish:
+            publish(MATCH, 29.8)
+            eventually(lambda: dropped)
+            assert not feed.health.problem
+
+
 def test_a_webhook_that_is_down_is_noticed_before_anyone_comes(tmp_path, monkeypatch):
     monkeypatch.setattr(webhook, "_PAUSE_AFTER_FAILURE_SECONDS", 0.02)
     feed = Feed("front", 30, tmp_path)

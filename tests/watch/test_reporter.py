@@ -1,6 +1,7 @@
 """Which of the server's answers reach the lock."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -38,6 +39,13 @@ def test_late_matches_in_a_row_turn_the_door_offline_until_one_is_in_time():
         report(match("007", seconds_ago))
         problems.append(health.problem)
     assert problems == ["", "", "", "visits: their answers come too late", ""]
+
+
+def test_a_refusal_is_published_even_if_its_person_left_long_ago():
+    ages = []
+    report = Reporter("front", lambda _, age: ages.append(age), 100, DoorMetrics())
+    assert report(replace(match("007", 101), result=Identification(Decision.NO_MATCH)))
+    assert ages == [0]
 
 
 def test_one_person_who_was_followed_as_two_is_reported_once():

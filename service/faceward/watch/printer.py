@@ -23,7 +23,7 @@ class Printer:
     def put(self, row: Mapping[str, Any], age: float) -> None:
         """Never waits or fails."""
         if self._is_only_output:
-            deadline = time.monotonic() + self._feed.lifetime - age * bool(row["person_id"])
+            deadline = time.monotonic() + self._feed.lifetime - age
             self._writer.write(_line(row), deadline, partial(self._note_end, row))
         else:
             self._writer.write(_line(row))

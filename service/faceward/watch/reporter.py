@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 _MOST_FAILURES = 2  # in a row. One may be chance.
 
 Emit = Callable[[dict[str, Any], float], None]
-"""Takes a row, and how many seconds ago the camera saw what it is about."""
+"""Takes a row, and how much of --max-delay it has used up."""
 
 
 def box_of(face: Detection) -> dict[str, int]:
@@ -68,13 +68,13 @@ class Reporter:
                 return self._fail(
                     outcome.visit_id, FacewardError(Reason.DEADLINE_EXCEEDED, message)
                 )
-            if (
-                age <= self._max_delay
-            ):  # A late refusal does not show that a MATCH could be in time.
+            # A late refusal does not show that a MATCH could be in time.
+            if age <= self._max_delay:
                 self._problem, self._failures = None, 0
                 self._health.report("visits", "")
             if not self._is_repeat(outcome):
-                self._emit(self._row(outcome, age), age)
+                # A refusal opens nothing, and often comes only when its person has left.
+                self._emit(self._row(outcome, age), age if outcome.result else 0)
                 self._metrics.decisions[outcome.result.decision].inc()
             return True
 

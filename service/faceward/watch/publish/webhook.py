@@ -69,16 +69,18 @@ class WebhookSender:
         self._tls = tls_context(settings)
         self._signer = Webhook(_signing_key(settings.webhook_secret_file, feed.home))
         self._health, self._about = feed.health, {"door": feed.door}
+        self._fair_seconds = min(feed.lifetime / 4, _TEST_SECONDS)
         self._is_closed, self._needs_test = False, threading.Event()
         if feed.door:
             threading.Thread(target=self._keep_testing, name="webhook test", daemon=True).start()
 
     def send(self, message: Message) -> None:
-        seconds = message.seconds_left()  # Being late already is no fault of the receiver's.
+        seconds = message.seconds_left()
         try:
             self._post(message, seconds)
         except OSError as error:
-            self._health.report("webhook", str(error), UNTESTED_SECONDS)
+            if seconds >= self._fair_seconds:  # A message that was nearly late proves nothing.
+                self._health.report("webhook", str(error), UNTESTED_SECONDS)
             self._needs_test.set()
             raise
         self._health.report("webhook", "")
