@@ -74,12 +74,13 @@ def _byte_products(b: Any, levels: Any, weights: Any) -> Any:
         chosen = ir.VectorType(I32, count)(list(range(start, start + count)))
         return b.shuffle_vector(first, second, chosen)
 
-    spread = b.bitcast(lanes(*[_spread(b, weights)] * 2, 0, 8), octets)
+    spread = _spread(b, weights)
+    spread = b.bitcast(lanes(spread, spread, 0, 8), octets)
     parts = [
         b.call(function, [b.bitcast(lanes(levels, levels, start, 16), octets), spread])
         for start in range(0, LANES, 16)
     ]
-    return lanes(lanes(*parts[:2], 0, 32), lanes(*parts[2:], 0, 32), 0, LANES)
+    return lanes(lanes(parts[0], parts[1], 0, 32), lanes(parts[2], parts[3], 0, 32), 0, LANES)
 
 
 def _add_products(
