@@ -179,6 +179,8 @@ def test_the_curl_line_of_a_new_door_gets_a_match(site, photos, mode):
     page.get_by_label("It asks for").select_option(mode)
     page.get_by_label("Check that the face is live").uncheck()
     press(page, "Create its key")
+    watch = page.locator(".copyable", has_text="faceward watch")
+    expect(watch).to_contain_text(f"--target {site.server.target}")
     _, *words = shlex.split(page.locator(".copyable", has_text="curl").inner_text())
     words = [w.replace("frame.jpg", str(photos[0][0])).replace("=NUMBER", "=7") for w in words]
     reply = subprocess.check_output([program("curl"), "--noproxy", "*", *words], text=True)

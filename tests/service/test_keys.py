@@ -191,3 +191,8 @@ def test_after_a_restore_an_admin_reinstates_door_keys_and_no_others(serve, new_
         assert admin.reinstate_keys() == []
         assert [door.name for door in admin.list_doors() if door.closed] == ["side"]
     assert [name for name in secrets if key_of(second, secrets[name])] == ["front", "side"]
+
+
+def test_a_new_secret_comes_with_the_port_to_call(server, admin, name):
+    port = int(server.target.rpartition(":")[2])
+    assert admin.create_key(name, "door").grpc_port == admin.rotate_key(name).grpc_port == port

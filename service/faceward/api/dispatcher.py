@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 
 from faceward.api.call import Call, CallerGoneError, Channel
-from faceward.api.listening import host_and_port
 from faceward.api.logs import Repeats
 from faceward.api.metrics.calls import Metrics
 from faceward.api.queues import make_queues
@@ -31,7 +30,7 @@ class Dispatcher:
         self.metrics = metrics
         self.queues = make_queues(settings.cores, settings.queue)
         self.console_url: str | None = None
-        self.grpc_port = host_and_port(settings.listen)[1]
+        self.grpc_port = 0  # until it is bound
         self.is_open = False
         self.is_draining = False
         self._idle_seconds = settings.idle_seconds
