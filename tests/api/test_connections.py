@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import select
 import socket
 import ssl
@@ -12,6 +13,7 @@ import grpc
 import pytest
 import uvloop
 
+from faceward.api.grpc import connections
 from faceward.api.grpc.connections import KeylessConnections
 from faceward.api.http.accepting import Acceptor
 from faceward.api.http.connections import Limits
@@ -37,23 +39,26 @@ def is_closed(connection):
     return True
 
 
-@pytest.fixture
-def grpc_port():
+@pytest.fixture(params=["localhost", "127.0.0.1", "[::1]"])
+def grpc_address(request):
     """Its one method says how gRPC names the caller."""
     peer = grpc.unary_unary_rpc_method_handler(lambda _, context: context.peer().encode())
     handler = grpc.method_handlers_generic_handler("test", {"Peer": peer})
     server = grpc.server(ThreadPoolExecutor(1), [handler])
-    port = server.add_insecure_port("localhost:0")
+    try:
+        port = server.add_insecure_port(f"{request.param}:0")
+    except RuntimeError:
+        pytest.skip(f"this machine has no {request.param}")
     server.start()
-    yield port
+    yield f"{request.param}:{port}"
     server.stop(0).wait()
 
 
-def test_grpc_goes_on_serving_a_connection_with_a_key_and_loses_one_without(grpc_port):
+def test_grpc_goes_on_serving_a_connection_with_a_key_and_loses_one_without(grpc_address):
     alone = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
     with contextlib.ExitStack() as stack:
         door, stranger = (
-            stack.enter_context(grpc.insecure_channel(f"localhost:{grpc_port}", alone)).unary_unary(
+            stack.enter_context(grpc.insecure_channel(grpc_address, alone)).unary_unary(
                 "/test/Peer"
             )
             for _ in range(2)
@@ -62,25 +67,66 @@ def test_grpc_goes_on_serving_a_connection_with_a_key_and_loses_one_without(grpc
         keyless = KeylessConnections(places=0)
         keyless.vouch(before[0].decode())
 
-        keyless.trim(grpc_port)
+        keyless.trim(grpc_address)
 
         assert door(b"") == before[0]
         with contextlib.suppress(grpc.RpcError):  # It fails, or has connected anew.
             assert stranger(b"") != before[1]
 
 
-def test_the_busiest_address_loses_its_oldest_grpc_connections(connect):
-    with socket.create_server(("127.0.0.1", 0)) as listener, contextlib.ExitStack() as stack:
-        port, keyless = listener.getsockname()[1], KeylessConnections(places=3)
-        callers, accepted = [], []
+class Port(contextlib.ExitStack):
+    """Stands for gRPC's, and keeps the connections that it has accepted."""
+
+    def __init__(self):
+        super().__init__()
+        self._listener = self.enter_context(socket.create_server(("127.0.0.1", 0)))
+        self.number = self._listener.getsockname()[1]
+        self.address = f"127.0.0.1:{self.number}"
+        self.accepted = []
+
+    def accept(self, source="127.0.0.1"):
+        self.enter_context(socket.create_connection(("127.0.0.1", self.number), 60, (source, 0)))
+        self.accepted.append(self.enter_context(self._listener.accept()[0]))
+
+
+def is_shut_down(connection):
+    with contextlib.suppress(BrokenPipeError):
+        return not connection.send(b"x")
+    return True
+
+
+def test_the_busiest_address_loses_its_oldest_grpc_connections():
+    with Port() as port:
+        keyless = KeylessConnections(places=3)
         for source in ["127.0.0.1", *["127.0.0.2"] * 5]:
-            callers.append(connect(port, source))
-            accepted.append(stack.enter_context(listener.accept()[0]))
-            keyless.trim(port)
-        for connection in accepted:
-            with contextlib.suppress(BrokenPipeError):
-                connection.send(b"x")
-        assert list(map(is_closed, callers)) == [False, True, True, True, False, False]
+            port.accept(source)
+            keyless.trim(port.address)
+        assert list(map(is_shut_down, port.accepted)) == [False, True, True, True, False, False]
+
+
+@pytest.mark.parametrize(("host", "is_grpc"), [("127.0.0.2", False), ("0.0.0.0", True)])
+def test_the_same_port_on_another_host_is_not_taken_for_grpc(host, is_grpc):
+    with Port() as port:
+        port.accept()
+        KeylessConnections(places=0).trim(f"{host}:{port.number}")
+        assert is_shut_down(port.accepted[0]) == is_grpc
+
+
+def test_a_chosen_connection_is_spared_if_a_key_comes_or_its_number_is_reused(monkeypatch):
+    keyless, (database, other_end) = KeylessConnections(places=0), socket.socketpair()
+    with Port() as port, database, other_end:
+        for _ in range(3):
+            port.accept()
+        door, reused, _ = port.accepted
+
+        def choose_all(found, _):
+            keyless.vouch(f"ipv4:127.0.0.1:{door.getpeername()[1]}")
+            os.dup2(database.fileno(), reused.fileno())
+            return found
+
+        monkeypatch.setattr(connections, "_surplus", choose_all)
+        keyless.trim(port.address)
+        assert list(map(is_shut_down, port.accepted)) == [False, False, True]
 
 
 class HeldBudget(Budget):

@@ -32,6 +32,33 @@ def test_without_the_models_the_other_spaces_work_and_sface_gives_the_ways_out(s
     assert "in use" in second.err
 
 
+SIGNAL_IN_A_FINALIZER = """
+import signal, threading
+from faceward import cli
+from faceward.api import server
+
+class Garbage:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)  # which runs the handler before it returns
+
+def endless_start(*_, **__):
+    Garbage()
+    while True:
+        threading.Event().wait(0.05)
+
+server.open_database = endless_start
+cli.main()
+"""
+
+
+def test_a_sigterm_that_comes_inside_a_finalizer_ends_even_the_start(tmp_path):
+    command = [sys.executable, "-c", SIGNAL_IN_A_FINALIZER, "serve", "--home", tmp_path]
+    ended = subprocess.run(
+        [*command, "--metrics", "127.0.0.1:0"], capture_output=True, timeout=120, check=True
+    )
+    assert b"Traceback" not in ended.stderr
+
+
 def test_sigterm_stops_cleanly_and_loses_no_decision(serve, new_store):
     server = serve(**new_store())
     client = server.client("v")

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import grpc
+import httpx
 
 from faceward import limits
 from faceward.api.grpc.health import WATCHERS
@@ -19,7 +20,7 @@ from faceward.v1.sync_pb2 import ListedPerson, SyncPeopleRequest
 from tools.stress.load import Wire, gauge
 from tools.stress.rig import PATIENCE, logged, repeating, seconds_for
 from tools.testbed.certificates import certificate
-from tools.testbed.service import DIMENSION, enroll_crowd, eventually, vector
+from tools.testbed.service import DIMENSION, enroll_crowd, eventually, metrics_text, vector
 from tools.testbed.web import RPC, web_client
 
 _HALF_A_HANDSHAKE = b"\x16\x03\x01\x02\x00\x01"
@@ -47,8 +48,8 @@ class _Doors:
         self.client.create_collection(space="vector", dimension=DIMENSION)
         enroll_crowd(self.client)
         self._web = site.enter_context(web_client(self.server, tls=self.tls))
-        self._times = []
-        self._knock()
+        self._times, self._dropped = [], 0
+        self.knock()
         self._idle = gauge(self.server, "VmRSS")
 
     def _over_http(self, web):
@@ -58,12 +59,25 @@ class _Doors:
     def _over_grpc(self, client):
         assert client.identify(vector=vector("p1")).person_id == "p1"
 
-    def _knock(self):
-        with web_client(self.server, tls=self.tls) as web, self._connect() as client:
-            self._times += [seconds_for(self._over_http, each) for each in (self._web, web)]
-            self._times += [seconds_for(self._over_grpc, each) for each in (self.client, client)]
-        with web_client(self.server, "", tls=self.tls) as proxy:
-            self._times.append(seconds_for(lambda: proxy.get("/healthz").raise_for_status()))
+    def _on_a_new_connection(self, call, secret=None):
+        """One that this process leaves silent while it floods is dropped with the flood."""
+        with web_client(self.server, secret, self.tls) as web:
+            try:
+                call(web)
+            except httpx.TransportError:
+                self._dropped += 1
+                call(web)
+
+    def knock(self):
+        with self._connect() as client:
+            calls = [
+                (self._over_http, self._web),
+                (self._on_a_new_connection, self._over_http),
+                (self._over_grpc, self.client),
+                (self._over_grpc, client),
+                (self._on_a_new_connection, lambda web: web.get("/healthz").raise_for_status(), ""),
+            ]
+            self._times.extend([seconds_for(*call) for call in calls])
         time.sleep(0.02)
 
     @property
@@ -73,13 +87,14 @@ class _Doors:
     @contextlib.contextmanager
     def answered(self, rows, name):
         """Doors call throughout the block. Adds a row with the longest wait and the memory."""
-        self._times = []
-        with repeating(self._knock):
+        self._times, self._dropped = [], 0
+        with repeating(self.knock):
             yield
-            self._knock()
+            self.knock()
         peak = gauge(self.server, "VmHWM") - self._idle
         rows[f"{name}: a door's longest wait, and peak memory so far"] = (
             f"{max(self._times) * 1000:,.0f} ms, {peak:,.0f} MiB"
+            + (f", {self._dropped} new connection(s) made twice" if self._dropped else "")
         )
         _, traceback, rest = self.server.log.read_text().partition("Traceback")
         assert not traceback, (name, rest[:2000])
@@ -96,7 +111,7 @@ def client_hello():
 
 
 def _connections(stack, address, count, first_bytes, tls=None, source=None):
-    """They come from the doors' address, as behind a proxy, unless given another."""
+    """They come from the doors' address, as behind a proxy, unless given another. Gives the last."""
     host, _, port = address.partition(":")
     connect = partial(socket.create_connection, (host, int(port)), PATIENCE, source and (source, 0))
     for _ in range(count):
@@ -105,6 +120,7 @@ def _connections(stack, address, count, first_bytes, tls=None, source=None):
             if tls:
                 connection = stack.enter_context(tls.wrap_socket(connection, server_hostname=host))
             connection.sendall(first_bytes)
+    return connection
 
 
 def keyless_connections(site, silent, sending):
@@ -126,7 +142,13 @@ def keyless_connections(site, silent, sending):
     for name, (address, count, first_bytes, tls, most) in floods.items():
         with doors.answered(rows, f"{count:,} {name}"), contextlib.ExitStack() as stack:
             source = _ANOTHER_ADDRESS if first_bytes is hello else None
-            _connections(stack, address, count, first_bytes, tls, source)
+            last = _connections(stack, address, count, first_bytes, tls, source)
+            # Once later callers are answered, the server has seen the flood, however slow it is.
+            doors.knock()
+            metrics_text(server)
+            if first_bytes is hello:
+                with contextlib.suppress(ConnectionError):
+                    last.recv(1)
             # Sooner than the time limits, which would close them too
             eventually(lambda most=most: doors.descriptors < before + most + 50, seconds=8)
         eventually(lambda: doors.descriptors < before + 50)

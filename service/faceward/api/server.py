@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib.metadata import version
 from typing import Any, Protocol
@@ -55,8 +55,8 @@ def serve(settings: Settings, preloaded: Iterator[Any] | None = None) -> None:
     listening.check_tls(settings)
     _tune_process()
     places = listening.share_open_files()
-    for stop_signal in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop_signal, _stop)
+    sys.unraisablehook = _repeat_lost_stop
+    _on_stop_signals(_stop)
 
     metrics = Metrics()
     with contextlib.ExitStack() as stack:
@@ -99,8 +99,7 @@ def serve(settings: Settings, preloaded: Iterator[Any] | None = None) -> None:
             "tls": bool(settings.tls_cert),
         }
         log.info("ready", extra=about)
-        # The exception of `_stop` is lost if the signal comes inside a `__del__`.
-        while signal.getsignal(signal.SIGTERM) is _stop:
+        while signal.getsignal(signal.SIGTERM) is _stop:  # in case a library has caught `_Stop`
             threading.Event().wait(0.2)  # a signal may land on another thread, and not wake this
 
 
@@ -113,10 +112,27 @@ def _tune_process() -> None:
     disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
+class _Stop(SystemExit):
+    """An exception and not a flag, so that it also ends a long start."""
+
+
+def _on_stop_signals(handler: Callable[..., None] | signal.Handlers) -> None:
+    for stop_signal in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
+        signal.signal(stop_signal, handler)
+
+
 def _stop(*_: object) -> None:
-    for stop_signal in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop_signal, signal.SIG_IGN)
-    raise SystemExit(0)
+    _on_stop_signals(signal.SIG_IGN)
+    raise _Stop(0)
+
+
+def _repeat_lost_stop(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops an exception that is raised inside a `__del__`, and reports it here."""
+    if lost.exc_type is _Stop:
+        _on_stop_signals(_stop)
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _drain(dispatcher: Dispatcher, transports: Sequence[Transport]) -> None:

@@ -44,8 +44,8 @@ class FacewardServiceStub:
 
     Send the API key as the metadata `authorization: Bearer KEY`. A failed call has a canonical code,
     a sentence that names the cause, and a stable reason in the trailer `faceward-reason`. Retry only
-    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`, or
-    the only collection that the key may use.
+    UNAVAILABLE, and CANCELLED or RESOURCE_EXHAUSTED without that trailer. Such a call may have run.
+    An empty `collection` means `default`, or the only collection that the key may use.
     """
 
     def __init__(self, channel):
@@ -341,8 +341,8 @@ class FacewardServiceServicer:
 
     Send the API key as the metadata `authorization: Bearer KEY`. A failed call has a canonical code,
     a sentence that names the cause, and a stable reason in the trailer `faceward-reason`. Retry only
-    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`, or
-    the only collection that the key may use.
+    UNAVAILABLE, and CANCELLED or RESOURCE_EXHAUSTED without that trailer. Such a call may have run.
+    An empty `collection` means `default`, or the only collection that the key may use.
     """
 
     def Identify(self, request, context):
@@ -1033,8 +1033,8 @@ class FacewardService:
 
     Send the API key as the metadata `authorization: Bearer KEY`. A failed call has a canonical code,
     a sentence that names the cause, and a stable reason in the trailer `faceward-reason`. Retry only
-    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`, or
-    the only collection that the key may use.
+    UNAVAILABLE, and CANCELLED or RESOURCE_EXHAUSTED without that trailer. Such a call may have run.
+    An empty `collection` means `default`, or the only collection that the key may use.
     """
 
     @staticmethod

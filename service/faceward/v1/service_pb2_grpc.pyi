@@ -31,8 +31,8 @@ class FacewardServiceStub:
 
     Send the API key as the metadata `authorization: Bearer KEY`. A failed call has a canonical code,
     a sentence that names the cause, and a stable reason in the trailer `faceward-reason`. Retry only
-    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`, or
-    the only collection that the key may use.
+    UNAVAILABLE, and CANCELLED or RESOURCE_EXHAUSTED without that trailer. Such a call may have run.
+    An empty `collection` means `default`, or the only collection that the key may use.
     """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
@@ -154,8 +154,8 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
 
     Send the API key as the metadata `authorization: Bearer KEY`. A failed call has a canonical code,
     a sentence that names the cause, and a stable reason in the trailer `faceward-reason`. Retry only
-    UNAVAILABLE. Wherever a request has a `collection`, an empty one means `default`, or
-    the only collection that the key may use.
+    UNAVAILABLE, and CANCELLED or RESOURCE_EXHAUSTED without that trailer. Such a call may have run.
+    An empty `collection` means `default`, or the only collection that the key may use.
     """
 
     @_abc_1.abstractmethod

@@ -6,6 +6,7 @@ are found among the process's descriptors and shut down, which gRPC takes for a 
 """
 
 import contextlib
+import functools
 import os
 import socket
 from collections import Counter
@@ -13,15 +14,30 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from faceward.api.listening import host_and_port
+
+_EVERY_HOST = {"0.0.0.0", "::"}
+
+
+class _Address(NamedTuple):
+    host: str
+    port: int
+
 
 class _Connection(NamedTuple):
     descriptor: int
-    host: str
-    port: str
+    peer: _Address
 
 
-def _descriptors() -> list[int]:
-    return sorted(map(int, os.listdir("/dev/fd")))  # noqa: PTH208 - Paths cost ten times as much.
+def _address(host: str, port: int, *_: int) -> _Address:
+    """One form for the system's addresses and gRPC's."""
+    return _Address(host.removeprefix("::ffff:").partition("%")[0], port)
+
+
+@functools.cache
+def _resolved(listen: str) -> set[_Address]:
+    found = socket.getaddrinfo(*host_and_port(listen))
+    return {_address(*address) for *_, address in found}  # type: ignore[arg-type]
 
 
 @contextlib.contextmanager
@@ -34,18 +50,24 @@ def _borrowed(descriptor: int) -> Iterator[socket.socket]:
         borrowed.detach()
 
 
-def _connection_at(port: int, descriptor: int) -> _Connection | None:
-    with contextlib.suppress(OSError), _borrowed(descriptor) as found:
-        if found.family in (socket.AF_INET, socket.AF_INET6) and found.getsockname()[1] == port:
-            host, peer_port = found.getpeername()[:2]
-            return _Connection(descriptor, host.removeprefix("::ffff:"), str(peer_port))
+def _peer(connection: socket.socket, listening: set[_Address]) -> _Address | None:
+    """None unless it came in at one of these. HTTP may have the same port on another host."""
+    ends = connection.getsockname(), connection.getpeername()
+    if connection.type == socket.SOCK_STREAM and all(isinstance(end, tuple) for end in ends):
+        own, peer = (_address(*end) for end in ends)
+        for host, port in listening:
+            if own.port == port and (own.host == host or host in _EVERY_HOST):
+                return peer
     return None
 
 
-def _address(peer: str) -> tuple[str, str]:
-    """From gRPC's form, such as `ipv6:%5Bfe80::1%25eth0%5D:40000`."""
-    host, _, port = unquote(peer.partition(":")[2]).rpartition(":")
-    return host.strip("[]").partition("%")[0], port
+def _connections(descriptors: Sequence[int], listening: set[_Address]) -> list[_Connection]:
+    found = []
+    for descriptor in descriptors:
+        with contextlib.suppress(OSError), _borrowed(descriptor) as connection:
+            if peer := _peer(connection, listening):
+                found.append(_Connection(descriptor, peer))
+    return found
 
 
 def _surplus(oldest_first: Sequence[_Connection], places: int) -> list[_Connection]:
@@ -53,8 +75,8 @@ def _surplus(oldest_first: Sequence[_Connection], places: int) -> list[_Connecti
     seen: Counter[str] = Counter()
     newer_of_its_host = {}
     for connection in reversed(oldest_first):
-        newer_of_its_host[connection] = seen[connection.host]
-        seen[connection.host] += 1
+        newer_of_its_host[connection] = seen[connection.peer.host]
+        seen[connection.peer.host] += 1
     return sorted(newer_of_its_host, key=newer_of_its_host.__getitem__)[places:]
 
 
@@ -63,31 +85,41 @@ class KeylessConnections:
 
     def __init__(self, places: int) -> None:
         self._places = places
-        self._with_key: set[str] = set()
+        self._with_key: set[_Address] = set()
         self._oldest_first: list[_Connection] = []
         self._low_mark = 0
 
     def vouch(self, peer: str) -> None:
-        self._with_key.add(peer)
+        """Takes gRPC's form, such as `ipv6:%5Bfe80::1%25eth0%5D:40000`."""
+        scheme, _, address = peer.partition(":")
+        if scheme in ("ipv4", "ipv6"):
+            self._with_key.add(_address(*host_and_port(unquote(address))))
 
-    def trim(self, port: int) -> None:
+    def trim(self, listen: str) -> None:
         """Call it often. It examines the sockets only once there are many new ones."""
         vouched = self._with_key.copy()
-        descriptors = _descriptors()
+        descriptors = sorted(map(int, os.listdir("/dev/fd")))  # noqa: PTH208 - Paths are slow.
         count = len(descriptors) + len(vouched)
         self._low_mark = min(self._low_mark, count)
         if count - self._low_mark < self._places // 4:
             return
-        found = [each for number in descriptors if (each := _connection_at(port, number))]
-        addresses = {(each.host, each.port) for each in found}
-        self._with_key -= {peer for peer in vouched if _address(peer) not in addresses}
-        doors = set(map(_address, self._with_key.copy()))
-        keyless = dict.fromkeys(each for each in found if (each.host, each.port) not in doors)
+        listening = _resolved(listen)
+        found = _connections(descriptors, listening)
+        self._with_key -= vouched - {each.peer for each in found}
+        keyless = dict.fromkeys(each for each in found if each.peer not in self._with_key)
         known = dict.fromkeys(each for each in self._oldest_first if each in keyless)
         self._oldest_first = list(known | keyless)
         surplus = _surplus(self._oldest_first, self._places)
         for each in surplus:
-            if _connection_at(port, each.descriptor) == each:  # Its number may have been reused.
-                with contextlib.suppress(OSError), _borrowed(each.descriptor) as connection:
-                    connection.shutdown(socket.SHUT_RDWR)
-        self._low_mark = len(descriptors) - len(surplus) + len(doors)
+            self._shut_down(each, listening)
+        self._low_mark = len(descriptors) - len(surplus) + len(self._with_key)
+
+    def _shut_down(self, chosen: _Connection, listening: set[_Address]) -> None:
+        """Since it was chosen, its number may have been reused, or a key may have come on it.
+
+        A number that is reused after this check costs a socket that has only just been opened.
+        A file is never harmed, since only sockets can be shut down.
+        """
+        with contextlib.suppress(OSError), _borrowed(chosen.descriptor) as connection:
+            if _peer(connection, listening) == chosen.peer and chosen.peer not in self._with_key:
+                connection.shutdown(socket.SHUT_RDWR)
