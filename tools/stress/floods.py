@@ -111,7 +111,7 @@ def client_hello():
 
 
 def _connections(stack, address, count, first_bytes, tls=None, source=None):
-    """They come from the doors' address, as behind a proxy, unless given another. Gives the last."""
+    """From the doors' address, as behind a proxy, unless given another. Returns the last."""
     host, _, port = address.partition(":")
     connect = partial(socket.create_connection, (host, int(port)), PATIENCE, source and (source, 0))
     for _ in range(count):

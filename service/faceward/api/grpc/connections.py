@@ -6,7 +6,7 @@ are found among the process's descriptors and shut down, which gRPC takes for a 
 """
 
 import contextlib
-import functools
+import ipaddress
 import os
 import socket
 from collections import Counter
@@ -15,8 +15,6 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from faceward.api.listening import host_and_port
-
-_EVERY_HOST = {"0.0.0.0", "::"}
 
 
 class _Address(NamedTuple):
@@ -34,10 +32,13 @@ def _address(host: str, port: int, *_: int) -> _Address:
     return _Address(host.removeprefix("::ffff:").partition("%")[0], port)
 
 
-@functools.cache
-def _resolved(listen: str) -> set[_Address]:
-    found = socket.getaddrinfo(*host_and_port(listen))
-    return {_address(*address) for *_, address in found}  # type: ignore[arg-type]
+def _listening_at(listen: str) -> _Address:
+    """Its host is empty where it may be any. gRPC resolves a name in its own way."""
+    host, port = host_and_port(listen)
+    with contextlib.suppress(ValueError):
+        if not (number := ipaddress.ip_address(host)).is_unspecified:
+            return _address(str(number), port)
+    return _Address("", port)
 
 
 @contextlib.contextmanager
@@ -50,18 +51,17 @@ def _borrowed(descriptor: int) -> Iterator[socket.socket]:
         borrowed.detach()
 
 
-def _peer(connection: socket.socket, listening: set[_Address]) -> _Address | None:
-    """None unless it came in at one of these. HTTP may have the same port on another host."""
+def _peer(connection: socket.socket, listening: _Address) -> _Address | None:
+    """None unless it came in at that address. HTTP may have the same port on another host."""
     ends = connection.getsockname(), connection.getpeername()
     if connection.type == socket.SOCK_STREAM and all(isinstance(end, tuple) for end in ends):
         own, peer = (_address(*end) for end in ends)
-        for host, port in listening:
-            if own.port == port and (own.host == host or host in _EVERY_HOST):
-                return peer
+        if own.port == listening.port and listening.host in ("", own.host):
+            return peer
     return None
 
 
-def _connections(descriptors: Sequence[int], listening: set[_Address]) -> list[_Connection]:
+def _connections(descriptors: Sequence[int], listening: _Address) -> list[_Connection]:
     found = []
     for descriptor in descriptors:
         with contextlib.suppress(OSError), _borrowed(descriptor) as connection:
@@ -103,7 +103,7 @@ class KeylessConnections:
         self._low_mark = min(self._low_mark, count)
         if count - self._low_mark < self._places // 4:
             return
-        listening = _resolved(listen)
+        listening = _listening_at(listen)
         found = _connections(descriptors, listening)
         self._with_key -= vouched - {each.peer for each in found}
         keyless = dict.fromkeys(each for each in found if each.peer not in self._with_key)
@@ -114,7 +114,7 @@ class KeylessConnections:
             self._shut_down(each, listening)
         self._low_mark = len(descriptors) - len(surplus) + len(self._with_key)
 
-    def _shut_down(self, chosen: _Connection, listening: set[_Address]) -> None:
+    def _shut_down(self, chosen: _Connection, listening: _Address) -> None:
         """Since it was chosen, its number may have been reused, or a key may have come on it.
 
         A number that is reused after this check costs a socket that has only just been opened.

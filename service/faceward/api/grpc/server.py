@@ -86,10 +86,10 @@ class GrpcServer:
         except RuntimeError:
             raise listening.cannot_listen(settings.listen, "--listen") from None
         self.address = listening.with_port(settings.listen, port)
-        self._port = dispatcher.grpc_port = port
+        dispatcher.grpc_port = port
 
     def trim_connections(self) -> None:
-        self._keyless.trim(self._port)
+        self._keyless.trim(self.address)
 
     def start(self) -> None:
         self._server.start()
