@@ -128,7 +128,7 @@ def test_a_phone_loses_the_view_of_its_first_place_after_ten_minutes_elsewhere(p
 def test_doubtful_tries_do_not_make_a_door_a_phone(phone):
     for _ in range(5):
         phone.is_visited(elsewhere(4), apart=600).is_visited(elsewhere(1), passed_networks=False)
-    for fact in ("is_known", "scored_as_usual"):
+    for fact in ("is_known", "outscored_screens"):
         assert phone.is_visited(elsewhere(9), apart=99, **{fact: False}).state is ViewState.CHANGED
 
 

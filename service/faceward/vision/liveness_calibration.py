@@ -16,10 +16,10 @@ FEWEST_VISITS = 5
 _VISITS_KEPT = 60
 _OWN_VISITS = 20  # of one person, among those
 # The highest estimate is kept, so later ones, of which there are many, must lie lower.
-_SPREADS_BELOW, _SPREADS_AT_LENGTH, _EARLY_VISITS = 1.7, 2.6, 20
+_SPREADS_BELOW, _SPREADS_AT_LENGTH, _EARLY_VISITS = 1.6, 2.6, 20
 _QUARTILES_APART = 2 * statistics.NormalDist().inv_cdf(0.75)
 _USUAL_SPREAD = 1.35  # the standard deviation of a camera's live scores, until its own is known
-_USUAL_WEIGHT = 3  # in people
+_USUAL_WEIGHT = 4  # in people
 _DOUBTFUL_VISITS = 10  # So few cost a point, and half as many four.
 _HIGH_THRESHOLD = 6.5
 
@@ -52,12 +52,6 @@ class DoorCalibration:
     @property
     def people(self) -> int:
         return len({each.person for each in self.live})
-
-    @property
-    def usual_score(self) -> float:
-        """Of the people whom the door lets in."""
-        scores = [each.score for each in self.live if each.passed]
-        return statistics.median(scores) if scores else FLOOR
 
     def after(self, new: Try) -> "DoorCalibration":
         if new.score < FLOOR:  # No threshold would let it in.

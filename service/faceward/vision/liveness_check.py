@@ -44,7 +44,6 @@ class Check:
     clear_margin: float = _CLEAR_WITHOUT_EITHER
     lacks_colour: bool = False  # The frame is grey, and the door has no view to make up for that.
     is_view_provisional: bool = False
-    usual_score: float = FLOOR  # of the door's people, while its view is provisional
     awaits_view: bool = False  # It is of a fixed camera, whose door has no view yet.
 
     @classmethod
@@ -85,7 +84,7 @@ class Check:
             is_known=is_known,
             may_be_live=self.score >= PLAIN_ATTACK,
             passed_networks=self.score >= FLOOR,
-            scored_as_usual=self.score >= self.usual_score,
+            outscored_screens=self.score >= _CLEAR_WITHOUT_EITHER and not self.frame.is_grey,
             passed_clearly=self.margin >= _CLEAR_MARGIN,
         )
 
@@ -175,7 +174,6 @@ class DoorLiveness:
             _CLEAR_MARGIN if is_trusted and not is_provisional else clear,
             lacks_colour,
             is_provisional,
-            calibration.usual_score if is_provisional else FLOOR,
             awaits_view=cut_out is not None and self.views.awaits_view,
         )
 

@@ -22,7 +22,7 @@ class Sighting(NamedTuple):
     is_known: bool = True  # whether the face is that of someone who may enter
     may_be_live: bool = True  # the networks do not plainly reject it
     passed_networks: bool = True
-    scored_as_usual: bool = True  # at least as high as half of the people whom this door lets in
+    outscored_screens: bool = True  # by the networks, nearly all of them
     passed_clearly: bool = True  # the whole check
 
     @property

@@ -82,7 +82,7 @@ class DoorViews:
     missed_seconds: float = 0
     missed_visits: int = 0
     let_in: int = 0  # of those visits, while the door has had no view
-    elsewhere: tuple[float, ...] = ()  # the times of a few in a row that only the view refused
+    elsewhere: tuple[float, ...] = ()  # the times of a few in a row that looked plainly live
     moves: bool = False  # An operator has said so.
 
     @property
@@ -180,7 +180,7 @@ class DoorViews:
         if not sighting.frame.face:
             return replace(self, missed_seconds=self.missed_seconds + seconds)
         door = replace(self, missed_since=since, missed_visits=self.missed_visits + 1)
-        if self.is_provisional and sighting.is_let_in and sighting.scored_as_usual:
+        if self.is_provisional and sighting.is_let_in and sighting.outscored_screens:
             return replace(door, elsewhere=(*self.elsewhere[: LATER_VISITS - 1], sighting.time))
         return door
 
