@@ -146,3 +146,23 @@ def test_a_copy_is_linked_to_its_source_and_takes_its_end_date_for_the_lists(new
         assert (row.origins, row.purge_time) == (f"source/{THEN.timestamp()}", None)
         assert from_json(row.rights).by_hand == Terms()
         assert from_json(row.rights).listing("staff").terms == Terms(None, END, times_copied=True)
+
+
+def test_a_copy_is_still_erased_at_an_expiry_that_was_set_by_hand_in_its_source(new_store):
+    def fill(insert):
+        for days, (collection, action, outcome) in enumerate(
+            [
+                ("source", "update_person", "changed expire_time: 2999-01-01"),
+                ("copy", "enroll", "guards overridden"),
+            ]
+        ):
+            add_collection(insert, collection)
+            time = THEN + timedelta(days=days)
+            names = {"collection_id": collection, "person_id": "p", "create_time": time}
+            ends = {"expire_time": END, "purge_time": END}
+            insert("people", photo_count=1, revision=1, staff_list="staff", **ends, **names)
+            insert("photos", photo_id="one", position=0, **names)
+            names = {"key": "k", "collection": collection, "person_id": "p"}
+            insert("audit", time=time, action=action, outcome=outcome, **names)
+
+    assert [row.purge_time for row in upgraded(new_store(), fill)] == [END, END]

@@ -86,6 +86,45 @@ def test_moving_a_collection_loses_no_withdrawal_and_no_erased_ban(crowd, collec
     assert moved.get_person("p0").consent == "form-2"
 
 
+def test_whoever_a_copy_refuses_stays_shut_out_there(crowd, collection):
+    admin, moved = crowd[0], collection()
+    admin.update_person("p0", consent="form-1")
+    admin.update_person("p0", status="banned", consent_withdrawn=True)
+    admin.update_person("p1", status="banned")
+    admin.update_person("p2", status="suspended")
+    moved.update_collection(require_consent=True)
+    list(admin.copy_collection(admin.collection, moved.collection))
+    assert [import_reason(moved, f"p{number}", "form-1") for number in range(4)] == [
+        *("CONSENT_REQUIRED", "ERASED_WHILE_SHUT_OUT", "ERASED_WHILE_SHUT_OUT", "")
+    ]
+    moved.update_collection(require_consent=False)
+    list(admin.copy_collection(admin.collection, moved.collection))
+    reasons = [moved.get_person(f"p{number}").barred_reason for number in range(3)]
+    assert reasons == ["BANNED", "BANNED", "SUSPENDED"]
+
+
+def test_a_ban_after_a_withdrawal_brings_their_face_to_the_copy(crowd, collection):
+    admin, moved = crowd[0], collection()
+    for change in ({"consent_withdrawn": True}, {"status": "banned"}):
+        admin.update_person("p0", **change)
+        list(admin.copy_collection(admin.collection, moved.collection))
+    with refused(Reason.BANNED):
+        moved.enroll("day-pass", vectors=[vector("p0", 1)])
+    assert moved.update_person("p0", lift_ban=True).barred_reason == "SUSPENDED"
+
+
+def test_a_file_with_their_former_id_does_not_enroll_someone_who_withdrew(crowd):
+    admin, door, enroller = crowd
+    admin.update_person("p0", consent="form-1")
+    admin.rename_person("p0", "rehired")
+    admin.update_person("rehired", consent_withdrawn=True)
+    for text in (None, "yes", "form-1", "2024-05-01"):
+        assert import_reason(enroller, "p0", text) == "CONSENT_REQUIRED"
+    assert not door.identify(vector=vector("p0", 1))
+    assert not import_reason(enroller, "newcomer", None)
+    assert not import_reason(enroller, "p0", "form-2")
+
+
 def test_no_event_names_someone_who_withdrew_unless_they_are_banned(crowd):
     admin, door, _ = crowd
     for person_id in ("p0", "p1"):

@@ -35,7 +35,8 @@ def _parts(text: str) -> list[str]:
     """Its words and numbers in any order, since a date's day and month can change places."""
     line = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     line = _TIME_OF_DAY.sub(" ", line)
-    return sorted(_shortest(_MONTHS.get(part, part)) for part in _PART.findall(line))
+    parts = (_shortest(_MONTHS.get(part, part)) for part in _PART.findall(line))
+    return sorted(filter(None, parts))  # A column of numbers with a blank is exported as 4217.0.
 
 
 def _shortest(part: str) -> str:

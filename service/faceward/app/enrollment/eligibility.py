@@ -44,9 +44,8 @@ def _check_newcomer(session: Session, loaded: LoadedCollection, pending: Pending
         raise withdrawals.needs_new_consent(pending.person_id, "No copy is made without a new one.")
     given = original.consent if original else prepared.details.consent
     is_import = bool(original or prepared.staff_list)
-    if error := erased.refusal(
-        session, pending.person_id, pending.trace, given, is_import=is_import
-    ):
+    trace = erased.unless_brought(session, pending.trace, original) if original else pending.trace
+    if error := erased.refusal(session, pending.person_id, trace, given, is_import=is_import):
         raise error
 
 

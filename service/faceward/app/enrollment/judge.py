@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from faceward import limits
-from faceward.app.enrollment import eligibility, renamed_photos, repeats, screening
+from faceward.app.enrollment import eligibility, renamed_photos, repeats, screening, withdrawn_faces
 from faceward.app.enrollment.outcomes import (
     EnrollmentOutcome,
     PhotoOutcome,
@@ -76,6 +76,7 @@ class EnrollmentJudge:
             else:
                 self._sort_photos(pending)
         screening.apply_guards(loaded, _undecided(enrollments), self._source, self._dry_run_gallery)
+        withdrawn_faces.refuse(session, loaded, _undecided(enrollments))
         for pending in _undecided(enrollments):
             self._conclude(pending)
         return Judgement(enrollments, first_time, to_purge)

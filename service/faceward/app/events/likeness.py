@@ -43,6 +43,7 @@ def showing(
     people: Sequence[tuple[str, Template]],
     *,
     nearly: bool = False,
+    identify_only: bool = False,
 ) -> set[int]:
     """The keys of the faces that Identify or Verify would accept for one of these people.
 
@@ -55,7 +56,9 @@ def showing(
     owners = [person for person in people for _ in person[1].vectors]
     nearest, distances = _nearest(faces, points)
     calibration = gallery.calibration
-    threshold = min(calibration.threshold, calibration.verify_threshold)
+    threshold = calibration.threshold
+    if not identify_only:
+        threshold = min(threshold, calibration.verify_threshold)
     if nearly:
         share = min(max(len(gallery), 1) / len(people), 1)  # The rate is for the gallery's size.
         threshold = min(threshold, gallery.threshold_at(_NEAR_MISS_RATE * share))

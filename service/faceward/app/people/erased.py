@@ -28,12 +28,24 @@ def hold_to(write: Write, collection_id: str, traces: Mapping[str, ErasedPerson]
 
 
 def copy(write: Write, source: LoadedCollection, destination: LoadedCollection) -> None:
-    """Of the erased, and of those who withdrew and so were not copied. The source may go next."""
+    """Of the erased, and of those who are shut out and were not copied. The source may go next."""
     source_id, destination_id = source.record.id, destination.record.id
     held = people.ids(write, destination_id)
     erased_people.copy(write, source_id, destination_id, held)
-    withdrawn = people.get(write, source_id, source.withdrawn.difference(held))
-    remember(write, destination_id, withdrawn.values())
+    left_behind = people.get(write, source_id, source.directory.shut_out().difference(held))
+    remember(write, destination_id, left_behind.values())
+
+
+def unless_brought(
+    session: Session, trace: ErasedPerson | None, original: PersonRecord
+) -> ErasedPerson | None:
+    """Without what a copy of `original` brings itself, and so cannot escape."""
+    if trace is None or (own := trace_of(session, original)) is None:
+        return trace
+    reason = None if trace.reason == own.reason else trace.reason
+    if own.withdrawal_time:
+        return ErasedPerson(reason, None, None)
+    return trace._replace(reason=reason)
 
 
 def trace_of(session: Session, person: PersonRecord) -> ErasedPerson | None:

@@ -213,13 +213,15 @@ def _link_copies() -> None:
             own, theirs = (entry_rights.from_json(each.rights) for each in (row, source))
             if own.staff_lists in ([], theirs.staff_lists):
                 rights = _with_copied_times(own, theirs)
+                # A date that was taken for the list's has lost its purge time, until now.
+                purge_time = (row if own.by_hand.end_time else source).purge_time
                 values.append(
                     {
                         "collection": row.collection_id,
                         "person": row.person_id,
                         "origins": origin(source.collection_id, source.create_time),
                         "rights": entry_rights.to_json(rights),
-                        "purge_time": rights.by_hand.end_time and row.purge_time,
+                        "purge_time": rights.by_hand.end_time and purge_time,
                     }
                 )
     if values:
