@@ -144,8 +144,19 @@ def test_a_slow_link_gives_new_frames_and_never_passes_an_old_one_for_new(film, 
 
 
 def test_a_relays_stored_frames_are_not_taken_for_new(film):
+    serving = threading.Lock()  # A second encoder's bytes would differ, unlike a real relay's.
+
     class Relay(film.handler()):
         def do_GET(self):
+            if not serving.acquire(blocking=False):
+                self.send_error(503)
+                return
+            try:
+                self.relay()
+            finally:
+                serving.release()
+
+        def relay(self):
             self.send_response(200)
             self.end_headers()
             with (
@@ -165,7 +176,12 @@ def test_a_relays_stored_frames_are_not_taken_for_new(film):
 @pytest.mark.full
 @pytest.mark.parametrize("is_slow", [True, False], ids=["slow link", "one stall"])
 def test_a_first_picture_that_was_long_on_its_way_is_not_taken_for_new(film, is_slow, monkeypatch):
-    monkeypatch.setattr("faceward.watch.cameras.connection.OLDEST_FRAME_SECONDS", 1 - 0.8 * is_slow)
+    # The limits are far from the link's times, so that a busy machine cannot cross them.
+    limits = {"OLDEST_FRAME_SECONDS": 0.2, "_LONGEST_JPEG_SECONDS": 0}
+    if not is_slow:
+        limits = {"_BACKLOG_SECONDS": 1.5, "_LONGEST_JPEG_SECONDS": 30}
+    for name, seconds in limits.items():
+        monkeypatch.setattr(f"faceward.watch.cameras.connection.{name}", seconds)
 
     class Link(film.handler()):
         def end_headers(self):
