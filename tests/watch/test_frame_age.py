@@ -139,6 +139,12 @@ def test_an_idle_camera_is_checked_ever_more_rarely_and_is_ready_for_whoever_com
     assert not seen.problems
 
 
+def test_a_camera_whose_connections_differ_is_told_what_it_needs(watch):
+    differing = {"is_shared": False, "opening": 0.5}
+    assert "a key frame every second" in watch(20, key_every=100, **differing).problems[-1]
+    assert watch(20, key_every=25, **differing).longest_gap(8) < 2
+
+
 def test_a_camera_that_once_refused_a_second_connection_is_asked_again(monkeypatch):
     monkeypatch.setattr("faceward.watch.cameras.camera._ONLY_ONE_SECONDS", 10)
 

@@ -28,6 +28,8 @@ _SETTLE_SECONDS = 1.5
 _RECHECK_SECONDS = 10.0  # after a check that showed nothing
 _SECOND_CONNECTION_SECONDS = 2.5
 _ONLY_ONE_SECONDS = 600.0  # A camera that refuses a second connection may only have been busy.
+_LATE = "its frames come too late"
+_UNPROVEN = f"{_LATE}, or its connections differ. Set it to send a key frame every second"
 
 
 class Camera:
@@ -210,7 +212,7 @@ class Camera:
                 self._report("it has sent no key frame yet. Set it to send one every second or two")
         elif picture.delay > OLDEST_FRAME_SECONDS:
             if now - self._connected > 2 * SILENCE_SECONDS or self._is_up:
-                self._report("its frames come too late")
+                self._report(_UNPROVEN if self._traits.stamps_in_doubt else _LATE)
         elif has_waited and not current.pictures:
             self._report("it sends no pictures that can be decoded")
 
