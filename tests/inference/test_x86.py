@@ -1,6 +1,8 @@
 """The fast path against NumPy and against OpenVINO, and the setting that chooses between them."""
 
+import gc
 import json
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -137,6 +139,42 @@ def test_no_input_overflows_a_sum_of_shorts(cpu):
 @pytest.mark.parametrize("on_bytes", [True, False])
 def test_each_kinds_own_instructions_compile(kind, on_bytes):
     assert kernels.multiply(kind, kernels.Product(on_bytes, 16, 2, 2, on_bytes)).address
+
+
+@pytest.mark.parametrize("size", [(32, 32), (96, 32), (32, 160)])
+def test_a_result_does_not_depend_on_what_an_earlier_call_left(size, cpu):
+    random = np.random.default_rng(0)
+
+    def layer(source, outputs, inputs, side, **more):
+        weights = random.normal(size=(outputs, inputs, side, side)).astype("f")
+        return Convolution(source, weights, np.ones(outputs, "f"), 0.5, **more)
+
+    # Odd numbers of channels and planes, down to a single line of pixels.
+    x = layer(layer(Picture(), 21, 3, 3, stride=2), 21, 1, 3, stride=2)
+    fine = layer(MaxPool(MaxPool(x)), 37, 21, 1)
+    outputs = [Sum(fine, layer(layer(MaxPool(fine), 37, 37, 1), 37, 1, 3))]
+    program = x86.Program(outputs, size, cpu)
+    picture = random.integers(0, 256, (1, *size[::-1], 3), np.uint8)
+    fresh = program(picture)
+    [workspace] = program._idle
+    workspace.floats[6 * (size[0] + 2) * (size[1] + 2) // 4 :] = np.nan  # all but the picture
+    assert np.array_equal(program(picture), fresh)
+
+
+def test_a_program_keeps_its_code_when_another_thread_replaces_that_in_the_cache(cpu):
+    first = Convolution(Picture(), np.ones((8, 3, 3, 3), np.float32), np.zeros(8))
+    program, code = x86.Program([first], (2, 2), cpu), weakref.ref(kernels.run(cpu))
+    kernels.run.cache_clear()
+    gc.collect()
+    assert code()
+    np.testing.assert_allclose(program(np.ones((1, 2, 2, 3), np.uint8)), 12, rtol=1e-3)
+
+
+def test_a_size_that_a_layer_cannot_halve_is_refused(cpu):
+    first = Convolution(Picture(), np.ones((8, 3, 3, 3), np.float32), np.zeros(8), stride=2)
+    for size in ((5, 4), (4, 6)):
+        with pytest.raises(ValueError, match="do not divide by 2"):
+            x86.Program([MaxPool(first)], size, cpu)
 
 
 def on_both_paths(name, make):

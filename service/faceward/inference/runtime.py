@@ -82,23 +82,24 @@ class Network:
         self._settings = _SETTINGS | {"INFERENCE_PRECISION_HINT": precision}
         self._idle = [self._compile() for _ in range(copies)]
 
-    def _compile(self) -> tuple[Any, Pixels, NDArray[np.float32]]:
-        """A compiled copy, with the memory of its input and of its output."""
+    def _compile(self) -> tuple[Any, Pixels]:
+        """A compiled copy, with the memory of its input."""
         request = _CORE.compile_model(self._model, "CPU", self._settings).create_infer_request()
         pictures = request.get_input_tensor().data
         pictures[:] = 0
         request.infer()  # The first run allocates.
-        return request, pictures, request.get_output_tensor().data
+        return request, pictures
 
     def __call__(self, pictures: Pixels) -> NDArray[np.float32]:
         try:
             copy = self._idle.pop()
         except IndexError:
             copy = self._compile()
-        request, given, computed = copy
+        request, given = copy
         given[:] = pictures
         request.infer(share_outputs=True, decode_strings=False)
-        output = computed.copy()
+        # Asked for each time, since OpenVINO may move an output whose shape is not fixed.
+        output: NDArray[np.float32] = request.get_output_tensor().data.copy()
         self._idle.append(copy)
         return output
 

@@ -156,7 +156,7 @@ def to_shorts(cpu: Instructions) -> Function:
     """Rounds floats to the finest unit that holds them all, and stores that unit."""
     w = Writer(cpu)
     source, target, unit, planes, pixels, source_plane = w.arguments(6)
-    b, most = w.b, w.variable(w.ints(1 << 26))  # a tiny float, so that all zeros divide too
+    b, most = w.b, w.variable(w.ints(1 << 28))  # 2⁻⁹⁵, so that all zeros have a finite factor
     with w.loop(planes) as plane, w.loop(pixels) as pixel:
         # The bits of positive floats are in the order of their values.
         bits = w.load(w.ints, w.at(source, (plane, source_plane), (pixel, w.register)))

@@ -51,13 +51,14 @@ class Program:
 
     def __init__(self, outputs: Sequence[Layer], size: tuple[int, int], cpu: Instructions) -> None:
         plan = _Plan(outputs, size, cpu)
+        # A workspace has only addresses, so the calls keep their functions and weights allocated.
         self._size, self._border, self._calls = size, plan.border, plan.calls
         self._bytes = 0
         for buffer in plan.buffers:
             buffer.offset = self._bytes
             self._bytes += buffer.size + -buffer.size % 64
         self._results = np.concatenate([_places(plan.values[each], cpu.lanes) for each in outputs])
-        self._run = kernels.run(cpu).call
+        self._run = kernels.run(cpu)
         self._idle = [self._new_workspace()]
 
     def _new_workspace(self) -> _Workspace:
@@ -101,6 +102,13 @@ def _places(values: _Values, lanes: int) -> NDArray[np.intp]:
     plane, lane = np.divmod(np.arange(values.channels), lanes)
     pixels = np.arange(values.height * values.width)[:, None]
     return np.asarray((values.buffer.offset + plane * values.plane) // 4 + pixels * lanes + lane)
+
+
+def _shrunk(values: _Values, factor: int) -> tuple[int, int]:
+    """The height and width. A kernel finds its input's lines from those of its output."""
+    if values.height % factor or values.width % factor:
+        raise ValueError(f"{values.width}×{values.height} pixels do not divide by {factor}.")
+    return values.height // factor, values.width // factor
 
 
 def _inputs(layer: Layer) -> list[Layer]:
@@ -163,7 +171,7 @@ class _Plan:
         if isinstance(layer, Convolution):
             return self._convolve(layer, x)
         if isinstance(layer, MaxPool):
-            y = self._room_for(x.height // 2, x.width // 2, x.channels)
+            y = self._room_for(*_shrunk(x, 2), x.channels)
             sizes = y.planes, y.height, y.width, x.plane, y.plane
             self.calls.append((kernels.max_pool(cpu), x.buffer, y.buffer, *sizes))
             return y
@@ -176,7 +184,7 @@ class _Plan:
 
     def _convolve(self, layer: Convolution, x: _Values) -> _Values:
         cpu, to_bytes, stride = self._cpu, layer.zero is not None, layer.stride
-        height, width = (x.height // stride, x.width // stride) if layer.padded else (1, 1)
+        height, width = _shrunk(x, stride) if layer.padded else (1, 1)
         y = self._room_for(height, width, len(layer.bias), 1 if to_bytes else 4)
         if not layer.depthwise:
             self._multiply(layer, x, y)
@@ -200,12 +208,8 @@ class _Plan:
             part_bytes, pixel_bytes = 6 * (x.width + 2), 6 * layer.stride
             lines, line_bytes, pixels = y.height, layer.stride * part_bytes, y.width
         elif not layer.rounded:
-            source, unit, part_bytes, pixel_bytes = (
-                self._shorts,
-                self._unit,
-                x.plane // 2,
-                2 * cpu.lanes,
-            )
+            source, unit = self._shorts, self._unit
+            part_bytes, pixel_bytes = x.plane // 2, 2 * cpu.lanes
             source.size = max(source.size, x.planes * part_bytes)
             sizes = x.planes, x.height * x.width, x.plane
             self.calls.append((kernels.to_shorts(cpu), x.buffer, source, unit, *sizes))

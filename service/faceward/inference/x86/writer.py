@@ -20,12 +20,16 @@ SIGNATURE = ir.FunctionType(ir.VoidType(), [POINTER])
 
 
 class Function:
-    """Machine code, which stays for as long as this does. A call releases the GIL."""
+    """Machine code, which is freed with this object."""
 
     def __init__(self, engine: Any) -> None:
         self._engine = engine
         self.address: int = engine.get_function_address("kernel")
-        self.call = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.address)
+        self._call = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.address)
+
+    def __call__(self, row: int) -> None:
+        """Releases the GIL."""
+        self._call(row)
 
 
 class Writer:
