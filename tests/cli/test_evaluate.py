@@ -1,10 +1,12 @@
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from faceward.cli import main
+from faceward.process import hardware
 from tools.testbed.data import MODELS
 from tools.testbed.service import Run, orl
 
@@ -31,6 +33,24 @@ def test_it_needs_no_server_or_home_and_writes_both_files_for_their_owner(folder
     assert json.loads((out / "report.json").read_text()) == report
     modes = {file.name: file.stat().st_mode & 0o777 for file in out.iterdir()}
     assert modes == {"report.html": 0o600, "report.json": 0o600}
+
+
+@pytest.mark.parametrize("by_flag", [True, False])
+def test_it_works_with_the_threads_and_cpu_path_given(folder, tmp_path, monkeypatch, by_flag):
+    sizes = set()
+    monkeypatch.setattr(hardware, "_in_use", None)
+    monkeypatch.setattr(
+        "faceward.evaluation.run.ThreadPoolExecutor",
+        lambda size: sizes.add(size) or ThreadPoolExecutor(size),
+    )
+    options = ["--space", "pca", "--photos", "3", "--draws", "1"]
+    for name, value in (("threads", "7"), ("cpu", "portable")):
+        if by_flag:
+            options += [f"--{name}", value]
+        else:
+            monkeypatch.setenv(f"FACEWARD_{name.upper()}", value)
+    assert main(["evaluate", str(folder), "--out", str(tmp_path), *options]) == 0
+    assert (sizes, hardware.cpu_path()) == ({7}, "portable")
 
 
 def test_the_options_reach_the_run_and_what_is_of_no_use_is_reported(folder, tmp_path, capsys):

@@ -179,6 +179,13 @@ def test_an_admin_key_is_refused_since_it_skips_liveness(site):
     assert "not a door key" in done.err
 
 
+def test_it_logs_the_cpu_path_and_threads_given(site, tmp_path):
+    with Watching(site, tmp_path, "/dev/video99", "--cpu", "portable", threads=7) as watcher:
+        eventually(lambda: "\n" in watcher.log, PATIENCE)
+        line = json.loads(watcher.log.splitlines()[0])
+    assert (line["cpu"], line["cores"]) == ("portable", 7)
+
+
 @pytest.mark.parametrize(
     ("flags", "saying"),
     [

@@ -21,7 +21,6 @@ from faceward.errors import FacewardError
 from faceward.gallery.values import Rates
 from faceward.inference import x86
 from faceward.inference.store import ModelStore
-from faceward.process import hardware
 from faceward.process.spare_core import yield_to_doors
 from faceward.replica.background import Loop
 from faceward.replica.replica import DEFAULT_COLLECTION, Replica
@@ -43,9 +42,7 @@ _FACES_SECONDS = 2
 
 class Service:
     def __init__(self, settings: Settings, database: Database, observer: Observer) -> None:
-        hardware.use(settings)
-        path = cpu.name if (cpu := x86.chosen()) else "portable"
-        log.info("CPU path chosen", extra={"cpu": path, "cores": settings.cores})
+        x86.choose(settings)
         self._settings = settings
         self._database = database
         self._workers = ThreadPoolExecutor(settings.cores, "enroll", yield_to_doors)

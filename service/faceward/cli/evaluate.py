@@ -28,8 +28,8 @@ def register(commands: Commands) -> None:
         metavar="FOLDER",
         help="for report.html and report.json; default %(default)s",
     )
-    add_setting(parser, "models")
-    add_setting(parser, "home")
+    for setting in ("models", "home", "threads", "cpu"):
+        add_setting(parser, setting)
     add = parser.add_argument_group("the collection, as for `collection create`").add_argument
     add("--space", type=text, default="sface", help="any but `vector`; default sface")
     add("--accept-license", action="store_true", help="of a model that restricts its use")
@@ -57,9 +57,11 @@ def evaluate(args: Args) -> None:
             tell(f"Left out {find.path}: {find.refusal}")
     by_kind = _attacks_in(args.attacks, files) if args.attacks else None
     from faceward.evaluation import page, run, wording
+    from faceward.inference import x86
     from faceward.inference.store import ModelStore
 
     settings = settings_of(args)
+    x86.choose(settings)
     models = ModelStore(settings.models, settings.home)
     args.out.mkdir(parents=True, exist_ok=True)  # now, and not to fail after the long run
     attacks = run.evaluate_attacks(files, by_kind, models, _shown) if by_kind else None

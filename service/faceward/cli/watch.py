@@ -33,7 +33,8 @@ def register(commands: Commands) -> None:
         metavar="FILE.png",
         help="only draw the zone, the smallest face and the faces found on one frame",
     )
-    add_setting(parser, "models")
+    for setting in ("models", "threads", "cpu"):
+        add_setting(parser, setting)
     add_flags(parser.add_argument_group("a door's settings"), settings.values())
 
 
@@ -53,6 +54,7 @@ def watch(args: Args) -> int | None:
 
     require_extra("faceward watch", "av")
     from faceward.api import logs
+    from faceward.inference import x86
     from faceward.watch import metrics
     from faceward.watch.site import SiteWatcher
     from faceward.watch.site_file import read_site
@@ -64,10 +66,13 @@ def watch(args: Args) -> int | None:
         site = read_site(args.site, vars(args))
         vars(args).update(site.settings)
         doors = site.doors
+    settings = settings_of(args)
     if args.snapshot:
+        x86.choose(settings)
         return _snapshots(args, doors)
-    watcher = SiteWatcher(doors, settings_of(args))
+    watcher = SiteWatcher(doors, settings)
     with logs.writing():
+        x86.choose(settings)
         if args.metrics:
             log.info("serving metrics", extra={"metrics": metrics.serve(args.metrics)})
         watcher.run()

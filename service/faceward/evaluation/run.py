@@ -18,7 +18,7 @@ from faceward.evaluation.protocol import Photo, ProtocolOverrides, choose, deal
 from faceward.evaluation.report import Report, Setup, summarise
 from faceward.evaluation.trial import run_trial
 from faceward.inference.store import ModelStore
-from faceward.settings import Settings
+from faceward.process import hardware
 from faceward.spaces.space import ProbeEncoder
 from faceward.text import checks
 
@@ -104,7 +104,7 @@ def evaluate_attacks(
 @contextmanager
 def _workers(progress: Progress) -> Iterator[_Workers]:
     """A thread a core, each with a single-threaded BLAS, as in the server."""
-    pool = ThreadPoolExecutor(Settings().cores)
+    pool = ThreadPoolExecutor(hardware.cores())
     with threadpool_limits(1):
         try:
             yield _Workers(pool, progress)

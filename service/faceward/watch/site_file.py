@@ -20,7 +20,7 @@ _DOOR = {each.name: each for each in fields(DoorSettings) if each.metadata}
 _PROCESS = {
     each.name: each
     for each in fields(Settings)
-    if each.name in ("models", "metrics")
+    if each.name in ("models", "metrics", "threads", "cpu")
     or ("client" in each.metadata["users"] and each.name != "api_key")
 }
 _NEVER_SHARED = ("source", "api_key_file")

@@ -4,7 +4,7 @@ OpenVINO takes longer over the same networks: their layers are small and have od
 channels, and without an 8-bit dot product (VNNI) it widens every pair of products.
 """
 
-from faceward.inference.x86.instructions import Instructions, available, chosen
+from faceward.inference.x86.instructions import Instructions, available, choose, chosen
 from faceward.inference.x86.program import Program
 
-__all__ = ["Instructions", "Program", "available", "chosen"]
+__all__ = ["Instructions", "Program", "available", "choose", "chosen"]

@@ -1,12 +1,16 @@
 """The kinds of x86 CPU that there are loops for, and which one this process uses."""
 
 import functools
+import logging
 from dataclasses import dataclass
 
 from llvmlite import binding
 
 from faceward.errors import FacewardError, Reason
 from faceward.process import hardware
+from faceward.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +34,13 @@ def available() -> tuple[Instructions, ...]:
     """Those that this CPU has, which on Arm is none."""
     features = binding.get_host_cpu_features()
     return tuple(each for each in INSTRUCTIONS if all(map(features.get, each.features)))
+
+
+def choose(settings: Settings) -> None:
+    """Applies `cpu` and `threads` to this process, before it loads a model, and logs them."""
+    hardware.use(settings)
+    path = cpu.name if (cpu := chosen()) else "portable"
+    log.info("CPU path chosen", extra={"cpu": path, "cores": settings.cores})
 
 
 def chosen() -> Instructions | None:
