@@ -125,7 +125,10 @@ def test_the_bound_holds_for_a_probe_along_a_rows_rounding_error(dimension):
         rounded = rotation @ (scale * (levels % 2**bits - (2**bits - 1) / 2)).astype(np.float32)
         assert np.linalg.norm(row - rounded) < 0.3
         for probe in (row - rounded, 100 * (row - rounded)):
-            assert index.nearest(probe, within=index.nearest(probe)[1]) is not None
+            _, distance = index.nearest(probe)
+            assert index.nearest(probe, within=distance) is not None
+            slots, _ = index.nearest_many(np.tile(probe, (UNPACKING_FROM, 1)), within=distance)
+            assert not slots.any()
 
 
 @pytest.mark.parametrize(
