@@ -20,6 +20,7 @@ from tools.testbed.service import DIMENSION, enroll_crowd, vector
 
 EXPIRY = datetime(2999, 1, 1, tzinfo=UTC)
 START = datetime(2020, 1, 1, tzinfo=UTC)
+HOURS = "north=Mon-Fri 07:00-19:00"
 DRAWN_PEOPLE = 5
 
 
@@ -48,6 +49,16 @@ def add_format_2(server):
             door.identify(picture(0, 1))
 
 
+def add_format_3(server):
+    with server.client("vectors") as client:
+        client.update_person("p6", badges=["0042"], status="suspended")
+        client.update_person("p8", consent_withdrawn=True)
+        client.update_person("p9", status="banned")
+        client.update_person("p9", status="suspended")
+        client.update_key("north-door", hours=[HOURS], time_zone="Europe/Berlin")
+        client.close_doors(["north-door"])
+
+
 def write(backup):
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
@@ -65,6 +76,7 @@ def write(backup):
                     client.enroll(f"d{n}", [picture(n, 0), picture(n, 1)])
                 client.wait_until_settled()
             add_format_2(server)
+            add_format_3(server)
         back_up(database_url(Settings.load(home=home)), backup)
 
 

@@ -14,11 +14,11 @@ from faceward.vision.decode import decode
 from faceward_storage import schema, tables
 from faceward_storage.backup import back_up, copy_rows, restore
 from faceward_storage.engines.engine import Engine, sqlite_url
-from tests.formats.sample import DRAWN_PEOPLE, EXPIRY, START, picture, write_master_key
+from tests.formats.sample import DRAWN_PEOPLE, EXPIRY, HOURS, START, picture, write_master_key
 from tests.storage.rows import everything
 from tools.testbed.service import vector
 
-RELEASED = ("1", "2")
+RELEASED = ("1", "2", "3")
 ADMIN_SECRET = "fw_sample"
 AUDIT_DAYS = 36_500  # so that a sample's entries never age out
 
@@ -31,6 +31,8 @@ def test_what_a_released_format_stored_opens_whole(serve, new_store, tmp_path, n
     server = serve(**settings, audit_days=AUDIT_DAYS)
     if number != "1":
         check_what_format_2_added(server)
+    if number == "3":
+        check_what_format_3_added(server)
     check_the_sample(server)
 
 
@@ -81,6 +83,19 @@ def check_what_format_2_added(server):
         assert (refused.door, refused.candidate, refused.reason) == ("north-door", "p4", "BANNED")
         [kept] = client.events(collection="pictures")
         assert np.array_equal(decode(client.get_event(kept.event_id).face), decode(picture(0, 1)))
+
+
+def check_what_format_3_added(server):
+    """Then it lets p8 back in, who is searched in every sample."""
+    with server.client("vectors") as client:
+        assert client.get_person("p6").badges == ["0042"]
+        reasons = [client.get_person(i).barred_reason for i in ("p6", "p8", "p9")]
+        assert reasons == ["SUSPENDED", "SUSPENDED", "BANNED"]
+        assert client.update_person("p9", lift_ban=True).barred_reason == "SUSPENDED"
+        [key] = (each for each in client.list_keys() if each.name == "north-door")
+        assert (key.hours, key.time_zone) == ([HOURS], "Europe/Berlin")
+        assert [door.closed for door in client.list_doors()] == [True]
+        assert client.update_person("p8", consent="form-2").barred_reason == ""
 
 
 def check_the_sample(server):
