@@ -117,10 +117,11 @@ class ExactIndex:
         self, probes: Vectors, *, within: float = math.inf
     ) -> tuple[Slots, NDArray[np.float64]]:
         search = partial(self._search, self._segments, within=within, excluded=_NO_SLOTS)
-        if len(probes) < _PARTS or len(probes) * self._used < TWO_THREADS_FROM:
+        count = min(len(probes) // (2 * UNPACKING_FROM), _PARTS)  # Each part reads every code.
+        if count < 2 or len(probes) * self._used < TWO_THREADS_FROM:
             found, distances = search(probes)
         else:
-            parts = spare_core.share([partial(search, p) for p in np.array_split(probes, _PARTS)])
+            parts = spare_core.share([partial(search, p) for p in np.array_split(probes, count)])
             found, distances = map(np.concatenate, zip(*parts, strict=True))
         return found[:, 0], np.where(found[:, 0] < 0, math.inf, distances[:, 0])
 
