@@ -22,8 +22,9 @@ def photos():
     return list(orl().values())
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser(tmp_path_factory, photos):
+    """Playwright holds this thread's event loop, which tests in other files need."""
     frame = Image.new("L", (640, 480), 128)
     frame.paste(Image.open(photos[-1][0]).resize((276, 336)), (182, 72))
     video = tmp_path_factory.mktemp("webcam") / "face.mjpeg"

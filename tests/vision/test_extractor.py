@@ -300,8 +300,8 @@ def test_yaw_is_read_from_a_turned_head():
 def test_no_kind_of_frame_has_to_wait_for_numba(see):
     for image in (portrait().convert("L"), portrait(scale=6).rotate(90), scene((1920, 1080))):
         see(image)
-    kernels = (sampling.shrink, sampling.sample, sampling.paste, sampling.with_mirror_image)
-    assert [len(kernel.signatures) for kernel in kernels] == [1] * 4
+    kernels = (sampling._shrink, sampling.sample, sampling.paste, sampling.with_mirror_image)
+    assert [len(kernel.signatures) for kernel in kernels] == [2, 1, 1, 1]  # narrow and wide sums
 
 
 def test_parallel_captures_equal_serial_ones(extractor):

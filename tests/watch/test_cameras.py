@@ -139,8 +139,9 @@ def for_seconds(seconds):
 @pytest.mark.parametrize("kind", [{}, {"only_one": True, "is_shared": False}], ids=["any", "one"])
 def test_a_slow_link_gives_new_frames_and_never_passes_an_old_one_for_new(film, kind):
     with http_server(film.handler(1 / 4, **kind)) as address:
-        seen = watched(f"http://{address}/", for_seconds(2), someone=True)
-    assert max(map(film.age_beyond, seen.frames)) < 1  # The queue would grow to 1.5 s.
+        seen = watched(f"http://{address}/", for_seconds(5), someone=True)
+    # A first JPEG may be as old as the connection took to open. The queue would grow to 3.75 s.
+    assert max(map(film.age_beyond, seen.frames)) < 2
 
 
 def test_a_relays_stored_frames_are_not_taken_for_new(film):
