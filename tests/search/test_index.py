@@ -10,8 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from faceward.inference import x86
 from faceward.search import codes, scan
-from faceward.search.index import PROBES_AT_ONCE, UNPACKING_FROM, ExactIndex, warm_up
+from faceward.search.index import ON_BYTES_FROM, PROBES_AT_ONCE, ExactIndex, warm_up
+from tests.inference.cpu_paths import cpu_path
 
 DIMENSIONS = [1, 2, 3, 17, 128, 256, 257, 512, 4096]
 SHAPES = ["sphere", "lengths", "clusters", "twins", "lattice", "cone", "steep", "spikes", "line"]
@@ -54,6 +56,21 @@ def assert_nearest(found, stored, probe, exclude=(), within=math.inf):
         assert [found[1], distances[found[0]]] == pytest.approx([least] * 2, rel=1e-12, abs=0)
 
 
+@pytest.fixture(params=[*(cpu.name for cpu in x86.available()), "portable"])
+def each_cpu_path(request):
+    with cpu_path(request.param):
+        yield
+
+
+@pytest.mark.parametrize("dimension", [3, 128, 257, 1020])
+def test_each_cpu_path_finds_the_nearest_rows_for_any_number_of_probes(each_cpu_path, dimension):
+    random = np.random.default_rng(dimension)
+    for shape, count in zip(SHAPES, range(ON_BYTES_FROM, 100, 3), strict=False):
+        probes, rows = np.split(draw(random, shape, count + 300, dimension), [count])
+        for probe, *found in zip(probes, *filled(rows).nearest_many(probes), strict=True):
+            assert_nearest(found, dict(enumerate(rows)), probe)
+
+
 def test_many_probes_get_the_same_answers_on_two_threads(monkeypatch):
     rows = np.random.default_rng(0).standard_normal((301, 32), np.float32)
     index = filled(rows[:200])
@@ -86,7 +103,7 @@ def test_search_agrees_with_brute_force_through_adds_and_removals(
         assert len(index) == len(stored)
         assert np.array_equal(index.rows(list(stored)).ravel(), np.ravel(list(stored.values())))
 
-        probes = np.vstack([pool[-3:], pool[:2], 0 * pool[:1], -pool[:4]])  # enough to unpack
+        probes = np.vstack([pool[-3:], pool[:2], 0 * pool[:1], -pool[:4]])  # enough for bytes
         for probe, slot, distance in zip(probes, *index.nearest_many(probes), strict=True):
             found = index.nearest(probe)
             assert_nearest(found, stored, probe)
@@ -98,20 +115,20 @@ def test_search_agrees_with_brute_force_through_adds_and_removals(
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_a_row_exactly_at_the_limit_is_never_ruled_out(shape):
+def test_a_row_exactly_at_the_limit_is_never_ruled_out(each_cpu_path, shape):
     for dimension in DIMENSIONS:
         row, *others = draw(np.random.default_rng(dimension), shape, 12, dimension)
         index = filled(row[None])
         for probe in [*others, row, -row, 3 * row, row / 1000, row * 1000]:
             _, distance = index.nearest(probe)
             assert index.nearest(probe, within=distance) == (0, distance)
-            together = index.nearest_many(np.tile(probe, (UNPACKING_FROM, 1)), within=distance)
-            assert np.array_equal(together, [[0] * UNPACKING_FROM, [distance] * UNPACKING_FROM])
+            together = index.nearest_many(np.tile(probe, (ON_BYTES_FROM, 1)), within=distance)
+            assert np.array_equal(together, [[0] * ON_BYTES_FROM, [distance] * ON_BYTES_FROM])
             assert index.nearest(probe, within=np.nextafter(distance, -1)) is None
 
 
 @pytest.mark.parametrize("dimension", [8, 128, 256, 516, 1020])
-def test_the_bound_holds_for_a_probe_along_a_rows_rounding_error(dimension):
+def test_the_bound_holds_for_a_probe_along_a_rows_rounding_error(each_cpu_path, dimension):
     """There the Cauchy–Schwarz inequality leaves no room. These widths need no padding."""
     bits, axes = codes.bits_for(dimension), np.eye(dimension, dtype=np.float32)
     rotation, origin = np.empty_like(axes), np.zeros(dimension, np.float32)
@@ -127,21 +144,22 @@ def test_the_bound_holds_for_a_probe_along_a_rows_rounding_error(dimension):
         for probe in (row - rounded, 100 * (row - rounded)):
             _, distance = index.nearest(probe)
             assert index.nearest(probe, within=distance) is not None
-            slots, _ = index.nearest_many(np.tile(probe, (UNPACKING_FROM, 1)), within=distance)
+            slots, _ = index.nearest_many(np.tile(probe, (ON_BYTES_FROM, 1)), within=distance)
             assert not slots.any()
 
 
 @pytest.mark.parametrize(
     ("shape", "dimension"), [("sphere", 128), ("cone", 128), ("steep", 128), ("sphere", 1000)]
 )
-def test_codes_rule_out_nearly_every_row(shape, dimension):
+def test_codes_rule_out_nearly_every_row(each_cpu_path, shape, dimension):
     rows = draw(np.random.default_rng(0), shape, 2000, dimension)
     index, probe = filled(rows), rows[0] + (rows[1] - rows[2]) / 20
     # A row whose floats are swapped for the probe's wins if the search measures it.
     measured, stored = 0, index._segments[-1].rows
     for place in range(200):
         stored[place], kept = probe, stored[place].copy()
-        measured += index.nearest(probe)[0] != 0
+        together, _ = index.nearest_many(np.tile(probe, (ON_BYTES_FROM, 1)))
+        measured += index.nearest(probe)[0] != 0 or together.any()
         stored[place] = kept
     assert measured < 10
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from faceward.arrays import Vector, Vectors
+from faceward.arrays import Vector, Vectors, aligned_zeros
 from faceward.process.jit import kernel
 
 Blocks: TypeAlias = NDArray[np.uint16]
@@ -35,7 +35,7 @@ def bits_for(dimension: int) -> int:
 def empty_blocks(rows: int, dimension: int) -> Blocks:
     fields = 16 // bits_for(dimension)
     words = 2 * math.ceil(dimension / fields / 2)  # `_rotate` needs an even width
-    return np.zeros((rows // LANES, HEADER + words, LANES), np.uint16)
+    return aligned_zeros((rows // LANES, HEADER + words, LANES), np.uint16)
 
 
 def erase(blocks: Blocks, places: NDArray[np.int64]) -> None:
@@ -116,13 +116,13 @@ def encode_rows(
 
 @kernel
 def encode_probes(
-    probes: Vectors, centre: Vector, bits: int, words: int, unpacked: bool
+    probes: Vectors, centre: Vector, bits: int, words: int, as_bytes: bool
 ) -> tuple[NDArray[np.int16], NDArray[np.float64]]:
     """Rounds each probe q to q̂ = step · integers, as finely as 16-bit sums allow.
 
     Returns the weights, shape (n, words, fields), and rows of (step, offset, |q̂|, |q − q̂|), where
-    the offset turns a sum over levels into one over levels less their middle. For `unpacked` codes
-    the weights are bytes, in the order of `scan._unpack` and each pair twice.
+    the offset turns a sum over levels into one over levels less their middle. With `as_bytes`,
+    a probe's weights start with four bytes for each word instead.
     """
     fields, top = 16 // bits, 2**bits - 1
     weights = np.zeros((len(probes), words, fields), np.int16)
@@ -142,7 +142,7 @@ def encode_probes(
                     balance += q[k * words + w]
             heaviest = max(heaviest, (size + abs(balance)) / 2)
         step = heaviest / (32767 / top - GROUP * fields / 2)
-        if unpacked:
+        if as_bytes:
             step = max(step, np.abs(q).max() / 127)
         total = square = error = 0.0
         in_bytes = weights[p].reshape(-1).view(np.int8)
@@ -150,9 +150,8 @@ def encode_probes(
             below = 0.0
             for k in range(fields):
                 integer = np.rint(q[k * words + w] / step)
-                if unpacked:
-                    place = 4 * (w // 2 * fields + k) + w % 2
-                    in_bytes[place] = in_bytes[place + 2] = int(integer)
+                if as_bytes:
+                    in_bytes[4 * w + k] = int(integer)
                 else:  # The scan shifts a word but does not mask it. This cancels what is left.
                     weights[p, w, k] = int(integer - below * (top + 1))
                 below = integer

@@ -8,18 +8,19 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from faceward.arrays import Vector, Vectors
+from faceward.arrays import Vector, Vectors, aligned_zeros
+from faceward.inference import x86
 from faceward.process import spare_core
-from faceward.search import codes
+from faceward.search import byte_scan, codes
 from faceward.search.protocol import Hit, Slots
-from faceward.search.scan import CAN_UNPACK, EMPTY, scan
+from faceward.search.scan import EMPTY, scan
 
 SMALLEST_SEGMENT, LARGEST_SEGMENT = 2**8, 2**18
 PROBES_AT_ONCE = 512
 TWO_CORES_FROM = 400_000  # rows
 TWO_THREADS_FROM = 2_000_000  # pairs of a probe and a row
-UNPACKING_FROM = 8  # probes
-_PARTS = 8
+ON_BYTES_FROM = 4  # probes
+_PARTS, _PROBES_IN_A_PART = 8, 28
 _NO_SLOTS = np.empty(0, np.int64)
 
 
@@ -29,7 +30,7 @@ class _Segment:
     def __init__(self, start: int, size: int, centre: Vector) -> None:
         self.start, self.stop = start, start + size
         self.centre = centre
-        self.rows = np.zeros((size, len(centre)), np.float32)
+        self.rows: Vectors = aligned_zeros((size, len(centre)), np.float32)
         self.blocks = codes.empty_blocks(size, len(centre))
         self.groups = np.full(size, EMPTY, np.int32)  # a group is named by its first slot
 
@@ -117,7 +118,7 @@ class ExactIndex:
         self, probes: Vectors, *, within: float = math.inf
     ) -> tuple[Slots, NDArray[np.float64]]:
         search = partial(self._search, self._segments, within=within, excluded=_NO_SLOTS)
-        count = min(len(probes) // (2 * UNPACKING_FROM), _PARTS)  # Each part reads every code.
+        count = min(len(probes) // _PROBES_IN_A_PART, _PARTS)  # Each part reads every code.
         if count < 2 or len(probes) * self._used < TWO_THREADS_FROM:
             found, distances = search(probes)
         else:
@@ -141,15 +142,16 @@ class ExactIndex:
         for first in range(0, len(probes), PROBES_AT_ONCE):
             part = slice(first, first + PROBES_AT_ONCE)
             batch, best = probes[part], (found[part], distances[part])
-            unpacked = CAN_UNPACK and len(batch) >= UNPACKING_FROM
+            cpu = x86.chosen() if len(batch) >= ON_BYTES_FROM else None
+            on_bytes = byte_scan.candidates(cpu, self._bits).address if cpu else 0
             for segment in segments:
                 used = max(self._used - segment.start, 0)
                 blocks = segment.blocks[: math.ceil(used / codes.LANES)]
                 words = blocks.shape[1] - codes.HEADER
                 weights, terms = codes.encode_probes(
-                    batch, segment.centre, self._bits, words, unpacked
+                    batch, segment.centre, self._bits, words, bool(on_bytes)
                 )
-                stored = blocks, self._bits, unpacked, segment.rows, segment.groups, segment.start
+                stored = blocks, self._bits, on_bytes, segment.rows, segment.groups, segment.start
                 scan(*stored, batch, weights, terms, excluded, float(ratio), float(at_least), *best)
         return found, distances
 
@@ -189,4 +191,4 @@ def warm_up() -> None:
     """Compiles the kernels, or loads them from the cache, so that no later call is slow."""
     index, row = ExactIndex(1), np.ones((1, 1), np.float32)
     index.add(row)
-    index.nearest_many(row)
+    index.nearest_many(row.repeat(ON_BYTES_FROM, axis=0))

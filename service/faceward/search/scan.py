@@ -1,33 +1,27 @@
 """The scan: rule rows out by their codes, and measure the few that remain."""
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import config, types
+from llvmlite import ir
+from numba import types
 from numba.core import cgutils
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from faceward.arrays import Vectors
+from faceward.arrays import CACHE_LINE, Vectors
+from faceward.inference.x86.writer import F32, I16, I32, I64, SIGNATURE
 from faceward.process.jit import kernel
 from faceward.search.codes import ERROR, GROUP, HEADER, LANES, SCALE, SLACK, SQUARE, Blocks
 
 TILE_BYTES = 16_384  # of codes, which stay in the first-level cache while every probe passes
-READ_AHEAD_BYTES = 8_192  # more than one core can have on its way from memory
-CACHE_LINE = 64
-UNPACKED = 8  # the bits of a level in codes that `_unpack` has made
-CAN_UNPACK = bool(
-    binding.get_host_cpu_features().get("avx2")
-    and config.ENABLE_AVX
-    and config.CPU_NAME is config.CPU_FEATURES is None  # Numba compiles for this very CPU.
-)
+READ_AHEAD_BYTES = 16_384  # more than one core can have on its way from memory
 EMPTY = -1  # the group of a slot that holds no row
 
-I8, I16, I32, I64, F32 = *map(ir.IntType, (8, 16, 32, 64)), ir.FloatType()
 SHORTS, INTS, FLOATS = (ir.VectorType(kind, LANES) for kind in (I16, I32, F32))
 
 # Numba widens small integers to 64 bits, so the innermost loop is written as LLVM's portable
@@ -40,61 +34,38 @@ def _spread(b: Any, value: Any) -> Any:
 
 
 def _load(b: Any, block: Any, word: Any) -> Any:
+    """Also asks for the codes that lie further on."""
     address = b.gep(block, [b.mul(word, I64(LANES))])
+    for line in range(0, 2 * LANES, CACHE_LINE):
+        _prefetch(b, b.add(b.ptrtoint(address, I64), I64(READ_AHEAD_BYTES + line)))
     return b.load(b.bitcast(address, SHORTS.as_pointer()), align=2)
 
 
 def _prefetch(b: Any, address: Any) -> None:
+    """For data that is read once, and should push nothing else out of the caches."""
     signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, I32, I32, I32])
     function = cgutils.get_or_insert_function(b.module, signature, "llvm.prefetch.p0")
-    b.call(function, [b.inttoptr(address, cgutils.voidptr_t), I32(0), I32(3), I32(1)])
+    b.call(function, [b.inttoptr(address, cgutils.voidptr_t), I32(0), I32(0), I32(1)])
 
 
 def _products(b: Any, block: Any, weights: Any, w: Any, bits: int) -> Iterator[Any]:
     """Of word w's levels and their weights."""
     word, fields = _load(b, block, b.add(w, I64(HEADER))), 16 // bits
-    if bits == UNPACKED:
-        yield _byte_products(b, word, b.load(b.gep(b.bitcast(weights, I32.as_pointer()), [w])))
-        return
-    here = b.ptrtoint(b.gep(block, [b.mul(w, I64(LANES))]), I64)
-    for line in range(0, 2 * LANES, CACHE_LINE):
-        _prefetch(b, b.add(here, I64(READ_AHEAD_BYTES + line)))
     for k in range(fields):
         weight = b.load(b.gep(weights, [b.add(b.mul(w, I64(fields)), I64(k))]))
         yield b.mul(b.lshr(word, _spread(b, I16(k * bits))), _spread(b, weight))
 
 
-def _byte_products(b: Any, levels: Any, weights: Any) -> Any:
-    """The sum of each lane's two, by AVX2's instruction for 16 lanes. `weights` has them twice."""
-    register, octets = ir.VectorType(I16, 16), ir.VectorType(I8, 32)
-    signature = ir.FunctionType(register, [octets] * 2)
-    function = cgutils.get_or_insert_function(b.module, signature, "llvm.x86.avx2.pmadd.ub.sw")
-
-    def lanes(first: Any, second: Any, start: int, count: int) -> Any:
-        chosen = ir.VectorType(I32, count)(list(range(start, start + count)))
-        return b.shuffle_vector(first, second, chosen)
-
-    spread = _spread(b, weights)
-    spread = b.bitcast(lanes(spread, spread, 0, 8), octets)
-    parts = [
-        b.call(function, [b.bitcast(lanes(levels, levels, start, 16), octets), spread])
-        for start in range(0, LANES, 16)
-    ]
-    return lanes(lanes(parts[0], parts[1], 0, 32), lanes(parts[2], parts[3], 0, 32), 0, LANES)
-
-
-def _add_products(
-    b: Any, total: Any, block: Any, weights: Any, words: Any, in_group: Any, bits: int
-) -> None:
+def _add_products(b: Any, total: Any, block: Any, weights: Any, words: Any, bits: int) -> None:
     """total += Σ integer · level. Sums wrap on the way, but a group's result fits in 16 bits."""
     group = cgutils.alloca_once(b, SHORTS)
-    with cgutils.for_range_slice(b, I64(0), words, in_group) as (start, _):
-        stop = b.add(start, in_group)
+    with cgutils.for_range_slice(b, I64(0), words, I64(GROUP)) as (start, _):
+        stop = b.add(start, I64(GROUP))
         stop = b.select(b.icmp_signed("<", stop, words), stop, words)
         b.store(SHORTS(None), group)
         with cgutils.for_range_slice(b, start, stop, I64(1)) as (w, _):
-            for product in _products(b, block, weights, w, bits):
-                b.store(b.add(b.load(group), product), group)
+            products = functools.reduce(b.add, _products(b, block, weights, w, bits))
+            b.store(b.add(b.load(group), products), group)
         b.store(b.fadd(b.load(total), b.sitofp(b.load(group), FLOATS)), total)
 
 
@@ -110,7 +81,6 @@ def _candidates(
     block: Any,
     weights: Any,
     words: Any,
-    in_group: Any,
     bits: Any,
     step: Any,
     offset: Any,
@@ -123,12 +93,12 @@ def _candidates(
     """
 
     def build(_context: Any, b: Any, _signature: Any, arguments: Any) -> Any:
-        block, weights, words, in_group, bits, step, offset, length, limit = arguments
+        block, weights, words, bits, step, offset, length, limit = arguments
         block, weights = (b.inttoptr(address, I16.as_pointer()) for address in (block, weights))
         total = cgutils.alloca_once_value(b, _spread(b, offset))
-        for known in (4, 5, UNPACKED) if CAN_UNPACK else (4, 5):
+        for known in (4, 5):
             with b.if_then(b.icmp_signed("==", bits, I64(known))):
-                _add_products(b, total, block, weights, words, in_group, known)
+                _add_products(b, total, block, weights, words, known)
         square, scale, error = (
             b.bitcast(b.shl(b.zext(_load(b, block, I64(w)), INTS), _spread(b, I32(16))), FLOATS)
             for w in (SQUARE, SCALE, ERROR)
@@ -138,30 +108,25 @@ def _candidates(
         bound = b.fsub(square, b.fadd(most, most))
         return b.bitcast(b.fcmp_unordered("<=", bound, _spread(b, limit)), I64)
 
-    return types.uint64(*[types.int64] * 5, *[types.float32] * 4), build
+    return types.uint64(*[types.int64] * 4, *[types.float32] * 4), build
 
 
-@kernel
-def _unpack(blocks: Blocks, bits: int, target: Blocks) -> None:
-    """Gives each level a byte. A new word has the same field of two neighbouring words."""
-    fields, top = 16 // bits, np.uint16(2**bits - 1)
-    for block in range(len(blocks)):
-        for w in range(HEADER):
-            for lane in range(LANES):
-                target[block, w, lane] = blocks[block, w, lane]
-        for pair in range((blocks.shape[1] - HEADER) // 2):
-            low, high = blocks[block, HEADER + 2 * pair], blocks[block, HEADER + 2 * pair + 1]
-            for k in range(fields):
-                word, shift = target[block, HEADER + pair * fields + k], np.uint16(k * bits)
-                for lane in range(len(word)):
-                    word[lane] = (low[lane] >> shift & top) | (high[lane] >> shift & top) << 8
+@intrinsic  # type: ignore[untyped-decorator]
+def _call(_: Any, function: Any, arguments: Any) -> Any:
+    """Runs the `x86` function at this address on a tuple of integers."""
+
+    def build(_context: Any, b: Any, _signature: Any, values: Any) -> None:
+        row = b.bitcast(cgutils.alloca_once_value(b, values[1]), SIGNATURE.args[0])
+        b.call(b.inttoptr(values[0], ir.PointerType(SIGNATURE)), [row])
+
+    return types.void(types.int64, arguments), build
 
 
 @kernel
 def scan(
     blocks: Blocks,
     bits: int,
-    unpacked: bool,
+    on_bytes: int,
     rows: Vectors,
     groups: NDArray[np.int32],
     first_slot: int,
@@ -178,47 +143,77 @@ def scan(
 
     `found` has the two slots and the first one's group, and `distances` the two distances. The
     second is exact only within `ratio` times the first, or within `at_least`. `exclude` is sorted.
-    With `unpacked`, each tile is unpacked first, which pays if there are many probes.
+    `on_bytes` is the address of `byte_scan.candidates`, or 0 to take one probe at a time.
     """
-    words = blocks.shape[1] - HEADER
     tile = max(1, TILE_BYTES // blocks.strides[0])
-    places = np.empty(tile * LANES, np.int64)
-    in_group, level_bits = GROUP, UNPACKED if unpacked else bits
-    if unpacked:
-        words, in_group = words // 2 * (16 // bits), GROUP // 2 * (16 // bits)
-    room = np.empty((tile * unpacked, HEADER + words, LANES), np.uint16)
-    for start in range(0, len(blocks), tile):
-        stop, read = min(start + tile, len(blocks)), room if unpacked else blocks[start:]
-        if unpacked:
-            _unpack(blocks[start:stop], bits, room)
-        for p in range(len(probes)):
-            step, offset, length, error = terms[p, 0], terms[p, 1], terms[p, 2], terms[p, 3]
-            its_weights = weights.ctypes.data + p * weights.strides[0]
-            reach = min(distances[p, 1], max(ratio * distances[p, 0], at_least))
-            limit = (reach + error) ** 2 - length**2 * (1 - SLACK)
-            count = 0  # rows to measure; they come from memory while the tile is scanned
-            for block in range(start, stop):
-                codes = read.ctypes.data + (block - start) * read.strides[0]
-                mask = _candidates(
-                    codes, its_weights, words, in_group, level_bits, step, offset, length, limit
-                )
-                while mask:
-                    place = block * LANES + np.int64(trailing_zeros(mask))
-                    mask &= mask - np.uint64(1)
-                    if groups[place] != EMPTY:
-                        places[count] = place
-                        count += 1
-                        for line in range(0, min(rows.strides[0], READ_AHEAD_BYTES), CACHE_LINE):
-                            _fetch(rows.ctypes.data + place * rows.strides[0] + line)
-            for c in range(count):
-                place, square = places[c], 0.0
-                for i in range(rows.shape[1]):
-                    square += (np.float64(rows[place, i]) - np.float64(probes[p, i])) ** 2
-                distance, slot = math.sqrt(square), first_slot + place
-                if distance <= distances[p, 1]:
-                    at = np.searchsorted(exclude, slot)
-                    if at == len(exclude) or exclude[at] != slot:
-                        _offer(found[p], distances[p], slot, groups[place], distance)
+    bounds = terms.astype(np.float32)  # with the limit in the last column
+    for p in range(len(probes)):
+        bounds[p, 3] = _limit(terms[p], distances[p], ratio, at_least)
+    masks, room = np.empty(len(probes) * tile, np.uint64), np.empty_like(blocks[:1])
+    # The rows to measure, with their probes. They come from memory while the next tile is scanned.
+    waiting, count = np.empty((len(masks) * LANES, 2), np.int32), 0
+    for start in range(0, len(blocks) + tile, tile):
+        codes = blocks[start : start + tile]
+        _mark(codes, bits, on_bytes, weights, bounds, room, masks)
+        for c in range(count):
+            place, p, square = waiting[c, 0], waiting[c, 1], 0.0
+            for i in range(rows.shape[1]):
+                square += (np.float64(rows[place, i]) - np.float64(probes[p, i])) ** 2
+            distance, slot = math.sqrt(square), first_slot + place
+            if distance <= distances[p, 1] and groups[place] != EMPTY:
+                at = np.searchsorted(exclude, slot)
+                if at == len(exclude) or exclude[at] != slot:
+                    _offer(found[p], distances[p], slot, groups[place], distance)
+                    bounds[p, 3] = _limit(terms[p], distances[p], ratio, at_least)
+        count = 0
+        for index in range(len(probes) * len(codes)):
+            mask = masks[index]
+            while mask:
+                p, block = divmod(index, len(codes))
+                place = (start + block) * LANES + np.int64(trailing_zeros(mask))
+                mask &= mask - np.uint64(1)
+                waiting[count, 0], waiting[count, 1] = place, p
+                count += 1
+                for line in range(0, min(rows.strides[0], READ_AHEAD_BYTES), CACHE_LINE):
+                    _fetch(rows.ctypes.data + place * rows.strides[0] + line)
+
+
+@kernel
+def _mark(
+    blocks: Blocks,
+    bits: int,
+    on_bytes: int,
+    weights: NDArray[np.int16],
+    bounds: NDArray[np.float32],
+    room: Blocks,
+    masks: NDArray[np.uint64],
+) -> None:
+    """Fills `masks`, by probe and then by block, with a bit for each row that must be measured."""
+    words, codes = blocks.shape[1] - HEADER, np.int64(blocks.ctypes.data)
+    first, apart = np.int64(weights.ctypes.data), weights.strides[0]
+    if on_bytes:
+        others = (
+            np.int64(room.ctypes.data),
+            np.int64(bounds.ctypes.data),
+            np.int64(masks.ctypes.data),
+        )
+        _call(on_bytes, (codes, len(blocks), words, len(weights), first, apart, *others))
+        return
+    for p in range(len(weights)):
+        step, offset, length, limit = bounds[p, 0], bounds[p, 1], bounds[p, 2], bounds[p, 3]
+        for block in range(len(blocks)):
+            at, own = codes + block * blocks.strides[0], first + p * apart
+            mask = _candidates(at, own, words, bits, step, offset, length, limit)
+            masks[p * len(blocks) + block] = mask
+
+
+@kernel
+def _limit(
+    terms: NDArray[np.float64], distances: NDArray[np.float64], ratio: float, at_least: float
+) -> float:
+    """A row whose bound is above this cannot be nearer than the two so far."""
+    reach = min(distances[1], max(ratio * distances[0], at_least))
+    return float((reach + terms[3]) ** 2 - terms[2] ** 2 * (1 - SLACK))
 
 
 @kernel

@@ -101,10 +101,8 @@ def _sums(
 ) -> dict[tuple[int, ...], Value]:
     """The innermost loop: one run's sums of products, by pixel and by plane."""
     b, pair = w.b, 2 * w.register
-    shorts = Vector(I16, 2 * w.cpu.lanes)
-    in_halves = product.on_bytes and not w.cpu.vnni  # Each lane then holds two 16-bit sums.
     sums = {
-        (pixel, half): w.variable(w.load(shorts if in_halves else w.ints, start))
+        (pixel, half): w.variable(w.load(byte_sums(w) if product.on_bytes else w.ints, start))
         for pixel, half in np.ndindex(product.pixels, 2)
         for start in [w.at(weights, half * w.register)]
     }
@@ -117,25 +115,30 @@ def _sums(
                 b.store(add_products(w, product.on_bytes, b.load(cell), four, weight), cell)
             # Within one block, LLVM would reorder the groups until the sums no longer fit.
             b.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
-    if in_halves:
-        return {
-            cell: w.intrinsic("x86.avx2.pmadd.wd", w.ints, b.load(each), shorts(1))
-            for cell, each in sums.items()
-        }
-    return {cell: b.load(each) for cell, each in sums.items()}
+    return {cell: whole_sums(w, b.load(each)) for cell, each in sums.items()}
+
+
+def byte_sums(w: Writer) -> Vector:
+    """The type in which products of bytes add up. Without VNNI, a lane has two 16-bit sums."""
+    return w.ints if w.cpu.vnni else Vector(I16, 2 * w.cpu.lanes)
+
+
+def whole_sums(w: Writer, sums: Value) -> Value:
+    """One for each lane."""
+    if sums.type == w.ints:
+        return sums
+    return w.intrinsic("x86.avx2.pmadd.wd", w.ints, sums, sums.type(1))
 
 
 def add_products(w: Writer, on_bytes: bool, sums: Value, x: Value, weight: Value) -> Value:
-    """Adds each lane's products of bytes or of shorts to its sum."""
+    """Adds each lane's products of bytes or of shorts to its sum. The bytes of `x` have no sign."""
     b, lanes = w.b, w.cpu.lanes
     kind = Vector(I8, 4 * lanes) if on_bytes else Vector(I16, 2 * lanes)
-    if on_bytes and w.cpu.vnni:
-        name = f"x86.avx512.vpdpbusd.{32 * lanes}"
+    if w.cpu.vnni:
+        name = f"x86.avx512.{'vpdpbusd' if on_bytes else 'vpdpwssd'}.{32 * lanes}"
         return w.intrinsic(name, sums.type, sums, x, weight)
-    name = (
-        "avx2.pmadd.ub.sw" if on_bytes else {8: "avx2.pmadd.wd", 16: "avx512.pmaddw.d.512"}[lanes]
-    )
-    products = w.intrinsic(f"x86.{name}", sums.type, b.bitcast(x, kind), b.bitcast(weight, kind))
+    name = f"x86.avx2.{'pmadd.ub.sw' if on_bytes else 'pmadd.wd'}"
+    products = w.intrinsic(name, sums.type, b.bitcast(x, kind), b.bitcast(weight, kind))
     return b.add(sums, products)
 
 

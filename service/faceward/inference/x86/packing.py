@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from faceward.arrays import aligned_zeros
 from faceward.inference.layers import Convolution, Picture
 from faceward.inference.x86.instructions import Instructions
 from faceward.inference.x86.kernels import SHORT_LEVELS
@@ -29,14 +30,9 @@ class Matrix(NamedTuple):
 
 def aligned(array: NDArray[Any]) -> NDArray[Any]:
     """A copy that starts on a cache line."""
-    copy = aligned_zeros(array.nbytes).view(array.dtype).reshape(array.shape)
+    copy = aligned_zeros(array.shape, array.dtype)
     copy[:] = array
     return copy
-
-
-def aligned_zeros(size: int) -> NDArray[np.uint8]:
-    space = np.zeros(size + 64, np.uint8)
-    return space[-space.ctypes.data % 64 :][:size]
 
 
 def matrix(layer: Convolution, cpu: Instructions) -> Matrix:

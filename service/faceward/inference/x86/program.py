@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from faceward.arrays import Pixels
+from faceward.arrays import CACHE_LINE, Pixels, aligned_zeros
 from faceward.inference.layers import Convolution, Layer, MaxPool, Picture, Sum
 from faceward.inference.weights import Tensor
 from faceward.inference.x86 import kernels, packing
@@ -56,13 +56,13 @@ class Program:
         self._bytes = 0
         for buffer in plan.buffers:
             buffer.offset = self._bytes
-            self._bytes += buffer.size + -buffer.size % 64
+            self._bytes += buffer.size + -buffer.size % CACHE_LINE
         self._results = np.concatenate([_places(plan.values[each], cpu.lanes) for each in outputs])
         self._run = kernels.run(cpu)
         self._idle = [self._new_workspace()]
 
     def _new_workspace(self) -> _Workspace:
-        memory = packing.aligned_zeros(self._bytes)
+        memory = aligned_zeros((self._bytes,), np.uint8)
         rows = np.zeros((len(self._calls) + 1, kernels.ROW), np.int64)
         for row, call in zip(rows, self._calls, strict=False):
             row[: len(call)] = [_number(each, memory) for each in call]
