@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError, Reason
@@ -13,6 +14,7 @@ from faceward.inference.onnx_runner import Preprocessing, open_network
 from faceward.inference.runtime import ready_copies
 from faceward.inference.store import MINIFASNET_V1SE, MINIFASNET_V2, ModelStore
 from faceward.inference.weights import Tensor, read_steps
+from faceward.process.jit import kernel
 from faceward.vision.capture import Capture, Scene
 from faceward.vision.minifasnet import SIDE, logits
 from faceward.vision.sampling import rgbx, sample
@@ -37,9 +39,10 @@ class LivenessNetworks:
             _network(models.path(file)) for file in (MINIFASNET_V2, MINIFASNET_V1SE)
         )
         # Runs everything once, so that the first person waits for no compiling and no memory.
+        blank = np.zeros((SIDE, SIDE, 4), np.uint8)
         for network in (self._near, self._wide):
-            _log_odds(network, np.zeros((SIDE, SIDE, 3), np.uint8))
-        frame = SmallFrame.of(np.zeros((SIDE, SIDE, 4), np.uint8), Area(0.4, 0.4, 0.6, 0.6))
+            _log_odds(network, _crop(blank, 0j, SIDE, SIDE, np.ones((1, 1), np.float32)))
+        frame = SmallFrame.of(blank, Area(0.4, 0.4, 0.6, 0.6))
         View.of(frame).fit(Comparer(frame))
 
     def score(self, scene: Scene, background: Grid | None = None) -> float:
@@ -86,14 +89,26 @@ def _crop(
     origin = complex(left + (across - 1) / 2, top + (down - 1) / 2)
     # Without smoothing: the networks were trained so, and read fine texture.
     crop = sample(pixels, origin, complex(across), down * 1j, SIDE)
-    if background is None:
-        return crop
-    steps = np.arange(SIDE) + 0.5
-    ys = ((top + steps * down) * len(background) / rows).astype(int)
-    xs = ((left + steps * across) * background.shape[1] / columns).astype(int)
-    paint = background[np.ix_(ys, xs)][..., None]
-    colour = (crop * paint).sum(axis=(0, 1)) / max(paint.sum(), 1)
-    return np.asarray(crop + paint * (colour - crop), np.uint8)
+    if background is not None:
+        steps = np.arange(SIDE) + 0.5
+        ys = ((top + steps * down) * len(background) / rows).astype(int)
+        xs = ((left + steps * across) * background.shape[1] / columns).astype(int)
+        _paint(crop.reshape(-1, 3), background.take(ys, 0).take(xs, 1).reshape(-1))
+    return crop
+
+
+@kernel
+def _paint(pixels: Pixels, shares: NDArray[np.float32]) -> None:
+    """Moves each pixel, by its share, to the mean colour of all that is painted."""
+    painted = max(shares.sum(), 1)
+    for channel in range(3):
+        total = np.float32(0)
+        for index in range(len(shares)):
+            total += shares[index] * np.float32(pixels[index, channel])
+        colour = np.float32(total / painted)
+        for index in range(len(shares)):
+            level = np.float32(pixels[index, channel])
+            pixels[index, channel] = np.int32(level + shares[index] * (colour - level))
 
 
 def _network(file: Path) -> Callable[[Pixels], Tensor]:
