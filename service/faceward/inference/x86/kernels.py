@@ -59,19 +59,20 @@ class Product(NamedTuple):
     pixel_bytes: int  # from one pixel's input to the next one's
     groups: int  # that lie side by side
     pixels: int  # at a time
+    planes: int  # at a time: 2, unless the layer has only one
     to_bytes: bool
 
 
 @functools.cache
 def multiply(cpu: Instructions, product: Product) -> Function:
-    """Multiplies each pixel's inputs by a matrix, for two planes of outputs at a time.
+    """Multiplies each pixel's inputs by a matrix, for a pair of output planes at a time.
 
     The inputs come in `runs` of `parts`. The weights of a run begin with what its sums start from.
     """
     w = Writer(cpu)
     source, target, weights, endings, unit, *sizes = w.arguments(14)
     pairs, lines, line_bytes, pixels, runs, parts, part_bytes, target_plane, target_line = sizes
-    b, cells = w.b, list(np.ndindex(product.pixels, 2))
+    b, cells = w.b, list(np.ndindex(product.pixels, product.planes))
     run_bytes = w.at(I64(2 * w.register), (parts, product.groups * 2 * w.register))
     last = b.sub(pixels, I64(product.pixels))
     with w.loop(pairs) as pair, w.loop(lines) as line, w.loop(pixels, product.pixels) as tile:
@@ -84,7 +85,7 @@ def multiply(cpu: Instructions, product: Product) -> Function:
             for cell, total in totals.items():
                 b.store(b.add(b.load(total), sums[cell]), total)
         scale, size = w.spread(w.load(F32, unit)), cpu.lanes * (1 if product.to_bytes else 4)
-        for half in range(2):
+        for half in range(product.planes):
             plane = w.at(I64(half), (pair, 2))
             units, bias, slope, zero = w.vectors(w.at(endings, (plane, 4 * w.register)), 4)
             units = b.fmul(units, scale)
@@ -103,7 +104,7 @@ def _sums(
     b, pair = w.b, 2 * w.register
     sums = {
         (pixel, half): w.variable(w.load(byte_sums(w) if product.on_bytes else w.ints, start))
-        for pixel, half in np.ndindex(product.pixels, 2)
+        for pixel, half in np.ndindex(product.pixels, product.planes)
         for start in [w.at(weights, half * w.register)]
     }
     with w.loop(parts) as part:

@@ -160,7 +160,8 @@ class _Plan:
         # An odd number of pixels keeps the planes from competing for the same lines of the cache.
         plane = (height * width | 1) * self._cpu.lanes * value_bytes
         buffer = self._free.pop()
-        buffer.size = max(buffer.size, (planes + planes % 2) * plane)  # `multiply` fills pairs
+        filled = planes + planes % 2 if planes > 1 else 1  # by `multiply`
+        buffer.size = max(buffer.size, filled * plane)
         return _Values(buffer, height, width, channels, planes, plane)
 
     def _add(self, layer: Layer) -> _Values:
@@ -216,9 +217,9 @@ class _Plan:
         if not layer.padded:
             assert x.height * x.width % 2, "its parts must follow each other without a gap"
             part_bytes = pixel_bytes
-        tile = cpu.tile_pixels if pixels >= cpu.tile_pixels else 1
+        tile = cpu.tile_pixels if pixels >= cpu.tile_pixels else 1, min(y.planes, 2)
         to_bytes = layer.zero is not None
-        product = kernels.Product(bool(layer.rounded), pixel_bytes, matrix.groups, tile, to_bytes)
+        product = kernels.Product(bool(layer.rounded), pixel_bytes, matrix.groups, *tile, to_bytes)
         self.calls.append(
             (
                 kernels.multiply(cpu, product),
