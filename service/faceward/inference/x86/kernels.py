@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from llvmlite import ir
 
+from faceward.arrays import CACHE_LINE
 from faceward.inference.x86.instructions import Instructions
 from faceward.inference.x86.writer import (
     F32,
@@ -30,6 +31,8 @@ ROW = 16
 SHORT_LEVELS = 2**13 - 1
 """What `to_shorts` makes of a layer's largest value. The other 18 bits are for the weights."""
 
+# Between two calls, a large picture or another process pushes the weights out of the caches.
+_READ_AHEAD_BYTES = 24_576
 _ROUNDER = 1.5 * 2**23  # Adding it leaves a float's nearest integer in its lowest bits.
 
 
@@ -114,6 +117,8 @@ def _sums(
                 four = w.spread(w.load(I32, w.at(x, pixel * product.pixel_bytes + 4 * group)))
                 weight = w.load(w.ints, w.at(own, (1 + group) * pair + half * w.register))
                 b.store(add_products(w, product.on_bytes, b.load(cell), four, weight), cell)
+            for line in range(0, pair, CACHE_LINE):
+                w.prefetch(w.at(own, group * pair + line + _READ_AHEAD_BYTES))
             # Within one block, LLVM would reorder the groups until the sums no longer fit.
             b.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
     return {cell: whole_sums(w, b.load(each)) for cell, each in sums.items()}

@@ -87,6 +87,11 @@ class Writer:
     def store(self, value: Value, address: Value) -> None:
         self.b.store(value, self.b.inttoptr(address, POINTER), align=1)
 
+    def prefetch(self, address: Value) -> None:
+        """Into the second-level cache. Any address will do, since it never faults."""
+        pointer = self.b.inttoptr(address, POINTER)
+        self.intrinsic("prefetch.p0", ir.VoidType(), pointer, I32(0), I32(2), I32(1))
+
     def vectors(self, address: Value, count: int) -> list[Value]:
         """Registers of floats that lie one after the other."""
         return [self.load(self.floats, self.at(address, self.register * n)) for n in range(count)]
