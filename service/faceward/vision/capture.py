@@ -7,6 +7,7 @@ from PIL import Image
 
 from faceward.arrays import Pixels
 from faceward.errors import FacewardError
+from faceward.vision.sampling import Picture
 from faceward.vision.view.small_frame import Area
 from faceward.vision.yunet import Detection
 
@@ -36,13 +37,14 @@ class Scene:
     """The RGB picture, turned upright and perhaps scaled down, and the face in its pixels."""
 
     image: Image.Image
+    pixels: Pixels  # the image's, as `rgbx` gives them
     face: Detection
     sent_size: tuple[int, int]  # of the picture as it was sent
     others: tuple[Detection, ...] = ()  # faint ones too
     turns: int = 0  # the quarters by which it was turned, anticlockwise
 
-    def as_sent(self) -> Image.Image:
-        return self.image.rotate(-90 * self.turns, expand=True) if self.turns else self.image
+    def as_sent(self) -> Picture:
+        return self.image.rotate(-90 * self.turns, expand=True) if self.turns else self.pixels
 
     def area_of(self, face: Detection) -> Area:
         """In the picture as it was sent."""

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from faceward.arrays import Pixels
 from faceward.process import timing
 from faceward.vision import quality
 from faceward.vision.align import CROP_SIDE, LANDMARKS, fit, scaling, warp
@@ -40,7 +39,6 @@ class _View:
     """The dominant face of a picture that was turned by some quarters, anticlockwise."""
 
     scene: Scene
-    pixels: Pixels  # the scene's
     measures: dict[str, float]
 
     @property
@@ -77,12 +75,12 @@ class DetectingExtractor:
 
     def capture_again(self, scene: Scene) -> Capture:
         face, rivalry = quality.dominant([scene.face, *scene.others], scene.image.size)
-        view = self._close_view(scene, rgbx(scene.image), rivalry if face is scene.face else 1)
+        view = self._close_view(scene, rivalry if face is scene.face else 1)
         return self._captured(view, enrolling=False)
 
     def _captured(self, view: _View, *, enrolling: bool) -> Capture:
         face, size, turns = view.scene.face, view.scene.sent_size, view.scene.turns
-        crop = warp(view.pixels, fit(face.landmarks), CROP_SIDE)
+        crop = warp(view.scene.pixels, fit(face.landmarks), CROP_SIDE)
         upright_size = size[::-1] if turns % 2 else size
         box = _box(face.placed(scaling(max(size) / max(view.scene.image.size))), upright_size)
         values = {**view.measures, "face_size": box.width, **quality.light(crop)}
@@ -105,7 +103,7 @@ class DetectingExtractor:
         """Nothing for a face that is plainly upright, so that most pictures cost no more."""
         if view and view.upright and view.score >= SIDEWAYS_SCORE:
             doubtful = view.score < UPSIDE_DOWN_SCORE
-            if doubtful and self._detector.is_upside_down(view.pixels, view.scene.face):
+            if doubtful and self._detector.is_upside_down(view.scene.pixels, view.scene.face):
                 yield 2
             return
         by_roll = round(view.measures["roll"] / 90) % 4 if view and not view.upright else 0
@@ -124,14 +122,14 @@ class DetectingExtractor:
             return None
         face, rivalry = quality.dominant(faces, image.size)
         others = tuple(each for each in faces if each is not face)
-        return self._close_view(Scene(image, face, size, others, turns), pixels, rivalry)
+        return self._close_view(Scene(image, pixels, face, size, others, turns), rivalry)
 
-    def _close_view(self, scene: Scene, pixels: Pixels, rivalry: float) -> _View:
+    def _close_view(self, scene: Scene, rivalry: float) -> _View:
         with timing.stage("align"):
-            face = self._detector.refine(pixels, scene.face)
+            face = self._detector.refine(scene.pixels, scene.face)
         count = 1 + sum(other.score >= SURE_SCORE for other in scene.others)
         measures = {"faces": count, "rivalry": rivalry, "confidence": face.score}
-        return _View(replace(scene, face=face), pixels, measures | quality.pose(face))
+        return _View(replace(scene, face=face), measures | quality.pose(face))
 
 
 class WholePictureExtractor:

@@ -17,7 +17,7 @@ from faceward.inference.weights import Tensor, read_steps
 from faceward.process.jit import kernel
 from faceward.vision.capture import Capture, Scene
 from faceward.vision.minifasnet import SIDE, logits
-from faceward.vision.sampling import rgbx, sample
+from faceward.vision.sampling import sample
 from faceward.vision.view.background import View
 from faceward.vision.view.comparison import Comparer
 from faceward.vision.view.small_frame import Area, Grid, SmallFrame
@@ -50,7 +50,7 @@ class LivenessNetworks:
 
         `background` spans the picture, and is 1 where that is to be painted in one colour.
         """
-        pixels, face = rgbx(scene.image), scene.face
+        pixels, face = scene.pixels, scene.face
         # Each network errs on some shapes of box, so one gets a square and one the detector's box.
         side = math.sqrt(face.area)
         near = _crop(pixels, face.centre, side * _NEAR, side * _NEAR, background)
