@@ -138,7 +138,7 @@ def test_no_input_overflows_a_sum_of_shorts(cpu):
 @pytest.mark.parametrize("kind", INSTRUCTIONS if AVAILABLE else (), ids=lambda cpu: cpu.name)
 @pytest.mark.parametrize("on_bytes", [True, False])
 def test_each_kinds_own_instructions_compile(kind, on_bytes):
-    assert kernels.multiply(kind, kernels.Product(on_bytes, 16, 2, 2, on_bytes)).address
+    assert kernels.multiply(kind, kernels.Product(on_bytes, 16, 2, 2, 2, on_bytes)).address
 
 
 @pytest.mark.parametrize("size", [(32, 32), (96, 32), (32, 160)])
