@@ -36,6 +36,7 @@ OUTCOMES = {
     ("UNUSABLE", "NOT_LIVE"): 0.0001,
 }
 NOW = datetime.now(UTC)
+ENROLLED = NOW - timedelta(days=DAYS + 1)  # Earlier events would be those of an ID's last holder.
 
 
 def add_people(database, collection_id, count):
@@ -43,7 +44,7 @@ def add_people(database, collection_id, count):
     with database.write() as write:
         records = [
             codec.with_template(
-                people.PersonRecord(f"p{n}", NOW, f"N{n % 977} S{n}", photo_count=1),
+                people.PersonRecord(f"p{n}", ENROLLED, f"N{n % 977} S{n}", photo_count=1),
                 Template(vector[None], vector, 0.0),
             )
             for n, vector in enumerate(vectors)
@@ -129,19 +130,19 @@ def following(server):
             decided = time.perf_counter()
             next(events)
             delays.append(time.perf_counter() - decided)
-    row(
-        "A followed event arrives",
-        duration(delays),
-        "the slowest of 40",
-        duration(max(delays)),
-        "",
-        "0.5 s",
-    )
+    slowest = duration(max(delays))
+    row("A followed event arrives", duration(delays), "the slowest of 40", slowest, "")
 
 
 # Opens a page, perhaps types a search, and gives the seconds until the page shows that content.
 SHOW = """async ([route, content, search]) => {
-    const until = async (test) => { while (!test()) await new Promise((go) => setTimeout(go, 1)); };
+    const deadline = performance.now() + 60_000;
+    const until = async (test) => {
+        while (!test()) {
+            if (performance.now() > deadline) throw new Error(`${route} never showed ${content}`);
+            await new Promise((go) => setTimeout(go, 1));
+        }
+    };
     location.hash = "#person?id=nobody";
     await until(() => document.querySelector("h1")?.textContent === "nobody");
     let began = performance.now();
