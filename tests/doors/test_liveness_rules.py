@@ -1,9 +1,12 @@
 """The rules of liveness in a real service, with networks that say as told. They need no data."""
 
+from types import SimpleNamespace
+
 import pytest
-from PIL import ImageChops
+from PIL import Image, ImageChops
 
 from faceward.app.admin import collections, doors, keys, views
+from faceward.app.recognition import scenes
 from faceward.app.recognition.frames import WholeFrame
 from faceward.app.recognition.questions import Claim
 from faceward.app.recognition.visits import DoorVisit
@@ -187,6 +190,33 @@ def test_a_view_that_changes_as_a_whole_is_one_event_and_the_door_stays_shut(doo
     assert is_not_live(door.identify(standing(SCREEN)))
 
 
+def test_a_change_that_two_replicas_each_see_half_of_is_one_event_too(door, store, monkeypatch):
+    monkeypatch.setattr(scenes, "time", SimpleNamespace(time=lambda: 0))  # all at the same moment
+    assert door.sees(HALL).liveness.views.state is ViewState.KNOWN
+    with stage.replica_of(store) as second:
+        both = door, Door(second, door.name)
+        assert both[1].liveness.views.state is ViewState.KNOWN
+        for each in both:
+            each.sees(SCREEN, 7)
+        states = [each.liveness.views.state for each in both * 2]
+        assert states[1:] == [ViewState.CHANGED] * 3
+        second.trail.flush()
+    assert door.reasons() == ["VIEW_CHANGED"]
+
+
+def test_a_blank_picture_cannot_be_set_as_the_view(door, service):
+    admin = service.replica, service.recognition.calibrations, SERVICE, door.name
+    with refused(Reason.INVALID_ARGUMENT):
+        views.put(*admin, file_of(Image.new("RGB", HALL.size, "grey")))
+
+
+def test_setting_a_view_succeeds_though_a_reset_follows_at_once(door, service, monkeypatch):
+    admin = service.replica, service.recognition.calibrations, SERVICE, door.name
+    change = views._change
+    monkeypatch.setattr(views, "_change", lambda *args: (change(*args), doors.reset(*admin)))
+    assert views.put(*admin, file_of(HALL)).any()
+
+
 def test_grey_frames_need_a_view_and_then_have_a_threshold_of_their_own(door, networks):
     networks.says = -2
     answer = door.identify(at_night(standing(HALL)))
@@ -206,6 +236,40 @@ def test_night_at_a_strict_door_does_not_start_from_the_floor(door, networks):
         door.sees(HALL).identify(standing(HALL))
     networks.says = -2
     assert is_not_live(door.identify(at_night(standing(HALL))))
+
+
+@pytest.mark.parametrize("early_score", [-20, -2, 1], ids=["plain attack", "refused", "let in"])
+def test_one_early_grey_try_does_not_hold_night_at_the_floor(door, networks, early_score):
+    networks.says = early_score
+    door.identify(at_night(standing(HALL)))
+    assert door.liveness.own_night
+    networks.says = 12
+    for _ in range(12):
+        door.sees(HALL).identify(standing(HALL))
+    networks.says = -2
+    assert is_not_live(door.identify(at_night(standing(HALL))))
+
+
+def test_a_night_with_visits_of_its_own_does_not_follow_the_day(door, networks):
+    networks.says = -2
+    assert all(door.sees(HALL).identify(at_night(standing(HALL))).person_id for _ in range(5))
+    networks.says = 12
+    for _ in range(12):
+        door.identify(standing(HALL))
+    networks.says = -2
+    assert door.identify(at_night(standing(HALL))).person_id == RESIDENT
+
+
+def test_a_damaged_state_does_not_cost_a_running_server_its_view(door, service, store):
+    assert door.sees(HALL).liveness.views.state is ViewState.KNOWN
+    with service.replica.database.note() as session:
+        stored = stored_doors.get(session, [door.name])[door.name]
+        stored_doors.put(session, door.name, b"{}", stored)
+    assert door.liveness.views.state is ViewState.KNOWN
+    assert is_not_live(door.identify(standing(SCREEN)))
+    service.recognition.calibrations.sync()
+    with stage.replica_of(store) as restarted:
+        assert Door(restarted, door.name).liveness.views.state is ViewState.KNOWN
 
 
 def test_one_doors_malformed_state_stops_no_other(door, service):

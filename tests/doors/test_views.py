@@ -72,6 +72,17 @@ def test_a_streams_blank_start_gives_way_to_the_scene_at_once():
     assert Door().sees(Image.new("RGB", SIZE, "grey"), 20).sees(HALL, 3, step=1).takes(HALL)
 
 
+@pytest.mark.parametrize("colour", ["grey", "white", (60, 90, 200)])
+def test_a_lost_signal_does_not_become_a_view_that_any_plain_background_fits(door, colour):
+    blank = Image.new("RGB", SIZE, colour)
+    assert door.sees(HALL, 600, step=30).sees(blank, 900, step=30).state is ViewState.CHANGED
+    assert (door.sees(HALL, 5).state, door.takes(blank)) == (ViewState.KNOWN, False)
+
+
+def test_a_pitch_dark_night_is_no_lasting_change(door):
+    assert door.sees(Image.new("RGB", SIZE), 210, step=30).state is ViewState.KNOWN
+
+
 @pytest.mark.parametrize("places", [PLACES, range(320, 330)], ids=["moving about", "standing"])
 def test_one_persons_ten_visits_give_a_view_without_them_in_it(places):
     door = Door().is_visited(with_face(HALL, x) for x in places)

@@ -53,6 +53,10 @@ class DoorCalibration:
     def people(self) -> int:
         return len({each.person for each in self.live})
 
+    @property
+    def is_calibrated(self) -> bool:
+        return sum(each.passed for each in self.live) >= FEWEST_VISITS
+
     def after(self, new: Try) -> "DoorCalibration":
         if new.score < FLOOR:  # No threshold would let it in.
             return replace(self, spells=()) if new.score < PLAIN_ATTACK else self

@@ -139,7 +139,11 @@ class DoorLiveness:
             return replace(self, views=self.views.after(step))
         if step.at_night:
             return replace(self, own_night=self.by_night.after(step.made))
-        return replace(self, by_day=self.by_day.after(step.made))
+        day, night = self.by_day.after(step.made), self.own_night
+        if night and not night.is_calibrated and day.threshold > self.by_day.threshold:
+            # Else one grey try at a new door would hold the night's threshold at the floor.
+            night = replace(night, threshold=max(night.threshold, day.threshold - _NIGHT_BELOW_DAY))
+        return replace(self, by_day=day, own_night=night)
 
     def calibration_for(self, frame: SmallFrame) -> DoorCalibration:
         return self.by_night if frame.is_grey else self.by_day

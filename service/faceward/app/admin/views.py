@@ -14,6 +14,7 @@ from faceward.replica.replica import Replica
 from faceward.spaces.space import load_extractor
 from faceward.text import checks
 from faceward.vision.liveness_check import small_frame
+from faceward.vision.view.background import View
 from faceward.vision.view.door_views import FEWEST_CELLS, DoorViews
 from faceward.vision.view.small_frame import SmallFrame
 from faceward_storage.errors import StorageError
@@ -40,10 +41,12 @@ def put(
     else:
         assert capture.scene
         frame = small_frame(capture.scene)
+    if frame.is_blank:
+        raise invalid("This picture is of one colour. Take one that shows the door's background.")
     if frame.background().sum() < FEWEST_CELLS:
         raise invalid("People hide nearly all of this picture. Take one of the empty scene.")
     _change(replica, calibrations, caller, name, "set_door_view", lambda old: old.given(frame))
-    return calibrations.of(name).views.views[0].picture()
+    return View.of(frame).picture()
 
 
 def declare_moving(

@@ -51,7 +51,7 @@ class _Door:
         self.waiting_sightings: deque[tuple[Sighting, OnChange]] = deque(maxlen=_WAITING_SIGHTINGS)
         # In `state`, but not in the database. They are taken again on top of another replica's.
         self.unsaved_tries: deque[DoorTry] = deque(maxlen=_TRIES)
-        self.unsaved_sightings: deque[Sighting] = deque(maxlen=_UNSAVED_SIGHTINGS)
+        self.unsaved_sightings: deque[tuple[Sighting, OnChange]] = deque(maxlen=_UNSAVED_SIGHTINGS)
         self.stored_summary = _summary(_NEW_DOOR.liveness)
         self.stored_time = -math.inf
 
@@ -63,19 +63,27 @@ class _Door:
     def take_sightings(self) -> None:
         for _ in range(len(self.waiting_sightings)):
             (sighting, on_change), before = self.waiting_sightings.popleft(), self.state.liveness
-            self.unsaved_sightings.append(sighting)
+            self.unsaved_sightings.append((sighting, on_change))
             self.state = replace(self.state, liveness=(now := before.after(sighting)))
-            if now.views.state is ViewState.CHANGED is not before.views.state:
+            if _has_changed(now) and not _has_changed(before):
                 on_change()
 
     def follow(self, name: str, record: CalibrationRecord) -> None:
-        liveness = _unpacked(name, record)
+        if (liveness := _unpacked(name, record)) is None:
+            # What is in memory stays in force, and is stored with the next step.
+            self.state = DoorState(self.state.liveness, record.version, record.update_time)
+            self.stored_time = -math.inf
+            return
+        is_reported = _has_changed(liveness) or _has_changed(self.state.liveness)
         self.stored_summary, since = _summary(liveness), liveness.views.last_time - _CLOCKS_DIFFER
         for made in self.unsaved_tries:
             liveness = liveness.after(made)
-        for sighting in self.unsaved_sightings:
+        for sighting, on_change in self.unsaved_sightings:
             if sighting.time >= since:
                 liveness = liveness.after(sighting)
+                if _has_changed(liveness) and not is_reported:  # No replica saw enough by itself.
+                    is_reported = True
+                    on_change()
         self.state = DoorState(liveness, record.version, record.update_time)
 
     def is_due(self, *, everything: bool) -> bool:
@@ -162,7 +170,7 @@ class DoorCalibrations:
         """Changes the stored state. Call it inside `replacing`."""
         while True:  # until no other replica comes between
             record = doors.get(session, [name]).get(name)
-            liveness = _unpacked(name, record) if record else DoorLiveness()
+            liveness = (_unpacked(name, record) or self.of(name)) if record else DoorLiveness()
             if doors.put(session, name, pack(change(liveness)), record):
                 return
 
@@ -207,6 +215,10 @@ def _unless_busy(lock: threading.Lock, work: Callable[[], None]) -> None:
             lock.release()
 
 
+def _has_changed(liveness: DoorLiveness) -> bool:
+    return liveness.views.state is ViewState.CHANGED
+
+
 def _summary(liveness: DoorLiveness) -> object:
     """What other replicas must learn at once."""
     views = liveness.views
@@ -220,9 +232,9 @@ def _summary(liveness: DoorLiveness) -> object:
     )
 
 
-def _unpacked(name: str, record: CalibrationRecord) -> DoorLiveness:
+def _unpacked(name: str, record: CalibrationRecord) -> DoorLiveness | None:
     if record.state is not None:
         with contextlib.suppress(ValueError, LookupError, TypeError):  # or no door would be synced
             return unpack(record.state)
-    log.error("a door's calibration is damaged, and starts again", extra={"key": name})
-    return DoorLiveness()
+    log.error("a door's stored calibration is damaged", extra={"key": name})
+    return None

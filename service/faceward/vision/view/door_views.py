@@ -200,6 +200,8 @@ class DoorViews:
         frame, rest = sighting.frame, list(self.candidates)
         if not self.is_new and not sighting.passed_networks:
             return self
+        if frame.is_blank and not View.of(frame).is_dark:
+            return self  # A lost signal would become a view that any plain background fits.
         candidate = fit = None
         for each in rest:
             if fit := self._continuing(each, frame, comparer):
