@@ -19,7 +19,7 @@ Pixels: TypeAlias = NDArray[np.uint8]
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """They start on a cache line."""
+    """An array of zeros that starts on a cache line."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     space = np.zeros(size + CACHE_LINE, np.uint8)
     return space[-space.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)

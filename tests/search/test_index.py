@@ -1,8 +1,10 @@
+import gc
 import math
 import os
 import subprocess
 import sys
 import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faceward.inference import x86
-from faceward.search import codes, scan
+from faceward.search import byte_scan, codes, scan
 from faceward.search.index import ON_BYTES_FROM, PROBES_AT_ONCE, ExactIndex, warm_up
 from tests.inference.cpu_paths import cpu_path
 
@@ -164,6 +166,17 @@ def test_codes_rule_out_nearly_every_row(each_cpu_path, shape, dimension):
     assert measured < 10
 
 
+def test_erased_rows_are_not_measured_even_before_any_row_is_found(each_cpu_path):
+    rows = draw(np.random.default_rng(0), "sphere", 200, 128)
+    index, probes = filled(rows), rows[:ON_BYTES_FROM]
+    index.remove(range(199))
+    # With their floats and groups put back, erased rows win if the search measures them.
+    (segment,) = index._segments
+    segment.rows[:200], segment.groups[:200] = rows, range(200)
+    assert index.nearest(probes[0])[0] == 199
+    assert set(index.nearest_many(probes)[0]) == {199}
+
+
 def test_distance_is_identical_whatever_the_order_of_insertion():
     random = np.random.default_rng(0)
     rows, probes = np.split(draw(random, "clusters", 3000, 131), [2900])
@@ -248,6 +261,32 @@ def test_no_kind_of_array_compiles_again_after_warm_up():
         assert index.nearest(variant[7], exclude=np.int32([3]), within=1) == (7, 0)
     for kernel in (scan.scan, codes.encode_rows, codes.encode_probes):
         assert len(kernel.signatures) == 1
+
+
+@pytest.mark.parametrize("dimension", [128, 512])
+def test_many_probes_compile_nothing_after_warm_up(dimension):
+    byte_scan.candidates.cache_clear()
+    warm_up()
+    compiled = byte_scan.candidates.cache_info().misses
+    rows = draw(np.random.default_rng(0), "sphere", ON_BYTES_FROM, dimension)
+    filled(rows).nearest_many(rows)
+    assert byte_scan.candidates.cache_info().misses == compiled
+
+
+@pytest.mark.parametrize("cpu", x86.available(), ids=lambda cpu: cpu.name)
+def test_a_search_keeps_its_code_when_another_thread_replaces_that_in_the_cache(cpu, monkeypatch):
+    rows = draw(np.random.default_rng(0), "sphere", ON_BYTES_FROM, 128)
+    code = weakref.ref(byte_scan.candidates(cpu, codes.bits_for(128)))
+
+    def scan_after_replacement(*arguments):
+        byte_scan.candidates.cache_clear()
+        gc.collect()
+        assert code()
+        scan.scan(*arguments)
+
+    monkeypatch.setattr("faceward.search.index.scan", scan_after_replacement)
+    with cpu_path(cpu.name):
+        assert filled(rows).nearest_many(rows)[0].tolist() == list(range(len(rows)))
 
 
 @pytest.mark.full

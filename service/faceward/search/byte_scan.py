@@ -18,15 +18,16 @@ def candidates(cpu: Instructions, bits: int) -> Function:
     """For each probe and block, stores a bit for each row that its code cannot rule out.
 
     A probe has four bytes of weights for each word, and four floats: its step, offset, length and
-    limit. `room` is as large as a block.
+    limit. `scratch` is as large as a block. `masks` has 64 bits for each probe and block.
     """
     w = Writer(cpu)
-    codes, blocks, words, probes, weights, weight_bytes, room, terms, masks = w.arguments(9)
+    codes, blocks, words, probes, weights, weight_bytes, scratch, terms, masks = w.arguments(9)
     b, last = w.b, w.b.sub(probes, I64(1))
-    room = b.and_(w.at(room, w.register), I64(-w.register))  # The header's share allows for this.
+    # Aligning skips at most a register, which is spare because a block's header is not unpacked.
+    levels = b.and_(w.at(scratch, w.register), I64(-w.register))
     with w.loop(blocks) as block, w.loop(LANES, 2 * cpu.lanes) as lane:
         column = w.at(codes, (block, w.at(words, HEADER), _WORD_BYTES), (lane, 2))
-        _unpack(w, w.at(column, HEADER * _WORD_BYTES), words, bits, room)
+        _unpack(w, w.at(column, HEADER * _WORD_BYTES), words, bits, levels)
         headers = [
             [
                 b.bitcast(
@@ -37,11 +38,11 @@ def candidates(cpu: Instructions, bits: int) -> Function:
             for half in range(2)
         ]
         with w.loop(probes, cpu.tile_pixels) as first:
-            # The last tile repeats the last probe.
+            # Probes take the place of a layer's pixels. The last tile repeats the last probe.
             tile = [
                 w.intrinsic("smin.i64", I64, w.at(first, n), last) for n in range(cpu.tile_pixels)
             ]
-            sums = _sums(w, room, [w.at(weights, (probe, weight_bytes)) for probe in tile], words)
+            sums = _sums(w, levels, [w.at(weights, (p, weight_bytes)) for p in tile], words)
             for (n, half), total in sums.items():
                 own = w.at(terms, (tile[n], 16))
                 step, offset, length, limit = (
@@ -62,7 +63,7 @@ def _words(w: Writer, column: Value, half: int) -> Value:
     return w.b.zext(shorts, w.ints)
 
 
-def _unpack(w: Writer, column: Value, words: Value, bits: int, room: Value) -> None:
+def _unpack(w: Writer, column: Value, words: Value, bits: int, levels: Value) -> None:
     """Gives each field of a word a byte."""
     with w.loop(words) as word:
         for half in range(2):
@@ -71,14 +72,17 @@ def _unpack(w: Writer, column: Value, words: Value, bits: int, room: Value) -> N
                 w.b.and_(w.b.shl(packed, w.ints(k * (8 - bits))), w.ints(2**bits - 1 << 8 * k))
                 for k in range(16 // bits)
             )
-            place = w.at(room, (word, 2 * w.register), half * w.register)
+            place = w.at(levels, (word, 2 * w.register), half * w.register)
             w.store(functools.reduce(w.b.or_, fields), place)
 
 
 def _sums(
-    w: Writer, room: Value, weights: list[Value], words: Value
+    w: Writer, levels: Value, weights: list[Value], words: Value
 ) -> dict[tuple[int, ...], Value]:
-    """Σ weight · level, by probe and by register. Without VNNI, a group's sums have 16 bits."""
+    """Σ weight · level, by probe and by register.
+
+    Without VNNI a group's sums have 16 bits, and `encode_probes` keeps them within that range.
+    """
     b, cells = w.b, list(np.ndindex(len(weights), 2))
     totals = {cell: w.variable(w.ints(None)) for cell in cells}
     with w.loop(words, GROUP) as start:
@@ -86,9 +90,9 @@ def _sums(
         with w.loop(w.intrinsic("smin.i64", I64, b.sub(words, start), I64(GROUP))) as step:
             word = b.add(start, step)
             for (probe, half), cell in sums.items():
-                levels = w.load(w.ints, w.at(room, (word, 2 * w.register), half * w.register))
+                own = w.load(w.ints, w.at(levels, (word, 2 * w.register), half * w.register))
                 four = w.spread(w.load(I32, w.at(weights[probe], (word, 4))))
-                b.store(add_products(w, True, b.load(cell), levels, four), cell)
+                b.store(add_products(w, True, b.load(cell), own, four), cell)
         for cell, total in totals.items():
             b.store(b.add(b.load(total), whole_sums(w, b.load(sums[cell]))), total)
     return {cell: b.load(total) for cell, total in totals.items()}

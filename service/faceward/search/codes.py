@@ -24,12 +24,13 @@ SLACK = 1e-3
 SHORTEST, LONGEST = 1e-15, 1e15
 # The step, in standard deviations, that rounds a normal variable with the least error.
 STEP_4_BITS, STEP_5_BITS = 0.335, 0.188
+MOST_FOR_4_BITS = 256  # dimensions
 INFINITY = 0x7F80
 
 
 def bits_for(dimension: int) -> int:
     """Distances crowd together as dimensions grow, and it takes finer codes to tell them apart."""
-    return 4 if dimension <= 256 else 5
+    return 4 if dimension <= MOST_FOR_4_BITS else 5
 
 
 def empty_blocks(rows: int, dimension: int) -> Blocks:

@@ -143,15 +143,17 @@ class ExactIndex:
             part = slice(first, first + PROBES_AT_ONCE)
             batch, best = probes[part], (found[part], distances[part])
             cpu = x86.chosen() if len(batch) >= ON_BYTES_FROM else None
-            on_bytes = byte_scan.candidates(cpu, self._bits).address if cpu else 0
+            # This reference keeps the code allocated if another thread replaces it in the cache.
+            byte_kernel = byte_scan.candidates(cpu, self._bits) if cpu else None
+            address = byte_kernel.address if byte_kernel else 0
             for segment in segments:
                 used = max(self._used - segment.start, 0)
                 blocks = segment.blocks[: math.ceil(used / codes.LANES)]
                 words = blocks.shape[1] - codes.HEADER
                 weights, terms = codes.encode_probes(
-                    batch, segment.centre, self._bits, words, bool(on_bytes)
+                    batch, segment.centre, self._bits, words, bool(byte_kernel)
                 )
-                stored = blocks, self._bits, on_bytes, segment.rows, segment.groups, segment.start
+                stored = blocks, self._bits, address, segment.rows, segment.groups, segment.start
                 scan(*stored, batch, weights, terms, excluded, float(ratio), float(at_least), *best)
         return found, distances
 
@@ -189,6 +191,7 @@ class ExactIndex:
 
 def warm_up() -> None:
     """Compiles the kernels, or loads them from the cache, so that no later call is slow."""
-    index, row = ExactIndex(1), np.ones((1, 1), np.float32)
-    index.add(row)
-    index.nearest_many(row.repeat(ON_BYTES_FROM, axis=0))
+    for dimension in (codes.MOST_FOR_4_BITS, codes.MOST_FOR_4_BITS + 1):  # Each has a byte kernel.
+        index, rows = ExactIndex(dimension), np.ones((ON_BYTES_FROM, dimension), np.float32)
+        index.add(rows)
+        index.nearest_many(rows)

@@ -21,6 +21,7 @@ from faceward.search.codes import ERROR, GROUP, HEADER, LANES, SCALE, SLACK, SQU
 TILE_BYTES = 16_384  # of codes, which stay in the first-level cache while every probe passes
 READ_AHEAD_BYTES = 16_384  # more than one core can have on its way from memory
 EMPTY = -1  # the group of a slot that holds no row
+HIGHEST_LIMIT = float(np.finfo(np.float32).max)  # Only an erased row's bound is above it.
 
 SHORTS, INTS, FLOATS = (ir.VectorType(kind, LANES) for kind in (I16, I32, F32))
 
@@ -126,7 +127,7 @@ def _call(_: Any, function: Any, arguments: Any) -> Any:
 def scan(
     blocks: Blocks,
     bits: int,
-    on_bytes: int,
+    byte_kernel: int,
     rows: Vectors,
     groups: NDArray[np.int32],
     first_slot: int,
@@ -143,18 +144,18 @@ def scan(
 
     `found` has the two slots and the first one's group, and `distances` the two distances. The
     second is exact only within `ratio` times the first, or within `at_least`. `exclude` is sorted.
-    `on_bytes` is the address of `byte_scan.candidates`, or 0 to take one probe at a time.
+    `byte_kernel` is the address of `byte_scan.candidates`, or 0 to take one probe at a time.
     """
     tile = max(1, TILE_BYTES // blocks.strides[0])
-    bounds = terms.astype(np.float32)  # with the limit in the last column
+    bounds = terms.astype(np.float32)  # for each probe: step, offset, length and limit
     for p in range(len(probes)):
         bounds[p, 3] = _limit(terms[p], distances[p], ratio, at_least)
-    masks, room = np.empty(len(probes) * tile, np.uint64), np.empty_like(blocks[:1])
+    masks, scratch = np.empty(len(probes) * tile, np.uint64), np.empty_like(blocks[:1])
     # The rows to measure, with their probes. They come from memory while the next tile is scanned.
     waiting, count = np.empty((len(masks) * LANES, 2), np.int32), 0
-    for start in range(0, len(blocks) + tile, tile):
+    for start in range(0, len(blocks) + tile, tile):  # The extra round measures the last rows.
         codes = blocks[start : start + tile]
-        _mark(codes, bits, on_bytes, weights, bounds, room, masks)
+        _mark(codes, bits, byte_kernel, weights, bounds, scratch, masks)
         for c in range(count):
             place, p, square = waiting[c, 0], waiting[c, 1], 0.0
             for i in range(rows.shape[1]):
@@ -182,27 +183,27 @@ def scan(
 def _mark(
     blocks: Blocks,
     bits: int,
-    on_bytes: int,
+    byte_kernel: int,
     weights: NDArray[np.int16],
     bounds: NDArray[np.float32],
-    room: Blocks,
+    scratch: Blocks,
     masks: NDArray[np.uint64],
 ) -> None:
     """Fills `masks`, by probe and then by block, with a bit for each row that must be measured."""
     words, codes = blocks.shape[1] - HEADER, np.int64(blocks.ctypes.data)
-    first, apart = np.int64(weights.ctypes.data), weights.strides[0]
-    if on_bytes:
+    first, stride = np.int64(weights.ctypes.data), weights.strides[0]
+    if byte_kernel:
         others = (
-            np.int64(room.ctypes.data),
+            np.int64(scratch.ctypes.data),
             np.int64(bounds.ctypes.data),
             np.int64(masks.ctypes.data),
         )
-        _call(on_bytes, (codes, len(blocks), words, len(weights), first, apart, *others))
+        _call(byte_kernel, (codes, len(blocks), words, len(weights), first, stride, *others))
         return
     for p in range(len(weights)):
         step, offset, length, limit = bounds[p, 0], bounds[p, 1], bounds[p, 2], bounds[p, 3]
         for block in range(len(blocks)):
-            at, own = codes + block * blocks.strides[0], first + p * apart
+            at, own = codes + block * blocks.strides[0], first + p * stride
             mask = _candidates(at, own, words, bits, step, offset, length, limit)
             masks[p * len(blocks) + block] = mask
 
@@ -213,7 +214,8 @@ def _limit(
 ) -> float:
     """A row whose bound is above this cannot be nearer than the two so far."""
     reach = min(distances[1], max(ratio * distances[0], at_least))
-    return float((reach + terms[3]) ** 2 - terms[2] ** 2 * (1 - SLACK))
+    length, error = terms[2], terms[3]
+    return min(float((reach + error) ** 2 - length**2 * (1 - SLACK)), HIGHEST_LIMIT)
 
 
 @kernel
