@@ -127,6 +127,28 @@ def test_layers_on_shorts_stay_near_numpy(side, channels, cpu):
         assert abs(computed - exact).max() < 2e-3 * abs(exact).max()
 
 
+@pytest.mark.parametrize("inputs", [2, 17, 136, 200])
+def test_a_layer_on_bytes_takes_any_number_of_channels(inputs, cpu):
+    random = np.random.default_rng(inputs)
+    bias, zero = random.integers(0, 100, (2, inputs)).astype("f")
+    first = Convolution(Picture(), np.zeros((inputs, 3, 3, 3), "f"), bias, zero=zero)
+    picture = np.zeros((2, 4, 3), np.uint8)
+    for outputs in (1, 8, 9, 16, 17):  # one plane of outputs or more, for either width of register
+        levels = random.integers(-9, 10, (outputs, inputs, 1, 1), np.int8)
+        rounded = Rounded(levels, np.ones(outputs, "f"), zero)
+        layer = Convolution(first, levels.astype("f"), np.zeros(outputs, "f"), rounded=rounded)
+        computed = x86.Program([layer], (4, 2), cpu)(picture[None])
+        assert np.array_equal(computed.ravel(), by_numpy(layer, picture).ravel())
+
+
+@pytest.mark.parametrize(("outputs", "side"), [(1, 1), (17, 1), (17, 3)])
+def test_a_layer_that_only_looks_depthwise_is_refused(outputs, side, cpu):
+    first = Convolution(Picture(), np.ones((1, 3, 3, 3), "f"), np.zeros(1))
+    layer = Convolution(first, np.ones((outputs, 1, side, side), "f"), np.zeros(outputs))
+    with pytest.raises(ValueError, match="depthwise"):
+        x86.Program([layer], (4, 4), cpu)
+
+
 def test_no_input_overflows_a_sum_of_shorts(cpu):
     ones = np.ones((512, 512, 1, 1), np.float32)
     first = Convolution(Picture(255), np.ones((512, 3, 3, 3), np.float32), np.zeros(512))

@@ -68,7 +68,7 @@ class Product(NamedTuple):
 
 @functools.cache
 def multiply(cpu: Instructions, product: Product) -> Function:
-    """Multiplies each pixel's inputs by a matrix, for a pair of output planes at a time.
+    """Multiplies each pixel's inputs by a matrix, for one or two output planes at a time.
 
     The inputs come in `runs` of `parts`. The weights of a run begin with what its sums start from.
     """

@@ -46,6 +46,8 @@ def matrix(layer: Convolution, cpu: Instructions) -> Matrix:
         zeros = np.zeros_like(levels[:1])
     _, parts, values = levels.shape
     runs = max(parts * values // RUN, 1) if rounded and not cpu.vnni else 1
+    while parts % runs:  # Every run has the same number of parts.
+        runs += 1
     in_group = 4 // levels.itemsize
     # (pair of planes, run, group, output, input)
     shape = -1, pair, runs, parts * values // runs // in_group, in_group

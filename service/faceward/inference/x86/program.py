@@ -160,8 +160,9 @@ class _Plan:
         # An odd number of pixels keeps the planes from competing for the same lines of the cache.
         plane = (height * width | 1) * self._cpu.lanes * value_bytes
         buffer = self._free.pop()
-        filled = planes + planes % 2 if planes > 1 else 1  # by `multiply`
-        buffer.size = max(buffer.size, filled * plane)
+        # `multiply` writes planes in pairs, unless there is only one.
+        written = planes + planes % 2 if planes > 1 else 1
+        buffer.size = max(buffer.size, written * plane)
         return _Values(buffer, height, width, channels, planes, plane)
 
     def _add(self, layer: Layer) -> _Values:
@@ -190,6 +191,8 @@ class _Plan:
         if not layer.depthwise:
             self._multiply(layer, x, y)
             return y
+        if y.channels != x.channels or (layer.padded and layer.kernels.shape[2:] != (3, 3)):
+            raise ValueError("A depthwise layer must keep its channels, and be 3×3 if padded.")
         operands = x.buffer, y.buffer, packing.taps(layer, cpu), y.planes
         if layer.padded:
             kernel = kernels.depthwise(cpu, stride, to_bytes=to_bytes)
@@ -217,9 +220,15 @@ class _Plan:
         if not layer.padded:
             assert x.height * x.width % 2, "its parts must follow each other without a gap"
             part_bytes = pixel_bytes
-        tile = cpu.tile_pixels if pixels >= cpu.tile_pixels else 1, min(y.planes, 2)
         to_bytes = layer.zero is not None
-        product = kernels.Product(bool(layer.rounded), pixel_bytes, matrix.groups, *tile, to_bytes)
+        product = kernels.Product(
+            on_bytes=bool(layer.rounded),
+            pixel_bytes=pixel_bytes,
+            groups=matrix.groups,
+            pixels=cpu.tile_pixels if pixels >= cpu.tile_pixels else 1,
+            planes=min(y.planes, 2),
+            to_bytes=to_bytes,
+        )
         self.calls.append(
             (
                 kernels.multiply(cpu, product),
