@@ -1,16 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from faceward.errors import FacewardError
 from faceward.scoring.neural_rule import NeuralRule
+from faceward.scoring.tail import Tail
 from faceward.scoring.templates import unit
 from faceward.training import fit_constants
-from faceward.training.estimates import ENOUGH_PEOPLE
+from faceward.training.estimates import ENOUGH_PEOPLE, measured_tail
 from faceward.training.fit import Observations, fit_observed
 from faceward.training.flaw_bank import FlawBank, draw_flaws
 from faceward.training.flaw_kinds import KINDS
 from faceward.training.trials import equal_error_rate
-from tools.testbed.made_up import Population, admitted, gallery_of, missed
+from tools.testbed.made_up import Population, admitted, gallery_of, missed, neural_rule
 
 
 @pytest.mark.full
@@ -43,6 +46,41 @@ def test_many_faces_give_the_stated_rate_and_shut_out_the_banks_flaws():
     assert 0.025 < admitted(gallery_of(tested[:200, :1], rule, stranger=0.05), strangers) < 0.065
     stored = np.vstack([unit(tested[:1, :1] + 1.2 * shifts[0]), tested[1:200, :1]])
     assert admitted(gallery_of(stored, rule), unit(strangers + 1.2 * shifts[0])) <= 0.003
+
+
+def fit_from(tail, people, monkeypatch):
+    """As if the first half had given this tail, and 120 people were enough to measure one."""
+    constants = replace(neural_rule().constants, tail=tail)
+    monkeypatch.setattr("faceward.training.fit.estimate_constants", lambda *_: constants)
+    monkeypatch.setattr("faceward.training.fit.ENOUGH_PEOPLE", 120)
+    fitted, tested = map(list, np.split(people, 2))
+    return fit_observed(Observations(fitted, tested, [], 0.0, 1.0, None))
+
+
+@pytest.mark.parametrize("wrong", [Tail(1.1, 0.02), Tail(0.5, 0.02)], ids=["loose", "strict"])
+def test_a_tail_that_fails_on_the_other_half_is_measured_again_on_everyone(wrong, monkeypatch):
+    people, newcomers, strangers = np.split(Population().photos(1340, 2), [240, 340])
+    constants = fit_from(wrong, people, monkeypatch).constants
+    assert constants.tail == measured_tail(list(people), constants)
+
+    def share_admitted(tail):
+        rule = NeuralRule(replace(constants, tail=tail))
+        return admitted(gallery_of(newcomers[:, :1], rule, stranger=0.05), strangers[:, 0])
+
+    assert not 0.01 < share_admitted(wrong) < 0.1
+    assert 0.025 < share_admitted(constants.tail) < 0.065
+
+
+@pytest.mark.parametrize(
+    ("people", "tested_rate", "is_kept"),
+    [(240, 0.0008, True), (240, 0.0012, True), (240, 0.0013, False), (238, 0.01, True)],
+)
+def test_a_tail_is_kept_if_the_halves_agree_or_the_people_are_too_few(
+    people, tested_rate, is_kept, monkeypatch
+):
+    monkeypatch.setattr("faceward.training.fit._try", lambda *_: (tested_rate, 0.0))
+    fit = fit_from(Tail(0.5, 0.02), Population().photos(people, 2), monkeypatch)
+    assert (fit.constants.tail == Tail(0.5, 0.02)) == is_kept
 
 
 @pytest.mark.parametrize(
