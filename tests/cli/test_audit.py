@@ -107,3 +107,14 @@ def test_no_change_is_skipped_while_two_replicas_write_and_decide(serve, new_sto
             each.result()
     erased = [entry.person_id for entry in followed if entry.action == "delete_person"]
     assert sorted(erased) == sorted(f"p{number}" for number in range(40))
+
+
+def test_a_backup_names_the_master_key_only_if_it_is_there(serve, tmp_path):
+    server = serve()
+    server.stop()
+    key = server.home / "master.key"
+    assert str(key) in Run("backup", tmp_path / "first", home=server.home).out
+    key.rename(tmp_path / "moved.key")
+    said = Run("backup", tmp_path / "second", home=server.home).out
+    assert "keep a copy of it" in said
+    assert str(key) not in said

@@ -79,11 +79,13 @@ def backup(args: Args) -> None:
     settings = settings_of(args)
     summary, key_file = back_up(database_url(settings), args.file), master_key_file(settings)
     row = asdict(summary) | {"backup_time": summary.backup_time.isoformat()}
+    # A backup needs no key, so this command may not have been told where the server's is.
+    found = key_file if key_file.exists() else None
     show(
         args,
-        {"file": args.file, **row, "master_key_included": False, "master_key_file": key_file},
+        {"file": args.file, **row, "master_key_included": False, "master_key_file": found},
         f"Backed up {summary.people:,} people to {args.file}. The master key is not in it: keep a "
-        f"copy of {key_file} somewhere else, since the backup cannot be read without it.",
+        f"copy of {found or 'it'} somewhere else, since the backup cannot be read without it.",
     )
 
 
