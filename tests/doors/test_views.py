@@ -83,6 +83,11 @@ def test_a_pitch_dark_night_is_no_lasting_change(door):
     assert door.sees(Image.new("RGB", SIZE), 210, step=30).state is ViewState.KNOWN
 
 
+def test_darkness_does_not_push_out_a_first_view_that_is_still_on_trial(door):
+    door.sees(Image.new("RGB", SIZE, (8, 8, 8)), 900, step=30)
+    assert (door.takes(HALL), door.takes(Image.new("RGB", SIZE, (80, 72, 64)))) == (True, False)
+
+
 @pytest.mark.parametrize("places", [PLACES, range(320, 330)], ids=["moving about", "standing"])
 def test_one_persons_ten_visits_give_a_view_without_them_in_it(places):
     door = Door().is_visited(with_face(HALL, x) for x in places)

@@ -258,7 +258,8 @@ class DoorViews:
         """One is on trial at a time, so that no row of screens can push the door's own out."""
         view = replace(view.settled(), trial_seconds=TRIAL_SECONDS, is_first=self.is_new)
         view = replace(view, is_provisional=by_visit and (self.is_new or self.is_provisional))
-        kept = [each for each in self.views if not each.trial_seconds]
+        # Darkness says nothing against a first view.
+        kept = [v for v in self.views if (v.is_trusted if view.is_dark else not v.trial_seconds)]
         return type(self)((view, *kept)[:_MOST_VIEWS], last_time=self.last_time)
 
 
