@@ -117,7 +117,7 @@ def test_discovery_can_be_moved_or_turned_off(tmp_path, discovery, prefixes):
     assert {each.topic.split("/")[0] for each in home.messages} == {"faceward", *prefixes}
 
 
-def hanging_up_on(topic, broker, answers):
+def hanging_up_on(topic, broker, answers, is_due=lambda: True):
     """Passes a connection on until the client publishes there. HiveMQ `answers` that first."""
     properties = b"\x1f\x00\x09Not yours"
     disconnect = bytes([0xE0, 2 + len(properties), 0x87, len(properties)]) + properties
@@ -127,7 +127,7 @@ def hanging_up_on(topic, broker, answers):
             with socket.create_connection(("127.0.0.1", broker.port)) as inner:
                 threading.Thread(target=self.answer, args=[inner], daemon=True).start()
                 while data := self.request.recv(65536):
-                    if found := re.search(b"(?s)%b(..)" % topic, data):
+                    if (found := re.search(b"(?s)%b(..)" % topic, data)) and is_due():
                         refusal = b"\x40\x03%b\x87" % found[1]
                         self.request.sendall(refusal * answers + disconnect)
                         break
@@ -161,3 +161,20 @@ def test_a_broker_that_hangs_up_on_another_topic_still_gets_every_match(
         eventually(lambda: len(lock.rows(DECISIONS)) == 3)
     assert not dropped
     assert f"without {step}: it closed the connection (Not authorized: Not yours)" in caplog.text
+
+
+def test_a_broker_that_twice_goes_away_at_a_change_of_status_still_gets_the_status(tmp_path):
+    due = []
+    with (
+        Mosquitto(tmp_path) as broker,
+        Subscriber(broker) as home,
+        http_server(hanging_up_on(b"/status", broker, False, lambda: due and due.pop())) as gate,
+        door(f"mqtt://{gate}") as (_, health, _),
+    ):
+        for _ in range(2):
+            health.report("server", "it does not answer")
+            eventually(lambda: home.last(f"{STATUS}/reason") == health.problem)
+            due.append(True)
+            health.report("server", "")
+            eventually(lambda: not due and home.last(f"{STATUS}/reason") == "", 30)
+        eventually(lambda: home.last(STATUS) == "online")

@@ -1,5 +1,6 @@
 """One connection to an MQTT 5 broker, whose calls wait for the broker's answer."""
 
+import contextlib
 import os
 import threading
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from faceward.watch.credentials import origin, secret
 from faceward.watch.door_settings import PublishSettings
+from faceward.watch.publish.sockets import discard_at_close
 from faceward.watch.publish.tls import tls_context
 
 ANSWER_SECONDS = 5.0
@@ -74,6 +76,7 @@ class BrokerConnection:
         client.on_subscribe = client.on_unsubscribe = self._note_first
         client.on_message = lambda _, __, message: on_message(message)
         client.on_disconnect = self._on_disconnect
+        client.on_socket_open = lambda _, __, link: discard_at_close(link)  # type: ignore[arg-type]
         client.connect(*broker.address, _KEEPALIVE_SECONDS)
         client.loop_start()
         try:
@@ -110,9 +113,16 @@ class BrokerConnection:
         request = self._client.unsubscribe("faceward/ping")[1]
         self._await(request, None, timeout)
 
-    def close(self) -> None:
+    def abandon(self, why: str) -> None:
+        """Ends it from any thread, without waiting. What the broker has not received is lost."""
+        with self._news:
+            self.end = self.end or why
         self._client.disconnect(ReasonCode(PacketTypes.DISCONNECT, "Disconnect with will message"))
-        self._client.loop_stop()
+
+    def close(self) -> None:
+        self.abandon("the connection was closed")
+        with contextlib.suppress(AttributeError):  # Paho's, if its thread ends at that moment
+            self._client.loop_stop()
 
     def _await(self, request: int | None, what: str | None, timeout: float) -> None:
         with self._news:

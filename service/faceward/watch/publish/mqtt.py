@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 1.0  # before a new connection, and before a refused right is tried again
 _ECHO_SECONDS = _CLOSE_SECONDS = 2.0
-_MOST_CLOSINGS = 2  # One may be chance.
+_ROUND_TRIP_SECONDS = 0.5
+_MOST_CLOSINGS = 2  # in a row. One may be chance.
 
 
 class _StepClosedError(OSError):
@@ -64,14 +65,22 @@ class MqttSender:
         # What is written to a stalled connection waits in a buffer, and arrives late.
         connection.ping(message.seconds_left())
         self._echo.clear()
-        connection.publish(
-            self._topic,
-            json.dumps(message.row, default=str),
-            qos=0 if self._feed.door else 1,  # at most once, or at least once
-            # The broker, too, drops it when it is too old, as for a subscriber who is away.
-            expiry=max(1, math.ceil(message.deadline - time.monotonic())),
-            timeout=message.seconds_left(),
-        )
+        seconds = message.seconds_left()
+        try:
+            connection.publish(
+                self._topic,
+                json.dumps(message.row, default=str),
+                qos=0 if self._feed.door else 1,  # at most once, or at least once
+                # The broker, too, drops it when it is too old, as for a subscriber who is away.
+                expiry=max(1, math.ceil(message.deadline - time.monotonic())),
+                timeout=max(seconds, _ROUND_TRIP_SECONDS),
+            )
+            if self._feed.door:  # The link may have stalled just now.
+                connection.ping(max(seconds, _ROUND_TRIP_SECONDS))
+        except TimeoutError:
+            if self._feed.door:
+                connection.abandon("it did not take a decision in time")
+            raise
         if self._has_echoes and not self._echo.wait(_ECHO_SECONDS):
             self._has_right = False
             self._news.set()
@@ -142,6 +151,7 @@ class MqttSender:
             if self._closings[name] == _MOST_CLOSINGS:
                 self._log_once(logging.WARNING, f"going on without {name}: {error}")
             raise _StepClosedError from None
+        self._closings[name] = 0
 
     def _announce(self, connection: BrokerConnection) -> None:
         assert self._feed.door

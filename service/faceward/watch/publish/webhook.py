@@ -20,6 +20,7 @@ from faceward.watch.credentials import origin, secret
 from faceward.watch.door_settings import PublishSettings
 from faceward.watch.health import UNTESTED_SECONDS
 from faceward.watch.publish.outbox import Feed, Message
+from faceward.watch.publish.sockets import discard_at_close
 from faceward.watch.publish.tls import tls_context
 
 log = logging.getLogger(__name__)
@@ -121,8 +122,12 @@ class WebhookSender:
                 connection.connect()
                 connection.sock.settimeout(message.seconds_left())  # connecting took time
                 headers = self._headers(message.id, now, body)
-                connection.request("POST", quote(target, string.punctuation), body, headers)
-                status = connection.getresponse().status
+                try:
+                    connection.request("POST", quote(target, string.punctuation), body, headers)
+                    status = connection.getresponse().status
+                except TimeoutError:
+                    discard_at_close(connection.sock)
+                    raise
         except OSError as error:
             raise OSError(f"{origin(url)} gave no answer ({error})") from None
         except http.client.HTTPException:
