@@ -64,8 +64,10 @@ def test_each_door_has_its_own_decisions_and_health(site, tmp_path):
         north.picture, south.picture = (showing(site, each) for each in site.people[:2])
         watcher.until(lambda: told("north") and told("south"))
         assert [told(door) for door in doors] == [[], site.people[:1], site.people[1:2], []]
+        watcher.until(
+            lambda: status("hung") and "was given the key of north" in status("mixed-up", "/reason")
+        )
         assert status("hung") == status("mixed-up") == "offline"
-        assert "was given the key of north" in status("mixed-up", "/reason")
 
         south.is_over.set()
         watcher.until(lambda: "camera" in status("south", "/reason"))

@@ -1,16 +1,18 @@
 """Callers without a key, and requests of very many entries, beside doors that must be answered."""
 
 import contextlib
+import http.client
 import itertools
+import json
 import resource
 import socket
 import ssl
+import threading
 import time
 from functools import partial
 from pathlib import Path
 
 import grpc
-import httpx
 
 from faceward import limits
 from faceward.api.grpc.health import WATCHERS
@@ -30,6 +32,11 @@ _GRPC_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes(
 _ANOTHER_ADDRESS = "127.0.0.2"
 _PIPELINED = b"GET /openapi.json HTTP/1.1\r\nHost: localhost\r\n\r\n" * 15
 _WRONG_KEY = b"POST /v1/identify HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer fw_x\r\n\r\n"
+_OPENING = threading.Lock()
+"""Holds the flood back between a door's connecting and its hello, which a real door sends at once.
+
+On a busy machine this process could stay silent for so long that the door looks like the flood.
+"""
 
 
 class _Doors:
@@ -48,34 +55,54 @@ class _Doors:
         self.client.create_collection(space="vector", dimension=DIMENSION)
         enroll_crowd(self.client)
         self._web = site.enter_context(web_client(self.server, tls=self.tls))
-        self._times, self._dropped = [], 0
+        self._probe = {"collection": "vectors", "vector": {"values": vector("p1").tolist()}}
+        self._times = []
         self.knock()
         self._idle = gauge(self.server, "VmRSS")
 
-    def _over_http(self, web):
-        probe = {"collection": "vectors", "vector": {"values": vector("p1").tolist()}}
-        assert web.post(RPC + "Identify", json=probe).json()["result"]["personId"] == "p1"
+    def _over_http(self):
+        reply = self._web.post(RPC + "Identify", json=self._probe)
+        assert reply.json()["result"]["personId"] == "p1"
+
+    def _over_new_http(self):
+        key = f"Bearer {self.server.admin_key}"
+        headers = {"authorization": key, "content-type": "application/json"}
+        reply = self._on_a_new_connection(
+            "POST", RPC + "Identify", json.dumps(self._probe), headers
+        )
+        assert reply["result"]["personId"] == "p1"
+
+    def _check_health(self):
+        assert self._on_a_new_connection("GET", "/healthz")["ready"]
 
     def _over_grpc(self, client):
         assert client.identify(vector=vector("p1")).person_id == "p1"
 
-    def _on_a_new_connection(self, call, secret=None):
-        """One that this process leaves silent while it floods is dropped with the flood."""
-        with web_client(self.server, secret, self.tls) as web:
-            try:
-                call(web)
-            except httpx.TransportError:
-                self._dropped += 1
-                call(web)
+    def _on_a_new_connection(self, *request):
+        """It is tried once."""
+        host, _, port = self.server.http.partition(":")
+        with contextlib.closing(http.client.HTTPConnection(host, int(port), PATIENCE)) as web:
+            with _OPENING:
+                web.connect()
+                if self.tls:
+                    web.sock.setblocking(False)
+                    web.sock = self.tls.wrap_socket(
+                        web.sock, server_hostname=host, do_handshake_on_connect=False
+                    )
+                    with contextlib.suppress(ssl.SSLWantReadError):
+                        web.sock.do_handshake()  # as far as sending the hello
+            web.sock.settimeout(PATIENCE)
+            web.request(*request)
+            return json.load(web.getresponse())
 
     def knock(self):
         with self._connect() as client:
             calls = [
-                (self._over_http, self._web),
-                (self._on_a_new_connection, self._over_http),
+                (self._over_http,),
+                (self._over_new_http,),
                 (self._over_grpc, self.client),
                 (self._over_grpc, client),
-                (self._on_a_new_connection, lambda web: web.get("/healthz").raise_for_status(), ""),
+                (self._check_health,),
             ]
             self._times.extend([seconds_for(*call) for call in calls])
         time.sleep(0.02)
@@ -87,14 +114,13 @@ class _Doors:
     @contextlib.contextmanager
     def answered(self, rows, name):
         """Doors call throughout the block. Adds a row with the longest wait and the memory."""
-        self._times, self._dropped = [], 0
+        self._times = []
         with repeating(self.knock):
             yield
             self.knock()
         peak = gauge(self.server, "VmHWM") - self._idle
         rows[f"{name}: a door's longest wait, and peak memory so far"] = (
             f"{max(self._times) * 1000:,.0f} ms, {peak:,.0f} MiB"
-            + (f", {self._dropped} new connection(s) made twice" if self._dropped else "")
         )
         _, traceback, rest = self.server.log.read_text().partition("Traceback")
         assert not traceback, (name, rest[:2000])
@@ -115,6 +141,8 @@ def _connections(stack, address, count, first_bytes, tls=None, source=None):
     host, _, port = address.partition(":")
     connect = partial(socket.create_connection, (host, int(port)), PATIENCE, source and (source, 0))
     for _ in range(count):
+        with _OPENING:
+            pass
         with contextlib.suppress(ConnectionError, ssl.SSLError):  # The server may drop it.
             connection = stack.enter_context(connect())
             if tls:
