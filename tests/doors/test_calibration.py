@@ -4,10 +4,13 @@ import json
 import random
 import statistics
 
+import numpy as np
 import pytest
 
 from faceward.app.recognition.stored_liveness import unpack
 from faceward.vision.liveness_calibration import FLOOR, DoorCalibration, Try
+from faceward.vision.liveness_check import Check, DoorLiveness
+from faceward.vision.view.small_frame import COLUMNS, ROWS, SmallFrame
 
 HIGH, LOWER = 11, 4
 MINUTE = 60
@@ -18,13 +21,14 @@ def visits(mean, count, people=30, spread=1.5, seed=0):
     return [(f"p{dice.randrange(people)}", dice.gauss(mean, spread)) for _ in range(count)]
 
 
-def after(tries, door=None, apart=1):
+def after(tries, door=None, apart=1, *, shows_view=True):
     """The calibration after these tries, so many seconds apart, and the threshold that each met."""
     door, thresholds = door or DoorCalibration(), []
     start = door.spells[-1].time if door.spells else 0
     for number, (person, score) in enumerate(tries, 1):
         thresholds.append(door.threshold)
-        door = door.after(Try(person, score, score >= door.threshold, start + number * apart))
+        made = Try(person, score, score >= door.threshold, start + number * apart)
+        door = door.after(made, shows_view=shows_view)
     return door, thresholds
 
 
@@ -43,6 +47,13 @@ def test_over_months_a_door_is_strict_and_still_refuses_few_live_frames(spread):
     thresholds = after(tries, apart=20 * MINUTE)[1]
     assert refused(tries[2_000:], thresholds[2_000:]) < 0.05
     assert statistics.mean(thresholds[2_000:]) > HIGH - 3.5 * spread
+
+
+@pytest.mark.parametrize("spread", [1, 3])
+def test_over_months_a_threshold_that_cannot_fall_does_not_creep_up(spread):
+    thresholds = after(visits(HIGH, 4_000, spread=spread), apart=20 * MINUTE, shows_view=False)[1]
+    assert thresholds == sorted(thresholds)
+    assert thresholds[-1] < HIGH - 1.3 * spread
 
 
 def test_a_camera_with_low_scores_stays_at_the_floor():
@@ -75,6 +86,17 @@ def test_attacks_that_pass_do_not_lower_it_in_days(calibrated):
 def test_near_misses_do_not_lower_it_while_there_are_plain_attacks_among_them(calibrated):
     attacks = [("a", LOWER), ("b", LOWER), ("c", -9)] * 100
     assert after(attacks, calibrated, apart=20 * MINUTE)[0].threshold == calibrated.threshold
+
+
+@pytest.mark.parametrize("grey", [False, True])
+@pytest.mark.parametrize(("view_margin", "falls"), [(None, False), (-0.1, False), (2, True)])
+def test_slow_near_misses_lower_it_only_before_the_doors_view(calibrated, grey, view_margin, falls):
+    door = DoorLiveness(by_day=calibrated, own_night=calibrated)
+    frame = SmallFrame(np.zeros((3, ROWS, COLUMNS), np.uint8), grey)
+    check = Check(frame, LOWER, calibrated.threshold, view_margin)
+    for number in range(1, 100):
+        door = door.after(check.try_of(f"p{number}", number * 20 * MINUTE, passed=False))
+    assert (door.calibration_for(frame).threshold < calibrated.threshold) == falls
 
 
 @pytest.mark.parametrize("people", [1, 100])

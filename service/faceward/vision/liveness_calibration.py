@@ -42,7 +42,8 @@ class DoorCalibration:
 
     Any try may be an attack, also one that passes. So a try that passes can only raise the
     threshold, and a run of refused ones counts as one. It falls when the door has refused people
-    narrowly again and again, for most of an hour, with no plain attack among them.
+    narrowly again and again, for most of an hour, before its own view and with no plain attack
+    among them. Without a view, nothing tells such people from a patient attacker.
     """
 
     threshold: float = FLOOR
@@ -57,13 +58,15 @@ class DoorCalibration:
     def is_calibrated(self) -> bool:
         return sum(each.passed for each in self.live) >= FEWEST_VISITS
 
-    def after(self, new: Try) -> "DoorCalibration":
+    def after(self, new: Try, *, shows_view: bool = False) -> "DoorCalibration":
         if new.score < FLOOR:  # No threshold would let it in.
             return replace(self, spells=()) if new.score < PLAIN_ATTACK else self
         spells = _with_spell(self.spells, new)
         live = _with_visit(self.live, new)
         if new.passed:
             return DoorCalibration(max(self.threshold, _allowed_by(live)), live, spells)
+        if not shows_view:
+            return replace(self, live=live)
         refused = [each.score for each in spells if not each.passed]
         if len(refused) < _SPELLS_TO_FALL:
             return replace(self, live=live, spells=spells)

@@ -91,7 +91,8 @@ class Check:
     def try_of(self, person: str, time: float, *, passed: bool) -> "DoorTry":
         hides_view = not passed and (self.view_margin or 0) < 0
         score = 2 * PLAIN_ATTACK if hides_view else self.score
-        return DoorTry(Try(person, score, passed, time), self.frame.is_grey)
+        shows_view = self.view_margin is not None and self.view_margin >= 0
+        return DoorTry(Try(person, score, passed, time), self.frame.is_grey, shows_view)
 
 
 def is_hand_held(checks: Sequence[Check]) -> bool:
@@ -111,6 +112,7 @@ def is_hand_held(checks: Sequence[Check]) -> bool:
 class DoorTry(NamedTuple):
     made: Try
     at_night: bool
+    shows_view: bool = False
 
 
 class CutOut(NamedTuple):
@@ -137,9 +139,11 @@ class DoorLiveness:
     def after(self, step: Sighting | DoorTry) -> Self:
         if isinstance(step, Sighting):
             return replace(self, views=self.views.after(step))
+        before = self.by_night if step.at_night else self.by_day
+        now = before.after(step.made, shows_view=step.shows_view)
         if step.at_night:
-            return replace(self, own_night=self.by_night.after(step.made))
-        day, night = self.by_day.after(step.made), self.own_night
+            return replace(self, own_night=now)
+        day, night = now, self.own_night
         if night and not night.is_calibrated and day.threshold > self.by_day.threshold:
             # Else one grey try at a new door would hold the night's threshold at the floor.
             night = replace(night, threshold=max(night.threshold, day.threshold - _NIGHT_BELOW_DAY))
