@@ -167,19 +167,28 @@ def peers(load):
 
 def equal_rate(load):
     """Misses at a threshold set afterwards for 0.3%: 20 draws of 250 people, no doubtful names"""
-    yield "Pipeline", "1 photo", "3 photos"
+    yield "Pipeline", "1 photo", "3 photos", "3 photos, without those whom the guards stopped"
     for pipeline in ("opencv", "sface", "insightface", "arcface"):
         faces, cells = load("lfw_dev", pipeline).without_doubtful(), []
         for photos in (1, 3):
-            misses = []
-            for draw in draws(faces, photos, 250, 20, in_order=False):
-                if faces.rule:
-                    score = trials.scored(faces, trials.enrolled(faces, draw))
-                else:
-                    score = trials.best_cosine(faces, draw)
-                misses.append(trials.at_rate(faces, draw, score, EQUAL_RATE).missed.rate)
-            cells.append(f"{np.mean(misses):.2%}")
-        yield pipeline, *cells
+            misses = [
+                _misses_at_equal_rate(faces, draw)
+                for draw in draws(faces, photos, 250, 20, in_order=False)
+            ]
+            of_everyone, of_the_enrolled = np.mean(misses, axis=0)
+            cells.append(f"{of_everyone:.2%}")
+        yield pipeline, *cells, f"{of_the_enrolled:.2%}" if faces.rule else ""
+
+
+def _misses_at_equal_rate(faces, draw):
+    """Of all the draw's people, and of those who got enrolled."""
+    if faces.rule:
+        gallery = trials.enrolled(faces, draw)
+        score = trials.scored(faces, gallery)
+        enrolled = replace(draw, probes=[p for p in draw.probes if p.person_id in gallery])
+    else:
+        score, enrolled = trials.best_cosine(faces, draw), draw
+    return [trials.at_rate(faces, each, score, EQUAL_RATE).missed.rate for each in (draw, enrolled)]
 
 
 def crowd(load):
