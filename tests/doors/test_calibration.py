@@ -53,7 +53,7 @@ def test_over_months_a_door_is_strict_and_still_refuses_few_live_frames(spread):
 def test_over_months_a_threshold_that_cannot_fall_does_not_creep_up(spread):
     thresholds = after(visits(HIGH, 4_000, spread=spread), apart=20 * MINUTE, shows_view=False)[1]
     assert thresholds == sorted(thresholds)
-    assert thresholds[-1] < HIGH - 1.3 * spread
+    assert thresholds[-1] == thresholds[100] > HIGH - 3.5 * spread
 
 
 def test_a_camera_with_low_scores_stays_at_the_floor():

@@ -17,6 +17,7 @@ _VISITS_KEPT = 60
 _OWN_VISITS = 20  # of one person, among those
 # The highest estimate is kept, so later ones, of which there are many, must lie lower.
 _SPREADS_BELOW, _SPREADS_AT_LENGTH, _EARLY_VISITS = 1.6, 2.6, 20
+_SPREADS_WITHOUT_VIEW = 4.0  # at length, where no fall would undo an estimate that is too high
 _QUARTILES_APART = 2 * statistics.NormalDist().inv_cdf(0.75)
 _USUAL_SPREAD = 1.35  # the standard deviation of a camera's live scores, until its own is known
 _USUAL_WEIGHT = 4  # in people
@@ -64,7 +65,8 @@ class DoorCalibration:
         spells = _with_spell(self.spells, new)
         live = _with_visit(self.live, new)
         if new.passed:
-            return DoorCalibration(max(self.threshold, _allowed_by(live)), live, spells)
+            allowed = _allowed_by(live, _SPREADS_AT_LENGTH if shows_view else _SPREADS_WITHOUT_VIEW)
+            return DoorCalibration(max(self.threshold, allowed), live, spells)
         if not shows_view:
             return replace(self, live=live)
         refused = [each.score for each in spells if not each.passed]
@@ -75,7 +77,7 @@ class DoorCalibration:
         return DoorCalibration(min(self.threshold, max(FLOOR, lower)))
 
 
-def _allowed_by(live: tuple[Try, ...]) -> float:
+def _allowed_by(live: tuple[Try, ...], spreads_at_length: float) -> float:
     """A normal quantile below the median of the scores, in which each person counts once.
 
     Unlike a low percentile, the median and the quartiles hardly notice a few odd scores.
@@ -92,7 +94,7 @@ def _allowed_by(live: tuple[Try, ...]) -> float:
     spread = (people * measured + _USUAL_WEIGHT * _USUAL_SPREAD) / (people + _USUAL_WEIGHT)
     doubt = 1 / people + (_DOUBTFUL_VISITS / len(live)) ** 2
     lateness = max(len(live) - _EARLY_VISITS, 0) / (_VISITS_KEPT - _EARLY_VISITS)
-    spreads = _SPREADS_BELOW + lateness * (_SPREADS_AT_LENGTH - _SPREADS_BELOW)
+    spreads = _SPREADS_BELOW + lateness * (spreads_at_length - _SPREADS_BELOW)
     estimate = max(usual - spreads * spread - doubt, FLOOR)
     # A low estimate is discounted: it stops few more fakes, and such scores swing with the light.
     return round(estimate * min(estimate / _HIGH_THRESHOLD, 1), 1)
