@@ -3,14 +3,20 @@
 import json
 import random
 import statistics
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from faceward.app.recognition.stored_liveness import unpack
+from faceward.app.recognition.stored_liveness import pack, unpack
+from faceward.vision import liveness_check
 from faceward.vision.liveness_calibration import FLOOR, DoorCalibration, Try
 from faceward.vision.liveness_check import Check, DoorLiveness
+from faceward.vision.view.candidates import Sighting
+from faceward.vision.view.door_views import DoorViews
 from faceward.vision.view.small_frame import COLUMNS, ROWS, SmallFrame
+from tests.doors.test_views import HALL, PLACES, SCREEN, with_face
 
 HIGH, LOWER = 11, 4
 MINUTE = 60
@@ -56,6 +62,12 @@ def test_over_months_a_threshold_that_cannot_fall_does_not_creep_up(spread):
     assert thresholds[-1] == thresholds[100] > HIGH - 3.5 * spread
 
 
+@pytest.mark.parametrize("people", [1, 2])
+def test_nor_does_it_creep_up_in_a_small_home(people):
+    thresholds = after(visits(HIGH, 2_000, people, 3), apart=20 * MINUTE, shows_view=False)[1]
+    assert thresholds[-1] == thresholds[100] > FLOOR
+
+
 def test_a_camera_with_low_scores_stays_at_the_floor():
     assert set(after(visits(1, 200))[1]) == {FLOOR}
 
@@ -97,6 +109,48 @@ def test_slow_near_misses_lower_it_only_before_the_doors_view(calibrated, grey, 
     for number in range(1, 100):
         door = door.after(check.try_of(f"p{number}", number * 20 * MINUTE, passed=False))
     assert (door.calibration_for(frame).threshold < calibrated.threshold) == falls
+
+
+@pytest.fixture
+def visited(monkeypatch):
+    """Gives a door after a visit with each score, ten minutes apart, and stored after each."""
+    monkeypatch.setattr(liveness_check, "small_frame", lambda frame, _: frame)
+    monkeypatch.setattr(liveness_check, "_needs_second_look", lambda *_: False)
+
+    def visit(door, background, scores):
+        for number, score in enumerate(scores):
+            time = door.views.last_time + 10 * MINUTE
+            networks = SimpleNamespace(score=lambda _, score=score: score)
+            check = door.check(networks, with_face(background, PLACES[number % len(PLACES)]))
+            door = door.after(check.try_of("a", time, passed=check.margin >= 0))
+            door = unpack(pack(door.after(check.sighting(time, is_known=True))))
+        return door
+
+    return visit
+
+
+@pytest.mark.parametrize("by_scene", [False, True])
+def test_a_refused_screen_that_becomes_the_first_view_does_not_lower_it(
+    calibrated, visited, by_scene
+):
+    door = DoorLiveness(by_day=calibrated)
+    for second in range(4 * by_scene):
+        door = door.after(Sighting(SmallFrame.of(SCREEN), second, 1))
+    door = visited(door, SCREEN, [LOWER] * 40)
+    assert door.views.views and not door.views.is_provisional
+    assert door.by_day.threshold == calibrated.threshold
+
+
+def test_it_falls_before_a_first_view_once_someone_has_passed_there(calibrated, visited):
+    door = visited(DoorLiveness(by_day=calibrated), HALL, [HIGH] * 10)
+    assert visited(door, HALL, [LOWER] * 10).by_day.threshold < LOWER
+    lost = visited(replace(door, views=DoorViews()), SCREEN, [LOWER] * 20)
+    assert lost.views.views and lost.by_day.threshold >= calibrated.threshold
+
+
+def test_it_falls_before_a_view_that_an_operator_gave(calibrated, visited):
+    door = DoorLiveness(DoorViews().given(SmallFrame.of(HALL)), calibrated)
+    assert visited(door, HALL, [LOWER] * 10).by_day.threshold < LOWER
 
 
 @pytest.mark.parametrize("people", [1, 100])

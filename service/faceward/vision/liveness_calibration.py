@@ -65,8 +65,8 @@ class DoorCalibration:
         spells = _with_spell(self.spells, new)
         live = _with_visit(self.live, new)
         if new.passed:
-            allowed = _allowed_by(live, _SPREADS_AT_LENGTH if shows_view else _SPREADS_WITHOUT_VIEW)
-            return DoorCalibration(max(self.threshold, allowed), live, spells)
+            spreads = _spreads_below(live, new.person, shows_view=shows_view)
+            return DoorCalibration(max(self.threshold, _allowed_by(live, spreads)), live, spells)
         if not shows_view:
             return replace(self, live=live)
         refused = [each.score for each in spells if not each.passed]
@@ -77,7 +77,16 @@ class DoorCalibration:
         return DoorCalibration(min(self.threshold, max(FLOOR, lower)))
 
 
-def _allowed_by(live: tuple[Try, ...], spreads_at_length: float) -> float:
+def _spreads_below(live: tuple[Try, ...], person: str, *, shows_view: bool) -> float:
+    # A home of one or two never fills `live`, however many estimates it makes.
+    if not shows_view and sum(each.person == person for each in live) >= _OWN_VISITS:
+        return _SPREADS_WITHOUT_VIEW
+    at_length = _SPREADS_AT_LENGTH if shows_view else _SPREADS_WITHOUT_VIEW
+    lateness = max(len(live) - _EARLY_VISITS, 0) / (_VISITS_KEPT - _EARLY_VISITS)
+    return _SPREADS_BELOW + lateness * (at_length - _SPREADS_BELOW)
+
+
+def _allowed_by(live: tuple[Try, ...], spreads: float) -> float:
     """A normal quantile below the median of the scores, in which each person counts once.
 
     Unlike a low percentile, the median and the quartiles hardly notice a few odd scores.
@@ -93,8 +102,6 @@ def _allowed_by(live: tuple[Try, ...], spreads_at_length: float) -> float:
     measured = (high - low) / _QUARTILES_APART
     spread = (people * measured + _USUAL_WEIGHT * _USUAL_SPREAD) / (people + _USUAL_WEIGHT)
     doubt = 1 / people + (_DOUBTFUL_VISITS / len(live)) ** 2
-    lateness = max(len(live) - _EARLY_VISITS, 0) / (_VISITS_KEPT - _EARLY_VISITS)
-    spreads = _SPREADS_BELOW + lateness * (spreads_at_length - _SPREADS_BELOW)
     estimate = max(usual - spreads * spread - doubt, FLOOR)
     # A low estimate is discounted: it stops few more fakes, and such scores swing with the light.
     return round(estimate * min(estimate / _HIGH_THRESHOLD, 1), 1)

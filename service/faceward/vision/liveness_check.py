@@ -45,6 +45,7 @@ class Check:
     lacks_colour: bool = False  # The frame is grey, and the door has no view to make up for that.
     is_view_provisional: bool = False
     awaits_view: bool = False  # It is of a fixed camera, whose door has no view yet.
+    is_view_first: bool = False  # The door took it with neither an alert nor an operator.
 
     @classmethod
     def of_visit(cls, checks: Sequence[Self]) -> Self:
@@ -92,7 +93,8 @@ class Check:
         hides_view = not passed and (self.view_margin or 0) < 0
         score = 2 * PLAIN_ATTACK if hides_view else self.score
         shows_view = self.view_margin is not None and self.view_margin >= 0
-        return DoorTry(Try(person, score, passed, time), self.frame.is_grey, shows_view)
+        made = Try(person, score, passed, time)
+        return DoorTry(made, self.frame.is_grey, shows_view, self.is_view_first)
 
 
 def is_hand_held(checks: Sequence[Check]) -> bool:
@@ -113,6 +115,7 @@ class DoorTry(NamedTuple):
     made: Try
     at_night: bool
     shows_view: bool = False
+    is_view_first: bool = False
 
 
 class CutOut(NamedTuple):
@@ -129,6 +132,8 @@ class DoorLiveness:
     views: DoorViews = field(default_factory=DoorViews)
     by_day: DoorCalibration = field(default_factory=DoorCalibration)
     own_night: DoorCalibration | None = None  # None before the first grey visit
+    # Until somebody has, a first view may be that of the very screen which the door refuses.
+    has_passed_before_view: bool = False
 
     @property
     def by_night(self) -> DoorCalibration:
@@ -138,16 +143,20 @@ class DoorLiveness:
 
     def after(self, step: Sighting | DoorTry) -> Self:
         if isinstance(step, Sighting):
-            return replace(self, views=self.views.after(step))
+            views = self.views.after(step)
+            has_passed = self.has_passed_before_view and not views.is_new
+            return replace(self, views=views, has_passed_before_view=has_passed)
+        has_passed = self.has_passed_before_view or (step.shows_view and step.made.passed)
+        shows_own_view = step.shows_view and (has_passed or not step.is_view_first)
         before = self.by_night if step.at_night else self.by_day
-        now = before.after(step.made, shows_view=step.shows_view)
+        now = before.after(step.made, shows_view=shows_own_view)
         if step.at_night:
-            return replace(self, own_night=now)
+            return replace(self, own_night=now, has_passed_before_view=has_passed)
         day, night = now, self.own_night
         if night and not night.is_calibrated and day.threshold > self.by_day.threshold:
             # Else one grey try at a new door would hold the night's threshold at the floor.
             night = replace(night, threshold=max(night.threshold, day.threshold - _NIGHT_BELOW_DAY))
-        return replace(self, by_day=day, own_night=night)
+        return replace(self, by_day=day, own_night=night, has_passed_before_view=has_passed)
 
     def calibration_for(self, frame: SmallFrame) -> DoorCalibration:
         return self.by_night if frame.is_grey else self.by_day
@@ -183,6 +192,7 @@ class DoorLiveness:
             lacks_colour,
             is_provisional,
             awaits_view=cut_out is not None and self.views.awaits_view,
+            is_view_first=bool(match and match.view.is_first),
         )
 
 

@@ -28,7 +28,8 @@ def unpack(packed: bytes) -> DoorLiveness:
             calibration = calibration.after(Try(person, score, passed=True))
         return DoorLiveness(by_day=calibration)
     night = stored["own_night"] and _calibration(stored["own_night"])
-    return DoorLiveness(_views(stored["views"]), _calibration(stored["by_day"]), night)
+    has_passed = stored.get("has_passed_before_view", False)
+    return DoorLiveness(_views(stored["views"]), _calibration(stored["by_day"]), night, has_passed)
 
 
 def _plain(value: Any) -> Any:

@@ -83,8 +83,9 @@ export function DoorKeyActions({ door, onSecret, onChange }) {
         work=${() => change("ResetDoor")}
       >
         <p>
-          Do this after changing or moving the camera. The door forgets its view, and its liveness
-          check is weaker until it has learnt the new one.
+          Do this after changing or moving the camera, or if a door without a view often refuses
+          real people. The door forgets its view and its thresholds, and its liveness check is
+          weaker until it has learnt new ones.
         </p>
       <//>`
     }
