@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -80,7 +81,8 @@ def backup(args: Args) -> None:
     summary, key_file = back_up(database_url(settings), args.file), master_key_file(settings)
     row = asdict(summary) | {"backup_time": summary.backup_time.isoformat()}
     # A backup needs no key, so this command may not have been told where the server's is.
-    found = key_file if key_file.exists() else None
+    # Nor may it be allowed to look there, which `Path.exists` raises.
+    found = key_file if os.path.exists(key_file) else None  # noqa: PTH110
     show(
         args,
         {"file": args.file, **row, "master_key_included": False, "master_key_file": found},
