@@ -154,7 +154,7 @@ def large_jobs(server, folder):
         "`person list`": ("person", "list"),
         "`collection copy`": ("collection", "copy", "default", "copied"),
         "`backup`, of all the above": ("backup", "backup"),
-        "`restore`": ("restore", "backup", "--home", "restored"),
+        "`restore`": ("restore", "backup", "--home", "restored", "--master-key-file", "master.key"),
         "`evaluate`, that folder": ("evaluate", folder),
     }
     header("Command", "Time")
