@@ -128,8 +128,8 @@ def test_replicas_share_a_calibration_that_survives_a_restart_until_a_reset(serv
     servers = serve(**store), serve(**store)
     admins, people = [server.client() for server in servers], press_photos(24, 1)
     list(admins[0].enroll_many(Applicant(person, files) for person, files in people.items()))
-    secret = admins[0].create_key("front", "door").secret
-    eventually(lambda: list(admins[1].list_doors()))
+    secret = admins[1].create_key("front", "door").secret  # a write, after which it is current
+    eventually(lambda: list(admins[0].list_doors()))
     doors = [server.client(api_key=secret) for server in servers]
 
     let_in = [0, 0]

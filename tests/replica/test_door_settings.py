@@ -11,8 +11,9 @@ FACE = vector("p0", 1)
 def test_closing_holds_on_another_replica_whose_etags_are_the_same(site):
     first, second = site.start(), site.start()
     admin, far_admin = site.crowd(first), site.client(second)
-    door = site.client(second, api_key=admin.create_key("front", "door").secret)
-    eventually(lambda: list(far_admin.list_doors()) and door.identify(vector=FACE))
+    secret = far_admin.create_key("front", "door").secret  # a write, after which it is current
+    door = site.client(second, api_key=secret)
+    assert door.identify(vector=FACE)
 
     (closed,) = admin.close_doors(all_doors=True).doors
     eventually(lambda: not door.identify(vector=FACE))
