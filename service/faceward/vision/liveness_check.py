@@ -147,16 +147,15 @@ class DoorLiveness:
             has_passed = self.has_passed_before_view and not views.is_new
             return replace(self, views=views, has_passed_before_view=has_passed)
         has_passed = self.has_passed_before_view or (step.shows_view and step.made.passed)
-        shows_own_view = step.shows_view and (has_passed or not step.is_view_first)
-        before = self.by_night if step.at_night else self.by_day
-        now = before.after(step.made, shows_view=shows_own_view)
+        door = replace(self, has_passed_before_view=has_passed)
+        shows_view = step.shows_view and (has_passed or not step.is_view_first)
         if step.at_night:
-            return replace(self, own_night=now, has_passed_before_view=has_passed)
-        day, night = now, self.own_night
+            return replace(door, own_night=self.by_night.after(step.made, shows_view=shows_view))
+        day, night = self.by_day.after(step.made, shows_view=shows_view), self.own_night
         if night and not night.is_calibrated and day.threshold > self.by_day.threshold:
             # Else one grey try at a new door would hold the night's threshold at the floor.
             night = replace(night, threshold=max(night.threshold, day.threshold - _NIGHT_BELOW_DAY))
-        return replace(self, by_day=day, own_night=night, has_passed_before_view=has_passed)
+        return replace(door, by_day=day, own_night=night)
 
     def calibration_for(self, frame: SmallFrame) -> DoorCalibration:
         return self.by_night if frame.is_grey else self.by_day

@@ -65,7 +65,7 @@ class MqttSender:
         # What is written to a stalled connection waits in a buffer, and arrives late.
         connection.ping(message.seconds_left())
         self._echo.clear()
-        seconds = message.seconds_left()
+        seconds = max(message.seconds_left(), _ROUND_TRIP_SECONDS)
         try:
             connection.publish(
                 self._topic,
@@ -73,10 +73,10 @@ class MqttSender:
                 qos=0 if self._feed.door else 1,  # at most once, or at least once
                 # The broker, too, drops it when it is too old, as for a subscriber who is away.
                 expiry=max(1, math.ceil(message.deadline - time.monotonic())),
-                timeout=max(seconds, _ROUND_TRIP_SECONDS),
+                timeout=seconds,
             )
             if self._feed.door:  # The link may have stalled just now.
-                connection.ping(max(seconds, _ROUND_TRIP_SECONDS))
+                connection.ping(seconds)
         except TimeoutError:
             if self._feed.door:
                 connection.abandon("it did not take a decision in time")
