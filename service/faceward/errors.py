@@ -59,6 +59,7 @@ class Reason(StrEnum):
     DOOR_CLOSED = auto()
     NEAR_MISS = auto()
     NOT_DELIVERED = auto()
+    REPEATED_MATCH = auto()
     NO_BADGE = auto()
     BADGE_DOES_NOT_FIT = auto()
 

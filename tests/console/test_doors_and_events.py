@@ -142,9 +142,9 @@ def test_a_match_that_missed_the_lock_is_not_called_a_bad_picture(site):
             const decision = "DECISION_UNUSABLE";
             return reasons.map((reason) => describe({ decision, reason }).label);
         }""",
-        ["NOT_DELIVERED", "NO_BADGE", "BADGE_DOES_NOT_FIT"],
+        ["NOT_DELIVERED", "REPEATED_MATCH", "NO_BADGE", "BADGE_DOES_NOT_FIT"],
     )
-    assert labels == ["Not confirmed", "Not opened", "Not opened"]
+    assert labels == ["Not confirmed", "Repeat", "Not opened", "Not opened"]
 
 
 def test_an_event_is_under_today_and_not_under_yesterday(site, photos):

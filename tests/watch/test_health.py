@@ -88,7 +88,8 @@ def door(site, tmp_path, monkeypatch):
             thread.start()
             stack.callback(thread.join, 60)
             stack.callback(stop.set)
-            return SimpleNamespace(name=name, scene=scene, pipe=pipe, until=until, admin=admin)
+            parts = {"scene": scene, "pipe": pipe, "admin": admin, "stop": stop}
+            return SimpleNamespace(name=name, until=until, **parts)
 
         yield start
 
@@ -157,6 +158,29 @@ def test_a_match_does_not_wait_for_room_in_a_pipe(site, door, monkeypatch):
     front.pipe.rows()
     front.until()
     assert event.visit_id not in [row["visit"] for row in front.pipe.rows()]
+
+
+def test_a_match_that_is_still_being_sent_at_a_stop_gets_its_event(site, door, monkeypatch):
+    is_sending, has_ended = threading.Event(), threading.Event()
+
+    def send(*_):
+        is_sending.set()
+        has_ended.wait(60)
+
+    monkeypatch.setattr(webhook.WebhookSender, "send", send)
+    monkeypatch.setattr("faceward.watch.publish.outbox._CLOSE_SECONDS", 0.2)
+    with webhook_receiver() as (url, _):
+        began, front = datetime.now(UTC), door(webhook=url)
+        front.scene.picture = showing(site, site.people[0])
+        assert is_sending.wait(60)
+        front.stop.set()
+        [event] = eventually(
+            lambda: list(front.admin.events(since=began, door=front.name, reason="NOT_DELIVERED")),
+            60,
+        )
+        has_ended.set()
+    front.until("it was stopped")
+    assert event.visit_id == front.pipe.rows()[0]["visit"]
 
 
 def test_a_full_pipe_holds_up_no_other_output(site, door):

@@ -49,11 +49,13 @@ def test_a_refusal_is_published_even_if_its_person_left_long_ago():
 
 
 def test_one_person_who_was_followed_as_two_is_reported_once():
-    told = []
-    report = Reporter("front", lambda row, _: told.append(row["person_id"]), 100, DoorMetrics())
-    for answer in [match("a", 20), match("b", 19.5), match("a", 19), match("a", 10)]:
-        assert report(answer)
-    assert told == ["a", "b", "a"]
+    told, kept_back = [], {}
+    report = Reporter(
+        "front", lambda row, _: told.append(row["visit"]), 100, DoorMetrics(), kept_back.__setitem__
+    )
+    for visit, answer in enumerate(map(match, "abaa", (20, 19.5, 19, 10))):
+        assert report(replace(answer, visit_id=visit))
+    assert (told, kept_back) == ([0, 1, 3], {2: Reason.REPEATED_MATCH})
 
 
 def test_a_failed_visit_ends_the_reading_of_a_file_but_not_of_a_camera():

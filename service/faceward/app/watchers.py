@@ -21,7 +21,12 @@ from faceward_storage.callers import watchers
 from faceward_storage.callers.watchers import WatcherRecord
 from faceward_storage.errors import StorageError
 
-_DELIVERY_FAULTS = (Reason.NOT_DELIVERED, Reason.NO_BADGE, Reason.BADGE_DOES_NOT_FIT)
+_DELIVERY_FAULTS = (
+    Reason.NOT_DELIVERED,
+    Reason.REPEATED_MATCH,
+    Reason.NO_BADGE,
+    Reason.BADGE_DOES_NOT_FIT,
+)
 _STORE_EVERY = timedelta(seconds=5)  # unless the problem changes
 _SILENCE = timedelta(seconds=15)
 _EVENT_LAG = timedelta(seconds=1)  # until another replica has stored the visit's own event

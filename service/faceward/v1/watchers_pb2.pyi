@@ -112,7 +112,9 @@ class UndeliveredVisit(_message.Message):
     visit_id: _builtins.str
     """The door's own label for the visit."""
     reason: _builtins.str
-    """NOT_DELIVERED, or for a controller that takes cards NO_BADGE or BADGE_DOES_NOT_FIT."""
+    """NOT_DELIVERED; REPEATED_MATCH if the person had just been matched; or for a controller that
+    takes cards NO_BADGE or BADGE_DOES_NOT_FIT.
+    """
     def __init__(
         self,
         *,

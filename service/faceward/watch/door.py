@@ -88,6 +88,8 @@ class Door:
                 heartbeat.wait_for_server(stop, is_patient=False)
             if stop.is_set():
                 return
+            # It ends after the outputs, so that its last report has what they drop as they close.
+            reporting = stack.enter_context(contextlib.ExitStack())
             undelivered = heartbeat.note_undelivered
             feed = Feed(
                 heartbeat.name,
@@ -117,7 +119,8 @@ class Door:
                 heartbeat.wait_for_server(stop, is_patient=True)
                 if stop.is_set():
                     return
-                stack.enter_context(heartbeat.beating(partial(self._check, printer)))
+                reporting.enter_context(heartbeat.beating(partial(self._check, printer)))
+                stack.callback(self._health.report, "watcher", "it was stopped")
             max_delay = None if self.is_file else settings.max_delay
             reporter = Reporter(
                 heartbeat.name, emit, max_delay, self._metrics, undelivered, self._health
@@ -184,5 +187,5 @@ class Door:
             problem = "it is stuck"
         elif self._watcher and self._watcher.is_frozen:
             problem = "the camera keeps sending the same picture"
-        if self._health.report("watcher", problem) and problem:
+        if self._health.report("watching", problem) and problem:
             log.error("the door cannot decide: %s", problem, extra={"door": self._heartbeat.name})

@@ -35,7 +35,7 @@ class Heartbeat:
         self._metrics = metrics
         self._undelivered: deque[tuple[str, Reason]] = deque()
 
-    def note_undelivered(self, visit_id: str, reason: Reason = Reason.NOT_DELIVERED) -> None:
+    def note_undelivered(self, visit_id: str, reason: Reason) -> None:
         """The server then adds to the visit's event that the lock was not told."""
         if len(self._undelivered) < _MOST_UNDELIVERED:
             self._undelivered.append((visit_id, reason))
@@ -62,7 +62,7 @@ class Heartbeat:
 
     @contextlib.contextmanager
     def beating(self, check: Callable[[], object]) -> Iterator[None]:
-        """`check` is called before each report, to bring the door's health up to date."""
+        """Reports until the block ends, and once more. `check` updates the door's health."""
         has_ended = threading.Event()
 
         def keep_beating() -> None:
@@ -76,7 +76,6 @@ class Heartbeat:
         try:
             yield
         finally:
-            self._health.report("watcher", "it was stopped")
             has_ended.set()
             thread.join(_CLOSE_SECONDS)
 

@@ -41,7 +41,7 @@ class Reporter:
         emit: Emit,
         max_delay: float | None,
         metrics: DoorMetrics,
-        on_undelivered: Callable[[str], object] = bool,
+        on_undelivered: Callable[[str, Reason], object] = lambda *_: None,
         health: Health | None = None,
     ) -> None:
         self._health = health or Health()
@@ -72,7 +72,9 @@ class Reporter:
             if age <= self._max_delay:
                 self._problem, self._failures = None, 0
                 self._health.report("visits", "")
-            if not self._is_repeat(outcome):
+            if self._is_repeat(outcome):
+                self._on_undelivered(outcome.visit_id, Reason.REPEATED_MATCH)
+            else:
                 # A refusal opens nothing, and often comes only when its person has left.
                 self._emit(self._row(outcome, age), age if outcome.result else 0)
                 self._metrics.decisions[outcome.result.decision].inc()
@@ -81,7 +83,7 @@ class Reporter:
     def _fail(self, visit_id: str, error: FacewardError) -> bool:
         if self.is_file:
             raise error
-        self._on_undelivered(visit_id)
+        self._on_undelivered(visit_id, Reason.NOT_DELIVERED)
         self._metrics.failed_visits.inc()
         if error.reason != self._problem:
             log.error("visit failed: %s", error, extra={"reason": error.reason, "door": self.door})

@@ -68,6 +68,7 @@ class Outbox:
         self._sender = sender
         self._feed = feed
         self._waiting: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
+        self._unsent: dict[str, Message] = {}  # by ID: those that wait, and the one being sent
         self._sent = metrics.MESSAGES.labels(feed.door or "", sender.kind, "sent")
         self._dropped = metrics.MESSAGES.labels(feed.door or "", sender.kind, "dropped")
         self._thread = threading.Thread(target=self._run, name=sender.kind, daemon=True)
@@ -79,6 +80,9 @@ class Outbox:
     def __exit__(self, *_: object) -> None:
         self._waiting.put(None)
         self._thread.join(_CLOSE_SECONDS)
+        for message in list(self._unsent.values()):
+            self._drop(message.row, "the output was closed")
+        self._unsent.clear()
         self._sender.close()
 
     def put(self, row: Mapping[str, Any], age: float = 0) -> None:
@@ -86,11 +90,14 @@ class Outbox:
         if self._waiting.qsize() >= _MOST_WAITING:
             self._drop(row, "too many are waiting")
         else:
-            self._waiting.put(Message(row, time.monotonic() + self._feed.lifetime - age))
+            message = Message(row, time.monotonic() + self._feed.lifetime - age)
+            self._unsent[message.id] = message
+            self._waiting.put(message)
 
     def _run(self) -> None:
-        while message := self._waiting.get():
+        while (message := self._waiting.get()) and message.id in self._unsent:
             self._deliver(message)
+            self._unsent.pop(message.id, None)
 
     def _deliver(self, message: Message) -> None:
         pause = 0.25

@@ -10,6 +10,7 @@ export const REASONS = {
   OUTSIDE_HOURS: "Outside the door's hours",
   DOOR_CLOSED: "The door is closed",
   NOT_DELIVERED: "The match may not have reached the lock",
+  REPEATED_MATCH: "They were matched a moment before, so the lock was not told again",
   NO_BADGE: "They have no badge to give the door's controller",
   BADGE_DOES_NOT_FIT: "Their badge does not fit the controller's card format",
   NO_COLOUR: "The picture has no colour, so it cannot be checked for liveness",
@@ -47,6 +48,7 @@ const OWN_LABELS = {
   BANNED: { label: "Banned", tone: "bad" },
   VIEW_CHANGED: { label: "View changed", tone: "bad" },
   NOT_DELIVERED: { label: "Not confirmed", tone: "warn" },
+  REPEATED_MATCH: { label: "Repeat", tone: "plain" },
   NO_BADGE: { label: "Not opened", tone: "warn" },
   BADGE_DOES_NOT_FIT: { label: "Not opened", tone: "warn" },
 };
