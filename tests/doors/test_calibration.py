@@ -129,14 +129,20 @@ def visited(monkeypatch):
     return visit
 
 
-@pytest.mark.parametrize("by_scene", [False, True])
-def test_a_refused_screen_that_becomes_the_first_view_does_not_lower_it(
-    calibrated, visited, by_scene
-):
-    door = DoorLiveness(by_day=calibrated)
-    for second in range(4 * by_scene):
-        door = door.after(Sighting(SmallFrame.of(SCREEN), second, 1))
-    door = visited(door, SCREEN, [LOWER] * 40)
+def shown(door, background):
+    for second in range(4):
+        door = door.after(Sighting(SmallFrame.of(background), door.views.last_time + second, 1))
+    return door
+
+
+def test_visits_that_a_door_refuses_give_it_no_view(calibrated, visited):
+    door = visited(DoorLiveness(by_day=calibrated), SCREEN, [LOWER] * 40)
+    assert (door.views.views, door.by_day.threshold) == ((), calibrated.threshold)
+    assert visited(DoorLiveness(), SCREEN, [LOWER] * 10).views.views
+
+
+def test_a_refused_screen_that_becomes_the_first_view_does_not_lower_it(calibrated, visited):
+    door = visited(shown(DoorLiveness(by_day=calibrated), SCREEN), SCREEN, [LOWER] * 40)
     assert door.views.views and not door.views.is_provisional
     assert door.by_day.threshold == calibrated.threshold
 
@@ -144,7 +150,7 @@ def test_a_refused_screen_that_becomes_the_first_view_does_not_lower_it(
 def test_it_falls_before_a_first_view_once_someone_has_passed_there(calibrated, visited):
     door = visited(DoorLiveness(by_day=calibrated), HALL, [HIGH] * 10)
     assert visited(door, HALL, [LOWER] * 10).by_day.threshold < LOWER
-    lost = visited(replace(door, views=DoorViews()), SCREEN, [LOWER] * 20)
+    lost = visited(shown(replace(door, views=DoorViews()), SCREEN), SCREEN, [LOWER] * 20)
     assert lost.views.views and lost.by_day.threshold >= calibrated.threshold
 
 

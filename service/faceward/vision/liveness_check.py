@@ -85,6 +85,8 @@ class Check:
             is_known=is_known,
             may_be_live=self.score >= PLAIN_ATTACK,
             passed_networks=self.score >= FLOOR,
+            # In the dark, the threshold is raised until there is a view, which must stay in reach.
+            passed_threshold=self.score >= self.threshold or self.lacks_colour,
             outscored_screens=self.score >= _CLEAR_WITHOUT_EITHER and not self.frame.is_grey,
             passed_clearly=self.margin >= _CLEAR_MARGIN,
         )

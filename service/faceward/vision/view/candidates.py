@@ -21,14 +21,15 @@ class Sighting(NamedTuple):
     # Of a visit:
     is_known: bool = True  # whether the face is that of someone who may enter
     may_be_live: bool = True  # the networks do not plainly reject it
-    passed_networks: bool = True
+    passed_networks: bool = True  # at the lowest threshold that a door can have
+    passed_threshold: bool = True  # this door's own
     outscored_screens: bool = True  # by the networks, nearly all of them
     passed_clearly: bool = True  # the whole check
 
     @property
     def is_let_in(self) -> bool:
         """By a door without a view."""
-        return self.is_known and self.passed_networks
+        return self.is_known and self.passed_networks and self.passed_threshold
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,7 @@ class Candidate:
     first_face: Area | None = None
     # How far the face has moved against it. A photo in the hand moves as a whole.
     way: float = 0  # in widths of the face
-    is_vouched_for: bool = False  # by someone who may enter, and passed the networks
+    is_vouched_for: bool = False  # by someone whom a door without a view would let in
 
 
 def keeps_still(fit: Fit) -> bool:
