@@ -45,3 +45,12 @@ def test_a_person_from_adding_to_erasure(collection, cli, tmp_path):
     assert f"still in {other.collection}" in cli("person", "delete", person_id, *where).out
     (deleted,) = cli("person", "delete", person_id, "--everywhere", "--json").rows
     assert (deleted["erased_from"], list(other.list_people())) == ([other.collection], [])
+
+
+def test_a_reference_that_does_not_count_as_consent_is_pointed_out(collection, cli):
+    where = ("--collection", collection("sface").collection)
+    added = cli("person", "add", "a", FACES[0][0], "--consent", "Einwilligung-2291", *where)
+    assert "does not count as consent" in added.err
+    for reference, is_pointed_out in (("pending 7", True), ("form-2291", False)):
+        updated = cli("person", "update", "a", "--consent", reference, *where)
+        assert ("does not count as consent" in updated.err) == is_pointed_out

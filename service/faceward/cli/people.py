@@ -25,6 +25,7 @@ from faceward.cli.output import NOT_ALL, plain, show, tell
 from faceward.cli.person_list import person_row
 from faceward.client import Details
 from faceward.errors import invalid
+from faceward.text.consent import is_given
 from faceward.v1 import enrollment_pb2, people_pb2
 from faceward_storage.files import drafted
 
@@ -151,6 +152,7 @@ def add(args: Args) -> int:
         f"{person.person_id} is enrolled. Photos: {added} added, {person.photo_count} in all."
     )
     show(args, plain(person) | plain(enrollment), sentence)
+    _tell_if_no_consent(args.consent)
     _tell_why_barred(person)
     return NOT_ALL if any(photo.reason for photo in enrollment.photos) else 0
 
@@ -182,6 +184,7 @@ def update(args: Args) -> None:
             **_details(args),
         )
     show(args, person_row(args, person))
+    _tell_if_no_consent(args.consent)
     _tell_why_barred(person)
     if person.barred_reason and person.admitted_in:
         tell(f"The ID can still enter in {', '.join(person.admitted_in)}. Update it there too.")
@@ -266,6 +269,14 @@ def delete_photo(args: Args) -> None:
 
 def _details(args: Args) -> dict[str, Any]:
     return {each.name: getattr(args, each.name) for each in fields(Details) if each.name in args}
+
+
+def _tell_if_no_consent(reference: str | None) -> None:
+    if reference and not is_given(reference):
+        tell(
+            f"{reference!r} does not count as consent. Give a yes, the date of the consent, "
+            "or a reference such as form-2291."
+        )
 
 
 def _tell_why_barred(person: people_pb2.Person) -> None:

@@ -42,8 +42,9 @@ class Details:
         reference = self.consent and checks.text(self.consent, "consent reference")
         if reference and not _may_be_consent(reference):
             raise invalid(
-                f"{reference!r} is no consent: give a yes, a date, or a reference with a number. "
-                "To record a withdrawal, set `consent_withdrawn` or `--withdraw-consent`."
+                f"{reference!r} is no consent: give a yes, a date, or a reference such as "
+                "form-2291. To record a withdrawal, set `consent_withdrawn` or "
+                "`--withdraw-consent`."
             )
         if reference and self.consent_withdrawn:
             raise invalid("A consent is either given or withdrawn, not both.")
