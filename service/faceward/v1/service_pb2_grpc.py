@@ -451,7 +451,7 @@ class FacewardServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdatePerson(self, request, context):
-        """Changes a person's name, consent reference or expiry.
+        """Changes a person's details or status.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -67,7 +67,7 @@ class FacewardServiceStub:
     PreviewAdmission: _grpc.UnaryUnaryMultiCallable[_previews_pb2.PreviewAdmissionRequest, _previews_pb2.PreviewAdmissionResponse]
     """Says which doors would admit a newcomer in certain groups now."""
     UpdatePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.UpdatePersonRequest, _people_pb2.UpdatePersonResponse]
-    """Changes a person's name, consent reference or expiry."""
+    """Changes a person's details or status."""
     RenamePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.RenamePersonRequest, _people_pb2.RenamePersonResponse]
     """Gives a person another ID, here and in their copies. It is safe to repeat."""
     DeletePerson: _grpc.UnaryUnaryMultiCallable[_people_pb2.DeletePersonRequest, _people_pb2.DeletePersonResponse]
@@ -284,7 +284,7 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _people_pb2.UpdatePersonRequest,
         context: _grpc.ServicerContext,
     ) -> _people_pb2.UpdatePersonResponse:
-        """Changes a person's name, consent reference or expiry."""
+        """Changes a person's details or status."""
 
     @_abc_1.abstractmethod
     def RenamePerson(
