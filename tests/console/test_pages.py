@@ -1,5 +1,6 @@
 """Each page of the console, used as reception and security would."""
 
+import json
 import zipfile
 from datetime import UTC, datetime, timedelta
 
@@ -164,6 +165,8 @@ def test_a_person_is_edited_suspended_banned_exported_and_erased_after_asking(si
         press(page, "Export")
     with zipfile.ZipFile(saved.value.path()) as archive:
         assert sum(name.endswith(".png") for name in archive.namelist()) == 2
+        records, events = (json.loads(archive.read(n)) for n in ("person.json", "events.json"))
+    assert (records[0]["name"], len(events)) == (MARKUP, 1)
 
     press(page, "Erase")
     expect(page.get_by_role("dialog")).to_be_visible()

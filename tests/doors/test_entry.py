@@ -94,6 +94,23 @@ def test_a_visit_whose_stream_breaks_is_still_recorded(admin, server):
     assert eventually(lambda: last_event(admin)) == ("DECISION_NO_MATCH", "BANNED", "p1")
 
 
+def test_a_visit_whose_stream_breaks_is_no_entry_even_for_someone_who_may_enter(admin, server):
+    """The visit stays undecided while its person is suspended."""
+    admin.update_person("p1", status="suspended")
+    before = metric(server, "faceward_stage_seconds_count", stage="decide")
+
+    def frames():
+        yield frame(admin, "p1")
+        eventually(lambda: metric(server, "faceward_stage_seconds_count", stage="decide") > before)
+        admin.update_person("p1", status="active")
+        yield recognition_pb2.IdentifyStreamRequest(vector={"values": [1]})
+
+    with raw_stub(server) as (stub, metadata), pytest.raises(Exception, match="1 values"):
+        list(stub.IdentifyStream(frames(), metadata=metadata))
+    decision, _, candidate = eventually(lambda: last_event(admin))
+    assert (decision, candidate) == ("DECISION_NO_MATCH", "p1")
+
+
 def test_a_visit_does_not_outlive_its_collection(admin, server):
     """The visit stays undecided while its person is suspended."""
     admin.update_person("p1", status="suspended")

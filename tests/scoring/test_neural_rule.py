@@ -96,3 +96,15 @@ def test_a_minority_who_look_alike_lets_few_of_its_strangers_in_and_still_matche
     assert admitted(gallery, strangers) < 0.001
     assert admitted(gallery_of(photos[:100, :1], blind), strangers) > 0.003
     assert missed(gallery, photos[:100, 1]) == 0
+
+
+@pytest.mark.parametrize("people", [30, 100, 500])
+def test_third_people_who_are_alike_only_by_chance_cost_a_rightful_person_little(people):
+    photos, rule = Population().photos(people, 2), neural_rule()
+    blind = NeuralRule(rule.constants, replace(rule.margins, third_people_gain=0))
+
+    def gaps(rule):
+        gallery = gallery_of(photos[:, :1], rule)
+        return np.array([1 - gallery.identify(Probe(v)).scores.output for v in photos[:, 1]])
+
+    assert np.mean(gaps(rule) / gaps(blind)) < 1.03
