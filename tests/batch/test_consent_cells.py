@@ -1,6 +1,9 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from faceward.batch.dialect import Dialect
+from faceward.text.consent import is_given, predates
 from tests.batch.plans import refusals, usable
 from tests.support import refused
 
@@ -67,3 +70,59 @@ def test_under_withdrawn_and_ended_a_yes_keeps_the_person_out(read):
     plan = read(text, mapped=[("ended", "Leaver")])
     endings = [person.ending and person.ending.withdraws_consent for person in plan]
     assert (endings, list(refusals(plan))) == ([True, True, False, None, None], [6])
+
+
+@pytest.mark.parametrize(
+    ("meaning", "cells", "dialect"),
+    [
+        ("withdrawn", "Ja,Nein", Dialect(refused_words=["Ja"], given_words=["Nein"])),
+        ("withdrawn", "Ja,Nein", Dialect(given_words=["Ja"], refused_words=["Nein"])),
+        ("withdrawn", "Ja 01.05.2024,no", Dialect(given_words=["Ja"])),
+        ("withdrawn", "widerrufen,gilt", Dialect(None, (), (), ["gilt"], ["widerrufen"])),
+        ("withdrawn", "x,", Dialect(refused_words=["X"])),
+        ("ended", "Oui,Non", Dialect(ended_words=["oui"], active_words=["non"])),
+        ("ended", "Oui,Non", Dialect(active_words=["oui"], ended_words=["non"])),
+        ("ended", "T,F", Dialect(active_words=["T"], ended_words=["F"])),
+        ("ended", "Ausgetreten,Aktiv", Dialect(None, ["Aktiv"], ["Ausgetreten"])),
+    ],
+)
+def test_a_sites_words_work_under_withdrawn_and_ended(read, meaning, cells, dialect):
+    text = "id,{}\n1,{}\n2,{}\n".format("Feld", *cells.split(","))
+    flag = "--refused-consent" if meaning == "withdrawn" else "--ended-status"
+    assert flag in refusals(read(text, mapped=[(meaning, "Feld")]))[2]
+    out, stays = read(text, mapped=[(meaning, "Feld")], dialect=dialect)
+    assert out.ending.withdraws_consent == (meaning == "withdrawn")
+    assert (stays.ending, stays.items) == (None, [])
+
+
+def test_a_word_that_may_be_the_sites_yes_lets_nobody_in_under_withdrawn(read):
+    text = "id,Consent,Consent withdrawn\n1,Ndiyo,Ndiyo\n2,,Ndiyo\n3,form-1,gilt\n4,Ja,Nein?\n"
+    dialect = Dialect(given_words=["Ndiyo", "gilt", "Ja"], refused_words=["Nein"])
+    assert list(refusals(read(text, dialect=dialect))) == [2, 3, 5]
+
+
+@pytest.mark.parametrize(
+    ("reference", "day", "sent"),
+    [
+        ("form-2291", "2024-05-01", "form-2291 2024-05-01"),
+        ("form-2291", "05/03/2024", "form-2291; 05/03/2024"),
+        ("HR-17-12", "2024-05-01", "HR-17-12; 2024-05-01"),
+        ("https://hr.example/7.pdf", "1 May 2024", "https://hr.example/7.pdf; 1 May 2024"),
+        ("#1234", "2024-05-01", "2024-05-01; #1234"),
+        ("form no 7", "2024-05-01", "2024-05-01; form no 7"),
+        ("yes", "2024-05-01", "2024-05-01"),
+        ("signed 2024-05-01", "2024-05-01", "signed 2024-05-01"),
+    ],
+)
+def test_a_reference_and_its_date_are_sent_as_one_consent(read, reference, day, sent):
+    assert read(f"id,Consent ref,Consent date\n1,{reference},{day}\n")[0].consent == sent
+    assert read(f"id,Consent date,Consent ref\n1,{day},{reference}\n")[0].consent == sent
+    assert is_given(sent)
+    assert predates(sent, datetime(2024, 6, 1, tzinfo=UTC))
+
+
+@pytest.mark.parametrize("day", ["2090-01-31", "1900-01-01", "0000-00-00", "9999-12-31", "tbc"])
+@pytest.mark.parametrize("reference", ["form-2291", "yes", ""])
+def test_a_future_or_placeholder_date_does_not_become_consent(read, reference, day):
+    (person,) = read(f"id,Consent ref,Consent date\n1,{reference},{day}\n")
+    assert (person.consent, person.is_unreadable) == (None, True)

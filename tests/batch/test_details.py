@@ -68,3 +68,11 @@ def test_an_active_status_does_not_outweigh_an_unknown_one(read):
 @pytest.mark.parametrize("middle", [" " * 100_000, "T1:11" * 20_000], ids=["spaces", "clocks"])
 def test_a_huge_cell_does_not_hold_up_the_other_rows(read, heading, middle):
     assert len(read(f"id,{heading}\n1,é{middle} x\n2,\n")) == 2
+
+
+def test_a_lone_t_is_true_or_terminated_as_the_site_says(read):
+    text = "id,status\n1,T\n"
+    assert read(text)[0].ending is None
+    assert "--active-status or --ended-status" in refusals(read(text))[2]
+    assert read(text, dialect=Dialect(active_words=["t"]))[0].is_active
+    assert read(text, dialect=Dialect(ended_words=["t"]))[0].ending

@@ -242,3 +242,21 @@ def test_a_stray_cell_far_from_the_list_is_refused_before_it_fills_the_memory(fi
     book["Staff"]["XFD5000"] = "x"
     with refused("LIMIT_EXCEEDED", saying="row 5,000 and column 16,384"):
         read(book, file)
+
+
+def test_a_column_without_a_heading_is_named_by_its_letter(file):
+    book = workbook(
+        Staff=[["ID", "Name"], ["a", "Zoë", None, None, "Desk 4"], [*[None] * 4, "Note"]]
+    )
+    book["Staff"].merge_cells("B2:C2")
+    book.save(file)
+    assert (read_table(file).unused, len(read_table(file).rows)) == (["unnamed column E"], 1)
+    book["Staff"]["AB2"] = "Terminated"
+    with refused("INVALID_ARGUMENT", saying='--column "status=unnamed column AB"'):
+        read(book, file)
+
+
+def test_a_table_of_leavers_above_the_header_is_not_dropped(file):
+    rows = [["Leavers"], ["ID"], [7], [], ["ID", "Name"], [7, "Zoë"]]
+    with refused("INVALID_ARGUMENT", saying="a second table at row 3"):
+        read(workbook(Staff=rows), file)

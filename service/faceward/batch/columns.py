@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from faceward.batch.hints import OPPOSITES, likely_meaning
 from faceward.errors import invalid
 
 # Without case, spaces and punctuation.
@@ -47,22 +48,15 @@ ACCESS_MEANINGS = (
     "badge",
 )
 _BADGE_AS_ID = ("badge", "badgeid", "badgenumber")
-# The first that fits counts. In `withdrawn` and `ended`, a yes keeps the person out.
-_HINTS = {
-    "withdrawn": r"withdr[ae]w|opt(ed)? ?out|objection|widerruf|"
-    r"consent.*(revo|refus|declin)|(\bno|revoked|refused|declined) consent",
-    "consent": r"consen[st]|opt(ed)? ?in\b|gdpr|bipa|biometric|\bagree|permission\b|einwillig|"
-    r"zustimm|einverst|toestemming|samty[ck]|zgoda|согласи|同意|동의",
-    "expiry": r"\bend(s|ing|e)?\b|end(date|dt)|\beind(e|datum)|expir|until|"
-    r"\b(valid|date) (to|thru)\b|"
-    r"\bto date|terminat(ion|ed (on|date))|\bterm d|leaving|\bleaver? date|\bexit|separation|"
-    r"resignation|retirement|departure|\blast (\w+ )?day|finish|offboard|austritt|ablauf|"
-    r"\b(lwd|bis|fin|baja|sortie)\b",
-    "ended": r"terminated|inactive|\b(leaver|left|ended|former|resigned|retired|departed)\b|"
-    r"disabled|deactivated|suspended|blocked|banned|revoked|deleted|archived",
-    "status": r"statu[st]|\b(estado|stato|active?|aktiv|actif|activo|enabled|employed)\b|"
-    r"(employ\w+|account|worker) state|статус|状态",
+# What each would take a column to say. A hint can be wrong, so the advice rests on this condition.
+_READINGS = {
+    "consent": "a yes or a date there means that the person consents",
+    "withdrawn": "a yes or a date there means that the person does not consent",
+    "status": "a yes or Active there means that the person may enter",
+    "ended": "a yes there means that the person may not enter",
+    "expiry": "its dates are when access ends",
 }
+_UNNAMED = "unnamed column "
 _FORMAT_HINT = re.compile(r"[(\[][-/. dmy]+[)\]]", re.IGNORECASE)  # End date (dd/mm/yyyy)
 _NOT_IN_A_FLAG = re.compile(r"[\s\"$`\\!%]+")
 _NUMBERED = ("photo", "groups", "badge")
@@ -78,13 +72,29 @@ def _unnumbered(heading: str) -> str:
     return stem if _MEANINGS.get(stem) in _NUMBERED else key
 
 
-def _looks_like(heading: str) -> str | None:
-    """The meaning that a heading hints at, if it is one that can keep somebody out."""
-    if (known := _MEANINGS.get(_unnumbered(heading))) in _HINTS:
-        return known
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", unicodedata.normalize("NFKC", heading))
-    words = spaced.strip().casefold()
-    return next((meaning for meaning, hint in _HINTS.items() if re.search(hint, words)), None)
+def unnamed(index: int) -> str:
+    """What flags and messages call a column without a heading: by its letter in a spreadsheet."""
+    letters = ""
+    while index >= 0:
+        letters, index = chr(ord("A") + index % 26) + letters, index // 26 - 1
+    return _UNNAMED + letters
+
+
+def _looks_like(heading: str, cells: Sequence[str]) -> str | None:
+    """The meaning that a column hints at, if it is one that can keep somebody out."""
+    if known := _MEANINGS.get(_unnumbered(heading)):
+        return known if known in _READINGS else None
+    return likely_meaning("" if heading.startswith(_UNNAMED) else heading, cells)
+
+
+def _advice(heading: str, meaning: str) -> str:
+    advice = (
+        f"For {heading!r}: if {_READINGS[meaning]}, add "
+        f"{_flag('--column', f'{meaning}={heading}')} or {_flag('--ignore-column', heading)}."
+    )
+    if meaning in OPPOSITES:
+        advice += f" If it means the opposite, write {OPPOSITES[meaning]}= for {meaning}=."
+    return advice
 
 
 class ColumnMapping:
@@ -126,21 +136,20 @@ class ColumnMapping:
                 columns[meaning] = chosen
         return columns
 
-    def unused(self, file: Path, headings: Sequence[str]) -> list[str]:
-        """Those that were not ignored on purpose. Raises if one might keep somebody out."""
-        headings = [each for each in headings if each and heading_key(each) not in self._ignored]
+    def unused(self, file: Path, columns: Sequence[tuple[str, Sequence[str]]]) -> list[str]:
+        """The headings that were not ignored on purpose. Raises if one might keep somebody out."""
+        columns = [each for each in columns if heading_key(each[0]) not in self._ignored]
         doubts = [
-            f"For {heading!r}, add {_flag('--column', f'{meaning}={heading}')} or "
-            f"{_flag('--ignore-column', heading)}."
-            for heading in headings
-            if (meaning := _looks_like(heading)) and (meaning, "") not in self._mapped
+            _advice(heading, meaning)
+            for heading, cells in columns
+            if (meaning := _looks_like(heading, cells)) and (meaning, "") not in self._mapped
         ]
         if doubts:
             raise invalid(
                 f"A column of {file} that looks like consent, a status or an end date must be "
                 f"used, or be ignored on purpose. {' '.join(doubts)}"
             )
-        return headings
+        return [heading for heading, _ in columns]
 
     def _named(self, file: Path, header: Sequence[str], meaning: str) -> list[int]:
         """The columns that the user named for this meaning. One column may have two meanings."""

@@ -7,8 +7,10 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
+from faceward.batch.answers import answer
 from faceward.batch.cells import dates, filled, line, quoted, words
 from faceward.batch.dates import DateOrder, has_surely_passed, possible_days, read_expiry, read_time
+from faceward.batch.hints import OPPOSITES
 from faceward.batch.plan import Ending
 from faceward.batch.table import Row
 from faceward.errors import FacewardError, invalid
@@ -22,11 +24,16 @@ _ACTIVE_WORD = (
 )
 _ACTIVE = re.compile(rf"1|true|y|yes|a|{_ACTIVE_WORD}( {_ACTIVE_WORD})*")
 _ENDED = re.compile(
-    rf"^({_NO}|t)$|\b(terminated|termed|inactive|not active|not employed|no longer|left|leaver|"
+    rf"^({_NO})$|\b(terminated|termed|inactive|not active|not employed|no longer|left|leaver|"
     r"former|ex employee|resigned|retired|dismissed|fired|deceased|separated|ended|expired|"
     r"laid off|redundant|exited|departed|quit|"
     r"disabled|deactivated|offboarded|suspended|blocked|banned|revoked|withdrawn)\b"
 )
+_FLAGS = {
+    "withdrawn": "--refused-consent if it means a withdrawal, or else with --given-consent",
+    "ended": "--ended-status if it means that the person has left, or else with --active-status",
+}
+_NO_DATE_ACROSS_THE_SPACE = re.compile(r"\d{3} \d{4}")
 _FARTHEST_START = timedelta(days=20 * 365)
 
 
@@ -62,6 +69,24 @@ def _after(cell: str, site_words: Sequence[str]) -> str | None:
     return min(rests, key=len, default=None)
 
 
+def _as_one_consent(given: Sequence[str]) -> str:
+    """The references and then the dates, whatever the order of the columns. Each is consent."""
+    parts = [text for text in dict.fromkeys(given) if not is_bare_yes(text)]
+    if len(parts) < 2:
+        return next(iter(parts or given), "")
+    parts = [part for part in parts if not any(f" {part} " in f" {p} " for p in {*parts} - {part})]
+    parts.sort(key=lambda part: bool(possible_days(part, None)))
+    # Some references, such as #12, count only at the end of a text.
+    texts = (functools.reduce(_joined, order) for order in (parts, parts[::-1]))
+    return next(filter(is_given, texts), parts[0])
+
+
+def _joined(first: str, second: str) -> str:
+    """With a mere space, form-2291 and 05/03/2024 would read as the 3rd of May 2291."""
+    is_clear = _NO_DATE_ACROSS_THE_SPACE.fullmatch(f"{first[-3:]} {second[:4]}")
+    return f"{first} {second}" if is_clear else f"{first}; {second}"
+
+
 @dataclass(frozen=True, slots=True)
 class Dialect:
     """How one site writes its dates, and its own words for a status and for consent."""
@@ -90,7 +115,7 @@ class Dialect:
         )
 
     def consent(self, row: Row) -> str:
-        """Of a row that ends nothing. A reference goes before a plain yes."""
+        """Of a row that ends nothing. What its cells say, as one text."""
         given = []
         for cell in filled(row, "consent"):
             rest = _after(cell, self.given_words)
@@ -101,14 +126,17 @@ class Dialect:
                     "the consent or a reference such as form-2291, or say what your words mean "
                     "with --given-consent or --refused-consent."
                 )
-        return given[0] if len(given) == 1 else min(given, key=is_bare_yes, default="")
+        return given[0] if len(given) == 1 else _as_one_consent(given)
 
     def says_active(self, row: Row) -> bool:
         """Of a row that ends nothing."""
-        for meaning in ("withdrawn", "ended"):
+        for meaning, flags in _FLAGS.items():
             for cell in dates(row, meaning):
-                if not re.fullmatch(_NO, words(cell)):
-                    raise invalid(f"The {meaning} cell says {quoted(cell)}. Write yes or no.")
+                if self._keeps_out(row, meaning, cell) is None:
+                    raise invalid(
+                        f"It is unclear what {quoted(cell)} means in the {meaning} column. Write "
+                        f"yes or no, or name the word with {flags}."
+                    )
         statuses = filled(row, "status")
         for status in statuses:
             if not self._is_active(status):
@@ -142,13 +170,13 @@ class Dialect:
             if self._refuses_consent(cell):
                 return f"The consent cell says {quoted(cell)}."
         for cell in row.all("withdrawn"):
-            if is_given(cell) or words(cell) == "withdrawn":
+            if self._keeps_out(row, "withdrawn", cell):
                 return f"The withdrawn cell says {quoted(cell)}."
         return None
 
     def _leaving(self, row: Row) -> str | None:
         for cell in row.all("ended"):
-            if is_bare_yes(cell):
+            if self._keeps_out(row, "ended", cell):
                 return f"The ended cell says {quoted(cell)}."
         for cell in row.all("status"):
             if self._is_active(cell) is False:
@@ -175,6 +203,30 @@ class Dialect:
         """For each cell that is a date, the days that it could mean."""
         found = (possible_days(cell, self.date_order) for cell in cells)
         return [days for days in found if days]
+
+    def _keeps_out(self, row: Row, meaning: str, cell: str) -> bool | None:
+        """For a cell under `withdrawn` or `ended`, where a yes does. None if it is unclear."""
+        if is_bare_yes(cell) or re.fullmatch(_NO, words(cell)):
+            return is_bare_yes(cell)
+        if meaning == "withdrawn":
+            if is_given(cell) or words(cell) == "withdrawn":
+                return True
+            good, bad = self.given_words, self.refused_words
+        else:
+            good, bad = self.active_words, self.ended_words
+        if (rest := _after(cell, [*good, *bad])) is None:
+            return None
+        # A site that names Ja for its consent column does not mean consent by Ja under Widerruf.
+        word = _folded(cell).removesuffix(rest)
+        if (is_yes := answer(word)) is not None:
+            return is_yes or (None if rest else False)
+        if word in map(_folded, bad):
+            return True
+        # The word may be a yes in a language that `answer` lacks, named for the other column.
+        others = filled(row, OPPOSITES[meaning])
+        is_its_own = others and all(_after(other, [word]) is None for other in others)
+        has_other_column = OPPOSITES[meaning] in row.meanings
+        return None if rest or (has_other_column and not is_its_own) else False
 
     def _refuses_consent(self, cell: str) -> bool:
         if _after(cell, self.given_words) == "":

@@ -6,13 +6,17 @@ import io
 import mimetypes
 import re
 import shlex
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
-from faceward.batch.columns import ColumnMapping
+from faceward.batch.columns import ColumnMapping, unnamed
+from faceward.batch.second_table import Record, cell_at, second_table_row
 from faceward.batch.workbook import read_sheets
 from faceward.errors import FacewardError, Reason, invalid
+
+_Parts: TypeAlias = tuple[list[Record], list[Record]]  # above the header, and from it down
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 50
@@ -29,6 +33,7 @@ class Row:
     number: int
     width: int  # up to its last cell that is not blank
     by_meaning: dict[str, list[str]]  # the cells that are not blank
+    meanings: Collection[str]  # of the table's columns
 
     def all(self, meaning: str) -> Sequence[str]:
         return self.by_meaning.get(meaning, ())
@@ -50,14 +55,31 @@ def read_table(file: Path, mapping: ColumnMapping | None = None, sheet: str = ""
     """`sheet` names one of a workbook's sheets, which matters only if several hold a list."""
     mapping, content = mapping or ColumnMapping(), _content(file)
     if is_workbook := content.startswith(_ZIP_START):
-        records = _sheet_records(file, read_sheets(file, content), mapping, sheet)
+        above, records = _sheet_records(file, read_sheets(file, content), mapping, sheet)
     else:
-        records = _csv_records(file, _text(file, content), mapping)
-    _, header = next(records)
-    columns = mapping.columns(file, header)
+        above, records = _csv_records(file, _text(file, content), mapping)
+    (_, header), *body = records
+    filled = [(number, cells) for number, cells in body if any(cells) and cells != header]
+    headings = [
+        heading or (unnamed(i) if any(cell_at(cells, i) for _, cells in filled) else "")
+        for i, heading in enumerate(header)
+    ]
+    columns = mapping.columns(file, headings)
+    if stray := second_table_row(above, header, body, columns["id"][0], mapping):
+        raise invalid(
+            f"{file} seems to have a second table at row {stray}, and only one can be read. Remove "
+            "it, or put everyone under one header, with a status column to mark the leavers."
+        )
     used = {i for indices in columns.values() for i in indices}
-    unused = mapping.unused(file, [heading for i, heading in enumerate(header) if i not in used])
-    filled = [(number, cells) for number, cells in records if any(cells) and cells != header]
+    others = [
+        (heading, [cell_at(cells, i) for _, cells in filled])
+        for i, heading in enumerate(headings)
+        if heading and i not in used
+    ]
+    unused = mapping.unused(file, others)
+    if is_workbook:  # A note beside the table makes no row.
+        ours = used | {i for i, heading in enumerate(header) if heading}
+        filled = [(number, cells) for number, cells in filled if any(cells[i] for i in ours)]
     rows = [_row(number, cells, columns) for number, cells in filled]
     ends_within_a_line = not (is_workbook or content.endswith((b"\n", b"\r")))
     widths = [len(cells) for _, cells in filled]
@@ -79,7 +101,7 @@ def _row(number: int, cells: list[str], columns: Mapping[str, Sequence[int]]) ->
         for i in indices:
             if i < width and cells[i]:
                 by_meaning.setdefault(meaning, []).append(cells[i])
-    return Row(number, width, by_meaning)
+    return Row(number, width, by_meaning, columns)
 
 
 def _content(file: Path) -> bytes:
@@ -127,31 +149,35 @@ def _no_header(file: Path) -> FacewardError:
     )
 
 
-def _csv_records(file: Path, text: str, mapping: ColumnMapping) -> Iterator[tuple[int, list[str]]]:
+def _csv_records(file: Path, text: str, mapping: ColumnMapping) -> _Parts:
     lines = io.StringIO(text, newline="").readlines()
-    likeness = {}
+    likeness, split = {}, {}
     for start, line in enumerate(lines[:_TITLE_ROWS]):
         for separator in _SEPARATORS:
             with contextlib.suppress(csv.Error):
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                split[start, separator] = cells
                 likeness[start, separator] = _likeness_to_header(cells, mapping)
     if not any(likeness.values()):
         raise _no_header(file)
     start, separator = max(likeness, key=likeness.__getitem__)
+    above = _numbered([split.get((i, separator), []) for i in range(start)], 1)
     # Strict, since a quote that is never closed would otherwise swallow the rows below it.
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
-    number = start
+    records: list[Record] = []
     try:
         for number, cells in enumerate(reader, start + 1):
-            yield number, [_cleaned(cell) for cell in cells]
+            records.append((number, [_cleaned(cell) for cell in cells]))
     except csv.Error as error:
-        message = f"Row {number + 1} of {file} is not CSV ({error}). Look for a stray quote."
+        number = start + len(records) + 1
+        message = f"Row {number} of {file} is not CSV ({error}). Look for a stray quote."
         raise invalid(message) from None
+    return above, records
 
 
 def _sheet_records(
     file: Path, sheets: dict[str, list[list[str]]], mapping: ColumnMapping, wanted: str
-) -> Iterator[tuple[int, list[str]]]:
+) -> _Parts:
     if wanted and wanted not in sheets:
         raise invalid(f"{file} has no sheet {wanted!r}. Its sheets are: {', '.join(sheets)}.")
     starts = {
@@ -165,24 +191,29 @@ def _sheet_records(
         titles = ", ".join(map(repr, starts))
         raise invalid(f"In {file}, several sheets list people: {titles}. Name one with --sheet.")
     ((title, start),) = starts.items()
-    header, end = _stacked_header(sheets[title], start, mapping)
+    header, start, end = _stacked_header(sheets[title], start, mapping)
     body = sheets[title][end:]
     # A column that is merged into its neighbour says nothing of its own.
-    kept = [
+    merged = [
         i
-        for i, heading in enumerate(header)
-        if heading
-        and not (i and heading == header[i - 1] and all(r[i] in ("", r[i - 1]) for r in body))
+        for i in range(1, len(header))
+        if header[i] in ("", header[i - 1]) and all(r[i] in ("", r[i - 1]) for r in body)
     ]
-    yield end, [_cleaned(header[i]) for i in kept]
-    for number, cells in enumerate(body, end + 1):
-        yield number, [_cleaned(cells[i]) for i in kept]
+    records = _numbered([header, *body], end)
+    for _, cells in records:
+        for i in merged:
+            cells[i] = ""
+    return _numbered(sheets[title][:start], 1), records
+
+
+def _numbered(rows: Sequence[Sequence[str]], first: int) -> list[Record]:
+    return [(n, [_cleaned(cell) for cell in cells]) for n, cells in enumerate(rows, first)]
 
 
 def _stacked_header(
     rows: Sequence[list[str]], start: int, mapping: ColumnMapping
-) -> tuple[list[str], int]:
-    """A header takes every row that its ID heading is merged over. Also gives the row after it."""
+) -> tuple[list[str], int, int]:
+    """A header takes every row that its ID heading is merged over. Also gives their range."""
     at = mapping.meanings(rows[start]).index("id")
     while start and rows[start - 1][at] == rows[start][at]:
         start -= 1
@@ -190,7 +221,7 @@ def _stacked_header(
     while end < len(rows) and rows[end][at] == rows[start][at]:
         header = [_joined(*parts, mapping) for parts in zip(header, rows[end], strict=True)]
         end += 1
-    return header, end
+    return header, start, end
 
 
 def _joined(above: str, below: str, mapping: ColumnMapping) -> str:

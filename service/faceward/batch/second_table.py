@@ -1,0 +1,95 @@
+"""Finds a second list of people on a sheet, such as the leavers above or below the staff.
+
+Above the header its rows would be dropped, and below they would be read as staff.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import TypeAlias
+
+from faceward.batch.columns import ColumnMapping
+from faceward.batch.hints import is_about_leaving
+
+Record: TypeAlias = tuple[int, list[str]]  # a row's number and its cells
+
+_DIGIT = re.compile(r"\d")
+
+
+def second_table_row(
+    above: Sequence[Record],
+    header: list[str],
+    body: Sequence[Record],
+    at: int,
+    mapping: ColumnMapping,
+) -> int | None:
+    """The number of a row that belongs to one. `at` is the index of the ID column."""
+    ids = {cell_at(cells, at) for _, cells in body} - {"", header[at]}
+    above = [record for record in above if any(record[1])]
+    return min(
+        (*_rows_above(above, ids, mapping), *_rows_below(body, header, at, mapping)), default=None
+    )
+
+
+def cell_at(cells: Sequence[str], index: int) -> str:
+    return cells[index] if index < len(cells) else ""
+
+
+def _rows_above(above: Sequence[Record], ids: set[str], mapping: ColumnMapping) -> Iterator[int]:
+    """One line that starts like an ID may be a year in a title, so it takes a second sign."""
+    if not above:
+        return
+    shapes = set(map(_shape, ids))
+    are_numbered = any("9" in shape for shape in shapes)
+    for (_, before), (number, cells) in pairwise(above):
+        if "id" in (meanings := mapping.meanings(before)):
+            cell = cell_at(cells, meanings.index("id"))
+            if cell and (_DIGIT.search(cell) or not are_numbered):
+                yield number
+        if _shape(_first(cells)) in shapes and is_about_leaving(" ".join(before)):
+            yield number
+    like_ids = [(number, cells) for number, cells in above if _shape(_first(cells)) in shapes]
+    for number, cells in like_ids:
+        if len(like_ids) > 1 or (_first(cells) in ids and len(set(cells) - {""}) > 1):
+            yield number
+
+
+def _rows_below(
+    body: Sequence[Record], header: list[str], at: int, mapping: ColumnMapping
+) -> Iterator[int]:
+    """A title or an empty row stands before it. A header that is merely repeated starts none."""
+    last_row = next((number for number, cells in reversed(body) if any(cells)), 0)
+    shapes: Counter[str] = Counter()
+    follows_title = follows_gap = False
+    for number, cells in body:
+        if len(said := set(cells) - {""}) > 1 and not (follows_title or follows_gap):
+            continue
+        if not said:
+            follows_gap = True
+            continue
+        if cells == header:
+            if follows_title:
+                yield number
+        elif (follows_gap or follows_title) and _is_header(cells, at, mapping):
+            yield number
+        follows_gap = follows_title = False
+        if len(said) == 1 and cells != header:
+            shapes = shapes or Counter(_shape(cell_at(each, at)) for _, each in body)
+            is_one_of_a_kind = shapes[_shape(_first(cells))] < 2
+            follows_title = is_one_of_a_kind and len(header) > 1
+            if is_one_of_a_kind and number < last_row and is_about_leaving(_first(cells)):
+                yield number
+
+
+def _is_header(cells: Sequence[str], at: int, mapping: ColumnMapping) -> bool:
+    return not _DIGIT.search(cell_at(cells, at)) and "id" in mapping.meanings(cells)
+
+
+def _first(cells: Sequence[str]) -> str:
+    return next(filter(None, cells))
+
+
+def _shape(cell: str) -> str:
+    """E0042 and E1001 have the same."""
+    return _DIGIT.sub("9", cell)

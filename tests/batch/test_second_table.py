@@ -1,0 +1,47 @@
+import pytest
+
+from tests.support import refused
+
+HEADER = "id,photo,name\n"
+STAFF = f"{HEADER}1001,photos/a.jpg,A\n1002,photos/b.jpg,B\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        (f"Leavers\nID,Left on\n1001,2024-01-31\n\n{STAFF}", 3),
+        (f"Name,Employee ID\nC,X-7\n{STAFF}", 2),
+        (f"ID\ncarol\n\n{HEADER}alice,photos/a.jpg,A\n", 2),
+        (f"Leavers\n1007,C\n\n{STAFF}", 2),
+        (f"Gone\nWho,When\n1007,May\n1008,June\n{STAFF}", 3),
+        (f"Gone\n1001,A\n{STAFF}", 2),
+        (f"Leavers\n{HEADER}1007,photos/c.jpg,C\n\nStaff\n{STAFF}", 6),
+        (f"{STAFF}\nName,ID\nA,1001\n", 5),
+        (f"{STAFF}Leavers 2024\n1007,photos/c.jpg,C\n", 4),
+        ("ID\n" + "".join(f"{n}\n" for n in range(60)) + f"\n{STAFF}", 63),
+    ],
+)
+def test_a_second_table_stops_the_command(read, text, row):
+    with refused("INVALID_ARGUMENT", saying=f"a second table at row {row}"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Staff list\n2024\n",
+        "Site\n1001\n",
+        "Staff and leavers\nExported,2024-01-31\nTotal,1002\nActive,1001\n\n",
+        "User ID,hr\nDate,2024-01-31\n",
+        "ID,The staff number\nPhoto,A path\n",
+        "Leavers are not listed.\n2024-01-31\n1. Keep the IDs.\n2. Ask HR.\n",
+        "Person,,\n",
+    ],
+)
+def test_a_title_or_notes_may_stand_above_the_header(read, above):
+    assert [person.person_id for person in read(above + STAFF)] == ["1001", "1002"]
+
+
+def test_gaps_short_rows_and_a_repeated_header_are_no_second_table(read):
+    text = f"{STAFF}1003\n{HEADER}\n1004,,Person\n\n{HEADER}1005\n"
+    assert len(read(text)) == 5
