@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from itertools import islice
 
 from faceward.arrays import Vector, Vectors
@@ -114,9 +115,11 @@ class Gallery:
         """The distances within which two photos show one person, and beyond which two."""
         return self._impostors.guards(len(self))
 
-    def output(self, probe: Probe, person_id: str, template: Template) -> float:
+    def output(
+        self, probe: Probe, person_id: str, template: Template, *, second_id: bool = False
+    ) -> float:
         """The filter output that the probe would have if the person had this template."""
-        return self._impostors.output(probe, person_id, template)
+        return self._impostors.output(probe, person_id, template, second_id=second_id)
 
     def runner_up(self, probe: Probe, person_id: str) -> Scores | None:
         """The scores of the nearest person but this one."""
@@ -124,7 +127,7 @@ class Gallery:
             known = person_id in self._indexed.people
             other = self._indexed.runner_up(probe.vector, person_id, math.inf) if known else None
             threshold = self._threshold(self.rates.stranger, len(self))
-            return self._judge(probe, other, threshold).scores if other else None
+            return self._judge(probe, other, threshold, second_id=True).scores if other else None
 
     def template(self, person_id: str) -> Template | None:
         with self._lock:
@@ -224,8 +227,9 @@ class Gallery:
             self.recalibrate()
 
     def show_one_face(self, first: Vector, second: Vector) -> bool:
-        """Whether Verify would take the second photo for a person enrolled with the first."""
-        output = self.output(Probe(second), "", make_template(self.rule, first[None]))
+        """Whether Verify would take the second photo for a person enrolled with the first alone."""
+        template = make_template(self.rule, first[None])
+        output = self.output(Probe(second), "", template, second_id=True)
         return output >= self._threshold(self.rates.verify, 1)
 
     def nearest_other(self, person_id: str) -> str | None:
@@ -276,7 +280,7 @@ class Gallery:
         first = self._judge(probe, nearest[0], threshold)
         if first.decision is not Decision.MATCH or len(nearest) == 1:
             return first
-        second = self._judge(probe, nearest[1], threshold)
+        second = self._judge(probe, nearest[1], threshold, second_id=True)
         if second.decision is not Decision.MATCH:
             return first
         scores = (first if nearest[0] < nearest[1] else second).scores
@@ -298,28 +302,31 @@ class Gallery:
             self._threshold(self.rates.stranger, len(self)),
             self._threshold(_BANNED_RATE, len(self._banned.people)),
         )
-        banned = self._judge(probe, nearest[0], threshold)
+        banned = self._judge(probe, nearest[0], threshold, second_id=True)
         if verdict.person_id and verdict.person_id not in self._banned.people and banned.person_id:
             detail = "The face is also that of someone who is banned."
             return Verdict(Decision.AMBIGUOUS, banned.scores, detail=detail)
         return verdict
 
-    def _judge(self, probe: Probe, neighbour: Neighbour, threshold: float) -> Verdict:
+    def _judge(
+        self, probe: Probe, neighbour: Neighbour, threshold: float, *, second_id: bool = False
+    ) -> Verdict:
         template = self._indexed.template(neighbour.person_id)
-        output = self._impostors.output(probe, neighbour.person_id, template)
+        output_of = partial(self._impostors.output, probe, neighbour.person_id, second_id=second_id)
+        output = output_of(template)
         if template.learnt:
-            output = min(
-                output, self._limit_by_enrolled_photos(probe, neighbour.person_id, template)
-            )
+            output = min(output, self._limit_by_enrolled_photos(output_of, template))
         scores = Scores(neighbour.person_id, neighbour.distance, template.radius, output, threshold)
         if math.isinf(threshold):
             detail = self._impostors.explanation
             return Verdict(Decision.NO_MATCH, scores, Reason.TOO_LITTLE_EVIDENCE, detail)
         return Verdict(Decision.MATCH if output >= threshold else Decision.NO_MATCH, scores)
 
-    def _limit_by_enrolled_photos(self, probe: Probe, person_id: str, template: Template) -> float:
+    def _limit_by_enrolled_photos(
+        self, output_of: Callable[[Template], float], template: Template
+    ) -> float:
         """Their output if that is too low, so that a learnt morph lets nobody else in; else 1."""
         enrolled = Template(template.enrolled, self.rule.make_filter(template.enrolled), 0.0)
-        output = self._impostors.output(probe, person_id, enrolled)
+        output = output_of(enrolled)
         bar = self._impostors.threshold(max(_ANCHOR_RATE, self.rates.verify), 1)
         return output if output < bar else 1.0

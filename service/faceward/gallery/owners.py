@@ -135,7 +135,7 @@ class OwnerSearch:
         stretch = self.guards.stretch(probe.vector, other.template.filter)
         if other.distance * stretch <= self.guards.same_within:
             return True  # also where a door knows too little to match anyone
-        output = self._impostors.output(probe, other.person_id, other.template)
+        output = self._impostors.output(probe, other.person_id, other.template, second_id=True)
         threshold = self._threshold(other.person_id, tries)
         if output < threshold and self._head_count > self._people:
             # A small gallery's interval widens as it grows, so a close call needs today's.

@@ -61,7 +61,9 @@ class FittedRule:
             return "Nobody can be matched: too few people have photos that differ from the others'."
         return f"Rests on {self.people} people, each tried as a stranger on a fit without them."
 
-    def output(self, probe: Probe, person_id: str, template: Template) -> float:
+    def output(
+        self, probe: Probe, person_id: str, template: Template, *, second_id: bool = False
+    ) -> float:
         """The cosine between the whitened probe and the person, lowered where it is not trusted."""
         scatter, photos = self.scatter, template.vectors
         white, (length,) = scatter.whiten_probes(probe.vector[None], np.array([probe.length]))

@@ -95,14 +95,16 @@ class NeuralImpostorModel:
         if flawed >= 0.5:
             self.explanation += " Many of their photos are flawed, so Faceward is more careful."
 
-    def output(self, probe: Probe, person_id: str, template: Template) -> float:
+    def output(
+        self, probe: Probe, person_id: str, template: Template, *, second_id: bool = False
+    ) -> float:
         pair = np.array([probe.vector, template.filter])
         factor = self._constants.flaws.gap_factor(pair, self._flaw_centre)
         if self._cohort is None:
             gap = max(1 - float(pair[0] @ pair[1]), 0.0)
         else:
             gap, cosines = self._cohort.compare(pair, person_id)
-            factor *= self._third_people_factor(cosines)
+            factor *= self._third_people_factor(cosines, second_id)
         least, most = self._margins.flaw_powers
         weakness = _progress(gap * factor**least, self._match_gaps)
         gap *= factor ** (least + weakness * (most - least))
@@ -133,7 +135,7 @@ class NeuralImpostorModel:
         pair = np.array([first, second])
         return math.sqrt(self._constants.flaws.gap_factor(pair, self._flaw_centre))
 
-    def _third_people_factor(self, cosines: NDArray[np.float32]) -> float:
+    def _third_people_factor(self, cosines: NDArray[np.float32], second_id: bool) -> float:
         """From the probe's and the filter's cosines to everyone else in the cohort.
 
         Two faces that resemble the same people have more in common than identity: an age, an
@@ -143,6 +145,8 @@ class NeuralImpostorModel:
         margins = self._margins
         count, most = margins.third_people, margins.most_likeness * self._constants.usual_spread
         both = np.minimum(cosines[0], cosines[1])
+        if second_id:  # Whoever is most like both may be the same face, and no third person.
+            both[both.argmax()] = 0
         if len(both) > count:
             both.partition(-count)
         # They are few, so plain Python is the quickest.

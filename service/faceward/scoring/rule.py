@@ -19,8 +19,14 @@ class ImpostorModel(Protocol):
     def explanation(self) -> str:
         """A sentence for the operator: what it rests on, or what is missing."""
 
-    def output(self, probe: Probe, person_id: str, template: Template) -> float:
-        """The person's filter output for the probe; at most 1."""
+    def output(
+        self, probe: Probe, person_id: str, template: Template, *, second_id: bool = False
+    ) -> float:
+        """The person's filter output for the probe; at most 1.
+
+        `second_id` allows for the face being enrolled under another ID too, which must not lower
+        the output. Pass it wherever the harm lies in missing the face, as with a ban.
+        """
 
     def ceilings(self, probes: Vectors, person_ids: Sequence[str], filters: Vectors) -> Vector:
         """For many pairs of a probe and a person at once, a value that no output exceeds."""

@@ -40,7 +40,9 @@ class _TooFew:
             f"{people}: only the gallery can show how alike strangers are in these embeddings."
         )
 
-    def output(self, probe: Probe, person_id: str, template: Template) -> float:
+    def output(
+        self, probe: Probe, person_id: str, template: Template, *, second_id: bool = False
+    ) -> float:
         return min(float(template.filter @ probe.vector), 1.0)
 
     def ceilings(self, probes: Vectors, person_ids: Sequence[str], filters: Vectors) -> Vector:
@@ -81,7 +83,9 @@ class _Observed:
         close, usual = np.quantile(photo_gaps, [0.01, 0.5]).tolist()
         self._other_beyond = math.sqrt(2 * max(close, 0.75 * usual, Guards().same_within))
 
-    def output(self, probe: Probe, person_id: str, template: Template) -> float:
+    def output(
+        self, probe: Probe, person_id: str, template: Template, *, second_id: bool = False
+    ) -> float:
         gap, _ = self._cohort.compare(np.array([probe.vector, template.filter]), person_id)
         return 1 - gap
 

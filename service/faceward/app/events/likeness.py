@@ -64,7 +64,7 @@ def showing(
         threshold = min(threshold, gallery.threshold_at(_NEAR_MISS_RATE * share))
     found, misses = set(), 0
     for row in np.argsort(distances).tolist():
-        if gallery.output(probes[keys[row]], *owners[nearest[row]]) >= threshold:
+        if gallery.output(probes[keys[row]], *owners[nearest[row]], second_id=True) >= threshold:
             found.add(keys[row])
             misses = 0
         elif (misses := misses + 1) == _MOST_MISSES_IN_A_ROW:
