@@ -1,5 +1,6 @@
 """A typical call of each RPC, as the client makes it and as a command, for calls.py."""
 
+import io
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -82,7 +83,7 @@ def _about_faces(setting):
 
     def download(number):
         words = ("person", "export", person, "--out", f"{number}.zip", *where)
-        return Case(lambda c: list(c.download_person(person)), words)
+        return Case(lambda c: c.download_person(person, io.BytesIO()), words)
 
     def get_view(number):
         words = ("door", "view", setting.door_name, "--out", f"{number}.png")

@@ -58,7 +58,7 @@ def code_over_grpc(server, method, secret, fields):
 def code_over_http(server, method, secret, fields):
     with web_client(server, secret) as web:
         if method.name in GET_ROUTES:
-            opened = web.stream("GET", GET_ROUTES[method.name], params=fields.get("filter"))
+            opened = web.stream("GET", GET_ROUTES[method.name], params=fields.get("filter", fields))
         else:
             opened = web.stream("POST", RPC + method.name, json=fields)
         with opened as reply:
@@ -124,12 +124,11 @@ def test_a_limited_admin_can_touch_no_other_collection_and_no_key(server, walk, 
     # These name no collection, and answer with what the key may use.
     unnamed = {
         *("ListDoors", "CloseDoors", "OpenDoors"),
-        *("GetOwnKey", "CreateSignInLink", "ListCollections", "ListModels", "ExportPerson"),
+        *("GetOwnKey", "CreateSignInLink", "ListCollections", "ListModels"),
         *(
             "CountEvents",
             "GetEvent",
             "ReviewEvent",
-            "DownloadPerson",
             "ReportWatcher",
         ),
     }

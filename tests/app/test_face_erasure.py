@@ -9,7 +9,7 @@ from sqlalchemy import update
 from faceward.app.admin import collections
 from faceward.app.events import review
 from faceward.app.events.face_erasure import FaceErasure
-from faceward.app.people import erasure
+from faceward.app.people import erasure, export
 from faceward.app.people.selection import Selection
 from faceward.entry.permissions import SERVICE
 from faceward.replica import codec
@@ -31,13 +31,21 @@ def keeping(site):
     return site
 
 
-def keep_face(site, of):
-    """As a stranger's."""
+def keep_face(site, of, matched=""):
+    """As a stranger's, unless it matched someone."""
     with site.replica.database.note() as session:
-        entry = AuditRecord(session.now, "door", "identify", "a", decision="NO_MATCH")
+        decision = "MATCH" if matched else "NO_MATCH"
+        entry = AuditRecord(session.now, "door", "identify", "a", matched, "", decision)
         number, crop = events.add(session.connection, entry), np.zeros((2, 2), np.uint8)
         collection_id, packed = site.replica.find("a").record.id, np.float32(vector(of, 2))
-        face = number, collection_id, None, session.now, False, codec.pack_crop(crop)
+        face = (
+            number,
+            collection_id,
+            matched or None,
+            session.now,
+            bool(matched),
+            codec.pack_crop(crop),
+        )
         event_faces.add(session, event_faces.FaceRecord(*face, packed.tobytes()))
     return number
 
@@ -96,6 +104,13 @@ def test_only_faces_kept_during_the_search_are_read_under_the_lock(keeping, monk
     erase(keeping)
     assert "p000" not in keeping.people("a")
     assert (kept(keeping), sorted(read_in_write)) == ({stranger, late[1]}, late)
+
+
+def test_an_export_leaves_out_a_face_that_matched_a_photo_which_they_no_longer_have(keeping):
+    own, other = (keep_face(keeping, of, matched="p000") for of in ("p000", "someone else"))
+    found = export.export(keeping.replica, keeping.service.trail, SERVICE, "a", "p000")
+    faces = export.with_faces(keeping.replica, found, found.events)
+    assert {event.id: face is not None for (event, _), face in faces} == {own: True, other: False}
 
 
 def test_a_leaver_who_comes_back_during_the_search_is_not_erased(keeping, monkeypatch):

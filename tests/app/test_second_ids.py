@@ -5,6 +5,7 @@ import pytest
 from faceward.app.admin import collections
 from faceward.app.enrollment.fitting import Fitting
 from faceward.app.enrollment.preparer import Submission
+from faceward.app.people import doors
 from faceward.app.recognition.questions import Claim
 from faceward.entry.permissions import SERVICE
 from faceward.spaces.base import Options
@@ -71,6 +72,23 @@ def test_a_copy_gives_no_second_id_to_someone_in_the_destination(site, weak):
     site.update("b", "alias", status=Status.BANNED)
     assert taken_for(site.copy("b", "a")) == {}
     assert at_door(site, vector("p001", 2)) == "BANNED"
+
+
+@pytest.mark.parametrize("space", ["sface", "pca"])
+def test_a_person_is_said_to_be_refused_exactly_if_doors_take_them_for_the_banned(site, space):
+    faces = {
+        f"p{n}": [each.read_bytes() for each in own[:3]] for n, own in enumerate(orl().values())
+    }
+    collections.create(site.replica, SERVICE, "c", space, Options(), None, None)
+    site.enroll("c", dict(list(faces.items())[:20]))
+    site.submit("c", Submission("second", faces["p1"][:2], override_guards=True))
+    Fitting(site.replica).fit_what_is_due()
+    site.update("c", "p1", status=Status.BANNED)
+    assert at_door(site, faces["p1"][0], "c") == "BANNED"
+    told = {
+        i: doors.admissions(site.replica, SERVICE, "c", p)[1] for i, p in site.people("c").items()
+    }
+    assert {i: banned_as for i, banned_as in told.items() if banned_as} == {"second": "p1"}
 
 
 def test_a_second_id_that_was_let_through_shuts_with_a_ban_of_the_first(site, weak):

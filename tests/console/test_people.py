@@ -149,10 +149,9 @@ def test_another_holder_of_the_id_is_neither_exported_nor_erased_unasked(site, s
     site.admin.enroll(person_id, photos[0][:1])
     other.enroll(person_id, photos[1][:2])
     page = site.open(f"person?id={person_id}")
-    dialog, here = page.get_by_role("dialog"), f"Only from {site.admin.collection}"
+    dialog = page.get_by_role("dialog")
     press(page, "Export")
-    expect(page.locator("select:invalid")).to_have_count(1)
-    page.get_by_label("From where").select_option(here)
+    expect(dialog).to_contain_text(f"This leaves out {other.collection}")
     with page.expect_download() as saved:
         press(dialog, "Export")
     with zipfile.ZipFile(saved.value.path()) as archive:
@@ -160,11 +159,23 @@ def test_another_holder_of_the_id_is_neither_exported_nor_erased_unasked(site, s
 
     expect(dialog).to_have_count(0)
     press(page, "Erase")
-    expect(page.locator("select:invalid")).to_have_count(1)
-    page.get_by_label("From where").select_option(here)
+    expect(dialog).to_contain_text(f"This leaves out {other.collection}")
     press(dialog, "Erase for good")
     expect(page.get_by_text("Nobody is enrolled yet")).to_be_visible()
     assert other.get_person(person_id).photo_count == 2
+
+
+def test_erasing_asks_whether_their_copies_go_too(site, site_on, photos):
+    other, person_id = site_on(site.server).admin, site.admin.collection
+    for admin in (site.admin, other):
+        admin.enroll(person_id, photos[0][:1])
+    page = site.open(f"person?id={person_id}")
+    press(page, "Erase")
+    expect(page.locator("select:invalid")).to_have_count(1)
+    page.get_by_label("From where").select_option(f"Only from {site.admin.collection}")
+    press(page.get_by_role("dialog"), "Erase for good")
+    expect(page.get_by_text("Nobody is enrolled yet")).to_be_visible()
+    assert other.get_person(person_id).photo_count == 1
 
 
 def test_erasing_reaches_a_face_that_another_collection_kept_as_a_stranger(site, site_on, photos):

@@ -68,13 +68,13 @@ def test_the_command_erases_what_it_lists_but_no_ban_and_nothing_in_a_dry_run(st
     done = cli(*erase)
     assert (done.status, "Erased 1 of the 2" in done.err) == (3, True)
     assert ids(staff.list_people(cause="left")) == ["p2"]
-    assert staff.delete_people(["p2"], status="banned") == ["p2"]
+    assert staff.delete_people(["p2"], status="banned").person_ids == ["p2"]
 
 
 def test_someone_who_came_back_since_the_list_stays_and_no_filter_erases_nobody(staff):
     listed = ids(staff.list_people(leavers=True))
     staff.update_person("p4", consent="form-2")
-    assert staff.delete_people([*listed, "p0", "nobody"], leavers=True) == ["p1", "p3"]
+    assert staff.delete_people([*listed, "p0", "nobody"], leavers=True).person_ids == ["p1", "p3"]
     for wanted in ({}, {"status": "active"}):
         with refused(Reason.INVALID_ARGUMENT, saying="filter"):
             staff.delete_people(["p0"], **wanted)

@@ -30,7 +30,7 @@ def test_an_export_holds_only_the_faces_that_matched_its_subject(faces):
     next(p for p in photos[0] if not door.identify(p) and events_of(admin)[0].reason == "NEAR_MISS")
     assert all(kept(admin))
 
-    told = admin.export_person("p0", only_in=admin.collection).events
+    told = admin.export_person("p0").events
     assert all(each.event.has_face == bool(each.face) for each in told)
     assert {(each.event.reason, each.event.only_claimed, bool(each.face)) for each in told[:1]} == {
         ("NEAR_MISS", False, False)
@@ -40,8 +40,32 @@ def test_an_export_holds_only_the_faces_that_matched_its_subject(faces):
         (False, True),
     ]
     admin.update_collection(stranger_rate=1e-3)
-    barred = admin.export_person("p0", only_in=admin.collection).events[-3]
+    barred = admin.export_person("p0").events[-3]
     assert (barred.event.reason, bool(barred.face)) == ("SUSPENDED", True)
+
+
+def enroll_with_a_wrong_photo_and_let_both_in(faces):
+    admin, door, photos = faces
+    admin.enroll("p0", photos[5][:1], override_guards=True)
+    for photo in (photos[0][0], photos[5][0]):
+        assert door.identify(photo).person_id == "p0"
+    return admin.get_person("p0").photos[1].photo_id
+
+
+@pytest.mark.parametrize("way", ["replace", "delete_photo"])
+def test_the_faces_that_matched_a_wrong_photo_go_with_it(faces, way):
+    admin, door, photos = faces
+    wrong = enroll_with_a_wrong_photo_and_let_both_in(faces)
+    admin.update_person("p0", status="suspended")
+    door.identify(photos[5][0])
+    door.identify(photos[1][0])
+    assert kept(admin) == [True] * 4
+    if way == "replace":
+        admin.enroll("p0", photos[0][:1], replace_photos=True)
+    else:
+        admin.delete_photo("p0", wrong)
+    assert kept(admin) == [True, False, False, True]
+    assert [bool(each.face) for each in admin.export_person("p0").events] == [False, False, True]
 
 
 def test_a_reused_id_inherits_no_event_name_activity_or_export(crowd):
@@ -82,7 +106,9 @@ def test_an_export_follows_a_rename_and_leaves_out_an_earlier_holder_elsewhere(c
     door.identify(vector=vector("own", 1))
     events_of(admin)
     admin.rename_person(old_id, new_id)
-    archive = zipfile.ZipFile(io.BytesIO(b"".join(admin.download_person(new_id))))
+    file = io.BytesIO()
+    assert admin.download_person(new_id, file) == [other.collection]
+    archive = zipfile.ZipFile(file)
     entries, events = (json.loads(archive.read(f"{name}.json")) for name in ("audit", "events"))
     assert [(e["action"], e["person_id"]) for e in entries] == [
         ("rename_person", new_id),
@@ -126,7 +152,7 @@ def test_the_faces_that_were_kept_as_a_strangers_go_with_their_person(faces, way
         admin.update_person("late", consent_withdrawn=True)
     if way == "listed":
         admin.update_person("late", status="suspended")
-        assert admin.delete_people(["late"], cause="by_hand") == ["late"]
+        assert admin.delete_people(["late"], cause="by_hand").person_ids == ["late"]
     else:
         admin.delete_person("late")
     assert kept(admin) == [False, False, True, False, True]
@@ -163,8 +189,10 @@ def test_a_fitted_space_which_keeps_no_vectors_erases_their_faces_too(collection
     assert not admin.identify(late[0]) and not admin.identify(stranger[0])
     admin.enroll("late", late[:3])
     admin.wait_until_settled()
+    assert admin.identify(late[0]).person_id == "late"
+    assert [bool(each.face) for each in admin.export_person("late").events] == [True]
     admin.delete_person("late")
-    assert kept(admin) == [False, True]
+    assert kept(admin) == [False, True, False]
 
 
 def test_dismissing_erases_the_face_and_is_safe_to_repeat(faces):

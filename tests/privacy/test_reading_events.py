@@ -70,6 +70,21 @@ def test_reading_a_persons_movements_and_each_export_are_audited_without_a_name(
     assert (newest.action, newest.outcome) == ("read_audit", "all")
 
 
+def test_reading_when_people_last_entered_is_audited_but_not_for_each_page(server, visited):
+    admin, officer = visited
+    enroller = with_key(server, admin, "enroller")
+    list(admin.events(collection=admin.collection))  # stores the events
+    for client in (officer, enroller) * 5:
+        client.get_person("p1")
+        client.get_person("p0")  # who has never entered
+        list(client.list_people())
+    entries = [e for e in admin.audit(collection=admin.collection) if e.outcome == "last seen"]
+    assert {(e.key, e.action, e.person_id) for e in entries} == {
+        (officer.name, "read_events", person_id) for person_id in ("p1", "")
+    }
+    assert len(entries) <= 4  # A new minute may begin meanwhile.
+
+
 def test_reading_events_one_by_one_or_as_tries_is_audited_too(server, faces):
     admin, door, photos = faces
     officer = with_key(server, admin, "officer")
@@ -108,9 +123,10 @@ def test_the_command_and_the_browser_get_the_same_csv_with_offsets(
 
 def test_the_command_and_the_browser_get_the_same_zip(server, visited, cli, tmp_path):
     admin, _ = visited
-    cli("person", "export", "p1", "--only-in", admin.collection, "--out", tmp_path / "p1.zip")
+    cli("person", "export", "p1", "--collection", admin.collection, "--out", tmp_path / "p1.zip")
     with web_client(server, server.admin_key) as web:
-        reply = web.get("/v1/person.zip", params={"person_id": "p1", "only_in": admin.collection})
+        query = {"person_id": "p1", "collection": admin.collection}
+        reply = web.get("/v1/person.zip", params=query)
         assert web.get("/v1/person.zip", params={"person_id": "never"}).status_code == 404
     saved, sent = zipfile.ZipFile(tmp_path / "p1.zip"), zipfile.ZipFile(io.BytesIO(reply.content))
     assert saved.namelist() == sent.namelist()

@@ -1,6 +1,7 @@
 """collection create, list, show, update, copy and delete."""
 
 import argparse
+from collections.abc import Set
 from datetime import UTC
 
 from faceward.cli.options import Args, Commands, client_of, command, group, on_or_off, share, text
@@ -199,13 +200,18 @@ def _adjust(client: Client, source: Collection, existing: Collection, args: Args
         )
 
 
+def _only_in_destination(args: Args, in_source: Set[str]) -> list[str]:
+    with client_of(argparse.Namespace(**vars(args), collection=args.name)) as destination:
+        return [p.person_id for p in destination.list_people() if p.person_id not in in_source]
+
+
 def copy(args: Args) -> int:
     """Enroll a collection's people into another from their stored crops.
 
     A new destination takes the source's space and rates unless others are named, and its
     --require-consent and --erase-leavers-after. An existing one keeps its space, and takes the
-    rates that are named. Run again, it finishes an interrupted copy. Exits with 3 if anyone could
-    not be copied.
+    rates that are named. Run again, it finishes an interrupted copy, and names those who are only
+    in the destination. Exits with 3 if anyone could not be copied.
     """
     with client_of(args) as client:
         source = client.get_collection(args.source)
@@ -223,7 +229,10 @@ def copy(args: Args) -> int:
                     tell(f"{outcome.person_id}: {outcome.detail}")
                 advance(outcome.person_id not in succeeded)
                 succeeded[outcome.person_id] = not outcome.reason
+        only_there = _only_in_destination(args, succeeded.keys()) if existing else []
         client.wait_until_settled(args.name)
+    for person_id in only_there:
+        tell(f"{person_id} is not in {args.source}, and stays in {args.name}.")
     copied = sum(succeeded.values())
     refused = len(succeeded) - copied
     tell(f"Copied {copied:,} people to {args.name}; {refused:,} could not be copied.")

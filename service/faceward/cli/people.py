@@ -80,10 +80,9 @@ def register(commands: Commands) -> None:
 
     parser = about_one("export", export)
     parser.add_argument("--out", type=Path, metavar="FILE.zip", required=True)
-    parser.add_argument("--only-in", default="", type=text, metavar="COLLECTION")
 
     parser = about_one("delete", delete)
-    parser.add_argument("--everywhere", action="store_true", help="from every collection")
+    parser.add_argument("--everywhere", action="store_true", help="with all their copies")
 
     about_one("delete-photo", delete_photo).add_argument("photo", type=text, metavar="PHOTO_ID")
 
@@ -146,7 +145,10 @@ def add(args: Args) -> int:
         elif photo.other_person_id:
             tell(f"{file}: {photo.other_person_id} still has this picture. Replace theirs too.")
     if args.replace and person.also_in:
-        tell(f"The ID keeps its photos in {', '.join(person.also_in)}. Replace them there too.")
+        tell(
+            f"The ID keeps its photos in {', '.join(person.also_in)}. If that is the same person, "
+            "replace them there too."
+        )
     added = sum(photo.status == enrollment_pb2.PHOTO_STATUS_ADDED for photo in enrollment.photos)
     sentence = (
         f"{person.person_id} is enrolled. Photos: {added} added, {person.photo_count} in all."
@@ -154,6 +156,8 @@ def add(args: Args) -> int:
     show(args, plain(person) | plain(enrollment), sentence)
     _tell_if_no_consent(args.consent)
     _tell_why_barred(person)
+    if args.expire_time:
+        _tell_what_an_expiry_leaves(person)
     return NOT_ALL if any(photo.reason for photo in enrollment.photos) else 0
 
 
@@ -166,6 +170,7 @@ def show_one(args: Args) -> None:
             with drafted(args.out / Path(f"{photo.photo_id}.png").name) as draft:
                 draft.write_bytes(photo.crop)
     show(args, person_row(args, person))
+    _tell_if_banned_as_another(person)
 
 
 def update(args: Args) -> None:
@@ -196,6 +201,8 @@ def update(args: Args) -> None:
             tell(f"The end date on the staff list {listing.staff_list} comes first, and holds.")
     if args.expire_time and person.purge_time != person.expire_time:
         tell("They will not be erased at the expiry. An admin's `person delete` erases them.")
+    elif args.expire_time:
+        _tell_what_an_expiry_leaves(person)
 
 
 def rename(args: Args) -> None:
@@ -215,15 +222,15 @@ def rename(args: Args) -> None:
 
 
 def export(args: Args) -> None:
-    """Write everything that is held about an ID to a ZIP file that only you can read.
+    """Write everything that is held about a person to a ZIP file that only you can read.
 
-    It covers all collections that the key may use, unless --only-in names one.
+    It covers their copies. If the ID may stand for different people, name their --collection.
     """
     if args.out.is_dir():
         raise invalid(f"{args.out} is a folder. Name the ZIP file to write.")
     with client_of(args) as client, drafted(args.out) as draft:
         with draft.open("wb") as file:
-            file.writelines(client.download_person(args.person, only_in=args.only_in))
+            left_out = client.download_person(args.person, file)
         with zipfile.ZipFile(draft) as archive:
             records, events, entries = (
                 json.loads(archive.read(f"{name}.json")) for name in ("person", "events", "audit")
@@ -235,26 +242,36 @@ def export(args: Args) -> None:
         "photos": sum(record["photo_count"] for record in records),
         "events": len(events),
         "audit_entries": len(entries),
+        "left_out": left_out,
     }
     sentence = (
         f"Wrote {args.out}. Collections: {len(records)}, photos: {row['photos']}, events: "
         f"{len(events):,}, other audit entries: {len(entries):,}."
     )
     show(args, row, sentence)
-    if len({record["name"] for record in records} - {""}) > 1:
-        tell("The collections give the ID different names. If they are two people, use --only-in.")
+    if left_out:
+        tell(
+            f"Left out: {', '.join(left_out)}, where the ID is not known to be this person's. If "
+            "it is theirs, export that with --collection too."
+        )
 
 
 def delete(args: Args) -> None:
-    """Erase a person from one collection, or from all."""
+    """Erase a person from one collection, or with all their copies.
+
+    If the ID may stand for different people, --everywhere needs --collection to say who is meant.
+    """
     with client_of(args) as client:
         deleted = client.delete_person(args.person, everywhere=args.everywhere)
         scope = client.get_own_key().collections
     sentence = f"{args.person} is erased from {', '.join(deleted.erased_from)}."
-    if deleted.still_in:
+    if deleted.copies_in:
+        sentence += f" They are still in {', '.join(deleted.copies_in)}, where they may open doors."
+        sentence += "" if args.everywhere else " --everywhere erases their copies too."
+    if others := [name for name in deleted.still_in if name not in deleted.copies_in]:
         sentence += (
-            f" The ID is still in {', '.join(deleted.still_in)}, where it may open doors. "
-            "--everywhere erases it from all collections."
+            f" The ID is still in {', '.join(others)}, where it may open doors. If that is the "
+            "same person, erase them there with --collection."
         )
     show(args, {"person_id": args.person, "deleted": True, **plain(deleted)}, sentence)
     if scope:
@@ -264,7 +281,10 @@ def delete(args: Args) -> None:
 def delete_photo(args: Args) -> None:
     """Erase one photo, unless it is the person's last."""
     with client_of(args) as client:
-        show(args, person_row(args, client.delete_photo(args.person, args.photo)))
+        person = client.delete_photo(args.person, args.photo)
+    show(args, person_row(args, person))
+    if person.copies_in:
+        tell(f"They keep their photos in {', '.join(person.copies_in)}. Delete this one there too.")
 
 
 def _details(args: Args) -> dict[str, Any]:
@@ -277,6 +297,19 @@ def _tell_if_no_consent(reference: str | None) -> None:
             f"{reference!r} does not count as consent. Give a yes, the date of the consent, "
             "or a reference such as form-2291."
         )
+
+
+def _tell_what_an_expiry_leaves(person: people_pb2.Person) -> None:
+    if person.copies_in and person.HasField("purge_time"):
+        tell(
+            "An expiry erases them only from the collection in which it was set. They are also in "
+            f"{', '.join(person.copies_in)}."
+        )
+
+
+def _tell_if_banned_as_another(person: people_pb2.Person) -> None:
+    if person.banned_as:
+        tell(f"Doors refuse this face, since they take it for {person.banned_as}, who is banned.")
 
 
 def _tell_why_barred(person: people_pb2.Person) -> None:

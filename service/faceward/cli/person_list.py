@@ -65,12 +65,17 @@ def _erase(
     args: Args, client: Client, people: list[people_pb2.Person], wanted: dict[str, Any]
 ) -> int:
     ids = [person.person_id for person in people]
-    chosen = set(client.delete_people(ids, dry_run=args.dry_run, **wanted))
+    deleted = client.delete_people(ids, dry_run=args.dry_run, **wanted)
+    chosen = set(deleted.person_ids)
     column = "would_be_erased" if args.dry_run else "erased"
     rows = (person_row(args, each) | {column: each.person_id in chosen} for each in people)
     show_all(args, rows, (*_CAUSE_COLUMNS[:-1], column))
     share = f"{len(chosen):,} of the {len(ids):,} listed"
     tell(f"Dry run: {share} would be erased." if args.dry_run else f"Erased {share}.")
+    for each in deleted.copies:
+        tell(f"{each.person_id} stays in {', '.join(each.collections)}.")
+    if deleted.copies:
+        tell("`person delete ID --everywhere` erases someone's copies too.")
     if len(chosen) < len(ids):
         tell("The others are banned, or have changed since they were listed.")
         return NOT_ALL

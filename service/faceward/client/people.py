@@ -1,7 +1,7 @@
 """The client's calls about enrolled people."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 from faceward.client.base import Calls
 from faceward.client.details import Details, listed
@@ -59,9 +59,9 @@ class PeopleCalls(Calls):
 
     def delete_people(
         self, person_ids: Iterable[str], *, dry_run: bool = False, **wanted: Any
-    ) -> list[str]:
-        """Erases those who still meet the filter that `list_people` took, and returns their IDs."""
-        ids, erased = listed(person_ids), list[str]()
+    ) -> people_pb2.DeletePeopleResponse:
+        """Erases those who still meet the filter that `list_people` took."""
+        ids, erased = listed(person_ids), people_pb2.DeletePeopleResponse()
         for start in range(0, len(ids) or 1, _ERASED_AT_ONCE):
             request = people_pb2.DeletePeopleRequest(
                 collection=self.collection,
@@ -69,7 +69,7 @@ class PeopleCalls(Calls):
                 filter=_filter(**wanted),
                 dry_run=dry_run,
             )
-            erased += self._call(self._stub.DeletePeople, request, retry=False).person_ids
+            erased.MergeFrom(self._call(self._stub.DeletePeople, request, retry=False))
         return erased
 
     def update_person(
@@ -111,6 +111,7 @@ class PeopleCalls(Calls):
         complete: bool = False,
         confirmed: bool = False,
         dry_run: bool = False,
+        ending_columns: Iterable[str] = (),
     ) -> sync_pb2.SyncPeopleResponse:
         """Applies a staff list's details, and says whose photos `enroll_many` has yet to send."""
         request = sync_pb2.SyncPeopleRequest(
@@ -120,14 +121,13 @@ class PeopleCalls(Calls):
             complete=complete,
             confirmed=confirmed,
             dry_run=dry_run,
+            ending_columns=ending_columns,
         )
         return self._call(self._stub.SyncPeople, request)
 
-    def export_person(
-        self, person_id: str, *, only_in: str = ""
-    ) -> export_pb2.ExportPersonResponse:
-        """Everything that is held about an ID, in all collections that the key may use."""
-        request = export_pb2.ExportPersonRequest(person_id=person_id, only_in=only_in)
+    def export_person(self, person_id: str) -> export_pb2.ExportPersonResponse:
+        """Everything that is held about a person and their copies."""
+        request = export_pb2.ExportPersonRequest(collection=self.collection, person_id=person_id)
         whole = page = self._call(self._stub.ExportPerson, request)
         while page.next_page_token:
             request.page_token = page.next_page_token
@@ -136,18 +136,19 @@ class PeopleCalls(Calls):
         whole.next_page_token = ""
         return whole
 
-    def download_person(self, person_id: str, *, only_in: str = "") -> Iterator[bytes]:
-        """The pieces of a ZIP file of what `export_person` gives."""
-        request = export_pb2.DownloadPersonRequest(person_id=person_id, only_in=only_in)
-        return (
-            each.content
-            for each in self._connection.stream(self._stub.DownloadPerson, request, None)
-        )
+    def download_person(self, person_id: str, file: BinaryIO) -> list[str]:
+        """Writes what `export_person` gives as a ZIP file, and returns its `left_out`."""
+        request = export_pb2.DownloadPersonRequest(collection=self.collection, person_id=person_id)
+        left_out = []
+        for piece in self._connection.stream(self._stub.DownloadPerson, request, None):
+            file.write(piece.content)
+            left_out = list(piece.left_out)
+        return left_out
 
     def delete_person(
         self, person_id: str, *, everywhere: bool = False
     ) -> people_pb2.DeletePersonResponse:
-        """The reply's `still_in` names the other collections that hold the ID."""
+        """`everywhere` erases their copies too. `still_in` names where the ID is left."""
         request = people_pb2.DeletePersonRequest(
             collection=self.collection, person_id=person_id, everywhere=everywhere
         )

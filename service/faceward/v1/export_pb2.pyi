@@ -30,23 +30,23 @@ class ExportPersonRequest(_message.Message):
 
     PERSON_ID_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
-    ONLY_IN_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Their ID."""
     page_token: _builtins.str
     """The `next_page_token` of the page before."""
-    only_in: _builtins.str
-    """Only this collection, for a site where the ID is someone else's in another."""
+    collection: _builtins.str
+    """Their collection, which is needed if the ID may stand for different people."""
     def __init__(
         self,
         *,
         person_id: _builtins.str = ...,
         page_token: _builtins.str = ...,
-        only_in: _builtins.str = ...,
+        collection: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["only_in", b"only_in", "page_token", b"page_token", "person_id", b"person_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "page_token", b"page_token", "person_id", b"person_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -88,7 +88,7 @@ Global___ExportedPerson: _TypeAlias = ExportedPerson  # noqa: Y015
 
 @_typing.final
 class ExportPersonResponse(_message.Message):
-    """Everything that is held about an ID. Pages after the first have only further events."""
+    """Everything that is held about a person. Pages after the first have only further events."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -96,19 +96,24 @@ class ExportPersonResponse(_message.Message):
     AUDIT_ENTRIES_FIELD_NUMBER: _builtins.int
     EVENTS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
     @_builtins.property
     def records(self) -> _containers.RepeatedCompositeFieldContainer[Global___ExportedPerson]:
-        """An entry for each collection that holds the ID."""
+        """An entry for each collection that holds them."""
 
     @_builtins.property
     def audit_entries(self) -> _containers.RepeatedCompositeFieldContainer[_admin_pb2.AuditEntry]:
-        """The audit entries about it that are no decisions."""
+        """The audit entries about them that are no decisions."""
 
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.GetEventResponse]:
-        """Its events, with the kept faces that matched, newest first and at most 1,000 on a page."""
+        """Their events, with the kept faces that match them, newest first and at most 1,000 on a page."""
+
+    @_builtins.property
+    def left_out(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The collections that were left out, since the ID is or was perhaps someone else's there."""
 
     def __init__(
         self,
@@ -117,10 +122,11 @@ class ExportPersonResponse(_message.Message):
         audit_entries: _abc.Iterable[_admin_pb2.AuditEntry] | None = ...,
         events: _abc.Iterable[_events_pb2.GetEventResponse] | None = ...,
         next_page_token: _builtins.str = ...,
+        left_out: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit_entries", b"audit_entries", "events", b"events", "next_page_token", b"next_page_token", "records", b"records"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit_entries", b"audit_entries", "events", b"events", "left_out", b"left_out", "next_page_token", b"next_page_token", "records", b"records"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -133,20 +139,20 @@ class DownloadPersonRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PERSON_ID_FIELD_NUMBER: _builtins.int
-    ONLY_IN_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Their ID."""
-    only_in: _builtins.str
-    """Only this collection, for a site where the ID is someone else's in another."""
+    collection: _builtins.str
+    """Their collection, which is needed if the ID may stand for different people."""
     def __init__(
         self,
         *,
         person_id: _builtins.str = ...,
-        only_in: _builtins.str = ...,
+        collection: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["only_in", b"only_in", "person_id", b"person_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "person_id", b"person_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -160,19 +166,25 @@ class DownloadPersonResponse(_message.Message):
 
     CONTENT_FIELD_NUMBER: _builtins.int
     FILE_NAME_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
     content: _builtins.bytes
     """The next bytes."""
     file_name: _builtins.str
     """A name to save it under."""
+    @_builtins.property
+    def left_out(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As in ExportPersonResponse. The file does not name them."""
+
     def __init__(
         self,
         *,
         content: _builtins.bytes = ...,
         file_name: _builtins.str = ...,
+        left_out: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file_name", b"file_name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file_name", b"file_name", "left_out", b"left_out"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ from faceward.v1 import common_pb2 as faceward_dot_v1_dot_common__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66\x61\x63\x65ward/v1/people.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"h\n\x05Photo\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12/\n\x0b\x63reate_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04\x63rop\x18\x03 \x01(\x0c\x12\x0e\n\x06learnt\x18\x04 \x01(\x08\"\x19\n\x06\x42\x61\x64ges\x12\x0f\n\x07numbers\x18\x01 \x03(\t\"\x82\x03\n\rPersonDetails\x12\x11\n\x04name\x18\x01 \x01(\tH\x02\x88\x01\x01\x12\x14\n\x07\x63onsent\x18\x02 \x01(\tH\x03\x88\x01\x01\x12\x19\n\x11\x63onsent_withdrawn\x18\x03 \x01(\x08\x12)\n\x06status\x18\x04 \x01(\x0e\x32\x19.faceward.v1.PersonStatus\x12\x30\n\nstart_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x12\x12\n\x08no_start\x18\x06 \x01(\x08H\x00\x12\x31\n\x0b\x65xpire_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x01\x12\x17\n\rnever_expires\x18\x08 \x01(\x08H\x01\x12#\n\x06groups\x18\t \x01(\x0b\x32\x13.faceward.v1.Groups\x12#\n\x06\x62\x61\x64ges\x18\n \x01(\x0b\x32\x13.faceward.v1.BadgesB\x07\n\x05startB\x08\n\x06\x65xpiryB\x07\n\x05_nameB\n\n\x08_consent\"\xbb\x01\n\x07Listing\x12\x12\n\nstaff_list\x18\x01 \x01(\t\x12+\n\nsuspension\x18\x02 \x01(\x0e\x32\x17.faceward.v1.Suspension\x12.\n\nstart_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06groups\x18\x05 \x03(\t\"\xf9\x06\n\x06Person\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07\x63onsent\x18\x03 \x01(\t\x12/\n\x0b\x65xpire_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bphoto_count\x18\x06 \x01(\x05\x12\x13\n\x06radius\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07lambdas\x18\x08 \x03(\x01\x12\"\n\x06photos\x18\t \x03(\x0b\x32\x12.faceward.v1.Photo\x12)\n\x06status\x18\n \x01(\x0e\x32\x19.faceward.v1.PersonStatus\x12.\n\nstart_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06groups\x18\x0c \x03(\t\x12\x32\n\x0elast_seen_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0erecent_matches\x18\x0e \x01(\x05\x12\x15\n\rrecent_misses\x18\x0f \x01(\x05\x12.\n\npurge_time\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\nsuspension\x18\x11 \x01(\x0e\x32\x17.faceward.v1.Suspension\x12\x12\n\nstaff_list\x18\x12 \x01(\t\x12\x0f\n\x07\x61lso_in\x18\x13 \x03(\t\x12\x0e\n\x06\x62\x61\x64ges\x18\x14 \x03(\t\x12\x0c\n\x04\x65tag\x18\x15 \x01(\t\x12\x15\n\rbarred_reason\x18\x16 \x01(\t\x12\x15\n\rbarred_causes\x18\x17 \x03(\t\x12,\n\x0bsuspensions\x18\x18 \x03(\x0e\x32\x17.faceward.v1.Suspension\x12&\n\x08listings\x18\x19 \x03(\x0b\x32\x14.faceward.v1.Listing\x12\x13\n\x0b\x61\x64mitted_in\x18\x1a \x03(\t\x12\x13\n\x0bshut_out_in\x18\x1b \x03(\t\x12%\n\x05\x64oors\x18\x1c \x03(\x0b\x32\x16.faceward.v1.Admission\x12.\n\nleave_time\x18\x1d \x01(\x0b\x32\x1a.google.protobuf.TimestampB\t\n\x07_radius\"N\n\tAdmission\x12\x0c\n\x04\x64oor\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x64mits\x18\x02 \x01(\x08\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x13\n\x0blacks_badge\x18\x04 \x01(\x08\"P\n\x10GetPersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x15\n\rinclude_crops\x18\x03 \x01(\x08\"8\n\x11GetPersonResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person\"\xa1\x01\n\x0cPeopleFilter\x12)\n\x06status\x18\x01 \x01(\x0e\x32\x19.faceward.v1.PersonStatus\x12+\n\nsuspension\x18\x02 \x01(\x0e\x32\x17.faceward.v1.Suspension\x12\x0f\n\x07\x65xpired\x18\x03 \x01(\x08\x12\x0f\n\x07leavers\x18\x04 \x01(\x08\x12\x17\n\x0fwithout_consent\x18\x05 \x01(\x08\"\x9d\x01\n\x11ListPeopleRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05query\x18\x04 \x01(\t\x12\x13\n\x0bmost_missed\x18\x05 \x01(\x08\x12)\n\x06\x66ilter\x18\x06 \x01(\x0b\x32\x19.faceward.v1.PeopleFilter\"R\n\x12ListPeopleResponse\x12#\n\x06people\x18\x01 \x03(\x0b\x32\x13.faceward.v1.Person\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xe7\x03\n\x13UpdatePersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12+\n\x07\x64\x65tails\x18\n \x01(\x0b\x32\x1a.faceward.v1.PersonDetails\x12\x0c\n\x04\x65tag\x18\x0b \x01(\t\x12\x10\n\x08lift_ban\x18\x0c \x01(\x08\x12\x17\n\x0flift_suspension\x18\r \x01(\x08\x12\x13\n\x0bleave_lists\x18\x0e \x03(\t\x12\x15\n\x04name\x18\x03 \x01(\tB\x02\x18\x01H\x01\x88\x01\x01\x12\x18\n\x07\x63onsent\x18\x04 \x01(\tB\x02\x18\x01H\x02\x88\x01\x01\x12\x35\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02\x18\x01H\x00\x12\x1b\n\rnever_expires\x18\x06 \x01(\x08\x42\x02\x18\x01H\x00\x12-\n\x06status\x18\x07 \x01(\x0e\x32\x19.faceward.v1.PersonStatusB\x02\x18\x01\x12\x32\n\nstart_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02\x18\x01\x12\'\n\x06groups\x18\t \x01(\x0b\x32\x13.faceward.v1.GroupsB\x02\x18\x01\x42\x08\n\x06\x65xpiryB\x07\n\x05_nameB\n\n\x08_consent\";\n\x14UpdatePersonResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person\"a\n\x13RenamePersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x15\n\rnew_person_id\x18\x03 \x01(\t\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\"a\n\x14RenamePersonResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person\x12\x12\n\nrenamed_in\x18\x02 \x03(\t\x12\x10\n\x08still_in\x18\x03 \x03(\t\"P\n\x13\x44\x65letePersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x12\n\neverywhere\x18\x03 \x01(\x08\"=\n\x14\x44\x65letePersonResponse\x12\x13\n\x0b\x65rased_from\x18\x01 \x03(\t\x12\x10\n\x08still_in\x18\x02 \x03(\t\"y\n\x13\x44\x65letePeopleRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\nperson_ids\x18\x02 \x03(\t\x12)\n\x06\x66ilter\x18\x03 \x01(\x0b\x32\x19.faceward.v1.PeopleFilter\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\"*\n\x14\x44\x65letePeopleResponse\x12\x12\n\nperson_ids\x18\x01 \x03(\t\"(\n\x12\x43ountPeopleRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\"\xa6\x01\n\x13\x43ountPeopleResponse\x12\x17\n\x0fwithout_consent\x18\x01 \x01(\x05\x12\x13\n\x0bleavers_due\x18\x02 \x01(\x05\x12\x17\n\x0fleavers_waiting\x18\x03 \x01(\x05\x12\x33\n\x0fnext_purge_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bpurges_held\x18\x05 \x01(\x08\"M\n\x12\x44\x65letePhotoRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x10\n\x08photo_id\x18\x03 \x01(\t\":\n\x13\x44\x65letePhotoResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person*~\n\x0cPersonStatus\x12\x1d\n\x19PERSON_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14PERSON_STATUS_ACTIVE\x10\x01\x12\x1b\n\x17PERSON_STATUS_SUSPENDED\x10\x02\x12\x18\n\x14PERSON_STATUS_BANNED\x10\x03*\x8f\x01\n\nSuspension\x12\x1a\n\x16SUSPENSION_UNSPECIFIED\x10\x00\x12\x16\n\x12SUSPENSION_BY_HAND\x10\x01\x12\x16\n\x12SUSPENSION_MISSING\x10\x02\x12\x13\n\x0fSUSPENSION_LEFT\x10\x03\x12 \n\x1cSUSPENSION_CONSENT_WITHDRAWN\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66\x61\x63\x65ward/v1/people.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"h\n\x05Photo\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12/\n\x0b\x63reate_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04\x63rop\x18\x03 \x01(\x0c\x12\x0e\n\x06learnt\x18\x04 \x01(\x08\"\x19\n\x06\x42\x61\x64ges\x12\x0f\n\x07numbers\x18\x01 \x03(\t\"\x82\x03\n\rPersonDetails\x12\x11\n\x04name\x18\x01 \x01(\tH\x02\x88\x01\x01\x12\x14\n\x07\x63onsent\x18\x02 \x01(\tH\x03\x88\x01\x01\x12\x19\n\x11\x63onsent_withdrawn\x18\x03 \x01(\x08\x12)\n\x06status\x18\x04 \x01(\x0e\x32\x19.faceward.v1.PersonStatus\x12\x30\n\nstart_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x12\x12\n\x08no_start\x18\x06 \x01(\x08H\x00\x12\x31\n\x0b\x65xpire_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x01\x12\x17\n\rnever_expires\x18\x08 \x01(\x08H\x01\x12#\n\x06groups\x18\t \x01(\x0b\x32\x13.faceward.v1.Groups\x12#\n\x06\x62\x61\x64ges\x18\n \x01(\x0b\x32\x13.faceward.v1.BadgesB\x07\n\x05startB\x08\n\x06\x65xpiryB\x07\n\x05_nameB\n\n\x08_consent\"\xbb\x01\n\x07Listing\x12\x12\n\nstaff_list\x18\x01 \x01(\t\x12+\n\nsuspension\x18\x02 \x01(\x0e\x32\x17.faceward.v1.Suspension\x12.\n\nstart_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06groups\x18\x05 \x03(\t\"\x9f\x07\n\x06Person\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07\x63onsent\x18\x03 \x01(\t\x12/\n\x0b\x65xpire_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bphoto_count\x18\x06 \x01(\x05\x12\x13\n\x06radius\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07lambdas\x18\x08 \x03(\x01\x12\"\n\x06photos\x18\t \x03(\x0b\x32\x12.faceward.v1.Photo\x12)\n\x06status\x18\n \x01(\x0e\x32\x19.faceward.v1.PersonStatus\x12.\n\nstart_time\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06groups\x18\x0c \x03(\t\x12\x32\n\x0elast_seen_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0erecent_matches\x18\x0e \x01(\x05\x12\x15\n\rrecent_misses\x18\x0f \x01(\x05\x12.\n\npurge_time\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\nsuspension\x18\x11 \x01(\x0e\x32\x17.faceward.v1.Suspension\x12\x12\n\nstaff_list\x18\x12 \x01(\t\x12\x0f\n\x07\x61lso_in\x18\x13 \x03(\t\x12\x0e\n\x06\x62\x61\x64ges\x18\x14 \x03(\t\x12\x0c\n\x04\x65tag\x18\x15 \x01(\t\x12\x15\n\rbarred_reason\x18\x16 \x01(\t\x12\x15\n\rbarred_causes\x18\x17 \x03(\t\x12,\n\x0bsuspensions\x18\x18 \x03(\x0e\x32\x17.faceward.v1.Suspension\x12&\n\x08listings\x18\x19 \x03(\x0b\x32\x14.faceward.v1.Listing\x12\x13\n\x0b\x61\x64mitted_in\x18\x1a \x03(\t\x12\x13\n\x0bshut_out_in\x18\x1b \x03(\t\x12%\n\x05\x64oors\x18\x1c \x03(\x0b\x32\x16.faceward.v1.Admission\x12.\n\nleave_time\x18\x1d \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tcopies_in\x18\x1e \x03(\t\x12\x11\n\tbanned_as\x18\x1f \x01(\tB\t\n\x07_radius\"N\n\tAdmission\x12\x0c\n\x04\x64oor\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x64mits\x18\x02 \x01(\x08\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x13\n\x0blacks_badge\x18\x04 \x01(\x08\"P\n\x10GetPersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x15\n\rinclude_crops\x18\x03 \x01(\x08\"8\n\x11GetPersonResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person\"\xa1\x01\n\x0cPeopleFilter\x12)\n\x06status\x18\x01 \x01(\x0e\x32\x19.faceward.v1.PersonStatus\x12+\n\nsuspension\x18\x02 \x01(\x0e\x32\x17.faceward.v1.Suspension\x12\x0f\n\x07\x65xpired\x18\x03 \x01(\x08\x12\x0f\n\x07leavers\x18\x04 \x01(\x08\x12\x17\n\x0fwithout_consent\x18\x05 \x01(\x08\"\x9d\x01\n\x11ListPeopleRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\r\n\x05query\x18\x04 \x01(\t\x12\x13\n\x0bmost_missed\x18\x05 \x01(\x08\x12)\n\x06\x66ilter\x18\x06 \x01(\x0b\x32\x19.faceward.v1.PeopleFilter\"R\n\x12ListPeopleResponse\x12#\n\x06people\x18\x01 \x03(\x0b\x32\x13.faceward.v1.Person\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xe7\x03\n\x13UpdatePersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12+\n\x07\x64\x65tails\x18\n \x01(\x0b\x32\x1a.faceward.v1.PersonDetails\x12\x0c\n\x04\x65tag\x18\x0b \x01(\t\x12\x10\n\x08lift_ban\x18\x0c \x01(\x08\x12\x17\n\x0flift_suspension\x18\r \x01(\x08\x12\x13\n\x0bleave_lists\x18\x0e \x03(\t\x12\x15\n\x04name\x18\x03 \x01(\tB\x02\x18\x01H\x01\x88\x01\x01\x12\x18\n\x07\x63onsent\x18\x04 \x01(\tB\x02\x18\x01H\x02\x88\x01\x01\x12\x35\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02\x18\x01H\x00\x12\x1b\n\rnever_expires\x18\x06 \x01(\x08\x42\x02\x18\x01H\x00\x12-\n\x06status\x18\x07 \x01(\x0e\x32\x19.faceward.v1.PersonStatusB\x02\x18\x01\x12\x32\n\nstart_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02\x18\x01\x12\'\n\x06groups\x18\t \x01(\x0b\x32\x13.faceward.v1.GroupsB\x02\x18\x01\x42\x08\n\x06\x65xpiryB\x07\n\x05_nameB\n\n\x08_consent\";\n\x14UpdatePersonResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person\"a\n\x13RenamePersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x15\n\rnew_person_id\x18\x03 \x01(\t\x12\x0c\n\x04\x65tag\x18\x04 \x01(\t\"a\n\x14RenamePersonResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person\x12\x12\n\nrenamed_in\x18\x02 \x03(\t\x12\x10\n\x08still_in\x18\x03 \x03(\t\"P\n\x13\x44\x65letePersonRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x12\n\neverywhere\x18\x03 \x01(\x08\"P\n\x14\x44\x65letePersonResponse\x12\x13\n\x0b\x65rased_from\x18\x01 \x03(\t\x12\x10\n\x08still_in\x18\x02 \x03(\t\x12\x11\n\tcopies_in\x18\x03 \x03(\t\"y\n\x13\x44\x65letePeopleRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\nperson_ids\x18\x02 \x03(\t\x12)\n\x06\x66ilter\x18\x03 \x01(\x0b\x32\x19.faceward.v1.PeopleFilter\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\"O\n\x14\x44\x65letePeopleResponse\x12\x12\n\nperson_ids\x18\x01 \x03(\t\x12#\n\x06\x63opies\x18\x02 \x03(\x0b\x32\x13.faceward.v1.Copies\"0\n\x06\x43opies\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ollections\x18\x02 \x03(\t\"(\n\x12\x43ountPeopleRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\"\xa6\x01\n\x13\x43ountPeopleResponse\x12\x17\n\x0fwithout_consent\x18\x01 \x01(\x05\x12\x13\n\x0bleavers_due\x18\x02 \x01(\x05\x12\x17\n\x0fleavers_waiting\x18\x03 \x01(\x05\x12\x33\n\x0fnext_purge_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bpurges_held\x18\x05 \x01(\x08\"M\n\x12\x44\x65letePhotoRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x11\n\tperson_id\x18\x02 \x01(\t\x12\x10\n\x08photo_id\x18\x03 \x01(\t\":\n\x13\x44\x65letePhotoResponse\x12#\n\x06person\x18\x01 \x01(\x0b\x32\x13.faceward.v1.Person*~\n\x0cPersonStatus\x12\x1d\n\x19PERSON_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14PERSON_STATUS_ACTIVE\x10\x01\x12\x1b\n\x17PERSON_STATUS_SUSPENDED\x10\x02\x12\x18\n\x14PERSON_STATUS_BANNED\x10\x03*\x8f\x01\n\nSuspension\x12\x1a\n\x16SUSPENSION_UNSPECIFIED\x10\x00\x12\x16\n\x12SUSPENSION_BY_HAND\x10\x01\x12\x16\n\x12SUSPENSION_MISSING\x10\x02\x12\x13\n\x0fSUSPENSION_LEFT\x10\x03\x12 \n\x1cSUSPENSION_CONSENT_WITHDRAWN\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,10 +47,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_UPDATEPERSONREQUEST'].fields_by_name['start_time']._serialized_options = b'\030\001'
   _globals['_UPDATEPERSONREQUEST'].fields_by_name['groups']._loaded_options = None
   _globals['_UPDATEPERSONREQUEST'].fields_by_name['groups']._serialized_options = b'\030\001'
-  _globals['_PERSONSTATUS']._serialized_start=3743
-  _globals['_PERSONSTATUS']._serialized_end=3869
-  _globals['_SUSPENSION']._serialized_start=3872
-  _globals['_SUSPENSION']._serialized_end=4015
+  _globals['_PERSONSTATUS']._serialized_start=3887
+  _globals['_PERSONSTATUS']._serialized_end=4013
+  _globals['_SUSPENSION']._serialized_start=4016
+  _globals['_SUSPENSION']._serialized_end=4159
   _globals['_PHOTO']._serialized_start=100
   _globals['_PHOTO']._serialized_end=204
   _globals['_BADGES']._serialized_start=206
@@ -60,41 +60,43 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTING']._serialized_start=623
   _globals['_LISTING']._serialized_end=810
   _globals['_PERSON']._serialized_start=813
-  _globals['_PERSON']._serialized_end=1702
-  _globals['_ADMISSION']._serialized_start=1704
-  _globals['_ADMISSION']._serialized_end=1782
-  _globals['_GETPERSONREQUEST']._serialized_start=1784
-  _globals['_GETPERSONREQUEST']._serialized_end=1864
-  _globals['_GETPERSONRESPONSE']._serialized_start=1866
-  _globals['_GETPERSONRESPONSE']._serialized_end=1922
-  _globals['_PEOPLEFILTER']._serialized_start=1925
-  _globals['_PEOPLEFILTER']._serialized_end=2086
-  _globals['_LISTPEOPLEREQUEST']._serialized_start=2089
-  _globals['_LISTPEOPLEREQUEST']._serialized_end=2246
-  _globals['_LISTPEOPLERESPONSE']._serialized_start=2248
-  _globals['_LISTPEOPLERESPONSE']._serialized_end=2330
-  _globals['_UPDATEPERSONREQUEST']._serialized_start=2333
-  _globals['_UPDATEPERSONREQUEST']._serialized_end=2820
-  _globals['_UPDATEPERSONRESPONSE']._serialized_start=2822
-  _globals['_UPDATEPERSONRESPONSE']._serialized_end=2881
-  _globals['_RENAMEPERSONREQUEST']._serialized_start=2883
-  _globals['_RENAMEPERSONREQUEST']._serialized_end=2980
-  _globals['_RENAMEPERSONRESPONSE']._serialized_start=2982
-  _globals['_RENAMEPERSONRESPONSE']._serialized_end=3079
-  _globals['_DELETEPERSONREQUEST']._serialized_start=3081
-  _globals['_DELETEPERSONREQUEST']._serialized_end=3161
-  _globals['_DELETEPERSONRESPONSE']._serialized_start=3163
-  _globals['_DELETEPERSONRESPONSE']._serialized_end=3224
-  _globals['_DELETEPEOPLEREQUEST']._serialized_start=3226
-  _globals['_DELETEPEOPLEREQUEST']._serialized_end=3347
-  _globals['_DELETEPEOPLERESPONSE']._serialized_start=3349
-  _globals['_DELETEPEOPLERESPONSE']._serialized_end=3391
-  _globals['_COUNTPEOPLEREQUEST']._serialized_start=3393
-  _globals['_COUNTPEOPLEREQUEST']._serialized_end=3433
-  _globals['_COUNTPEOPLERESPONSE']._serialized_start=3436
-  _globals['_COUNTPEOPLERESPONSE']._serialized_end=3602
-  _globals['_DELETEPHOTOREQUEST']._serialized_start=3604
-  _globals['_DELETEPHOTOREQUEST']._serialized_end=3681
-  _globals['_DELETEPHOTORESPONSE']._serialized_start=3683
-  _globals['_DELETEPHOTORESPONSE']._serialized_end=3741
+  _globals['_PERSON']._serialized_end=1740
+  _globals['_ADMISSION']._serialized_start=1742
+  _globals['_ADMISSION']._serialized_end=1820
+  _globals['_GETPERSONREQUEST']._serialized_start=1822
+  _globals['_GETPERSONREQUEST']._serialized_end=1902
+  _globals['_GETPERSONRESPONSE']._serialized_start=1904
+  _globals['_GETPERSONRESPONSE']._serialized_end=1960
+  _globals['_PEOPLEFILTER']._serialized_start=1963
+  _globals['_PEOPLEFILTER']._serialized_end=2124
+  _globals['_LISTPEOPLEREQUEST']._serialized_start=2127
+  _globals['_LISTPEOPLEREQUEST']._serialized_end=2284
+  _globals['_LISTPEOPLERESPONSE']._serialized_start=2286
+  _globals['_LISTPEOPLERESPONSE']._serialized_end=2368
+  _globals['_UPDATEPERSONREQUEST']._serialized_start=2371
+  _globals['_UPDATEPERSONREQUEST']._serialized_end=2858
+  _globals['_UPDATEPERSONRESPONSE']._serialized_start=2860
+  _globals['_UPDATEPERSONRESPONSE']._serialized_end=2919
+  _globals['_RENAMEPERSONREQUEST']._serialized_start=2921
+  _globals['_RENAMEPERSONREQUEST']._serialized_end=3018
+  _globals['_RENAMEPERSONRESPONSE']._serialized_start=3020
+  _globals['_RENAMEPERSONRESPONSE']._serialized_end=3117
+  _globals['_DELETEPERSONREQUEST']._serialized_start=3119
+  _globals['_DELETEPERSONREQUEST']._serialized_end=3199
+  _globals['_DELETEPERSONRESPONSE']._serialized_start=3201
+  _globals['_DELETEPERSONRESPONSE']._serialized_end=3281
+  _globals['_DELETEPEOPLEREQUEST']._serialized_start=3283
+  _globals['_DELETEPEOPLEREQUEST']._serialized_end=3404
+  _globals['_DELETEPEOPLERESPONSE']._serialized_start=3406
+  _globals['_DELETEPEOPLERESPONSE']._serialized_end=3485
+  _globals['_COPIES']._serialized_start=3487
+  _globals['_COPIES']._serialized_end=3535
+  _globals['_COUNTPEOPLEREQUEST']._serialized_start=3537
+  _globals['_COUNTPEOPLEREQUEST']._serialized_end=3577
+  _globals['_COUNTPEOPLERESPONSE']._serialized_start=3580
+  _globals['_COUNTPEOPLERESPONSE']._serialized_end=3746
+  _globals['_DELETEPHOTOREQUEST']._serialized_start=3748
+  _globals['_DELETEPHOTOREQUEST']._serialized_end=3825
+  _globals['_DELETEPHOTORESPONSE']._serialized_start=3827
+  _globals['_DELETEPHOTORESPONSE']._serialized_end=3885
 # @@protoc_insertion_point(module_scope)

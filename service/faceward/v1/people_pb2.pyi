@@ -312,6 +312,8 @@ class Person(_message.Message):
     SHUT_OUT_IN_FIELD_NUMBER: _builtins.int
     DOORS_FIELD_NUMBER: _builtins.int
     LEAVE_TIME_FIELD_NUMBER: _builtins.int
+    COPIES_IN_FIELD_NUMBER: _builtins.int
+    BANNED_AS_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Their ID."""
     name: _builtins.str
@@ -337,6 +339,10 @@ class Person(_message.Message):
     barred_reason: _builtins.str
     """Why no door admits them now: BANNED, SUSPENDED, EXPIRED, NOT_YET_VALID or DATA_DAMAGED. Empty if
     they may enter.
+    """
+    banned_as: _builtins.str
+    """The ID of someone who is banned, if doors take this person's face for theirs and so refuse it.
+    GetPerson alone fills this.
     """
     @_builtins.property
     def expire_time(self) -> _timestamp_pb2.Timestamp:
@@ -375,8 +381,8 @@ class Person(_message.Message):
 
     @_builtins.property
     def also_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The other collections that hold the same ID, of those that the key may use. GetPerson and
-        UpdatePerson alone fill this, `admitted_in` and `shut_out_in`.
+        """The other collections that hold the same ID, of those that the key may use. GetPerson,
+        UpdatePerson and DeletePhoto alone fill this, `copies_in`, `admitted_in` and `shut_out_in`.
         """
 
     @_builtins.property
@@ -413,6 +419,12 @@ class Person(_message.Message):
     def leave_time(self) -> _timestamp_pb2.Timestamp:
         """Since when they have been a leaver. Absent if they are none."""
 
+    @_builtins.property
+    def copies_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The other collections that are known to hold this very person: they were copied to or from
+        there, or have the same ID and one of the same photos there.
+        """
+
     def __init__(
         self,
         *,
@@ -445,10 +457,12 @@ class Person(_message.Message):
         shut_out_in: _abc.Iterable[_builtins.str] | None = ...,
         doors: _abc.Iterable[Global___Admission] | None = ...,
         leave_time: _timestamp_pb2.Timestamp | None = ...,
+        copies_in: _abc.Iterable[_builtins.str] | None = ...,
+        banned_as: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "create_time", b"create_time", "expire_time", b"expire_time", "last_seen_time", b"last_seen_time", "leave_time", b"leave_time", "purge_time", b"purge_time", "radius", b"radius", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "admitted_in", b"admitted_in", "also_in", b"also_in", "badges", b"badges", "barred_causes", b"barred_causes", "barred_reason", b"barred_reason", "consent", b"consent", "create_time", b"create_time", "doors", b"doors", "etag", b"etag", "expire_time", b"expire_time", "groups", b"groups", "lambdas", b"lambdas", "last_seen_time", b"last_seen_time", "leave_time", b"leave_time", "listings", b"listings", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "purge_time", b"purge_time", "radius", b"radius", "recent_matches", b"recent_matches", "recent_misses", b"recent_misses", "shut_out_in", b"shut_out_in", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "suspension", b"suspension", "suspensions", b"suspensions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_radius", b"_radius", "admitted_in", b"admitted_in", "also_in", b"also_in", "badges", b"badges", "banned_as", b"banned_as", "barred_causes", b"barred_causes", "barred_reason", b"barred_reason", "consent", b"consent", "copies_in", b"copies_in", "create_time", b"create_time", "doors", b"doors", "etag", b"etag", "expire_time", b"expire_time", "groups", b"groups", "lambdas", b"lambdas", "last_seen_time", b"last_seen_time", "leave_time", b"leave_time", "listings", b"listings", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "purge_time", b"purge_time", "radius", b"radius", "recent_matches", b"recent_matches", "recent_misses", b"recent_misses", "shut_out_in", b"shut_out_in", "staff_list", b"staff_list", "start_time", b"start_time", "status", b"status", "suspension", b"suspension", "suspensions", b"suspensions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__radius: _TypeAlias = _typing.Literal["radius"]  # noqa: Y015
     _WhichOneofArgType__radius: _TypeAlias = _typing.Literal["_radius", b"_radius"]  # noqa: Y015
@@ -902,7 +916,9 @@ class DeletePersonRequest(_message.Message):
     person_id: _builtins.str
     """Their ID."""
     everywhere: _builtins.bool
-    """Erases the ID from every collection that the key may use."""
+    """Erases their copies too, in every collection that the key may use, but nobody who merely has
+    the same ID. If the ID may stand for different people, `collection` must say who is meant.
+    """
     def __init__(
         self,
         *,
@@ -926,6 +942,7 @@ class DeletePersonResponse(_message.Message):
 
     ERASED_FROM_FIELD_NUMBER: _builtins.int
     STILL_IN_FIELD_NUMBER: _builtins.int
+    COPIES_IN_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def erased_from(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The collections that they were erased from."""
@@ -934,15 +951,20 @@ class DeletePersonResponse(_message.Message):
     def still_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The other collections that hold the same ID, of those that the key may use."""
 
+    @_builtins.property
+    def copies_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The collections that still hold this very person, as in `Person`."""
+
     def __init__(
         self,
         *,
         erased_from: _abc.Iterable[_builtins.str] | None = ...,
         still_in: _abc.Iterable[_builtins.str] | None = ...,
+        copies_in: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["erased_from", b"erased_from", "still_in", b"still_in"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["copies_in", b"copies_in", "erased_from", b"erased_from", "still_in", b"still_in"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -993,22 +1015,56 @@ class DeletePeopleResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PERSON_IDS_FIELD_NUMBER: _builtins.int
+    COPIES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def person_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Their IDs."""
+
+    @_builtins.property
+    def copies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Copies]:
+        """Those of them who stay in other collections."""
 
     def __init__(
         self,
         *,
         person_ids: _abc.Iterable[_builtins.str] | None = ...,
+        copies: _abc.Iterable[Global___Copies] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["person_ids", b"person_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["copies", b"copies", "person_ids", b"person_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeletePeopleResponse: _TypeAlias = DeletePeopleResponse  # noqa: Y015
+
+@_typing.final
+class Copies(_message.Message):
+    """Where else a person is held."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERSON_ID_FIELD_NUMBER: _builtins.int
+    COLLECTIONS_FIELD_NUMBER: _builtins.int
+    person_id: _builtins.str
+    """Their ID."""
+    @_builtins.property
+    def collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The collections, as `copies_in` in `Person`."""
+
+    def __init__(
+        self,
+        *,
+        person_id: _builtins.str = ...,
+        collections: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collections", b"collections", "person_id", b"person_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Copies: _TypeAlias = Copies  # noqa: Y015
 
 @_typing.final
 class CountPeopleRequest(_message.Message):

@@ -500,7 +500,7 @@ class FacewardServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ExportPerson(self, request, context):
-        """Gives everything that is held about an ID, in all collections that the key may use.
+        """Gives everything that is held about a person and their copies, as far as the key may use those.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

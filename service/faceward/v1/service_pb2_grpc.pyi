@@ -81,7 +81,7 @@ class FacewardServiceStub:
     DeleteLearntPhotos: _grpc.UnaryUnaryMultiCallable[_doors_pb2.DeleteLearntPhotosRequest, _doors_pb2.DeleteLearntPhotosResponse]
     """Erases the photos that were learnt from visits, of one person or of all."""
     ExportPerson: _grpc.UnaryUnaryMultiCallable[_export_pb2.ExportPersonRequest, _export_pb2.ExportPersonResponse]
-    """Gives everything that is held about an ID, in all collections that the key may use."""
+    """Gives everything that is held about a person and their copies, as far as the key may use those."""
     DownloadPerson: _grpc.UnaryStreamMultiCallable[_export_pb2.DownloadPersonRequest, _export_pb2.DownloadPersonResponse]
     """The same as a ZIP file."""
     SyncPeople: _grpc.UnaryUnaryMultiCallable[_sync_pb2.SyncPeopleRequest, _sync_pb2.SyncPeopleResponse]
@@ -340,7 +340,7 @@ class FacewardServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _export_pb2.ExportPersonRequest,
         context: _grpc.ServicerContext,
     ) -> _export_pb2.ExportPersonResponse:
-        """Gives everything that is held about an ID, in all collections that the key may use."""
+        """Gives everything that is held about a person and their copies, as far as the key may use those."""
 
     @_abc_1.abstractmethod
     def DownloadPerson(

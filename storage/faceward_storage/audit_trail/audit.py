@@ -97,6 +97,12 @@ def about_person(
     return [AuditRecord(*row) for row in connection.execute(statement.order_by(_table.c.id.desc()))]
 
 
+def collections_naming(connection: Connection, person_id: str) -> list[str]:
+    """Those of the entries and events under an ID."""
+    statement = select(_table.c.collection).where(_table.c.person_id == person_id)
+    return sorted({*connection.scalars(statement)} - {""})
+
+
 def prune(connection: Connection, before: datetime, *, events: bool) -> bool:
     """Removes a bounded number of old events, or of other entries. True if there may be more.
 

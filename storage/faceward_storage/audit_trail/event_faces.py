@@ -83,6 +83,20 @@ def unmatched(
     return _opened(session, collection_id, part, statement)
 
 
+def taken_for(
+    session: Session, collection_id: str, person_id: str, *, crops: bool
+) -> Iterator[KeptFace]:
+    """The faces that a door recognised as that person's, whether or not it opened."""
+    event, part = tables.audit.c, "crop" if crops else "vector"
+    barred = (event.decision == "NO_MATCH") & (event.reason != "NEAR_MISS")
+    statement = (
+        select(_table.c.event_id, _table.c.person_id, _table.c[f"sealed_{part}"])
+        .filter_by(collection_id=collection_id, person_id=person_id)
+        .where(exists().where(event.id == _table.c.event_id, (event.decision == "MATCH") | barred))
+    )
+    return _opened(session, collection_id, part, statement)
+
+
 def unknown(
     session: Session, collection_id: str, limit: int, *, reviewed_too: bool
 ) -> list[KeptFace]:

@@ -35,12 +35,14 @@ def _export(
     call: Call, request: pb.ExportPersonRequest | pb.DownloadPersonRequest
 ) -> export.Export:
     replica, trail = call.service.replica, call.service.trail
-    return export.export(replica, trail, call.caller, request.person_id, request.only_in)
+    return export.export(replica, trail, call.caller, request.collection, request.person_id)
 
 
 def _without_events(found: export.Export) -> pb.ExportPersonResponse:
     return pb.ExportPersonResponse(
-        records=map(_exported, found.holdings), audit_entries=map(entry_out, found.entries)
+        records=map(_exported, found.holdings),
+        audit_entries=map(entry_out, found.entries),
+        left_out=found.left_out,
     )
 
 
@@ -52,7 +54,7 @@ def export_person(request: pb.ExportPersonRequest, call: Call) -> pb.ExportPerso
     shown, response.next_page_token = page.of(
         found.events, lambda each: f"{2**63 - each[0].id:019}"
     )
-    with_faces = export.with_faces(call.service.replica, shown)
+    with_faces = export.with_faces(call.service.replica, found, shown)
     response.events.extend(event_with_face(*each) for each in with_faces)
     return response
 
@@ -62,12 +64,12 @@ def download_person(
     request: pb.DownloadPersonRequest, call: Call
 ) -> Iterator[pb.DownloadPersonResponse]:
     found = _export(call, request)
-    with_faces = export.with_faces(call.service.replica, found.events)
+    with_faces = export.with_faces(call.service.replica, found, found.events)
     events = (event_with_face(*each) for each in with_faces)
     name = f"person-{re.sub(r'[^A-Za-z0-9._-]+', '_', request.person_id)[:64]}.zip"
     for piece in person_archive.pieces(_without_events(found), events):
         call.caller.require(Permission.SEE_FACES)  # The key may be revoked meanwhile.
-        yield pb.DownloadPersonResponse(content=piece, file_name=name)
+        yield pb.DownloadPersonResponse(content=piece, file_name=name, left_out=found.left_out)
 
 
 def _zone(name: str) -> tzinfo | None:

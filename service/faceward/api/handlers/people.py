@@ -72,7 +72,9 @@ def get(request: pb.GetPersonRequest, call: Call) -> pb.GetPersonResponse:
         crops=request.include_crops,
     )
     person = person_out(collection_of(call, request.collection), *listed, photos, elsewhere)
-    found = doors.admissions(call.service.replica, call.caller, request.collection, listed.record)
+    found, person.banned_as = doors.admissions(
+        call.service.replica, call.caller, request.collection, listed.record
+    )
     person.doors.extend(map(admission_out, found))
     return pb.GetPersonResponse(person=person)
 
@@ -81,6 +83,7 @@ def get(request: pb.GetPersonRequest, call: Call) -> pb.GetPersonResponse:
 def page(request: pb.ListPeopleRequest, call: Call) -> pb.ListPeopleResponse:
     found, token = listing.page(
         call.service.replica,
+        call.service.trail,
         call.caller,
         request.collection,
         Page.asked(request.page_size, request.page_token),
@@ -128,14 +131,14 @@ def rename(request: pb.RenamePersonRequest, call: Call) -> pb.RenamePersonRespon
 @rpc("DeletePerson", Permission.ERASE)
 def delete(request: pb.DeletePersonRequest, call: Call) -> pb.DeletePersonResponse:
     call.service.trail.flush_for_reading()  # or a face of theirs would be stored afterwards
-    erased_from, still_in = erasure.erase(
+    erased = erasure.erase(
         call.service.replica,
         call.caller,
         request.collection,
         request.person_id,
         everywhere=request.everywhere,
     )
-    return pb.DeletePersonResponse(erased_from=erased_from, still_in=still_in)
+    return pb.DeletePersonResponse(**erased._asdict())
 
 
 @rpc("DeletePeople", Permission.ERASE)
@@ -149,7 +152,8 @@ def delete_many(request: pb.DeletePeopleRequest, call: Call) -> pb.DeletePeopleR
         selection_in(request.filter),
         dry_run=request.dry_run,
     )
-    return pb.DeletePeopleResponse(person_ids=erased)
+    left = (pb.Copies(person_id=i, collections=erased[i]) for i in sorted(erased) if erased[i])
+    return pb.DeletePeopleResponse(person_ids=sorted(erased), copies=left)
 
 
 @rpc("CountPeople", Permission.READ_PEOPLE, "inspect")
@@ -166,9 +170,10 @@ def count(request: pb.CountPeopleRequest, call: Call) -> pb.CountPeopleResponse:
 
 @rpc("DeletePhoto", Permission.ERASE)
 def delete_photo(request: pb.DeletePhotoRequest, call: Call) -> pb.DeletePhotoResponse:
-    person = erasure.erase_photo(
+    call.service.trail.flush_for_reading()  # or a face that matched it would be stored afterwards
+    person, elsewhere = erasure.erase_photo(
         call.service.replica, call.caller, request.collection, request.person_id, request.photo_id
     )
     return pb.DeletePhotoResponse(
-        person=person_out(collection_of(call, request.collection), person)
+        person=person_out(collection_of(call, request.collection), person, elsewhere=elsewhere)
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from faceward.app.enrollment import fitting, repeats
 from faceward.app.enrollment.judge import Judgement
 from faceward.app.enrollment.pending import PendingEnrollment
+from faceward.app.events import own_faces
 from faceward.app.people import changes, copies, erasure
 from faceward.entry.permissions import SERVICE, Caller
 from faceward.errors import FAULTS_OF_THE_SETUP, Reason
@@ -45,6 +46,7 @@ def store(
         if pending.after and pending.stored and pending.prepared.replace_photos:
             for photo in pending.stored:
                 photos.erase(write, collection_id, photo)
+            own_faces.erase_others(write, loaded, pending.after)
             erasure.photos_erased(write, loaded)
     if added := [photo for e in enrollments if e.after for photo in _new_photos(write, e)]:
         photos.add(write, collection_id, added)

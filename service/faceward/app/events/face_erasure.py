@@ -1,19 +1,13 @@
 """Erasing the kept faces that show a person, though their events name nobody or someone else."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from faceward.app.events import likeness
-from faceward.errors import FacewardError
+from faceward.app.events import likeness, own_faces
 from faceward.gallery.gallery import Gallery
-from faceward.replica import codec
 from faceward.replica.collection import LoadedCollection
 from faceward.scoring.templates import make_template
 from faceward.scoring.values import Probe
-from faceward.spaces.space import probe_of
 from faceward_storage.audit_trail import event_faces, events
 from faceward_storage.database import Session, Write
 from faceward_storage.galleries.people import PersonRecord
@@ -33,12 +27,8 @@ class _Unmatched:
             self.last_id = max(self.last_id, face.event_id)
             if face.candidate:
                 self.candidates[face.event_id] = face.candidate
-            if face.packed and is_fitted:
-                with contextlib.suppress(FacewardError):  # Nothing may hold up an erasure.
-                    crop = codec.unpack_crop(face.packed)
-                    self.probes[face.event_id] = probe_of(loaded.encoder.basis, crop)
-            elif face.packed:
-                self.probes[face.event_id] = Probe(np.frombuffer(face.packed, "<f4"))
+            if probe := own_faces.probe_in(loaded, face):
+                self.probes[face.event_id] = probe
 
 
 @dataclass(slots=True)

@@ -1,6 +1,6 @@
 """Finding a person in other collections, and carrying a change over to their copies."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from faceward.app import audit
@@ -28,6 +28,7 @@ class Elsewhere(NamedTuple):
     also_in: Sequence[str] = ()
     admitted_in: Sequence[str] = ()
     shut_out_in: Sequence[str] = ()
+    copies_in: Sequence[str] = ()
 
 
 def lineage(collection_id: str, person: PersonRecord) -> set[str]:
@@ -44,8 +45,30 @@ def namesakes(
             continue
         held = [person_id for person_id in own if person_id in other]
         for person_id, person in people.get(session, other.record.id, held).items():
-            shared = lineage(other.record.id, person) & lineage(loaded.record.id, own[person_id])
-            yield Namesake(other, person, bool(shared))
+            yield Namesake(other, person, _is_copy(loaded, own[person_id], other, person))
+
+
+def _is_copy(
+    loaded: LoadedCollection, person: PersonRecord, other: LoadedCollection, record: PersonRecord
+) -> bool:
+    return bool(lineage(loaded.record.id, person) & lineage(other.record.id, record))
+
+
+def are_one_person(
+    session: Session,
+    loaded: LoadedCollection,
+    person: PersonRecord,
+    other: LoadedCollection,
+    record: PersonRecord,
+) -> bool:
+    """Whether two holders of one ID are known to be: one is a copy, or they share a photo."""
+    if _is_copy(loaded, person, other, record):
+        return True
+    first, second = (
+        {photo.photo_id for photo in photos.of(session, each.record.id, [own_id])[own_id]}
+        for each, own_id in ((loaded, person.person_id), (other, record.person_id))
+    )
+    return not first.isdisjoint(second)
 
 
 def of(
@@ -54,12 +77,27 @@ def of(
     """This person's records in other collections, whoever may use those."""
     return [
         (other, record)
-        for other, record, is_copy in namesakes(
-            session, replica, loaded, {person.person_id: person}
-        )
+        for other, record, _ in namesakes(session, replica, loaded, {person.person_id: person})
         if not (record.damaged or record.is_due(session.now))
-        and (is_copy or _share_a_photo(session, loaded, other, person))
+        and are_one_person(session, loaded, person, other, record)
     ]
+
+
+def held_in(
+    session: Session,
+    replica: Replica,
+    caller: Caller,
+    loaded: LoadedCollection,
+    found: Iterable[PersonRecord],
+) -> dict[str, list[str]]:
+    """By ID, the other collections that hold these very people, as far as the key may know."""
+    own = {person.person_id: person for person in found}
+    names: dict[str, list[str]] = {person_id: [] for person_id in own}
+    for other, record, is_copy in namesakes(session, replica, loaded, own):
+        may_know = is_copy or caller.may_use(other.record.name)
+        if may_know and are_one_person(session, loaded, own[record.person_id], other, record):
+            names[record.person_id].append(other.record.name)
+    return names
 
 
 def elsewhere(
@@ -78,7 +116,8 @@ def elsewhere(
             continue
         is_out = other.person.damaged or rule.is_shut_out(other.person.rights, session.now)
         (shut_out_in if is_out else admitted_in).append(name)
-    return Elsewhere(also_in, admitted_in, shut_out_in)
+    copies_in = held_in(session, replica, caller, loaded, [person])[person.person_id]
+    return Elsewhere(also_in, admitted_in, shut_out_in, copies_in)
 
 
 def carry_over(
@@ -108,7 +147,7 @@ def carry_over(
         is_left = is_out and not follows
         if followed == person and not is_left:
             continue
-        if not (is_copy or (may_use and _share_a_photo(write, loaded, other, person))):
+        if not (is_copy or (may_use and are_one_person(write, loaded, after, other, person))):
             continue
         if is_left:
             left.setdefault(person.person_id, []).append(other.record.name)
@@ -117,14 +156,3 @@ def carry_over(
             outcome = changes.described(person, followed) or "OK"
             audit.record(write, caller, action, other.record.name, person.person_id, outcome)
     return left
-
-
-def _share_a_photo(
-    session: Session, one: LoadedCollection, other: LoadedCollection, person: PersonRecord
-) -> bool:
-    person_id = person.person_id
-    first, second = (
-        {photo.photo_id for photo in photos.of(session, each.record.id, [person_id])[person_id]}
-        for each in (one, other)
-    )
-    return not first.isdisjoint(second)

@@ -8,8 +8,10 @@ from faceward.app.paging import Page
 from faceward.entry import rule
 from faceward.entry.permissions import Caller, Mode, Permission
 from faceward.errors import Reason
+from faceward.replica.collection import LoadedCollection
 from faceward.replica.groups import Group
 from faceward.replica.replica import Replica
+from faceward.scoring.values import Probe
 from faceward.text import checks
 from faceward_storage.galleries.entry_rights import EntryRights, Terms
 from faceward_storage.galleries.people import PersonRecord
@@ -23,9 +25,29 @@ class Admission(NamedTuple):
 
 def admissions(
     replica: Replica, caller: Caller, collection: str, person: PersonRecord
-) -> list[Admission]:
-    """The entry rule's answer now, at each door that can use the person's collection."""
-    return _admissions(_doors(replica, caller, collection), person.rights, bool(person.badges))
+) -> tuple[list[Admission], str]:
+    """The answer now at each door that can use the person's collection, and whose ban holds them.
+
+    That is the ID of someone else who is banned, if doors take this person's face for theirs.
+    """
+    doors, loaded = _doors(replica, caller, collection), replica.collection(caller, collection)
+    found = _admissions(doors, person.rights, bool(person.badges))
+    if banned_as := _banned_as(loaded, person.person_id):
+        found = [each._replace(refusal=Reason.BANNED) for each in found]
+    return found, banned_as
+
+
+def _banned_as(loaded: LoadedCollection, person_id: str) -> str:
+    """Tries each of their enrolled photos as a door would."""
+    gallery, banned = loaded.gallery, loaded.directory.banned
+    if gallery is None or not banned or person_id in banned:
+        return ""
+    template = gallery.template(person_id)
+    for vector in template.enrolled if template else ():
+        scores = gallery.verify(person_id, Probe(vector)).scores
+        if scores and scores.candidate in banned:
+            return scores.candidate
+    return ""
 
 
 def preview(

@@ -4,11 +4,13 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from faceward.app import audit
 from faceward.app.enrollment import fitting
+from faceward.app.events import own_faces
 from faceward.app.events.face_erasure import FaceErasure
-from faceward.app.people import erased, records
+from faceward.app.people import copies, erased, holders, records
 from faceward.app.people.selection import Selection
 from faceward.entry.permissions import SERVICE, Caller, Permission
 from faceward.errors import FacewardError, Reason, invalid
@@ -28,41 +30,60 @@ from faceward_storage.galleries.photos import PhotoRecord
 _PURGED_AT_ONCE = 500
 
 _Chosen = dict[LoadedCollection, list[str]]
+_Copies = dict[str, list[str]]  # by ID, the other collections that hold that person
+
+
+class Erased(NamedTuple):
+    """The names of collections."""
+
+    erased_from: list[str]
+    still_in: list[str]  # where the ID is still held, by anyone
+    copies_in: list[str]  # where this very person is
 
 
 def erase(
     replica: Replica, caller: Caller, collection: str, person_id: str, *, everywhere: bool
-) -> tuple[list[str], list[str]]:
-    """The names of the collections that the ID was erased from, and of those that still hold it."""
+) -> Erased:
+    """`everywhere` takes their copies too, but nobody who merely has the same ID."""
     caller.require(Permission.ERASE)
-    erased_from, still_in, faces = [], [], FaceErasure()
+    faces = FaceErasure()
+
+    def chosen(session: Session) -> list[tuple[LoadedCollection, PersonRecord]]:
+        if everywhere:
+            return holders.subject(session, replica, caller, collection, person_id).stored
+        named = replica.collection(caller, collection)
+        found = records.find_everywhere(session, replica, caller, person_id)
+        ids = [stored_id for loaded, stored_id in found if loaded is named]
+        return [(named, person) for person in _stored(session, named, ids)]
+
     # The write, in which this replica is current, gives any refusal.
     with contextlib.suppress(FacewardError), replica.database.read() as session:
-        for loaded, stored_id in records.find_everywhere(session, replica, caller, person_id):
-            stored = _stored(session, loaded, [stored_id])
+        for loaded, person in chosen(session):
             for other in _with_the_same_model(replica, caller, loaded) if everywhere else ():
-                faces.search(session, other, stored, enrolled_here=False)
-            if everywhere or loaded is replica.collection(caller, collection):
-                faces.search(session, loaded, stored)
+                faces.search(session, other, [person], enrolled_here=False)
+            faces.search(session, loaded, [person])
     with replica.write() as write:
-        named = None if everywhere else replica.collection(caller, collection)
-        for loaded, stored_id in records.find_everywhere(write, replica, caller, person_id):
-            # At the doors of a collection that does not hold them, they were kept as a stranger.
-            for other in _with_the_same_model(replica, caller, loaded) if everywhere else ():
-                faces.erase(write, other, _stored(write, loaded, [stored_id]), enrolled_here=False)
-            if everywhere or loaded is named:
-                erase_all(write, caller, loaded, [stored_id], "delete_person", faces)
-                erased_from.append(loaded.record.name)
-            else:
-                still_in.append(loaded.record.name)
-        if not erased_from:
+        theirs, copies_in = chosen(write), set[str]()
+        erased_from = [loaded.record.name for loaded, _ in theirs]
+        holding = records.find_everywhere(write, replica, caller, person_id)
+        still_in = [each.record.name for each, _ in holding if each.record.name not in erased_from]
+        if not theirs:
             message = f"No collection that this key may use has the ID {person_id!r}."
-            if named is not None:
-                message = records.not_found(named, person_id).message
+            if still_in or not everywhere:
+                message = records.not_found(
+                    replica.collection(caller, collection), person_id
+                ).message
             if still_in:
                 message += f" It is in: {', '.join(still_in)}."
             raise FacewardError(Reason.PERSON_NOT_FOUND, message)
-    return erased_from, still_in
+        for loaded, person in theirs:
+            # At the doors of a collection that does not hold them, they were kept as a stranger.
+            for other in _with_the_same_model(replica, caller, loaded) if everywhere else ():
+                faces.erase(write, other, [person], enrolled_here=False)
+            left = copies.held_in(write, replica, caller, loaded, [person])
+            erase_all(write, caller, loaded, [person.person_id], "delete_person", faces, left)
+            copies_in.update(left[person.person_id])
+    return Erased(erased_from, still_in, sorted(copies_in.difference(erased_from)))
 
 
 def _stored(
@@ -90,8 +111,8 @@ def erase_selected(
     selection: Selection,
     *,
     dry_run: bool,
-) -> list[str]:
-    """Erases those of the IDs whom the selection still includes, and returns them.
+) -> _Copies:
+    """Erases those of the IDs whom the selection still includes, and returns them and their copies.
 
     A ban goes with its person, so the banned stay unless the selection asks for them.
     """
@@ -113,17 +134,17 @@ def erase_selected(
         )
         return {loaded: found} if found else {}
 
-    if dry_run:
-        with replica.database.read() as session:
-            chosen = selected(session)
-    else:
-        chosen = _erase_chosen(replica, caller, selected, "delete_person")
-    return next(iter(chosen.values()), [])
+    if not dry_run:
+        return next(iter(_erase_chosen(replica, caller, selected, "delete_person").values()), {})
+    with replica.database.read() as session:
+        for loaded, ids in selected(session).items():
+            return copies.held_in(session, replica, caller, loaded, _stored(session, loaded, ids))
+    return {}
 
 
 def erase_photo(
     replica: Replica, caller: Caller, collection: str, person_id: str, photo_id: str
-) -> PersonRecord:
+) -> tuple[PersonRecord, copies.Elsewhere]:
     """Learnt photos go with an enrolled one, since they may have been learnt for their likeness."""
     caller.require(Permission.ERASE)
     with replica.write() as write:
@@ -138,11 +159,14 @@ def erase_photo(
                 Reason.LAST_PHOTO,
                 "This is the person's last photo. Add another first, or delete the person.",
             )
+        # First, since the photo may be all that shows who else is this person.
+        elsewhere = copies.elsewhere(write, replica, caller, loaded, person)
         person = keep_photos(write, loaded, person, stored, kept)
+        own_faces.erase_others(write, loaded, person)
         learnt = len(stored) - len(kept) - 1
         outcome = f"with {learnt} learnt" if learnt else "OK"
         audit.record(write, caller, "delete_photo", loaded.record.name, person.person_id, outcome)
-    return person
+    return person, elsewhere
 
 
 def purge_expired(replica: Replica) -> None:
@@ -170,7 +194,7 @@ def purge_leavers(replica: Replica) -> None:
 
 def _erase_chosen(
     replica: Replica, caller: Caller, choose: Callable[[Session], _Chosen], action: str
-) -> _Chosen:
+) -> dict[LoadedCollection, _Copies]:
     """It chooses again in the write, where the people and the settings are current."""
     faces = FaceErasure()
     with replica.database.read() as session:
@@ -179,10 +203,12 @@ def _erase_chosen(
         for loaded, person_ids in chosen.items():
             faces.search(session, loaded, _stored(session, loaded, person_ids))
     with replica.write() as write:
-        chosen = choose(write)
-        for loaded, person_ids in chosen.items():
-            erase_all(write, caller, loaded, person_ids, action, faces)
-    return chosen
+        done = {}
+        for loaded, person_ids in choose(write).items():
+            stored = _stored(write, loaded, person_ids)
+            done[loaded] = copies.held_in(write, replica, caller, loaded, stored)
+            erase_all(write, caller, loaded, person_ids, action, faces, done[loaded])
+    return done
 
 
 def erase_all(
@@ -192,6 +218,7 @@ def erase_all(
     person_ids: Sequence[str],
     action: str,
     faces: FaceErasure | None = None,
+    copies_in: _Copies | None = None,
 ) -> None:
     """Without `faces` that has searched already, all kept faces are read under the write lock."""
     faces = faces or FaceErasure()
@@ -201,8 +228,12 @@ def erase_all(
         faces.erase(write, loaded, stored)
         people.erase(write, loaded.record.id, chunk)
     photos_erased(write, loaded)
+    name, left = loaded.record.name, copies_in or {}
     entries = [
-        AuditRecord(write.now, caller.name, action, loaded.record.name, i) for i in person_ids
+        AuditRecord(
+            write.now, caller.name, action, name, i, holders.erasure_outcome(left.get(i, ()))
+        )
+        for i in person_ids
     ]
     add_entries(write.connection, entries)
 

@@ -1,34 +1,28 @@
 """Everything that is held about one person, as they may ask for it, and nothing of anyone else."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from faceward.app.audit import AuditTrail
 from faceward.app.events import listing as event_listing
+from faceward.app.events import own_faces
 from faceward.app.events.listing import NamedEvent
-from faceward.app.people import listing, records
+from faceward.app.people import holders, listing, records
+from faceward.app.people.holders import Subject
 from faceward.arrays import Pixels, Vector
 from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason
 from faceward.replica import codec
 from faceward.replica.replica import Replica
-from faceward.spaces.space import probe_of
-from faceward.text import checks
-from faceward.text.invisible import visible
 from faceward_storage.audit_trail import audit, events
 from faceward_storage.audit_trail.audit import AuditRecord
 from faceward_storage.audit_trail.events import EventFilter, EventRecord
 from faceward_storage.database import Session
 from faceward_storage.galleries import people, photos
 from faceward_storage.galleries.collections import CollectionRecord
+from faceward_storage.galleries.people import PersonRecord
 from faceward_storage.galleries.photos import PhotoRecord
-
-_ALWAYS = datetime.min.replace(tzinfo=UTC)
-_ERASURES = ("delete_person", "expire_person", "erase_leaver")
-_ENROLLED = re.compile(r"\d+ added")
-_RENAMED_FROM = "from "
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +33,7 @@ class Holding:
     person: listing.Listed
     photos: list[PhotoRecord]
     embeddings: list[Vector]
+    own_faces: set[int]  # by their events' IDs
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,130 +43,77 @@ class Export:
     holdings: list[Holding]
     entries: list[AuditRecord]
     events: list[NamedEvent]
+    left_out: list[str]  # collections in which the ID is not known to be this person's
 
 
 def export(
-    replica: Replica, trail: AuditTrail, caller: Caller, person_id: str, only_in: str = ""
+    replica: Replica, trail: AuditTrail, caller: Caller, collection: str, person_id: str
 ) -> Export:
     """The audit trail outlives a person, so the last holder of an erased ID still has an export."""
     for permission in (Permission.SEE_FACES, Permission.READ_AUDIT):
         caller.require(permission)
-    if only_in:
-        caller.require_collection(checks.name(only_in, "collection"))
-    scope = [only_in] if only_in else caller.collections
     trail.flush_for_reading()
     with replica.database.read() as session:
-        found = records.find_everywhere(session, replica, caller, person_id)
-    holdings = [
-        _holding(replica, caller, loaded.record.name, stored_id)
-        for loaded, stored_id in found
-        if only_in in ("", loaded.record.name)
-    ]
-    spellings = {each.person.record.person_id for each in holdings}
-    entries, decisions = list[AuditRecord](), list[EventRecord]()
-    with replica.database.read() as session:
-        for spelling in spellings or {visible(person_id) or person_id}:
-            entries += _entries(session, spelling, scope)
-            wanted = EventFilter(scope, person_id=spelling)
-            decisions += events.page(session.connection, wanted, None, 2**31 - 1)
-    starts = {each.collection.name: each.person.record.create_time for each in holdings}
-    elsewhere = min(map(_first_enrolled, holdings), default=None) or _last_reuse(entries)
-    entries = [e for e in entries if _is_theirs(e, starts.get(e.collection), elsewhere)]
-    decisions = [e for e in decisions if e.time >= starts.get(e.collection, elsewhere)]
-    if not (holdings or entries or decisions):
-        raise FacewardError(Reason.PERSON_NOT_FOUND, f"Nothing is held about the ID {person_id!r}.")
-    for each in holdings:
-        trail.note(
-            caller, "export_person", each.collection.name, each.person.record.person_id, "OK"
-        )
-    if not holdings:
-        trail.note(caller, "export_person", only_in, visible(person_id), "OK")
-    return Export(holdings, entries, event_listing.named(replica, decisions))
+        subject = holders.subject(session, replica, caller, collection, person_id)
+        if not subject.theirs:
+            message = f"Nothing is held about the ID {person_id!r}."
+            raise FacewardError(Reason.PERSON_NOT_FOUND, message)
+        entries, decisions = _history(session, caller, subject)
+    holdings = [_holding(replica, caller, each.record.name, own) for each, own in subject.stored]
+    for holder in subject.theirs:
+        trail.note(caller, "export_person", holder.collection, holder.person_id, "OK")
+    left_out = [each.collection for each in subject.others]
+    return Export(holdings, entries, event_listing.named(replica, decisions), left_out)
 
 
-def _holding(replica: Replica, caller: Caller, collection: str, person_id: str) -> Holding:
+def _holding(replica: Replica, caller: Caller, collection: str, meant: PersonRecord) -> Holding:
+    person_id = meant.person_id
     with replica.read(caller, collection) as (session, loaded):
         person = people.get(session, loaded.record.id, [person_id]).get(person_id)
-        if person is None:
+        if person is None or person.create_time != meant.create_time:
             raise records.not_found(loaded, person_id)
         stored = photos.of(session, loaded.record.id, [person_id], crops=True)[person_id]
         (listed,) = listing.with_activity(session, caller, loaded, [person])
+        faces = own_faces.of(session, loaded, person).matching
     template = codec.template_of(person, loaded.dimension)
-    return Holding(loaded.record, listed, stored, list(template.vectors) if template else [])
+    return Holding(loaded.record, listed, stored, list(template.vectors) if template else [], faces)
 
 
-def _entries(
-    session: Session, person_id: str, scope: Sequence[str], before: datetime | None = None
-) -> Iterator[AuditRecord]:
-    """Newest first. Where the ID came by a rename, the earlier entries are those of the old ID."""
-    renamed_in = set()
-    for entry in audit.about_person(session.connection, person_id, scope):
-        if entry.collection in renamed_in or (before and entry.time >= before):
-            continue
-        yield entry
-        if _gives_the_id(entry):
-            renamed_in.add(entry.collection)
-            old_id = entry.outcome.removeprefix(_RENAMED_FROM)
-            yield from _entries(session, old_id, [entry.collection], entry.time)
-
-
-def _first_enrolled(holding: Holding) -> datetime:
-    """Here, or in a collection that they were copied from."""
-    person = holding.person.record
-    origins = (float(origin.partition("/")[2]) for origin in person.origins)
-    return min([person.create_time, *(datetime.fromtimestamp(each, UTC) for each in origins)])
-
-
-def _last_reuse(entries: Iterable[AuditRecord]) -> datetime:
-    """When the ID's last holder was enrolled, if someone else may have had it before them."""
-    ordered = sorted(entries, key=lambda each: (each.time, not _frees_the_id(each)))
-    # The entries of someone who was renamed to it do not show whether it had been another's.
-    start, is_free = _ALWAYS, any(map(_gives_the_id, ordered))
-    for entry in ordered:
-        if _frees_the_id(entry):
-            is_free = True
-        elif is_free and entry.action == "enroll" and _ENROLLED.match(entry.outcome):
-            start, is_free = entry.time, False
-    return start
-
-
-def _gives_the_id(entry: AuditRecord) -> bool:
-    return entry.action == "rename_person" and entry.outcome.startswith(_RENAMED_FROM)
-
-
-def _frees_the_id(entry: AuditRecord) -> bool:
-    return entry.action in _ERASURES or (
-        entry.action == "rename_person" and not _gives_the_id(entry)
+def _history(
+    session: Session, caller: Caller, subject: Subject
+) -> tuple[list[AuditRecord], list[EventRecord]]:
+    first = min(
+        (_first_enrolled(person) for _, person in subject.stored),
+        default=min(each.since for each in subject.theirs),
     )
+    entries, decisions = list[AuditRecord](), list[EventRecord]()
+    for holder in subject.theirs:
+        since = max(holder.since, first)
+        entries += holders.entries_since(holder.entries, since)
+        wanted = EventFilter([holder.collection], person_id=holder.person_id, start_time=since)
+        decisions += events.page(session.connection, wanted, None, 2**31 - 1)
+    # A look at the ID's events in all collections at once is recorded under none.
+    for spelling in () if caller.collections else {each.person_id for each in subject.theirs}:
+        looks = audit.about_person(session.connection, spelling, [""])
+        entries += holders.entries_since(looks, first)
+    entries.sort(key=lambda each: each.time, reverse=True)
+    decisions.sort(key=lambda each: (each.time, each.id), reverse=True)
+    return entries, decisions
 
 
-def _is_theirs(entry: AuditRecord, enrolled: datetime | None, elsewhere: datetime) -> bool:
-    start = enrolled or elsewhere
-    # The ID's last holder may have been purged by the very write that enrolled this one.
-    return entry.time > start or (entry.time == start and entry.action not in _ERASURES)
+def _first_enrolled(person: PersonRecord) -> datetime:
+    """Here, or in a collection that they were copied from."""
+    return min([person.create_time, *holders.origin_times(person)])
 
 
 def with_faces(
-    replica: Replica, found: Iterable[NamedEvent]
+    replica: Replica, exported: Export, found: Iterable[NamedEvent]
 ) -> Iterator[tuple[NamedEvent, Pixels | None]]:
-    """An event that merely names them, as a near miss or a claim does, may show someone else."""
+    """An event that names them may show someone else, so only their own faces are given."""
+    own = {event_id for each in exported.holdings for event_id in each.own_faces}
     for event, name in found:
         face = None
-        if event.has_face and event.reason != Reason.NEAR_MISS:
+        if event.id in own:
             with replica.database.read() as session:
                 face = event_listing.kept_face(session, event)
-        if face is not None and event.decision != "MATCH" and not _was_barred(replica, event, face):
-            face = None
         yield (event._replace(has_face=face is not None), name), face
-
-
-def _was_barred(replica: Replica, event: EventRecord, face: Pixels) -> bool:
-    """Whether the face is theirs beyond doubt, though the door stayed shut."""
-    loaded = replica.find(event.collection)
-    if loaded is None or event.decision != "NO_MATCH" or not event.reason:
-        return False
-    try:
-        probe = probe_of(loaded.encoder.basis, face)
-        return loaded.searchable().identify(probe).person_id == event.person_id
-    except FacewardError:
-        return False

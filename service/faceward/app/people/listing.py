@@ -50,11 +50,13 @@ def get(
         stored = [photo for photo in stored if not photo.learnt]
     if crops:
         trail.note(caller, "show_crops", loaded.record.name, person.person_id, "OK")
+    _note_last_seen(trail, caller, loaded, [listed], person.person_id)
     return listed, stored, elsewhere
 
 
 def page(
     replica: Replica,
+    trail: AuditTrail,
     caller: Caller,
     collection: str,
     page: Page,
@@ -79,7 +81,17 @@ def page(
         found = [person for _, person in pairs]
     with replica.database.read() as session:
         present = [person for person in found if not person.is_due(session.now)]
-        return with_activity(session, caller, loaded, present), token
+        listed = with_activity(session, caller, loaded, present)
+    _note_last_seen(trail, caller, loaded, listed, "")
+    return listed, token
+
+
+def _note_last_seen(
+    trail: AuditTrail, caller: Caller, loaded: LoadedCollection, shown: list[Listed], about: str
+) -> None:
+    """The time of someone's last entry is one of their movements."""
+    if any(each.activity.last_seen_time for each in shown):
+        trail.note_reading(caller, "read_events", loaded.record.name, about, "last seen")
 
 
 def _following(

@@ -10,26 +10,25 @@ import { Name } from "./PersonLink.js";
 
 export function PersonActions({ person, update }) {
   const { collection, may } = useSession();
-  const { personId, alsoIn } = person;
+  const { personId, alsoIn = [], copiesIn } = person;
+  const othersIn = alsoIn.filter((each) => !copiesIn?.includes(each));
   const isBanned = person.barredReason === "BANNED";
   const isSuspended = person.suspensions?.includes("SUSPENSION_BY_HAND");
   const name = html`<${Name} person=${person} />`;
 
   const become = (status) => () => update({ details: { status: `PERSON_STATUS_${status}` } });
-  // Another holder of the ID may be someone else, so neither answer is safe as a default. With
-  // none, "everywhere" still reaches their faces that other collections' doors have kept.
-  const scope = { from: alsoIn ? "" : "everywhere" };
-  const save = ({ from }) =>
-    download("/v1/person.zip", { personId, onlyIn: from !== "everywhere" && collection });
+  // With no copies, "everywhere" still reaches their faces that other collections' doors have kept.
+  const scope = { from: copiesIn ? "" : "everywhere" };
+  const save = () => download("/v1/person.zip", { collection, personId });
   const erase = async ({ from }) => {
     await call("DeletePerson", { collection, personId, everywhere: from === "everywhere" });
     goTo("people");
   };
-  const otherCollections = ({ field }) =>
-    alsoIn &&
+  const copies = ({ field }) =>
+    copiesIn &&
     html`<${Select}
       label="From where"
-      hint="The same ID is in ${alsoIn.join(", ")}. It may be a copy of them, or someone else."
+      hint="They are also in ${copiesIn.join(", ")}."
       required
       options=${[
         ["", "Choose"],
@@ -38,6 +37,11 @@ export function PersonActions({ person, update }) {
       ]}
       ...${field("from")}
     />`;
+  const leftOut =
+    othersIn.length > 0 &&
+    html`<p class="notice warn">
+      This leaves out ${othersIn.join(", ")}, where the same ID may be someone else's.
+    </p>`;
 
   // Suspend keeps its place once it is used, so that no other button comes under the pointer.
   return html`
@@ -59,11 +63,9 @@ export function PersonActions({ person, update }) {
     }
     ${
       may.SEE_FACES &&
-      (alsoIn
-        ? html`<${Ask} label="Export" title="Export this person" initial=${scope} work=${save}>
-            ${otherCollections}
-          <//>`
-        : html`<${ActionButton} work=${() => save(scope)}>Export<//>`)
+      (leftOut
+        ? html`<${Ask} label="Export" title="Export this person" work=${save}>${leftOut}<//>`
+        : html`<${ActionButton} work=${save}>Export<//>`)
     }
     ${
       may.ERASE &&
@@ -78,7 +80,7 @@ export function PersonActions({ person, update }) {
         ${(form) => html`
           <p>The photos and details of ${name} will be erased. This cannot be undone.</p>
           ${isBanned && html`<p class="notice warn">Doors will no longer know their face as banned.</p>`}
-          ${otherCollections(form)}
+          ${copies(form)} ${leftOut}
         `}
       <//>`
     }

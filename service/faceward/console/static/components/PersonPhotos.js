@@ -10,7 +10,7 @@ import { Badge, Loaded } from "./Feedback.js";
 import { PhotoPicker } from "./PhotoPicker.js";
 
 /** Each look at the pictures is audited, so they are loaded only when they change. */
-function Tiles({ who, photoIds, onChange }) {
+function Tiles({ who, photoIds, copiesNote, onChange }) {
   const found = useLoaded(() => call("GetPerson", { ...who, includeCrops: true }), photoIds);
   const tile = ({ photoId, crop, learnt, createTime }, index) => html`
     <${Face} key=${photoId} png=${crop} alt="Photo ${index + 1}, of ${dateAndTime(createTime)}">
@@ -24,6 +24,7 @@ function Tiles({ who, photoIds, onChange }) {
         work=${() => call("DeletePhoto", { ...who, photoId }).then(onChange)}
       >
         <p>${!learnt && "Any learnt photos go with it. "}This cannot be undone.</p>
+        ${copiesNote}
       <//>
     <//>
   `;
@@ -34,9 +35,10 @@ function Tiles({ who, photoIds, onChange }) {
 
 export function PersonPhotos({ person, onChange }) {
   const { collection, may } = useSession();
-  const { personId, photos = [] } = person;
+  const { personId, photos = [], copiesIn } = person;
   const who = { collection, personId };
   const learnt = photos.filter((photo) => photo.learnt).length;
+  const copiesNote = copiesIn && html`<p>They keep their photos in ${copiesIn.join(", ")}.</p>`;
 
   const add = (replacePhotos) => async (_, form) => {
     const enrollment = await enroll({ ...who, expect: "EXPECT_EXISTING", replacePhotos }, form);
@@ -73,7 +75,7 @@ export function PersonPhotos({ person, onChange }) {
           >
             ${(form) => html`
               <p>For photos that show the wrong person. The present ones are erased for good.</p>
-              ${picker(form)}
+              ${copiesNote} ${picker(form)}
             `}
           <//>`
         }
@@ -83,6 +85,7 @@ export function PersonPhotos({ person, onChange }) {
         html`<${Tiles}
           who=${who}
           photoIds=${photos.map((each) => each.photoId)}
+          copiesNote=${copiesNote}
           onChange=${onChange}
         />`
       }

@@ -37,7 +37,7 @@ function EraseLeavers({ list }) {
       danger
       work=${erase}
     >
-      <p>This cannot be undone.</p>
+      <p>This cannot be undone. Any copies of them in other collections stay.</p>
       <ul class="bullets">
         ${people.map((person) => html`<li><${Name} person=${person} /></li>`)}
       </ul>

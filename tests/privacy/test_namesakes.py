@@ -1,0 +1,135 @@
+"""One ID in several collections: a person's copies go with them, and other people never do."""
+
+import json
+import uuid
+import zipfile
+
+import pytest
+
+from faceward import Reason
+from tests.support import refused
+from tools.testbed.service import vector
+
+
+@pytest.fixture
+def held(collection):
+    """An ID, and the clients of Ada's collection, of its copy, and of Bob's."""
+    person_id, ada, copy, bob = uuid.uuid4().hex, collection(), collection(), collection()
+    ada.enroll(person_id, vectors=[vector("ada"), vector("ada", 1)], name="Ada")
+    list(ada.copy_collection(ada.collection, copy.collection))
+    bob.enroll(person_id, vectors=[vector("bob")], name="Bob")
+    for client, face in ((ada, "ada"), (copy, "ada"), (bob, "bob")):
+        client.verify(person_id, vector=vector(face))
+    return person_id, ada, copy, bob
+
+
+def names(*clients):
+    return sorted(client.collection for client in clients)
+
+
+def covered(export):
+    """The collections of its records, of its events, and of its audit entries."""
+    parts = export.records, [each.event for each in export.events], export.audit_entries
+    return [sorted({each.collection for each in part}) for part in parts]
+
+
+def test_an_export_has_a_persons_copies_and_names_who_is_left_out(held):
+    person_id, ada, copy, bob = held
+    for client in (ada, copy):
+        export = client.export_person(person_id)
+        assert (covered(export), export.left_out) == ([names(ada, copy)] * 3, names(bob))
+    export = bob.export_person(person_id)
+    assert (covered(export), export.left_out) == ([names(bob)] * 3, names(ada, copy))
+
+
+def test_an_erasure_everywhere_leaves_and_names_another_holder_also_when_repeated(held):
+    person_id, ada, copy, bob = held
+    deleted = copy.delete_person(person_id, everywhere=True)
+    assert (deleted.erased_from, deleted.still_in) == (names(ada, copy), names(bob))
+    with refused(Reason.PERSON_NOT_FOUND, saying=bob.collection):
+        copy.delete_person(person_id, everywhere=True)
+    assert bob.get_person(person_id).name == "Bob"
+
+
+def test_nothing_is_exported_or_erased_until_a_collection_says_who_is_meant(
+    held, collection, cli, tmp_path
+):
+    person_id, ada, copy, bob = held
+    out = tmp_path / "export.zip"
+    for where in ((), ("--collection", collection().collection)):
+        for words in (("export", person_id, "--out", out), ("delete", person_id, "--everywhere")):
+            run = cli("person", *words, *where)
+            assert run.status and "--collection" in run.err
+            assert all(name in run.err for name in names(ada, copy, bob))
+    assert not out.exists() and ada.get_person(person_id).also_in == names(copy, bob)
+
+    run = cli("person", "export", person_id, "--out", out, "--collection", ada.collection)
+    assert bob.collection in run.err
+    with zipfile.ZipFile(out) as archive:
+        assert {each["name"] for each in json.loads(archive.read("person.json"))} == {"Ada"}
+        assert not any(bob.collection.encode() in archive.read(n) for n in archive.namelist())
+
+
+@pytest.mark.parametrize("first", ["source", "copy"])
+def test_a_person_is_still_told_apart_once_they_are_erased_here_and_there(held, first):
+    person_id, ada, copy, bob = held
+    one, other = (ada, copy) if first == "source" else (copy, ada)
+    deleted = one.delete_person(person_id)
+    assert (deleted.still_in, deleted.copies_in) == (names(other, bob), names(other))
+    both = names(ada, copy)
+    for client in (one, other):
+        assert covered(client.export_person(person_id)) == [names(other), both, both]
+    assert covered(bob.export_person(person_id)) == [names(bob)] * 3
+
+    assert one.delete_person(person_id, everywhere=True).erased_from == names(other)
+    assert covered(one.export_person(person_id)) == [[], both, both]
+    bob.delete_person(person_id)
+    assert covered(bob.export_person(person_id)) == [[], names(bob), names(bob)]
+
+
+def test_someone_who_takes_the_id_in_a_copy_later_is_another_person(held):
+    person_id, ada, copy, _ = held
+    ada.delete_person(person_id, everywhere=True)
+    copy.enroll(person_id, vectors=[vector("cy")])
+    assert covered(ada.export_person(person_id)) == [[], names(ada), names(ada)]
+    assert covered(copy.export_person(person_id)) == [names(copy), [], names(copy)]
+
+
+def test_an_export_has_the_visits_to_a_source_that_was_deleted(held):
+    person_id, ada, copy, _ = held
+    ada.delete_collection(ada.collection, force=True)
+    ada.create_collection(space="vector", dimension=2)
+    both = names(ada, copy)
+    assert covered(copy.export_person(person_id)) == [names(copy), both, both]
+
+
+def test_each_erasure_in_one_collection_names_the_copies_and_no_other_holder(held, cli):
+    person_id, ada, copy, bob = held
+    photo_id = ada.get_person(person_id).photos[0].photo_id
+    for words in (
+        ("delete-photo", person_id, photo_id),
+        ("update", person_id, "--expiry", "+8h"),
+        ("list", "--without-consent", "--erase", "--dry-run"),
+        ("list", "--without-consent", "--erase"),
+    ):
+        run = cli("person", *words, "--collection", ada.collection)
+        assert run.status == 0
+        told = [line for line in run.err.splitlines() if copy.collection in line]
+        assert len(told) == 1 and bob.collection not in told[0], words
+    erasure = next(e for e in ada.audit(person_id=person_id) if e.action == "delete_person")
+    assert erasure.outcome == f"also in {copy.collection}"
+
+
+def test_a_ban_names_another_holder_whom_it_does_not_reach(held, cli):
+    person_id, ada, copy, bob = held
+    run = cli("person", "update", person_id, "--status", "banned", "--collection", ada.collection)
+    assert (bob.collection in run.err, copy.collection in run.err) == (True, False)
+
+
+def test_copying_again_names_those_who_are_only_in_the_destination(held, cli):
+    person_id, ada, copy, _ = held
+    ada.enroll("in-both", vectors=[vector("in-both")])
+    assert person_id not in cli("collection", "copy", ada.collection, copy.collection).err
+    ada.delete_person(person_id)
+    run = cli("collection", "copy", ada.collection, copy.collection)
+    assert (run.status, person_id in run.err, "in-both" in run.err) == (0, True, False)
