@@ -149,6 +149,24 @@ def test_an_id_that_was_used_again_and_joiners_who_were_shut_out(live):
     ] == [*[Reason.ERASED_WHILE_SHUT_OUT] * 2, Reason.CONSENT_REQUIRED, None]
 
 
+@pytest.mark.parametrize("held_as", ["second ID", "source"])
+def test_a_banned_joiner_is_not_said_to_be_unknown_since_the_backup_may_hold_them(live, held_as):
+    live.back_up()
+    if held_as == "second ID":
+        live.submit("a", Submission("second", [vector("p000", 2)], override_guards=True))
+        live.update("a", "second", status=Status.BANNED)
+    else:
+        list(live.copy())
+        live.update("b", "p000", status=Status.BANNED)
+
+    after = live.restored()
+
+    [todo] = [each for each in after.report.todo if each.left is Left.JOINED_BARRED]
+    assert after.refusals()["p000"] is (None if held_as == "second ID" else Reason.BANNED)
+    assert "not known" not in todo.sentence
+    assert "under another ID or in another collection" in todo.sentence
+
+
 def test_a_person_is_followed_through_renames_and_replaced_photos(live):
     live.back_up()
     live.rename("p000", "new")

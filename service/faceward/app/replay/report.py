@@ -24,8 +24,9 @@ class Left(StrEnum):
 
     JOINED = "was enrolled after the backup. Enroll them again."
     JOINED_BARRED = (
-        "was enrolled after the backup, and shut out. No import enrolls that ID, but their face is "
-        "not known here. Enroll them by hand, and shut them out again."
+        "was enrolled after the backup, and shut out. No import enrolls that ID, but the audit "
+        "file holds no face, so they may still enter under another ID or in another collection. "
+        "Enroll them by hand, and shut them out again, also under any ID that a refusal names."
     )
     RIGHTS_GIVEN = "was given rights or a badge, or had a bar lifted. Do that again if it holds."
     NO_PHOTO = (
