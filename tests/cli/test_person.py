@@ -52,7 +52,7 @@ def test_a_reference_that_does_not_count_as_consent_is_pointed_out(collection, c
     where = ("--collection", collection("sface").collection)
     added = cli("person", "add", "a", FACES[0][0], "--consent", "Einwilligung-2291", *where)
     assert "does not count as consent" in added.err
-    for reference, is_pointed_out in (("pending 7", True), ("form-2291", False)):
+    for reference, is_pointed_out in (("pending-7", True), ("form-2291", False)):
         updated = cli("person", "update", "a", "--consent", reference, *where)
         assert ("does not count as consent" in updated.err) == is_pointed_out
 

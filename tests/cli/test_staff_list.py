@@ -102,6 +102,72 @@ def test_someone_who_left_and_withdrew_needs_more_than_a_new_consent(client, enr
     assert not client.identify(FACES[0])
 
 
+@pytest.mark.parametrize(
+    ("header", "ended", "back", "lacking"),
+    [
+        ("id,status,expiry", "Terminated,", "Active,", "id,expiry\na,2090-06-01"),
+        ("id,status,expiry", "Active,2020-06-01", "Active,", "id,status\na,Active"),
+        ("id,Contract end,Leaving date", ",2020-06-01", ",", "id,Contract end\na,2090-06-01"),
+    ],
+)
+def test_a_file_that_lacks_the_column_which_ended_someone_does_not_restore_them(
+    client, enroll, header, ended, back, lacking
+):
+    enroll("id,photo\na,{0}\nb,{1}")
+    enroll(f"{header}\na,{ended}")
+    for more in ([], ["--sync"]):
+        status, _, told = enroll(lacking, *more)
+        assert (status, "--leave-list default" in told) == (3, True)
+        assert not client.identify(FACES[0])
+    enroll("id\nb", "--sync")
+    assert enroll("id\na\nb", "--sync")[0] == 3
+    assert enroll(f"{header}\na,{back}\nb,{back}", "--sync")[1]["a"]["change"] == "RETURNER"
+    enroll("id\nb", "--sync")
+    assert enroll("id\na\nb", "--sync")[1]["a"]["change"] == "RETURNER"
+
+
+def test_a_yes_undoes_no_withdrawal_in_a_file_that_lacks_the_column_of_withdrawals(client, enroll):
+    enroll("id,photo,consent\na,{0},yes", "--sync")
+    enroll("id,consent,Consent withdrawn\na,yes,yes", "--sync")
+    enroll("id,consent,status\na,yes,Left", "--sync")
+    _, _, told = enroll("id,consent,status\na,yes,Active", "--sync")
+    assert ("stays out" in told, bool(client.identify(FACES[0]))) == (True, False)
+    enroll("id,consent,Consent withdrawn\na,yes,no", "--sync")
+    assert client.identify(FACES[0]).person_id == "a"
+
+
+@pytest.mark.parametrize("more", [[], ["--sync"]])
+def test_a_leavers_id_with_a_newcomers_photo_does_not_let_the_leaver_in(client, enroll, more):
+    header, later_photo = "id,photo,badge,status\n", next(iter(orl().values()))[1]
+    enroll(header + "a,{0},1,Active\nb,{1},2,Active")
+    enroll(header + "a,,1,Left")
+    status, rows, told = enroll(header + "a,{2},3,Active\nb,{1},2,Active", *more)
+    assert (status, rows["a"]["reason"], "a stays out" in told) == (3, "NOT_THIS_PERSON", True)
+    assert (bool(client.identify(FACES[0])), client.get_person("a").badges) == (False, [])
+    returned = header + f"a,{later_photo},3,Active\nb,{{1}},2,Active"
+    assert enroll(returned, "--dry-run", *more)[1]["a"]["change"] == "RETURNER"
+    assert not client.identify(FACES[0])
+    status, rows, _ = enroll(returned, *more)
+    assert (status, rows["a"]["change"], client.identify(FACES[0]).badge) == (0, "RETURNER", "3")
+
+
+def test_a_newcomers_consent_does_not_undo_the_withdrawal_of_the_ids_last_holder(client, enroll):
+    enroll("id,photo,consent\na,{0},form-101")
+    client.update_person("a", consent_withdrawn=True)
+    status, rows, _ = enroll("id,photo,consent\na,{1},form-102", "--sync")
+    assert (status, rows["a"]["reason"]) == (3, "CONSENT_REQUIRED")
+    assert not client.identify(FACES[0])
+    assert enroll("id,photo,consent\na,{0},form-102", "--sync")[1]["a"]["change"] == "RETURNER"
+
+
+def test_a_leaver_is_not_restored_under_a_name_that_only_shares_a_word(client, enroll):
+    enroll("id,photo,name\na,{0},Contractor North")
+    enroll("id,status\na,Left")
+    assert enroll("id,name,status\na,Contractor South,Active")[0] == 3
+    assert not client.identify(FACES[0])
+    assert enroll("id,name,status\na,North Gate Contractor,Active")[1]["a"]["change"] == "RETURNER"
+
+
 def test_a_taken_badge_is_reported_and_a_joiner_gets_in_once_it_is_free(client, enroll):
     enroll("id,photo,badge\na,{0},1\nb,{1},2")
     another = list(orl().values())[1][1]

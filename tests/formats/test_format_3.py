@@ -100,6 +100,32 @@ def test_every_cause_and_date_goes_to_whoever_set_it(new_store):
     assert {i for i, row in rows.items() if row.purge_time} == {"visitor", "ended by an admin"}
 
 
+def test_a_withdrawal_that_a_ban_or_a_suspension_had_replaced_holds_again(new_store):
+    withdrew = "changed status: suspended; suspension: consent_withdrawn"
+    banned = "changed status: banned; suspension: none"
+    stories = {
+        "banned": (access("banned"), [withdrew, banned]),
+        "suspended": (access("suspended", "by_hand"), [withdrew, "changed suspension: by_hand"]),
+        "consented again": (access("banned"), [withdrew, "changed status: active", banned]),
+    }
+
+    def fill(insert):
+        add_collection(insert, "c")
+        for person_id, (stored, outcomes) in stories.items():
+            names = {"collection_id": "c", "person_id": person_id}
+            insert("people", photo_count=1, access=stored, **names, **COMMON)
+            for outcome in outcomes:
+                names = {"key": "k", "collection": "c", "person_id": person_id}
+                insert("audit", time=THEN, action="update_person", outcome=outcome, **names)
+
+    rights = {row.person_id: from_json(row.rights) for row in upgraded(new_store(), fill)}
+    assert {i for i, each in rights.items() if each.withdrawal_time} == {"banned", "suspended"}
+    assert (rights["banned"].is_banned, "by_hand" in rights["suspended"].suspensions) == (
+        True,
+        True,
+    )
+
+
 def test_those_who_have_left_count_as_leavers_from_the_upgrade(new_store):
     before, rows = datetime.now(UTC), migrated(new_store())
     times = {person_id: row.leave_time for person_id, row in rows.items() if row.leave_time}

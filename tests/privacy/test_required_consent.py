@@ -9,7 +9,7 @@ from tests.support import refused
 from tools.testbed.service import vector
 
 # Without the setting, the last two are stored as references.
-NOT_CONSENT = [None, "", "pending 2291", "widerrufen 12"]
+NOT_CONSENT = [None, "", "pending-2291", "widerrufen-12"]
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_a_copy_brings_only_those_who_consent_and_a_new_destination_requires_it_
 
 def test_turning_it_on_says_how_many_lack_it_and_the_list_names_them(crowd, cli):
     admin, _, _ = crowd
-    for number, text in enumerate(["form-1", "2024-05-01", "form-3", "pending 2291"]):
+    for number, text in enumerate(["form-1", "2024-05-01", "form-3", "pending-2291"]):
         admin.update_person(f"p{number}", consent=text)
     admin.update_person("p2", consent_withdrawn=True)
     done = cli("collection", "update", admin.collection, "--require-consent", "on", "--json")

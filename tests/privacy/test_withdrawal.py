@@ -33,6 +33,12 @@ def test_neither_reactivating_nor_any_other_word_lifts_a_withdrawal(crowd):
     assert door.identify(vector=vector("p0", 1)).person_id == "p0"
 
 
+@pytest.mark.parametrize("text", ["not signed 2026", "widerrufen 01.05.2026", "awaiting form 7"])
+def test_other_words_are_not_stored_as_a_consent_for_having_a_number(crowd, text):
+    with refused(Reason.INVALID_ARGUMENT, saying="is no consent"):
+        crowd[0].enroll("new", vectors=[vector("new")], consent=text)
+
+
 def test_a_withdrawal_outlives_the_erasure_until_there_is_a_new_consent(crowd):
     admin, _, enroller = crowd
     admin.update_person("p0", consent="form-1")
@@ -122,7 +128,82 @@ def test_a_file_with_their_former_id_does_not_enroll_someone_who_withdrew(crowd)
         assert import_reason(enroller, "p0", text) == "CONSENT_REQUIRED"
     assert not door.identify(vector=vector("p0", 1))
     assert not import_reason(enroller, "newcomer", None)
-    assert not import_reason(enroller, "p0", "form-2")
+    assert import_reason(enroller, "p0", "form-2") == "ALREADY_ENROLLED"
+
+
+def test_no_route_gives_someone_who_withdrew_a_second_id_but_an_admins_override(crowd, collection):
+    admin, door, enroller = crowd
+    face, other = [vector("p0", 1)], collection()
+    admin.update_person("p0", status="suspended", consent_withdrawn=True)
+    with refused(Reason.CONSENT_REQUIRED, saying="someone who has withdrawn"):
+        enroller.enroll("day-pass", vectors=face)
+    with refused(Reason.ALREADY_ENROLLED, saying="'p0'"):
+        enroller.enroll("day-pass", vectors=face, consent="form-2")
+    with refused(Reason.CONSENT_REQUIRED):
+        admin.enroll("p1", vectors=face, replace_photos=True)
+    other.enroll("day-pass", vectors=face)
+    [copied] = admin.copy_collection(other.collection, admin.collection)
+    [batched] = enroller.enroll_many([Applicant("day-pass", vectors=face)])
+    assert (copied.reason, batched.reason) == ("CONSENT_REQUIRED",) * 2
+    assert not door.identify(vector=vector("p0", 2))
+    assert admin.enroll("twin", vectors=face, override_guards=True).photo_count == 1
+
+
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_no_consent_that_they_gave_before_undoes_a_withdrawal(crowd, collection, is_erased):
+    admin, copy = crowd[0], collection()
+    for text in ("form-101 2024-05-01", "form-102", "yes"):
+        admin.update_person("p0", consent=text)
+    list(admin.copy_collection(admin.collection, copy.collection))
+    admin.update_person("p0", consent="form-103")
+    admin.update_person("p0", consent_withdrawn=True)
+    records = admin.export_person("p0").records
+    [own] = (each for each in records if each.collection == admin.collection)
+    assert own.former_consents == ["yes", "form-102", "form-101 2024-05-01"]
+    if is_erased:
+        admin.delete_person("p0", everywhere=True)
+
+    def give(client, text):
+        if is_erased:
+            return client.enroll("p0", vectors=[vector("p0")], consent=text)
+        return client.update_person("p0", consent=text)
+
+    for client in (admin, copy):
+        for text in ("form-101", "20240501", "Form 102", "Form 103"):
+            with refused(Reason.CONSENT_REQUIRED):
+                give(client, text)
+    give(admin, "form-104")
+    assert admin.identify(vector=vector("p0", 1)).person_id == "p0"
+
+
+def test_only_an_admin_by_hand_uses_the_id_of_someone_who_was_erased_while_banned(crowd):
+    admin, _, enroller = crowd
+    for person_id, status in (("p0", "banned"), ("p1", "suspended")):
+        admin.update_person(person_id, status=status)
+        admin.delete_person(person_id)
+        [outcome] = admin.enroll_many([Applicant(person_id, vectors=[vector(person_id)])])
+        assert outcome.reason == "ERASED_WHILE_SHUT_OUT"
+    with refused(Reason.ERASED_WHILE_SHUT_OUT):
+        enroller.enroll("p0", vectors=[vector("p0")])
+    with refused(Reason.ERASED_WHILE_SHUT_OUT):
+        enroller.rename_person("p2", "p0")
+    assert enroller.enroll("p1", vectors=[vector("p1")]).photo_count == 1
+    assert admin.enroll("p0", vectors=[vector("p0")]).photo_count == 1
+
+
+def test_where_consent_is_required_a_copy_still_takes_groups_away_but_adds_no_photo(
+    crowd, collection
+):
+    admin, copy = crowd[0], collection()
+    admin.update_person("p0", groups=["lab"])
+    list(admin.copy_collection(admin.collection, copy.collection))
+    copy.update_collection(require_consent=True)
+    before = copy.get_person("p0").photo_count
+    admin.update_person("p0", groups=[])
+    admin.enroll("p0", vectors=[vector("p0", 7)])
+    outcomes = {e.person_id: e for e in admin.copy_collection(admin.collection, copy.collection)}
+    assert outcomes["p0"].photos[-1].reason == "CONSENT_REQUIRED"
+    assert (copy.get_person("p0").groups, copy.get_person("p0").photo_count) == ([], before)
 
 
 def test_no_event_names_someone_who_withdrew_unless_they_are_banned(crowd):

@@ -158,7 +158,7 @@ def test_a_bad_entry_costs_no_other_and_is_not_taken_for_missing(site):
 def test_a_leavers_id_that_is_given_to_a_newcomer_does_not_let_the_leaver_back_in(site):
     site.sync_people(listed(p0={"name": "First Holder"}, p1={"name": "Given Maiden"}))
     site.sync_people(listed(without=["p0", "p1"]), complete=True)
-    back = listed(p0={"name": "Someone Else"}, p1={"name": "Given Married"})
+    back = listed(p0={"name": "Second Holder"}, p1={"name": "Given Maiden-Married"})
     response = site.sync_people(back, complete=True)
     assert "another name" in response.people[0].detail
     assert changes(response) == {"p1": "RETURNER"}

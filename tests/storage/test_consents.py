@@ -1,6 +1,6 @@
 import pytest
 
-from faceward_storage.galleries.consents import is_same
+from faceward_storage.galleries.consents import is_among, remembered
 
 
 @pytest.mark.parametrize(
@@ -12,13 +12,15 @@ from faceward_storage.galleries.consents import is_same
         ("4217", "4217.0"),
         ("2024-05-01", "01/05/2024"),
         ("2024-05-01", "5/1/24"),
+        ("2024-05-01", "20240501"),
         ("2024-05-01", "2024年5月1日"),
         ("2024-09-01T09:30:12Z", "Sept 1, 2024 9:30 AM"),
         ("signed 1 May 2024", "Signed 2024-05-01 00:00:00"),
     ],
 )
 def test_a_consent_is_the_same_however_an_export_writes_it(text, other):
-    assert is_same(text, other)
+    assert is_among(text, [other])
+    assert is_among(other, [text])
 
 
 @pytest.mark.parametrize(
@@ -33,4 +35,18 @@ def test_a_consent_is_the_same_however_an_export_writes_it(text, other):
     ],
 )
 def test_another_number_or_date_is_another_consent(text, other):
-    assert not is_same(text, other)
+    assert not is_among(other, [text])
+
+
+def test_a_reference_or_a_date_alone_is_known_from_a_consent_that_had_both():
+    known = ["form-7 2024-05-01"]
+    assert is_among("form-7", known)
+    assert is_among("1 May 2024", known)
+    assert not is_among("2024-05-05", known)
+
+
+def test_the_latest_twenty_different_consents_are_remembered():
+    texts = [
+        text for number in range(100, 200) for text in (f"form-{number}", f"Form {number}", "")
+    ]
+    assert remembered(texts) == tuple(f"form-{number}" for number in range(100, 120))

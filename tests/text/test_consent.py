@@ -12,6 +12,7 @@ RECORDED = [
     *("2024-05-01", "01/02/2024", "5/31/24", "1 May 2024", "June 1, 2024", "2024年5月1日"),
     *("2024-05-01T10:00:00Z", "signed 2024-05-01", "Yes (paper form)", "consent_0042.pdf"),
     *("3f2b8c1e-9a4d-4e6f-8b1a-2c3d4e5f6a7b", "https://hr.example/forms/2291"),
+    "20240501",
 ]
 REFUSED = [
     *(f"withdrawn. {TICKED}", f"{TICKED}, revoked"),
@@ -33,6 +34,7 @@ UNCLEAR = [
     *("нет", "НЕТ-12", "不同意 2024", "لا", "✗", "yes?", "yes/no", "no form 7", "no 2024-05-01"),
     *("form", "form-0", "unsigned form 7", "form 7 sent", "not withdrawn", "2", "-1", "999", "0.0"),
     *("2090-01-01", "signed 2090-01-01", "1900-01-01", "0000-00-00", "2024-13-45", "#N/A", "#REF!"),
+    *("19000101", "99991231", "20900101", "https://hr.example/unsigned/form-2291.pdf"),
     "1" * 100_000,
 ]
 
@@ -46,7 +48,15 @@ def test_only_what_is_plain_counts_as_a_yes_or_a_no(text):
 
 def test_a_date_that_may_be_before_a_withdrawal_counts_as_before_it():
     withdrawn = datetime(2024, 4, 1, 15, tzinfo=UTC)
-    for text in ("2024-03-31", "05/03/2024", "03/05/2024", "form-7 5 March 2024"):
+    for text in (
+        "2024-03-31",
+        "05/03/2024",
+        "03/05/2024",
+        "form-7 5 March 2024",
+        "20240331",
+        "45413",
+        "1714521600",
+    ):
         assert predates(text, withdrawn), text
-    for text in ("2024-04-01", "05/06/2024", "form-7", "2024-03-05 2024-05-03"):
+    for text in ("2024-04-01", "05/06/2024", "form-7", "2024-03-05 2024-05-03", "20240402", "4217"):
         assert not predates(text, withdrawn), text

@@ -33,6 +33,7 @@ ENTRIES = {
     "Rotation.pitch": limits.LAMBDAS,
     "Rotation.roll": limits.LAMBDAS,
     "Rotation.yaw": limits.LAMBDAS,
+    "SyncPeopleRequest.ending_columns": 100,
     "SyncPeopleRequest.people": limits.LISTED_PEOPLE,
     "UpdatePersonRequest.leave_lists": limits.STAFF_LISTS,
     "Vector.values": limits.DIMENSION,

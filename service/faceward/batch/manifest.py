@@ -20,6 +20,7 @@ _SINGLE_DETAILS = {
     "expire_time": "expiry",
     "start_time": "start",
 }
+_ENDING_MEANINGS = ("status", "ended", "expiry", "consent", "withdrawn")
 _CLEARED_BY_A_BLANK = {
     "expiry": "expire_time",
     "start": "start_time",
@@ -31,6 +32,7 @@ _CLEARED_BY_A_BLANK = {
 def read_manifest(table: Table, photos: Path, dialect: Dialect | None = None) -> EnrollmentPlan:
     """`photos` is the folder that relative paths start from."""
     plan, locator, dialect = EnrollmentPlan(), Locator(photos), dialect or Dialect()
+    plan.ending_columns = [each for each in table.meanings if each in _ENDING_MEANINGS]
     rows_of: dict[int, list[Row]] = defaultdict(list)  # by the identity of the person
     for row in table.rows:
         rows_of[id(plan.person(unicodedata.normalize("NFC", row.one("id"))))].append(row)

@@ -64,6 +64,7 @@ class PlannedPerson:
     changed_fields: list[str] = field(default_factory=list)
     suspension: str | None = None
     admitted_in: Sequence[str] = ()  # other collections, which the list or the key cannot reach
+    awaits_photo: bool = False  # They come back only if a photo is accepted as theirs.
 
     @property
     def refused(self) -> list[Item]:
@@ -105,6 +106,7 @@ class EnrollmentPlan(list[PlannedPerson]):
 
     def __init__(self) -> None:
         self._by_id: dict[str, PlannedPerson] = {}
+        self.ending_columns: Sequence[str] = ()  # the meanings of those that can shut someone out
 
     def person(self, person_id: str) -> PlannedPerson:
         """The ID is kept as written, since someone may be stored with its invisible characters."""

@@ -76,6 +76,11 @@ def cautions(people: Iterable[PlannedPerson]) -> Iterator[str]:
                 f"{person.person_id} can still enter in {', '.join(person.admitted_in)}, which "
                 "this list or this key does not reach."
             )
+        if person.awaits_photo:
+            yield (
+                f"{person.person_id} stays out, since none of the row's photos was accepted as "
+                "theirs. If the ID was given to a new person, delete the old one first."
+            )
         if person.suspension == "CONSENT_WITHDRAWN" and person.consent and not person.ending:
             yield (
                 f"{person.person_id} withdrew their consent, and stays out until a row gives a new "

@@ -3,12 +3,11 @@
 import contextlib
 import hashlib
 import stat
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from faceward import limits
-from faceward.batch.plan import Item, PlannedPerson
+from faceward.batch.plan import EnrollmentPlan, Item, PlannedPerson
 from faceward.batch.sending import ImportOptions, refusal_in
 from faceward.client import Client
 from faceward.client.details import Details
@@ -24,19 +23,24 @@ class Synced(NamedTuple):
     confirmation_needed: str  # in a dry run, why it would be
 
 
-def sync_details(client: Client, plan: Sequence[PlannedPerson], options: ImportOptions) -> Synced:
+def sync_details(client: Client, plan: EnrollmentPlan, options: ImportOptions) -> Synced:
     people = [person for person in plan if person.person_id]
-    digests = [_digests(person) if options.sync else [] for person in people]
+    # Without --sync, the server needs to know only the photos of those whom a row could restore.
+    digests = [
+        _digests(each) if options.sync or each.is_active or each.expire_time else []
+        for each in people
+    ]
     response = client.sync_people(
         [_listed(person, own, options) for person, own in zip(people, digests, strict=True)],
         staff_list=options.staff_list,
         complete=options.sync,
         confirmed=options.confirmed,
         dry_run=options.dry_run,
+        ending_columns=plan.ending_columns,
     )
     for person, own, answer in zip(people, digests, response.people, strict=True):
         _record(person, answer)
-        for (item, _), photo in zip(own, answer.photos, strict=False):
+        for (item, _), photo in zip(own, answer.photos if options.sync else (), strict=False):
             item.is_stored = photo.status == enrollment_pb2.PHOTO_STATUS_DUPLICATE
             if photo.reason and not (options.override_guards and photo.reason in _GUARDS):
                 item.refusal = refusal_in(photo)
@@ -45,6 +49,25 @@ def sync_details(client: Client, plan: Sequence[PlannedPerson], options: ImportO
     for person, answer in zip(missing, response.missing, strict=True):
         _record(person, answer)
     return Synced(missing, response.confirmation_needed)
+
+
+def restore(
+    client: Client, person: PlannedPerson, plan: EnrollmentPlan, options: ImportOptions
+) -> None:
+    """Lists someone again who awaited a photo, if one has been accepted as theirs."""
+    if all(item.refusal for item in person.items):
+        return
+    listed = _listed(person, [], options)
+    listed.standing = sync_pb2.STANDING_ACTIVE
+    [answer] = client.sync_people(
+        [listed],
+        staff_list=options.staff_list,
+        dry_run=options.dry_run,
+        ending_columns=plan.ending_columns,
+    ).people
+    _record(person, answer)
+    if answer.reason:
+        person.items.append(Item(None, person.row, refusal_in(answer)))
 
 
 def _digests(person: PlannedPerson) -> list[tuple[Item, bytes]]:
@@ -87,6 +110,7 @@ def _record(person: PlannedPerson, answer: sync_pb2.SyncedPerson) -> None:
     person.listed_change = sync_pb2.Change.Name(answer.change).removeprefix("CHANGE_")
     person.changed_fields = list(answer.changed_fields)
     person.admitted_in = list(answer.admitted_in)
+    person.awaits_photo = answer.awaits_photo
     if answer.suspension:
         person.suspension = Suspension.Name(answer.suspension).removeprefix("SUSPENSION_")
 

@@ -45,7 +45,7 @@ class Row:
 @dataclass(frozen=True, slots=True)
 class Table:
     width: int
-    meanings: Collection[str]  # of the columns that it has
+    meanings: Collection[str]  # of each column that is used
     unused: list[str]  # headings
     rows: list[Row]
     seems_cut_off: bool = False
@@ -84,7 +84,8 @@ def read_table(file: Path, mapping: ColumnMapping | None = None, sheet: str = ""
     ends_within_a_line = not (is_workbook or content.endswith((b"\n", b"\r")))
     widths = [len(cells) for _, cells in filled]
     seems_cut_off = ends_within_a_line and _only_last_is_short(widths)
-    return Table(len(header), columns.keys(), unused, rows, seems_cut_off)
+    meanings = [meaning for meaning, indices in columns.items() for _ in indices]
+    return Table(len(header), meanings, unused, rows, seems_cut_off)
 
 
 def _only_last_is_short(widths: Sequence[int]) -> bool:

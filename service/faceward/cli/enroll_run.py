@@ -17,7 +17,7 @@ from faceward.batch.report import (
     write_refusals,
 )
 from faceward.batch.sending import ImportOptions, send_photos
-from faceward.batch.syncing import Synced, sync_details
+from faceward.batch.syncing import Synced, restore, sync_details
 from faceward.batch.table import read_table
 from faceward.cli.options import Args, client_of
 from faceward.cli.output import NOT_ALL, print_json, printable, progress, tell
@@ -103,6 +103,8 @@ def _send_photos(args: Args, client: Client, plan: EnrollmentPlan, options: Impo
     try:
         with progress("Checking" if args.dry_run else "Enrolling", len(plan)) as advance:
             for person in send_photos(client, plan, options):
+                if person.awaits_photo:
+                    restore(client, person, plan, options)
                 done.append(person)
                 if args.json:
                     print_json(summary(person))

@@ -40,13 +40,15 @@ _DATE = re.compile(
     r"([T ]\d\d?:\d\d[\d:.]* ?([AP]M|Z|UTC|[+-][\d:]+)?)?(?![a-z\d])",
     re.IGNORECASE,
 )
+_COMPACT_DATE = re.compile(r"(?<!\S)((?:1[789]|2\d|99)\d\d|0001)(0[1-9]|1[012])([0-3]\d)(?!\S)")
+_SERIAL_DAY_OR_UNIX_TIME = re.compile(r"([34]\d{4}|1\d{9}|1\d{12})(\.\d+)?")
 _FIRST_YEAR = 1990  # Databases write "no date" as 1900-01-01, 1970-01-01 and the like.
 _NUMBER_SIGN = re.compile(r"(^no\.|(?<=[a-z] )no\.?) ?(?=\d+$)", re.IGNORECASE)
 _CODE = re.compile(
     r"(?<![A-Za-z])(?:[A-Z]{1,4}|[A-Za-z]{1,3})(?=[-_/#]?\d)"  # the letters of CF-2291
     r"|(?i:\b(?=[a-f]*\d)[\da-f]{8}[-\da-f]*\b)"  # a UUID or a hash
 )
-_WEB_FOLDER = re.compile(r"^https?://\S+/")
+_WEB_HOST = re.compile(r"^https?://[^\s/]+/")
 _PLAIN = re.compile(r"[A-Za-z\d][-A-Za-z\d _/\\.,:;#()]*|#\d+")
 _LONG_NUMBER = re.compile(r"(?!9+$)\d{3}")  # Surveys write 2 for no, and 99 or 999 for unknown.
 # What the console stores for a ticked box, after a reference in the operator's own words.
@@ -77,7 +79,7 @@ def is_given(text: str) -> bool:
         return True
     if ticked := _TICKED_BOX.fullmatch(text):
         text = ticked["time"]
-    text = _WEB_FOLDER.sub("ref ", _NUMBER_SIGN.sub("number ", _line(text)))
+    text = _WEB_HOST.sub("ref ", _NUMBER_SIGN.sub("number ", _with_dashed_dates(text)))
     if not all(map(_has_come, _DATE.finditer(text))):
         return False
     text = _DATE.sub("yes", text)
@@ -93,13 +95,19 @@ def is_given(text: str) -> bool:
 
 def predates(text: str, time: datetime) -> bool:
     """Whether it may be dated before that time's day. 05/03/2026 is read as the earlier day."""
-    earliest_readings = (min(_readings(e), default=date.max) for e in _DATE.finditer(_line(text)))
+    if _SERIAL_DAY_OR_UNIX_TIME.fullmatch(text := _with_dashed_dates(text)):
+        return True
+    earliest_readings = (min(_readings(e), default=date.max) for e in _DATE.finditer(text))
     latest = max((day for day in earliest_readings if day <= _latest_today()), default=date.max)
     return latest < (time.astimezone(UTC) - timedelta(hours=12)).date()
 
 
 def _line(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
+def _with_dashed_dates(text: str) -> str:
+    return _COMPACT_DATE.sub(r"\1-\2-\3", _line(text))
 
 
 def _words(text: str) -> str:

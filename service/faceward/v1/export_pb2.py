@@ -28,7 +28,7 @@ from faceward.v1 import events_pb2 as faceward_dot_v1_dot_events__pb2
 from faceward.v1 import people_pb2 as faceward_dot_v1_dot_people__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66\x61\x63\x65ward/v1/export.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x17\x66\x61\x63\x65ward/v1/admin.proto\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x18\x66\x61\x63\x65ward/v1/events.proto\x1a\x18\x66\x61\x63\x65ward/v1/people.proto\"P\n\x13\x45xportPersonRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x12\n\ncollection\x18\x03 \x01(\t\"r\n\x0e\x45xportedPerson\x12\x12\n\ncollection\x18\x01 \x01(\t\x12#\n\x06person\x18\x02 \x01(\x0b\x32\x13.faceward.v1.Person\x12\'\n\nembeddings\x18\x03 \x03(\x0b\x32\x13.faceward.v1.Vector\"\xce\x01\n\x14\x45xportPersonResponse\x12,\n\x07records\x18\x01 \x03(\x0b\x32\x1b.faceward.v1.ExportedPerson\x12.\n\raudit_entries\x18\x02 \x03(\x0b\x32\x17.faceward.v1.AuditEntry\x12-\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x1d.faceward.v1.GetEventResponse\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\x12\x10\n\x08left_out\x18\x05 \x03(\t\">\n\x15\x44ownloadPersonRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\"N\n\x16\x44ownloadPersonResponse\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x11\n\tfile_name\x18\x02 \x01(\t\x12\x10\n\x08left_out\x18\x03 \x03(\t\"c\n\x15\x44ownloadEventsRequest\x12(\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x18.faceward.v1.EventFilter\x12\x11\n\ttime_zone\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\x05\"<\n\x16\x44ownloadEventsResponse\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x11\n\tfile_name\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x66\x61\x63\x65ward/v1/export.proto\x12\x0b\x66\x61\x63\x65ward.v1\x1a\x17\x66\x61\x63\x65ward/v1/admin.proto\x1a\x18\x66\x61\x63\x65ward/v1/common.proto\x1a\x18\x66\x61\x63\x65ward/v1/events.proto\x1a\x18\x66\x61\x63\x65ward/v1/people.proto\"P\n\x13\x45xportPersonRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x12\n\ncollection\x18\x03 \x01(\t\"\x8b\x01\n\x0e\x45xportedPerson\x12\x12\n\ncollection\x18\x01 \x01(\t\x12#\n\x06person\x18\x02 \x01(\x0b\x32\x13.faceward.v1.Person\x12\'\n\nembeddings\x18\x03 \x03(\x0b\x32\x13.faceward.v1.Vector\x12\x17\n\x0f\x66ormer_consents\x18\x04 \x03(\t\"\xce\x01\n\x14\x45xportPersonResponse\x12,\n\x07records\x18\x01 \x03(\x0b\x32\x1b.faceward.v1.ExportedPerson\x12.\n\raudit_entries\x18\x02 \x03(\x0b\x32\x17.faceward.v1.AuditEntry\x12-\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x1d.faceward.v1.GetEventResponse\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\x12\x10\n\x08left_out\x18\x05 \x03(\t\">\n\x15\x44ownloadPersonRequest\x12\x11\n\tperson_id\x18\x01 \x01(\t\x12\x12\n\ncollection\x18\x02 \x01(\t\"N\n\x16\x44ownloadPersonResponse\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x11\n\tfile_name\x18\x02 \x01(\t\x12\x10\n\x08left_out\x18\x03 \x03(\t\"c\n\x15\x44ownloadEventsRequest\x12(\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x18.faceward.v1.EventFilter\x12\x11\n\ttime_zone\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\x05\"<\n\x16\x44ownloadEventsResponse\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12\x11\n\tfile_name\x18\x02 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,16 +37,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_EXPORTPERSONREQUEST']._serialized_start=144
   _globals['_EXPORTPERSONREQUEST']._serialized_end=224
-  _globals['_EXPORTEDPERSON']._serialized_start=226
-  _globals['_EXPORTEDPERSON']._serialized_end=340
-  _globals['_EXPORTPERSONRESPONSE']._serialized_start=343
-  _globals['_EXPORTPERSONRESPONSE']._serialized_end=549
-  _globals['_DOWNLOADPERSONREQUEST']._serialized_start=551
-  _globals['_DOWNLOADPERSONREQUEST']._serialized_end=613
-  _globals['_DOWNLOADPERSONRESPONSE']._serialized_start=615
-  _globals['_DOWNLOADPERSONRESPONSE']._serialized_end=693
-  _globals['_DOWNLOADEVENTSREQUEST']._serialized_start=695
-  _globals['_DOWNLOADEVENTSREQUEST']._serialized_end=794
-  _globals['_DOWNLOADEVENTSRESPONSE']._serialized_start=796
-  _globals['_DOWNLOADEVENTSRESPONSE']._serialized_end=856
+  _globals['_EXPORTEDPERSON']._serialized_start=227
+  _globals['_EXPORTEDPERSON']._serialized_end=366
+  _globals['_EXPORTPERSONRESPONSE']._serialized_start=369
+  _globals['_EXPORTPERSONRESPONSE']._serialized_end=575
+  _globals['_DOWNLOADPERSONREQUEST']._serialized_start=577
+  _globals['_DOWNLOADPERSONREQUEST']._serialized_end=639
+  _globals['_DOWNLOADPERSONRESPONSE']._serialized_start=641
+  _globals['_DOWNLOADPERSONRESPONSE']._serialized_end=719
+  _globals['_DOWNLOADEVENTSREQUEST']._serialized_start=721
+  _globals['_DOWNLOADEVENTSREQUEST']._serialized_end=820
+  _globals['_DOWNLOADEVENTSRESPONSE']._serialized_start=822
+  _globals['_DOWNLOADEVENTSRESPONSE']._serialized_end=882
 # @@protoc_insertion_point(module_scope)

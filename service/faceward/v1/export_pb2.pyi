@@ -61,6 +61,7 @@ class ExportedPerson(_message.Message):
     COLLECTION_FIELD_NUMBER: _builtins.int
     PERSON_FIELD_NUMBER: _builtins.int
     EMBEDDINGS_FIELD_NUMBER: _builtins.int
+    FORMER_CONSENTS_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection."""
     @_builtins.property
@@ -71,16 +72,21 @@ class ExportedPerson(_message.Message):
     def embeddings(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Vector]:
         """The embedding of each photo, in the same order. Empty while a fitted space has no basis."""
 
+    @_builtins.property
+    def former_consents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their earlier consents, newest first, which are kept so that none undoes a withdrawal."""
+
     def __init__(
         self,
         *,
         collection: _builtins.str = ...,
         person: _people_pb2.Person | None = ...,
         embeddings: _abc.Iterable[_common_pb2.Vector] | None = ...,
+        former_consents: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["person", b"person"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "embeddings", b"embeddings", "person", b"person"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "embeddings", b"embeddings", "former_consents", b"former_consents", "person", b"person"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -216,6 +216,7 @@ class SyncPeopleRequest(_message.Message):
     STAFF_LIST_FIELD_NUMBER: _builtins.int
     COMPLETE_FIELD_NUMBER: _builtins.int
     CONFIRMED_FIELD_NUMBER: _builtins.int
+    ENDING_COLUMNS_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection."""
     dry_run: _builtins.bool
@@ -234,6 +235,13 @@ class SyncPeopleRequest(_message.Message):
     def people(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListedPerson]:
         """The people on the list."""
 
+    @_builtins.property
+    def ending_columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """If the list is a file: the meaning of each of its columns that can shut someone out, which is
+        `status`, `ended`, `expiry`, `consent` or `withdrawn`. A later list that lacks one of them does
+        not restore those whom this one shuts out.
+        """
+
     def __init__(
         self,
         *,
@@ -243,10 +251,11 @@ class SyncPeopleRequest(_message.Message):
         staff_list: _builtins.str = ...,
         complete: _builtins.bool = ...,
         confirmed: _builtins.bool = ...,
+        ending_columns: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "complete", b"complete", "confirmed", b"confirmed", "dry_run", b"dry_run", "people", b"people", "staff_list", b"staff_list"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "complete", b"complete", "confirmed", b"confirmed", "dry_run", b"dry_run", "ending_columns", b"ending_columns", "people", b"people", "staff_list", b"staff_list"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -268,6 +277,7 @@ class SyncedPerson(_message.Message):
     DETAIL_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     ADMITTED_IN_FIELD_NUMBER: _builtins.int
+    AWAITS_PHOTO_FIELD_NUMBER: _builtins.int
     person_id: _builtins.str
     """Their ID."""
     change: Global___Change.ValueType
@@ -284,6 +294,10 @@ class SyncedPerson(_message.Message):
     """The reason as a sentence."""
     name: _builtins.str
     """Their stored name. Only those in `missing` have it."""
+    awaits_photo: _builtins.bool
+    """The list would restore them, but they have none of the listed photos, so their ID may now be
+    someone else's. Nothing has changed. Send the photos, and if one is accepted, list them again.
+    """
     @_builtins.property
     def changed_fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The fields of Person that change."""
@@ -313,10 +327,11 @@ class SyncedPerson(_message.Message):
         detail: _builtins.str = ...,
         name: _builtins.str = ...,
         admitted_in: _abc.Iterable[_builtins.str] | None = ...,
+        awaits_photo: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["admitted_in", b"admitted_in", "change", b"change", "changed_fields", b"changed_fields", "detail", b"detail", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "reason", b"reason", "suspension", b"suspension"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["admitted_in", b"admitted_in", "awaits_photo", b"awaits_photo", "change", b"change", "changed_fields", b"changed_fields", "detail", b"detail", "name", b"name", "person_id", b"person_id", "photo_count", b"photo_count", "photos", b"photos", "reason", b"reason", "suspension", b"suspension"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

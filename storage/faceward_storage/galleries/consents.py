@@ -1,11 +1,13 @@
-"""When two texts name one consent, though an export has changed how it is written.
+"""Whether a text names a consent that is known, though an export writes it in another way.
 
-The rule is here because an erased person's consent is kept only as a keyed hash, which storage
-makes. It errs towards "the same": that keeps a withdrawal in force.
+The rule is here because an erased person's consents are kept only as keyed hashes, which storage
+makes. It errs towards "known": that keeps a withdrawal in force.
 """
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 
 from faceward_storage.database import Session
 
@@ -20,23 +22,60 @@ _MONTHS = {
 }
 _TIME_OF_DAY = re.compile(r"(?<=[\d日])[t ]\d\d?:\d\d[\d:.]* ?([ap]m|z|utc|[+-][\d:]+)?")
 _PART = re.compile(r"\d+|[^\W\d_年月日]+")
+_COMPACT_DATE = re.compile(r"(?<!\d)(20\d\d)([01]\d)([0-3]\d)(?!\d)")
+_MOST_REMEMBERED = 20
+_HASH_CHARACTERS = 12
 
 
-def is_same(text: str, other: str) -> bool:
-    return _parts(text) == _parts(other)
+def is_among(text: str, known: Iterable[str]) -> bool:
+    """Also if it is a part of one, as a reference is of that reference with its date."""
+    return _is_within(_parts(text), map(_parts, known))
 
 
-def fingerprint(session: Session, person_id: str, text: str) -> str:
-    """Equal for the texts that `is_same` takes for one."""
-    return session.keyring.fingerprint(person_id, b"consent\0" + " ".join(_parts(text)).encode())
+def remembered(newest_first: Iterable[str]) -> tuple[str, ...]:
+    kept: list[str] = []
+    for text in filter(None, newest_first):
+        if not is_among(text, kept):
+            kept.append(text)
+    return tuple(kept[:_MOST_REMEMBERED])
+
+
+def fingerprints(session: Session, person_id: str, texts: Iterable[str]) -> str:
+    """A line for each text, with a keyed hash of each of its parts."""
+    fingerprint = session.keyring.fingerprint
+    return "\n".join(
+        " ".join(
+            sorted(
+                fingerprint(person_id, b"consent\0" + part.encode())[:_HASH_CHARACTERS]
+                for part in _parts(text) or [""]
+            )
+        )
+        for text in texts
+    )
+
+
+def are_among(some: str, known: str) -> bool:
+    """As `is_among`, for each of some `fingerprints`."""
+    others = [line.split() for line in known.splitlines()]
+    return all(_is_within(line.split(), others) for line in some.splitlines())
+
+
+def joined(*several: str | None) -> str | None:
+    """Of several `fingerprints`."""
+    lines = (line for each in several if each for line in each.splitlines())
+    return "\n".join(dict.fromkeys(lines)) or None
+
+
+def _is_within(parts: list[str], others: Iterable[list[str]]) -> bool:
+    return any(Counter(parts) <= Counter(other) for other in others)
 
 
 def _parts(text: str) -> list[str]:
-    """Its words and numbers in any order, since a date's day and month can change places."""
+    """Its words and numbers. Their order does not count, as a day and a month may be swapped."""
     line = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    line = _TIME_OF_DAY.sub(" ", line)
+    line = _COMPACT_DATE.sub(r"\1-\2-\3", _TIME_OF_DAY.sub(" ", line))
     parts = (_shortest(_MONTHS.get(part, part)) for part in _PART.findall(line))
-    return sorted(filter(None, parts))  # A column of numbers with a blank is exported as 4217.0.
+    return list(filter(None, parts))  # A column of numbers with a blank is exported as 4217.0.
 
 
 def _shortest(part: str) -> str:

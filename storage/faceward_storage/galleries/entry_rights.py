@@ -61,6 +61,7 @@ class Listing:
     terms: Terms = _NO_TERMS
     membership: Membership = Membership.LISTED
     leave_time: datetime | None = None  # since when they have been LEFT or MISSING
+    ending_columns: tuple[str, ...] = ()  # of the file that said that they left or withdrew
 
     @property
     def suspension(self) -> Suspension | None:
@@ -208,7 +209,7 @@ def _read_value(name: str, value: Any) -> object:
             return tuple(_read(Listing, each) for each in value)
         case "membership", _:
             return Membership(value)
-        case "groups", list():
+        case "groups" | "ending_columns", list():
             return tuple(map(str, value))
         case ("staff_list" | "withdrawal_list", str()) | ("times_copied", bool()):
             return value

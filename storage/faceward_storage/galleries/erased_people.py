@@ -5,13 +5,13 @@ A row holds no ID and no consent reference, only keyed hashes of them.
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from operator import attrgetter
 from typing import NamedTuple
 
 from sqlalchemy import delete, exists, insert, select
 
 from faceward_storage import tables
 from faceward_storage.database import Session, Write
+from faceward_storage.galleries import consents
 from faceward_storage.galleries.people import in_chunks
 
 _table = tables.erased_people
@@ -19,16 +19,16 @@ _table = tables.erased_people
 
 class ErasedPerson(NamedTuple):
     reason: str | None  # of a decision by hand: BANNED, SUSPENDED or EXPIRED
-    withdrawn_consent: str | None  # its fingerprint, if they had withdrawn
+    withdrawn_consent: str | None  # the fingerprints of their consents, if they had withdrawn
     withdrawal_time: datetime | None
 
     def joined(self, other: "ErasedPerson | None") -> "ErasedPerson":
         """What either holds the ID to, with the later withdrawal."""
         if other is None:
             return self
-        withdrawals = (each for each in (self, other) if each.withdrawal_time)
-        last = max(withdrawals, key=attrgetter("withdrawal_time"), default=self)
-        return last._replace(reason=self.reason or other.reason)
+        last = max(filter(None, (self.withdrawal_time, other.withdrawal_time)), default=None)
+        withdrawn = consents.joined(self.withdrawn_consent, other.withdrawn_consent)
+        return ErasedPerson(self.reason or other.reason, withdrawn, last)
 
 
 _ROWS = select(_table.c.fingerprint, *(_table.c[name] for name in ErasedPerson._fields))

@@ -1,12 +1,13 @@
 """People and their templates."""
 
+import dataclasses
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby, islice
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from sqlalchemy import Text, and_, bindparam, cast, delete, func, insert, select, update
 
@@ -56,7 +57,19 @@ class PersonRecord:
     radius: float | None = None
     template: bytes | None = None  # None while a fitted space has no basis
     damaged: bool = False  # its row fails a check, and its values are left out
+    former_consents: tuple[str, ...] = ()  # newest first; none of them undoes a withdrawal
     stored_leave_time: datetime | None = field(default=None, compare=False)
+
+    @property
+    def all_consents(self) -> tuple[str, ...]:
+        return self.consent, *self.former_consents
+
+    def with_consent(self, consent: str, also_known: Sequence[str] = ()) -> Self:
+        if consent == self.consent and set(also_known) <= {"", *self.all_consents}:
+            return self
+        known = consents.remembered([consent, *self.all_consents, *also_known])
+        former = tuple(each for each in known if each != consent)
+        return dataclasses.replace(self, consent=consent, former_consents=former)
 
     @property
     def badge_numbers(self) -> tuple[str, ...]:
@@ -105,8 +118,13 @@ def _details_label(person_id: str) -> str:
 
 
 def open_details(sealer: Sealer, person_id: str, sealed: bytes | None) -> dict[str, Any]:
-    """The name and the consent reference, unless both are empty."""
-    return json.loads(sealer.open(sealed, _details_label(person_id)).decode()) if sealed else {}
+    """The name and the consent references, unless all are empty."""
+    if not sealed:
+        return {}
+    details: dict[str, Any] = json.loads(sealer.open(sealed, _details_label(person_id)).decode())
+    if "former_consents" in details:
+        details["former_consents"] = tuple(details["former_consents"])
+    return details
 
 
 def _badges_label(person_id: str) -> str:
@@ -166,9 +184,11 @@ def _rows(write: Write, collection_id: str, people: Sequence[PersonRecord]) -> l
 def _values(write: Write, collection_id: str, person: PersonRecord) -> dict[str, Any]:
     sealer = write.keyring.sealer(collection_id)
     details = badges = template = None
-    if person.name or person.consent:
-        plain = json.dumps({"name": person.name, "consent": person.consent}).encode()
-        details = sealer.seal(plain, _details_label(person.person_id))
+    if person.name or person.consent or person.former_consents:
+        plain: dict[str, object] = {"name": person.name, "consent": person.consent}
+        if person.former_consents:
+            plain["former_consents"] = person.former_consents
+        details = sealer.seal(json.dumps(plain).encode(), _details_label(person.person_id))
     if person.badges:
         badges = sealer.seal(json.dumps(person.badges).encode(), _badges_label(person.person_id))
     if person.template:
@@ -242,7 +262,7 @@ def state(session: Session, person: PersonRecord) -> PersonState:
         entry_rights.to_json(rights),
         person.purge_time.isoformat() if person.purge_time else None,
         [keyring.badge_fingerprint(person_id, number) for number in person.badge_numbers],
-        consents.fingerprint(session, person_id, person.consent)
+        consents.fingerprints(session, person_id, person.all_consents)
         if rights.withdrawal_time
         else None,
     )

@@ -17,7 +17,7 @@ from faceward.v1 import enrollment_pb2 as pb
 _EXPECTED = {pb.Expect.Value(f"EXPECT_{each.name}"): each for each in Expect}
 
 
-def _submission(request: pb.EnrollRequest) -> Submission:
+def _submission(request: pb.EnrollRequest, *, in_batch: bool = False) -> Submission:
     if request.photos and request.vectors:
         raise invalid("The request has both photos and vectors.")
     if request.expect not in _EXPECTED:
@@ -31,6 +31,7 @@ def _submission(request: pb.EnrollRequest) -> Submission:
         request.staff_list,
         expect=_EXPECTED[request.expect],
         replace_photos=request.replace_photos,
+        in_batch=in_batch,
     )
 
 
@@ -94,7 +95,7 @@ def batch_enroll(
         if (request.collection, request.dry_run) != (collection, dry_run):
             raise invalid("All people of a batch must agree on `collection` and `dry_run`.")
         try:
-            return _submission(request)
+            return _submission(request, in_batch=True)
         except FacewardError as refusal:
             return EnrollmentOutcome(request.person_id, refusal=refusal)
 

@@ -28,6 +28,7 @@ def _exported(holding: export.Holding) -> pb.ExportedPerson:
         collection=holding.collection.name,
         person=person_out(holding.collection, *holding.person, holding.photos),
         embeddings=[common_pb2.Vector(values=vector.tolist()) for vector in holding.embeddings],
+        former_consents=holding.person.record.former_consents,
     )
 
 

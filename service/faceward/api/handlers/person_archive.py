@@ -45,6 +45,7 @@ def _files(
     records = []
     for record in held.records:
         row = {"collection": record.collection, **plain(record.person)}
+        row["former_consents"] = list(record.former_consents)
         for number, photo in enumerate(record.person.photos):
             if photo.crop:
                 name = f"photos/{record.collection}/{photo.photo_id}.png"

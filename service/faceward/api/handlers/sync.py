@@ -38,6 +38,7 @@ def _synced(person: SyncedPerson) -> pb.SyncedPerson:
         photo_count=person.before.photo_count if person.before else 0,
         photos=[photo_result_out(photo) if photo else _TO_BE_SENT for photo in person.photos],
         admitted_in=person.admitted_in,
+        awaits_photo=person.awaits_photo,
         **wire.refusal_out(person.refusal),
     )
 
@@ -54,7 +55,12 @@ def sync_people(request: pb.SyncPeopleRequest, call: Call) -> pb.SyncPeopleRespo
         call.service.replica,
         lambda: call.caller,
         request.collection,
-        sync.StaffList(request.staff_list, map(_listed, request.people), request.complete),
+        sync.StaffList(
+            request.staff_list,
+            map(_listed, request.people),
+            request.complete,
+            request.ending_columns,
+        ),
         dry_run=request.dry_run,
         confirmed=request.confirmed,
     )

@@ -3,7 +3,7 @@
 from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.app.enrollment.preparer import Expect, PreparedEnrollment
 from faceward.app.people import erased, records, required_consent, withdrawals
-from faceward.app.people.sync_rules import refuse_reused_id
+from faceward.app.people.returns import refuse_reused_id
 from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.replica.collection import LoadedCollection
@@ -17,18 +17,18 @@ def refusal(
 ) -> FacewardError | None:
     try:
         if pending.before is None:
-            _check_newcomer(session, loaded, pending)
+            _check_newcomer(session, caller, loaded, pending)
         else:
             _check_enrolled(session, caller, loaded, pending.before, pending.prepared)
     except FacewardError as error:
         return error
-    return _lack_of_consent(loaded, pending)
+    if pending.before and pending.prepared.original:
+        return None  # A copy may bring them a ban or take a group away, which must not be held up.
+    return lack_of_consent(loaded, pending)
 
 
-def _lack_of_consent(loaded: LoadedCollection, pending: PendingEnrollment) -> FacewardError | None:
+def lack_of_consent(loaded: LoadedCollection, pending: PendingEnrollment) -> FacewardError | None:
     before, original = pending.before, pending.prepared.original
-    if before and any(each and each.rights.withdrawal_time for each in (before, original)):
-        return None  # A copy brings them the withdrawal or a ban, which must not be held up.
     given = original.consent or None if original else pending.prepared.details.consent
     reference = before.consent if before and given is None else given or ""
     if original and original.rights.withdrawal_time:
@@ -36,16 +36,19 @@ def _lack_of_consent(loaded: LoadedCollection, pending: PendingEnrollment) -> Fa
     return required_consent.refusal(loaded, pending.person_id, reference)
 
 
-def _check_newcomer(session: Session, loaded: LoadedCollection, pending: PendingEnrollment) -> None:
+def _check_newcomer(
+    session: Session, caller: Caller, loaded: LoadedCollection, pending: PendingEnrollment
+) -> None:
     prepared, original = pending.prepared, pending.prepared.original
     if prepared.expect is Expect.EXISTING:
         raise records.not_found(loaded, pending.person_id)
     if original and not original.rights.is_searched:
         raise withdrawals.needs_new_consent(pending.person_id, "No copy is made without a new one.")
     given = original.consent if original else prepared.details.consent
-    is_import = bool(original or prepared.staff_list)
     trace = erased.unless_brought(session, pending.trace, original) if original else pending.trace
-    if error := erased.refusal(session, pending.person_id, trace, given, is_import=is_import):
+    if error := erased.refusal(
+        session, caller, pending.person_id, trace, given, is_import=prepared.is_import
+    ):
         raise error
 
 

@@ -76,8 +76,11 @@ class EnrollmentJudge:
             else:
                 self._sort_photos(pending)
         screening.apply_guards(loaded, _undecided(enrollments), self._source, self._dry_run_gallery)
-        withdrawn_faces.refuse(session, loaded, _undecided(enrollments))
+        withdrawn_faces.refuse(session, loaded, _undecided(enrollments), self._source)
         for pending in _undecided(enrollments):
+            if self._source and (lack := eligibility.lack_of_consent(loaded, pending)):
+                for photo_id in list(pending.new):
+                    pending.refuse_photo(photo_id, lack)
             self._conclude(pending)
         return Judgement(enrollments, first_time, to_purge)
 

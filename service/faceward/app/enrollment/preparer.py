@@ -66,6 +66,7 @@ class Submission:
     original: PersonRecord | None = None  # in a copy, the person as the source has them
     expect: Expect = Expect.UNSPECIFIED
     replace_photos: bool = False  # erases those that the person has
+    in_batch: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +92,7 @@ class PreparedEnrollment:
     original: PersonRecord | None
     expect: Expect
     replace_photos: bool
+    is_import: bool  # not made by hand
     photo_ids: list[str] = field(default_factory=list)  # in the order sent, repeats included
     # These are by photo ID. Photos that the person already had are not examined.
     examined: dict[str, Examined | Future[Examined]] = field(default_factory=dict)
@@ -177,6 +179,7 @@ def _checked(
         original,
         submission.expect,
         submission.replace_photos,
+        bool(original or submission.staff_list or submission.in_batch),
     )
     if submission.replace_photos:
         caller.require(Permission.ERASE)

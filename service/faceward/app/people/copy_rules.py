@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from faceward.app.people.details import later
+from faceward.text import consent
 from faceward_storage.galleries.entry_rights import EntryRights, Listing, Terms
 from faceward_storage.galleries.people import PersonRecord
 
@@ -36,15 +37,21 @@ def copied(original: PersonRecord, person: PersonRecord, *, is_new: bool) -> Per
     if not is_new and rights.by_hand.end_time == source.by_hand.end_time:
         purge_time = later(original.purge_time, purge_time)
     return replace(
-        person,
+        person.with_consent(_copied_consent(original, person), original.all_consents),
         name=original.name or person.name,
-        consent=person.consent if old.withdrawal_time else original.consent or person.consent,
         badges=(*original.badges, *(b for b in person.badges if b.staff_list in own_lists)),
         rights=rights,
         purge_time=purge_time,
         origins=tuple(sorted({*person.origins, *original.origins})),
         lambdas=original.lambdas or person.lambdas,
     )
+
+
+def _copied_consent(original: PersonRecord, person: PersonRecord) -> str:
+    if person.rights.withdrawal_time or original.consent in ("", person.consent):
+        return person.consent
+    would_be_lost = consent.is_given(person.consent) and not consent.is_given(original.consent)
+    return person.consent if would_be_lost else original.consent
 
 
 def _copied_terms(source: Terms, own: Terms) -> Terms:
@@ -63,19 +70,19 @@ def following(
     A staff list reaches only records that were copied from its collection. Any other may be synced
     from a file of its own under the same list name, which must neither lift nor add a cause there.
     """
-    old, new, rights, reference = before.rights, after.rights, copy.rights, copy.consent
+    old, new, rights = before.rights, after.rights, copy.rights
     for bar in _BARS:
         if getattr(rights, bar) in (None, getattr(old, bar)):
             rights = replace(rights, **{bar: getattr(new, bar)})
     if rights.withdrawal_time != copy.rights.withdrawal_time:
-        # The copy keeps its own reference, or its own file's would pass for a new consent.
         reference = (rights.withdrawal_time and copy.consent) or after.consent
+        copy = copy.with_consent(reference, after.all_consents)
         rights = replace(rights, withdrawal_list="")
     by_hand = _following_times(old.by_hand, new.by_hand, rights.by_hand, is_downstream)
     rights = replace(rights, by_hand=by_hand)
     if is_downstream:
         rights = _following_lists(old, new, rights)
-    return replace(copy, consent=reference, rights=rights, purge_time=_purge_time(copy, rights))
+    return replace(copy, rights=rights, purge_time=_purge_time(copy, rights))
 
 
 def _following_lists(old: EntryRights, new: EntryRights, rights: EntryRights) -> EntryRights:
@@ -89,7 +96,7 @@ def _following_lists(old: EntryRights, new: EntryRights, rights: EntryRights) ->
             own = replace(own, membership=now.membership)
         followed = replace(own, terms=_following_times(was.terms, now.terms, own.terms, True))
         if own.leave_time in (None, was.leave_time) and (own.suspension or now.suspension):
-            followed = replace(followed, membership=now.membership, leave_time=now.leave_time)
+            followed = replace(now, terms=followed.terms)
         if followed != own:
             rights = rights.with_listing(followed)
     return rights

@@ -82,7 +82,7 @@ class Details:
         name = _or(self.name, person.name)
         if (name, reference, rights) == (person.name, person.consent, person.rights):
             return person  # as in most rows of a sync
-        return replace(person, name=name, consent=reference, rights=rights)
+        return replace(person, name=name, rights=rights).with_consent(reference)
 
     def _set_by_hand(self, person: PersonRecord, may_erase: bool) -> PersonRecord:
         """Groups and badges that are left out go. A list's go until that list sets them again."""
@@ -143,10 +143,9 @@ NO_DETAILS = Details()
 
 
 def _may_be_consent(text: str) -> bool:
-    """A site's own kind of reference is stored, though only plain consent counts as consent."""
-    if any(map(str.isdecimal, text)):
-        return not consent.is_refused(text)
-    return consent.is_given(text)
+    """A site's own kind of code or path is stored, though only plain consent counts as consent."""
+    is_code = len(text.split()) == 1 and any(map(str.isdecimal, text))
+    return not consent.is_refused(text) if is_code else consent.is_given(text)
 
 
 def with_list_badges(

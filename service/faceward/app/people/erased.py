@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from faceward.app.people import withdrawals
+from faceward.entry.permissions import Caller, Permission
 from faceward.errors import FacewardError, Reason
 from faceward.replica.collection import LoadedCollection
 from faceward.text import consent
@@ -51,7 +52,7 @@ def unless_brought(
 def trace_of(session: Session, person: PersonRecord) -> ErasedPerson | None:
     reason, withdrawn = _decision_by_hand(person, session.now), None
     if time := person.rights.withdrawal_time:
-        withdrawn = consents.fingerprint(session, person.person_id, person.consent)
+        withdrawn = consents.fingerprints(session, person.person_id, person.all_consents)
     return ErasedPerson(reason, withdrawn, time) if reason or time else None
 
 
@@ -68,6 +69,7 @@ def _decision_by_hand(person: PersonRecord, now: datetime) -> Reason | None:
 
 def refusal(
     session: Session,
+    caller: Caller,
     person_id: str,
     trace: ErasedPerson | None,
     given_consent: str | None,
@@ -79,8 +81,8 @@ def refusal(
         return None
     if trace.withdrawal_time:
         given = given_consent or ""
-        is_same = trace.withdrawn_consent == consents.fingerprint(session, person_id, given)
-        if is_same or not consent.is_given(given):
+        own = consents.fingerprints(session, person_id, [given])
+        if consents.are_among(own, trace.withdrawn_consent or "") or not consent.is_given(given):
             return withdrawals.needs_new_consent(person_id, "Enroll them with a new consent.")
         if is_import and withdrawals.may_be_older(given, trace.withdrawal_time):
             return withdrawals.needs_new_consent(
@@ -91,5 +93,10 @@ def refusal(
             Reason.ERASED_WHILE_SHUT_OUT,
             f"{person_id!r} was shut out by hand ({trace.reason}) and then erased, so no import "
             "enrolls them again. If they may enter, enroll them with `faceward person add`.",
+        )
+    if trace.reason == Reason.BANNED and not caller.may(Permission.BAN):
+        return FacewardError(
+            Reason.ERASED_WHILE_SHUT_OUT,
+            f"{person_id!r} was banned and then erased. Only an admin may use that ID again.",
         )
     return None

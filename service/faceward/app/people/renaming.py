@@ -61,7 +61,7 @@ def _check(
     trace = erased_people.get(session, loaded.record.id, [new_id]).get(new_id)
     if person.rights.withdrawal_time:
         return  # They bring no consent that could be a withdrawn one.
-    if refusal := erased.refusal(session, new_id, trace, person.consent, is_import=False):
+    if refusal := erased.refusal(session, caller, new_id, trace, person.consent, is_import=False):
         raise refusal
 
 

@@ -1,11 +1,11 @@
 """Bringing enrolled people into line with a staff list. Its photos come afterwards, by Enroll."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from faceward import limits
 from faceward.app.enrollment.outcomes import PhotoOutcome, PhotoStatus
-from faceward.app.people import changes, copies, records, required_consent
+from faceward.app.people import changes, copies, records, required_consent, returns
 from faceward.app.people.badges import BadgeHolders
 from faceward.app.people.sync_rules import Change, ListedPerson, Standing, SyncedPerson, SyncRules
 from faceward.entry import rule
@@ -29,6 +29,7 @@ class StaffList:
     name: str
     people: Iterable[ListedPerson]  # read only once the caller is known to be allowed
     complete: bool
+    ending_columns: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,7 @@ def sync(
     caller.require(Permission.ENROLL)
     loaded = replica.collection(caller, collection)
     name = checks.name(staff.name or DEFAULT_STAFF_LIST, "staff list")
-    rules = SyncRules(caller, name, staff.complete)
+    rules = SyncRules(caller, name, staff.complete, returns.checked_columns(staff.ending_columns))
     entries = [_resolved(loaded, entry) for entry in staff.people]
     by_id = _by_id(entries)
     if staff.complete:
@@ -126,11 +127,36 @@ def _plan(
     stored = people.get(session, loaded.record.id, by_id)
     traces = erased_people.get(session, loaded.record.id, by_id.keys() - stored.keys())
     planned = {i: rules.apply(session, e, stored.get(i), traces.get(i)) for i, e in by_id.items()}
+    _hold_returners_with_new_photos(session, loaded, rules, by_id, planned)
     if loaded.record.require_consent:
         for person_id, synced in planned.items():
             _require_consent(session, loaded, by_id[person_id], synced)
     _share_out_badges(session, loaded, planned.values())
     return planned
+
+
+def _hold_returners_with_new_photos(
+    session: Session,
+    loaded: LoadedCollection,
+    rules: SyncRules,
+    entries: Mapping[str, ListedPerson],
+    planned: Mapping[str, SyncedPerson],
+) -> None:
+    """Their ID may have gone to someone else, whose row must not let the old face in."""
+    returners = {
+        person_id: each.before
+        for person_id, each in planned.items()
+        if each.before and each.after and entries[person_id].photo_sha256
+        if returns.is_let_back(each.before, each.after, rules.staff_list, session.now)
+    }
+    held = people_lookup.file_fingerprints(session, loaded.record.id, returners)
+    for person_id, person in returners.items():
+        if held.isdisjoint(_files(session, entries[person_id])):
+            planned[person_id].settle(person, session.now)
+            if person.rights.withdrawal_time:
+                planned[person_id].refusal = returns.may_be_anothers_consent(person_id)
+            else:
+                planned[person_id].awaits_photo = True
 
 
 def _require_consent(
@@ -144,7 +170,8 @@ def _require_consent(
     elif before and after and after.consent != before.consent:
         synced.refusal = required_consent.refusal(loaded, person_id, after.consent)
         if synced.refusal:
-            synced.settle(replace(after, consent=before.consent), session.now)
+            kept = replace(after, consent=before.consent, former_consents=before.former_consents)
+            synced.settle(kept, session.now)
 
 
 def _share_out_badges(
@@ -239,9 +266,8 @@ def _recognise_photos(
     planned: dict[str, SyncedPerson],
 ) -> None:
     """Notes in the plan which files are stored already, and which were refused."""
-    fingerprint = session.keyring.fingerprint
     files = {
-        entry.person_id: [fingerprint(entry.person_id, sha256) for sha256 in entry.photo_sha256]
+        entry.person_id: _files(session, entry)
         for entry in entries
         if entry.photo_sha256 and len(entry.photo_sha256) <= limits.PHOTOS_PER_PERSON
     }
@@ -251,6 +277,10 @@ def _recognise_photos(
     refused = refused_photos.get(session, loaded.record.id, others)
     for person_id, own in files.items():
         planned[person_id].photos = [_known(file, held, refused) for file in own]
+
+
+def _files(session: Session, entry: ListedPerson) -> list[str]:
+    return [session.keyring.fingerprint(entry.person_id, each) for each in entry.photo_sha256]
 
 
 def _known(file: str, held: set[str], refused: dict[str, tuple[str, str]]) -> PhotoOutcome | None:

@@ -6,12 +6,13 @@ from datetime import datetime
 from enum import Enum, auto
 
 from faceward.app.enrollment.outcomes import PhotoOutcome
-from faceward.app.people import erased, records, search, withdrawals
+from faceward.app.people import erased, records, returns, withdrawals
 from faceward.app.people.changes import changed_fields
 from faceward.app.people.details import NO_DETAILS, Details, with_list_badges
+from faceward.app.people.returns import CONSENT_COLUMNS, LEAVING_COLUMNS
 from faceward.entry import rule
 from faceward.entry.permissions import Caller
-from faceward.errors import FacewardError, Reason, invalid
+from faceward.errors import FacewardError, Reason
 from faceward_storage.database import Session
 from faceward_storage.galleries.entry_rights import Listing, Membership, Suspension
 from faceward_storage.galleries.erased_people import ErasedPerson
@@ -56,6 +57,7 @@ class SyncedPerson:
     refusal: FacewardError | None = None
     photos: Sequence[PhotoOutcome | None] = ()  # None for a file that has to be sent
     admitted_in: Sequence[str] = ()  # other collections, which the list or the key cannot reach
+    awaits_photo: bool = False  # They come back once a listed photo has been stored as theirs.
 
     @property
     def changed_fields(self) -> list[str]:
@@ -86,6 +88,7 @@ class SyncRules:
     caller: Caller
     staff_list: str
     complete: bool
+    ending_columns: Sequence[str]
 
     def apply(
         self,
@@ -131,7 +134,9 @@ class SyncRules:
         synced: SyncedPerson,
     ) -> None:
         given = entry.details.checked(self.caller).consent
-        refusal = erased.refusal(session, entry.person_id, trace, given, is_import=True)
+        refusal = erased.refusal(
+            session, self.caller, entry.person_id, trace, given, is_import=True
+        )
         if refusal is None:
             synced.change = Change.JOINER
         elif refusal.reason is Reason.CONSENT_REQUIRED and self.complete and not given:
@@ -145,8 +150,16 @@ class SyncRules:
         """A leaver gives up the list's badges, which the site may hand to someone else."""
         person = Details(consent_withdrawn=withdraws).applied_to(person, now, self.staff_list)
         listing = self._listing(person)
+        if not (leaving or self.complete or person.rights.listing(self.staff_list)):
+            listing = replace(listing, membership=Membership.GUEST)
+        if withdraws:
+            listing = returns.noting(listing, self.ending_columns, CONSENT_COLUMNS)
+        if leaving is Membership.LEFT:
+            listing = returns.noting(listing, self.ending_columns, LEAVING_COLUMNS)
         if leaving is None:
-            return self._with(person, listing) if self.complete else person
+            return (
+                self._with(person, listing) if self.complete or listing.ending_columns else person
+            )
         if listing.membership is not Membership.LEFT:
             listing = replace(listing, membership=leaving, leave_time=listing.leave_time or now)
         badges = with_list_badges(person.badges, self.staff_list, ())
@@ -155,14 +168,18 @@ class SyncRules:
     def _listed(self, entry: ListedPerson, person: PersonRecord, now: datetime) -> PersonRecord:
         """Only a complete list restores someone by just naming them: an old file must not."""
         details = entry.details.checked(self.caller)
-        refuse_reused_id(person, details, now)
+        returns.refuse_reused_id(person, details, now)
         if person.rights.is_banned:  # An enroller changes only what the list itself says of them.
             details = replace(details, name=None, consent=None)
-        whole_list = self.staff_list if self.complete else ""
-        person = withdrawals.renewed(person, details.consent, whole_list)
         old = listing = self._listing(person)
+        is_whole = self.complete and not returns.lacking(old, self.ending_columns, CONSENT_COLUMNS)
+        person = withdrawals.renewed(person, details.consent, self.staff_list if is_whole else "")
+        if not person.rights.withdrawal_time:
+            listing = returns.noting(listing, (), CONSENT_COLUMNS)
         if self.complete or entry.standing is Standing.ACTIVE or details.expire_time:
             if listing.suspension:
+                returns.refuse_lack_of_columns(person.person_id, listing, self.ending_columns)
+                listing = returns.noting(listing, (), LEAVING_COLUMNS)
                 listing = replace(listing, membership=Membership.LISTED, leave_time=None)
             end = listing.terms.end_time
             if end and details.start_time and details.start_time >= end:  # a new employment
@@ -183,19 +200,6 @@ class SyncRules:
         if person.rights.listing(self.staff_list) == listing:
             return person
         return replace(person, rights=person.rights.with_listing(listing))
-
-
-def refuse_reused_id(person: PersonRecord, details: Details, now: datetime) -> None:
-    """If a list gives a leaver's ID to a newcomer, the leaver's face must not open doors again."""
-    if not details.name or details.name == person.name or not rule.is_shut_out(person.rights, now):
-        return
-    old, new = set(search.words(person.name)), set(search.words(details.name))
-    if old and new and old.isdisjoint(new):
-        raise invalid(
-            f"The ID {person.person_id!r} belongs to someone with another name, whose access has "
-            "ended. If the ID was given to a new person, delete the old one first. If it is the "
-            "same person, update their name first."
-        )
 
 
 def _leaving(entry: ListedPerson, now: datetime) -> Membership | None:

@@ -19,14 +19,14 @@ def renewed(person: PersonRecord, given: str | None, whole_list: str | None) -> 
     rights = person.rights
     if not (rights.withdrawal_time and given and consent.is_given(given)):
         return person
-    is_new = not consents.is_same(given, person.consent)
+    is_new = not consents.is_among(given, person.all_consents)
     if whole_list is not None and may_be_older(given, rights.withdrawal_time):
         has_reported_it = bool(whole_list) and whole_list == rights.withdrawal_list
         is_new = has_reported_it and (is_new or consent.is_bare_yes(given))
     if not is_new:
         return person
     rights = replace(rights, withdrawal_time=None, withdrawal_list="")
-    return replace(person, consent=given, rights=rights)
+    return replace(person, rights=rights).with_consent(given)
 
 
 def may_be_older(given: str, withdrawal_time: datetime) -> bool:
@@ -37,5 +37,5 @@ def needs_new_consent(person_id: str, then: str) -> FacewardError:
     return FacewardError(
         Reason.CONSENT_REQUIRED,
         f"{person_id!r} has withdrawn their consent. {then} It must be a date or a reference such "
-        "as form-2291, and not the one that was withdrawn.",
+        "as form-2291, and not one that they gave before.",
     )

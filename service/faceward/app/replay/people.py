@@ -81,7 +81,7 @@ class PeopleReplay:
             return erased.trace_of(self.write, person) if person else None
         last = PersonRecord("", self.write.now, rights=reduce(stricter, map(_rights, states)))
         trace = erased.trace_of(self.write, last)
-        withdrawn = next(filter(None, (each.withdrawn_consent for each in reversed(states))), None)
+        withdrawn = consents.joined(*(each.withdrawn_consent for each in states))
         return trace and trace._replace(withdrawn_consent=withdrawn)
 
     def _keep(self, person: PersonRecord, own: Sequence[Fate]) -> bool:
@@ -111,8 +111,9 @@ class PeopleReplay:
         return True
 
     def _withdrew_another_consent(self, person: PersonRecord, fate: Fate) -> bool:
-        held = consents.fingerprint(self.write, fate.person_id, person.consent)
-        return fate.state is not None and fate.state.withdrawn_consent not in (None, held)
+        held = consents.fingerprints(self.write, fate.person_id, person.all_consents)
+        withdrawn = fate.state.withdrawn_consent if fate.state else None
+        return not consents.are_among(withdrawn or "", held)
 
     def _restrict(self, person: PersonRecord, own: Sequence[Fate]) -> PersonRecord:
         after, fingerprint = person, self.write.keyring.badge_fingerprint

@@ -107,19 +107,24 @@ def _move_access_to_rights() -> None:
         .order_by(*key)
         .limit(_ROWS_AT_ONCE)
     )
-    by_hand, now, after = _last_set_by_hand(), datetime.now(UTC).isoformat(), ("", "")
+    (by_hand, withdrawn), now, after = _read_audit_trail(), datetime.now(UTC).isoformat(), ("", "")
     while rows := connection.execute(page.where(key > after)).all():
         values = [
             {"collection": row[0], "person": row[1]}
-            | _new_values(row, by_hand.get((row[0], row[1]), {}), now)
+            | _new_values(
+                row, by_hand.get((row[0], row[1]), {}), (row[0], row[1]) in withdrawn, now
+            )
             for row in rows
         ]
         connection.execute(_update_of(people), values)
         after = rows[-1][0], rows[-1][1]
 
 
-def _last_set_by_hand() -> dict[tuple[str, str], dict[str, bool]]:
-    """For each person and detail that the audit trail knows: whether no sync set it last."""
+def _read_audit_trail() -> tuple[dict[tuple[str, str], dict[str, bool]], set[tuple[str, str]]]:
+    """For each person and detail that it knows, whether no sync set it last. Also who withdrew.
+
+    Format 2 kept one cause, so a later ban or suspension took the place of a withdrawal.
+    """
     entries = sa.text(
         "SELECT collections.id, person_id, action, outcome FROM audit "
         "JOIN collections ON collections.name = audit.collection "
@@ -127,23 +132,32 @@ def _last_set_by_hand() -> dict[tuple[str, str], dict[str, bool]]:
         "'expire_person') AND (outcome LIKE '%changed %' OR action != 'enroll') ORDER BY audit.id"
     )
     found: dict[tuple[str, str], dict[str, bool]] = {}
+    withdrawn = set()
     for collection_id, person_id, action, outcome in op.get_bind().execute(entries):
         if action in ("delete_person", "expire_person"):
             found.pop((collection_id, person_id), None)
+        if "suspension: consent_withdrawn" in outcome:
+            withdrawn.add((collection_id, person_id))
+        elif "status: active" in outcome or action in ("delete_person", "expire_person"):
+            withdrawn.discard((collection_id, person_id))
         for detail in re.findall(r"(?:changed|;) (start_time|expire_time|groups): ", outcome):
             # An import enrolls a joiner with their start and groups, but changes no expiry.
             is_by_hand = action == "update_person" or (action, detail) == ("enroll", "expire_time")
             found.setdefault((collection_id, person_id), {})[detail] = is_by_hand
-    return found
+    return found, withdrawn
 
 
-def _new_values(row: Sequence[Any], by_hand: dict[str, bool], now: str) -> dict[str, Any]:
+def _new_values(
+    row: Sequence[Any], by_hand: dict[str, bool], has_withdrawn: bool, now: str
+) -> dict[str, Any]:
     _, _, access, staff_list, expire_time, purge_time = row
     try:
         if UNREADABLE_TIME in (expire_time, purge_time):
             raise ValueError
         old = json.loads(_ORDINARY if access is None else access)
         rights, listing = _causes(old["status"], old["suspension"], staff_list, now)
+        if has_withdrawn and old["status"] != "active":
+            rights.setdefault("withdrawal_time", now)
         stated = (
             ("start_time", old["start_time"], by_hand.get("start_time")),
             ("groups", old["groups"], by_hand.get("groups")),
