@@ -22,8 +22,8 @@ from faceward.gallery.values import Rates
 from faceward.scoring.templates import unit
 from faceward.scoring.values import Probe
 
-PEOPLE = 100
-OF_THE_GROUP = (PEOPLE, 15, 3)  # in a gallery; the rest are adults of the other groups
+# So many of the group in a gallery of so many. The rest are adults of the other groups.
+GALLERIES = ((100, 100), (15, 100), (3, 100), (15, 2_000))
 STRANGERS = 150  # in one draw, at most
 SAME_PERSON = 0.4  # ArcFace's cosine, about each group's mean, or it takes infants for one another
 DOUBTFUL_FROM = 0.35  # the same, for the figure that shows how much that bar decides
@@ -108,8 +108,8 @@ class Admissions:
             yield weights[strangers] @ weights[enrolled] / (weights @ self._tries)
 
 
-def measure(pictures, group, count, draws):
-    """Strangers of the group before galleries that hold `count` of it."""
+def measure(pictures, group, count, people, draws):
+    """Strangers of the group before galleries of `people` that hold `count` of it."""
     dice, rule = np.random.default_rng([GROUPS.index(group), count]), encoder_of("sface").rule
     members = pictures.groups == group
     others = np.isin(pictures.groups, ADULTS) & ~members
@@ -117,7 +117,7 @@ def measure(pictures, group, count, draws):
     admissions, clear, matched = Admissions(len(members)), [], []
     for _ in range(draws):
         own = pictures.choose(dice, members, min(count, len(rows) // 2))
-        chosen = np.concatenate([own, pictures.choose(dice, others, PEOPLE - count)])
+        chosen = np.concatenate([own, pictures.choose(dice, others, people - count)])
         gallery = Gallery(pictures.vectors.shape[1], rule, Rates())
         enroll(gallery, {str(i): pictures.vectors[[i]] for i in dice.permutation(chosen)})
         visitors = dice.permutation(np.setdiff1d(rows, own))[:STRANGERS]
@@ -142,9 +142,9 @@ def main():
     print(f"{pictures.unusable} files have no labels, or a door refuses them.")
     print("A cell has the strangers admitted (95% interval), and the different pairs among them;")
     print(f"then the same at a bar of {DOUBTFUL_FROM}; then all matches, with nobody set aside.")
-    header("Group", "Pictures", *(f"{count} of {PEOPLE}" for count in OF_THE_GROUP))
+    header("Group", "Pictures", *(f"{count} of {people:,}" for count, people in GALLERIES))
     for group in arguments.only:
-        cells = (measure(pictures, group, count, arguments.draws) for count in OF_THE_GROUP)
+        cells = (measure(pictures, group, *sizes, arguments.draws) for sizes in GALLERIES)
         row(group, f"{np.sum(pictures.groups == group):,}", *cells)
 
 

@@ -98,6 +98,32 @@ def test_a_minority_who_look_alike_lets_few_of_its_strangers_in_and_still_matche
     assert missed(gallery, photos[:100, 1]) == 0
 
 
+def test_the_runner_up_shows_a_minority_of_whom_a_large_gallerys_sample_holds_too_few():
+    photos = Population().photos(5000, 2)
+    trait = 0.8 * Population(seed=1).photos(1)
+    photos[:15], photos[3000:] = unit(photos[:15] + trait), unit(photos[3000:] + trait)
+    rule, strangers = neural_rule(), photos[3000:, 0]
+    blind = NeuralRule(rule.constants, replace(rule.margins, runner_up_likeness=np.inf))
+    gallery = gallery_of(photos[:3000, :1], rule)
+    without = admitted(gallery_of(photos[:3000, :1], blind), strangers)
+    assert admitted(gallery, strangers) < without / 2
+    assert missed(gallery, photos[:100, 1]) == 0
+
+
+def test_a_runner_up_counts_only_once_and_only_beyond_chance():
+    photos = Population().photos(100)
+    gallery = gallery_of(photos)
+    own = gallery.template("s0")
+    probe = Probe(at_cosine(own.filter, 0.6))
+
+    def output(person_id=None, cosine=0):
+        face = at_cosine(unit(probe.vector + own.filter), cosine, seed=1)
+        runner_up = person_id and (person_id, make_template(gallery.rule, face[None]))
+        return gallery.impostors().output(probe, "s0", own, runner_up=runner_up)
+
+    assert output("outsider", 0.6) < output("outsider", 0.35) == output("s1", 0.6) == output()
+
+
 @pytest.mark.parametrize("people", [30, 100, 500])
 def test_third_people_who_are_alike_only_by_chance_cost_a_rightful_person_little(people):
     photos, rule = Population().photos(people, 2), neural_rule()

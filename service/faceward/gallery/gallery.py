@@ -282,7 +282,8 @@ class Gallery:
             return first
         second = self._judge(probe, nearest[1], threshold, second_id=True)
         if second.decision is not Decision.MATCH:
-            return first
+            # The sample holds few of a large gallery's minority, and the search has found one more.
+            return self._judge(probe, nearest[0], threshold, runner_up=nearest[1].person_id)
         scores = (first if nearest[0] < nearest[1] else second).scores
         return Verdict(Decision.AMBIGUOUS, scores, detail="Two people are too close to call.")
 
@@ -309,10 +310,19 @@ class Gallery:
         return verdict
 
     def _judge(
-        self, probe: Probe, neighbour: Neighbour, threshold: float, *, second_id: bool = False
+        self,
+        probe: Probe,
+        neighbour: Neighbour,
+        threshold: float,
+        *,
+        second_id: bool = False,
+        runner_up: str | None = None,
     ) -> Verdict:
         template = self._indexed.template(neighbour.person_id)
-        output_of = partial(self._impostors.output, probe, neighbour.person_id, second_id=second_id)
+        other = None if runner_up is None else (runner_up, self._indexed.template(runner_up))
+        output_of = partial(
+            self._impostors.output, probe, neighbour.person_id, second_id=second_id, runner_up=other
+        )
         output = output_of(template)
         if template.learnt:
             output = min(output, self._limit_by_enrolled_photos(output_of, template))

@@ -61,6 +61,14 @@ class Cohort:
         gap = max(1 - float(pair[0] @ pair[1]), 0.0)
         return gap * self._usual_room / math.sqrt(probe_room * filter_room), cosines
 
+    def __contains__(self, person_id: str) -> bool:
+        return person_id in self._row_of
+
+    def cosines_to(self, pair: Vectors, outsider: Vector) -> Vector:
+        """The cosines of `compare`, to the filter of someone who is not in the cohort."""
+        centred = unit(_soften(np.vstack([pair, outsider])) - self._centre)
+        return np.asarray(centred[:2] @ centred[2])
+
     def gaps(self, probes: Vectors, person_ids: Sequence[str], filters: Vectors) -> Vector:
         """The gap of `compare` for many pairs, in a tenth of the time for each."""
         probes, filters = (unit(_soften(side) - self._centre) for side in (probes, filters))

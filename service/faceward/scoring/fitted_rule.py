@@ -62,7 +62,13 @@ class FittedRule:
         return f"Rests on {self.people} people, each tried as a stranger on a fit without them."
 
     def output(
-        self, probe: Probe, person_id: str, template: Template, *, second_id: bool = False
+        self,
+        probe: Probe,
+        person_id: str,
+        template: Template,
+        *,
+        second_id: bool = False,
+        runner_up: tuple[str, Template] | None = None,
     ) -> float:
         """The cosine between the whitened probe and the person, lowered where it is not trusted."""
         scatter, photos = self.scatter, template.vectors

@@ -44,6 +44,9 @@ class Margins:
     third_people_gain: float = 4.0
     # In usual spreads, the most that one of them counts for, so that a twin is not a group.
     most_likeness: float = 3.0
+    # The least with which the search's runner-up counts as one, if the sample lacks them. They are
+    # picked from everyone, so in a large gallery less than this is chance.
+    runner_up_likeness: float = 2.5
 
     # A weak match is the easiest to owe to a shared flaw, and a strong one is likelier to be
     # someone who wears a hat in both photos. These are the shares of strangers' pairs at which a

@@ -96,7 +96,13 @@ class NeuralImpostorModel:
             self.explanation += " Many of their photos are flawed, so Faceward is more careful."
 
     def output(
-        self, probe: Probe, person_id: str, template: Template, *, second_id: bool = False
+        self,
+        probe: Probe,
+        person_id: str,
+        template: Template,
+        *,
+        second_id: bool = False,
+        runner_up: tuple[str, Template] | None = None,
     ) -> float:
         pair = np.array([probe.vector, template.filter])
         factor = self._constants.flaws.gap_factor(pair, self._flaw_centre)
@@ -104,6 +110,10 @@ class NeuralImpostorModel:
             gap = max(1 - float(pair[0] @ pair[1]), 0.0)
         else:
             gap, cosines = self._cohort.compare(pair, person_id)
+            if runner_up and runner_up[0] not in self._cohort:
+                theirs = self._cohort.cosines_to(pair, runner_up[1].filter)
+                if theirs.min() >= self._margins.runner_up_likeness * self._constants.usual_spread:
+                    cosines = np.column_stack([cosines, theirs])
             factor *= self._third_people_factor(cosines, second_id)
         least, most = self._margins.flaw_powers
         weakness = _progress(gap * factor**least, self._match_gaps)

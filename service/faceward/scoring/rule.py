@@ -20,12 +20,19 @@ class ImpostorModel(Protocol):
         """A sentence for the operator: what it rests on, or what is missing."""
 
     def output(
-        self, probe: Probe, person_id: str, template: Template, *, second_id: bool = False
+        self,
+        probe: Probe,
+        person_id: str,
+        template: Template,
+        *,
+        second_id: bool = False,
+        runner_up: tuple[str, Template] | None = None,
     ) -> float:
         """The person's filter output for the probe; at most 1.
 
         `second_id` allows for the face being enrolled under another ID too, which must not lower
         the output. Pass it wherever the harm lies in missing the face, as with a ban.
+        `runner_up` is the next nearest person, whom the sample may lack. They can only lower it.
         """
 
     def ceilings(self, probes: Vectors, person_ids: Sequence[str], filters: Vectors) -> Vector:

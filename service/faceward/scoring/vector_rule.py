@@ -41,7 +41,13 @@ class _TooFew:
         )
 
     def output(
-        self, probe: Probe, person_id: str, template: Template, *, second_id: bool = False
+        self,
+        probe: Probe,
+        person_id: str,
+        template: Template,
+        *,
+        second_id: bool = False,
+        runner_up: tuple[str, Template] | None = None,
     ) -> float:
         return min(float(template.filter @ probe.vector), 1.0)
 
@@ -84,7 +90,13 @@ class _Observed:
         self._other_beyond = math.sqrt(2 * max(close, 0.75 * usual, Guards().same_within))
 
     def output(
-        self, probe: Probe, person_id: str, template: Template, *, second_id: bool = False
+        self,
+        probe: Probe,
+        person_id: str,
+        template: Template,
+        *,
+        second_id: bool = False,
+        runner_up: tuple[str, Template] | None = None,
     ) -> float:
         gap, _ = self._cohort.compare(np.array([probe.vector, template.filter]), person_id)
         return 1 - gap
