@@ -62,7 +62,8 @@ def main():
     parser.add_argument("--write", action="store_true", help="replace the package's constants")
     arguments = parser.parse_args()
     header(
-        *("Space", "People fitted", "People tested", "Stated", "Strangers admitted", "Misses"),
+        *("Space", "People fitted", "People tested", "Refitted"),
+        *("Stated", "Strangers admitted", "Misses"),
         *(f"{name} differ by" for name in MOST_DIFFERENCE),
     )
     differing = []
@@ -72,7 +73,7 @@ def main():
         report, apart = fit.report, differences(fit.constants, shipped_constants(space), seen.bank)
         rates = (report.stranger_rate, report.strangers_admitted, report.misses)
         cells = *(f"{rate:.2%}" for rate in rates), *(f"{each:.4f}" for each in apart)
-        row(space, report.fitted_people, report.tested_people, *cells)
+        row(space, report.fitted_people, report.tested_people, report.refitted, *cells)
         if arguments.write:
             (SHIPPED / f"{space}.json").write_text(fit.constants.to_json(), encoding="utf-8")
         elif np.greater(apart, list(MOST_DIFFERENCE.values())).any():

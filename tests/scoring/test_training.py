@@ -39,7 +39,7 @@ def test_many_faces_give_the_stated_rate_and_shut_out_the_banks_flaws():
     clean = fitted[: 10 * len(flaws), 0].reshape(len(flaws), 10, dimension)
     bank = FlawBank(flaws, clean, unit(clean + 1.2 * shifts), np.ones(clean.shape[:2], np.float32))
     fit = fit_observed(Observations(list(fitted), list(tested), [], 0.0, 1.0, bank))
-    assert fit.report.notes == ()
+    assert len(fit.report.notes) == fit.report.refitted
     assert fit.report.misses < 0.02
 
     rule, strangers = NeuralRule(fit.constants), population.photos(2000)[:, 0]
@@ -71,6 +71,14 @@ def test_a_tail_that_fails_on_the_other_half_is_measured_again_on_everyone(wrong
     assert 0.025 < share_admitted(constants.tail) < 0.065
 
 
+@pytest.mark.parametrize("wrong", [Tail(1.1, 0.02), Tail(0.1, 0.02)], ids=["loose", "strict"])
+def test_the_rates_and_advice_after_a_second_fit_are_those_of_its_tail(wrong, monkeypatch):
+    report = fit_from(wrong, Population().photos(240, 2), monkeypatch).report
+    assert report.strangers_admitted <= 0.003 and report.misses == 0
+    [note] = report.notes
+    assert "fitted again on everyone" in note
+
+
 @pytest.mark.parametrize(
     ("people", "tested_rate", "is_kept"),
     [(240, 0.0008, True), (240, 0.0012, True), (240, 0.0013, False), (238, 0.01, True)],
@@ -80,7 +88,7 @@ def test_a_tail_is_kept_if_the_halves_agree_or_the_people_are_too_few(
 ):
     monkeypatch.setattr("faceward.training.fit._try", lambda *_: (tested_rate, 0.0))
     fit = fit_from(Tail(0.5, 0.02), Population().photos(people, 2), monkeypatch)
-    assert (fit.constants.tail == Tail(0.5, 0.02)) == is_kept
+    assert (fit.constants.tail == Tail(0.5, 0.02)) == is_kept != fit.report.refitted
 
 
 @pytest.mark.parametrize(

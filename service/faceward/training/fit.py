@@ -25,10 +25,11 @@ _HALVES_AGREE_WITHIN = 0.25  # of the stated rate
 
 @dataclass(frozen=True, slots=True)
 class FitReport:
-    """The two rates are of people who had no part in the fit so far, with one photo each."""
+    """The two rates are those of the final constants on the tested people, with one photo each."""
 
     fitted_people: int
     tested_people: int
+    refitted: bool  # the threshold then rests on the tested people too
     stranger_rate: float  # as stated
     strangers_admitted: float
     misses: float
@@ -89,15 +90,23 @@ def fit_observed(seen: Observations) -> Fit:
     constants = NeuralConstants.from_json(estimated.to_json())  # rounded, as they are stored
     admitted, misses = _try(constants, seen.tested)
     too_few, notes = len(seen.fitted) < ENOUGH_PEOPLE, []
-    if not too_few and abs(admitted / DEFAULT_STRANGER_RATE - 1) > _HALVES_AGREE_WITHIN:
+    refitted = not too_few and abs(admitted / DEFAULT_STRANGER_RATE - 1) > _HALVES_AGREE_WITHIN
+    if refitted:
         # The tail rests on a few look-alikes. Where the halves disagree, both show it better.
         everyone = [*seen.fitted, *seen.tested]
         constants = replace(constants, tail=measured_tail(everyone, constants))
+        admitted, misses = _try(constants, seen.tested)
     if too_few:
         notes.append(
             f"{len(seen.fitted) + len(seen.tested):,} people are too few to measure rare "
             "look-alikes, so the thresholds err strict and more people will be missed. For a "
             f"close fit, use {2 * ENOUGH_PEOPLE:,} people or more."
+        )
+    if refitted:
+        notes.append(
+            "The threshold from the first half did not give the stated rate on the second, so it "
+            "was fitted again on everyone. The rates are this threshold's, and may be a little "
+            "higher for new people."
         )
     if admitted > 3 * DEFAULT_STRANGER_RATE:
         notes.append(
@@ -109,6 +118,7 @@ def fit_observed(seen: Observations) -> Fit:
     report = FitReport(
         len(seen.fitted),
         len(seen.tested),
+        refitted,
         DEFAULT_STRANGER_RATE,
         admitted,
         misses,
