@@ -12,10 +12,11 @@ import pytest
 from faceward.app.recognition.stored_liveness import pack, unpack
 from faceward.vision import liveness_check
 from faceward.vision.liveness_calibration import FLOOR, DoorCalibration, Try
-from faceward.vision.liveness_check import Check, DoorLiveness
+from faceward.vision.liveness_check import NIGHT_OFFSET, Check, DoorLiveness
 from faceward.vision.view.candidates import Sighting
 from faceward.vision.view.door_views import DoorViews
 from faceward.vision.view.small_frame import COLUMNS, ROWS, SmallFrame
+from tests.doors.stage import at_night
 from tests.doors.test_views import HALL, PLACES, SCREEN, with_face
 
 HIGH, LOWER = 11, 4
@@ -117,11 +118,12 @@ def visited(monkeypatch):
     monkeypatch.setattr(liveness_check, "small_frame", lambda frame, _: frame)
     monkeypatch.setattr(liveness_check, "_needs_second_look", lambda *_: False)
 
-    def visit(door, background, scores):
+    def visit(door, background, scores, *, grey=False):
         for number, score in enumerate(scores):
             time = door.views.last_time + 10 * MINUTE
             networks = SimpleNamespace(score=lambda _, score=score: score)
-            check = door.check(networks, with_face(background, PLACES[number % len(PLACES)]))
+            frame = with_face(background, PLACES[number % len(PLACES)])
+            check = door.check(networks, replace(frame, is_grey=grey))
             door = door.after(check.try_of("a", time, passed=check.margin >= 0))
             door = unpack(pack(door.after(check.sighting(time, is_known=True))))
         return door
@@ -139,6 +141,15 @@ def test_visits_that_a_door_refuses_give_it_no_view(calibrated, visited):
     door = visited(DoorLiveness(by_day=calibrated), SCREEN, [LOWER] * 40)
     assert (door.views.views, door.by_day.threshold) == ((), calibrated.threshold)
     assert visited(DoorLiveness(), SCREEN, [LOWER] * 10).views.views
+
+
+def test_grey_visits_give_a_first_view_only_if_they_would_pass_before_it(calibrated, visited):
+    door = DoorLiveness(by_day=calibrated)
+    enough, dark = door.by_night.threshold - NIGHT_OFFSET, at_night(SCREEN)
+    assert visited(door, dark, [enough - 1] * 40, grey=True).views.views == ()
+    assert visited(door, dark, [enough + 1] * 10, grey=True).views.views
+    # A new door refuses these for want of a view, so they must be able to give it one.
+    assert visited(DoorLiveness(), dark, [1 - NIGHT_OFFSET] * 10, grey=True).views.views
 
 
 def test_a_refused_screen_that_becomes_the_first_view_does_not_lower_it(calibrated, visited):

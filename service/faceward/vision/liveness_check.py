@@ -1,5 +1,6 @@
 """A door's liveness check: the networks, its view and its thresholds together."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -46,6 +47,8 @@ class Check:
     is_view_provisional: bool = False
     awaits_view: bool = False  # It is of a fixed camera, whose door has no view yet.
     is_view_first: bool = False  # The door took it with neither an alert nor an operator.
+    # If it lacks colour, the score that is enough to vouch for a view, though not to pass.
+    vouches_from: float = math.inf
 
     @classmethod
     def of_visit(cls, checks: Sequence[Self]) -> Self:
@@ -85,8 +88,7 @@ class Check:
             is_known=is_known,
             may_be_live=self.score >= PLAIN_ATTACK,
             passed_networks=self.score >= FLOOR,
-            # In the dark, the threshold is raised until there is a view, which must stay in reach.
-            passed_threshold=self.score >= self.threshold or self.lacks_colour,
+            passed_threshold=self.score >= min(self.threshold, self.vouches_from),
             outscored_screens=self.score >= _CLEAR_WITHOUT_EITHER and not self.frame.is_grey,
             passed_clearly=self.margin >= _CLEAR_MARGIN,
         )
@@ -179,7 +181,11 @@ class DoorLiveness:
         lacks_colour = frame.is_grey and not (
             match and is_trusted and (match.view.is_grey or match.fit.far_margin >= 0)
         )
+        vouches_from = math.inf
         if lacks_colour:  # Else a grey picture would be an easier way in than a coloured one.
+            # The view that ends this must stay in reach. A first one comes with no alert, so it
+            # takes a face that would pass before it.
+            vouches_from = threshold if self.views.is_new else FLOOR
             threshold = max(threshold, FLOOR + NIGHT_OFFSET)
         view_margin = match.fit.margin if match else None
         clear = _CLEAR_WITHOUT_VIEW if calibration.people >= _FEW_PEOPLE else _CLEAR_WITHOUT_EITHER
@@ -194,6 +200,7 @@ class DoorLiveness:
             is_provisional,
             awaits_view=cut_out is not None and self.views.awaits_view,
             is_view_first=bool(match and match.view.is_first),
+            vouches_from=vouches_from,
         )
 
 
