@@ -68,10 +68,13 @@ class Door:
         return self.recognition.calibrations.of(self.name)
 
     def reasons(self):
+        return [row.reason for row in self.events()]
+
+    def events(self):
         self.service.trail.flush()
         with self.service.replica.database.read() as session:
             rows = session.connection.execute(audit.tables.audit.select().filter_by(key=self.name))
-            return [row.reason for row in rows if row.decision]
+            return [row for row in rows if row.decision]
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +133,34 @@ def test_a_face_that_brings_its_own_background_is_refused_whatever_they_say(door
     networks.says = 20
     assert ask(door.sees(HALL), standing(HALL)).person_id == RESIDENT
     assert is_not_live(ask(door, standing(SCREEN)))
+
+
+@pytest.mark.parametrize("ask", [Door.identify, Door.verify, Door.visit])
+@pytest.mark.parametrize(
+    ("picture", "reason"),
+    [
+        (lambda: standing(HALL, width=33), Reason.FACE_TOO_SMALL),
+        (lambda: standing(HALL).crop((258, 125, 382, 285)), Reason.FACE_TOO_CLOSE),
+    ],
+    ids=["small", "close"],
+)
+def test_a_face_that_they_cannot_judge_is_refused_whatever_they_say(door, ask, picture, reason):
+    assert door.recognition.identify(SERVICE, "", file_of(picture())).person_id == RESIDENT
+    answer = ask(door, picture())
+    assert (answer.verdict.decision, answer.verdict.reason) == (Decision.UNUSABLE, reason)
+    assert (answer.person_id, answer.liveness) == (None, Liveness.NOT_CHECKED)
+
+
+@pytest.mark.parametrize(("score", "decision"), [(FAKE, "UNUSABLE"), (1, "NO_MATCH")])
+def test_a_broken_visit_is_no_entry_and_says_whose_picture_was_shown(
+    door, networks, score, decision
+):
+    networks.says = score
+    visit = DoorVisit(door.recognition, door.caller, "", "v")
+    assert visit.add(door.caller, file_of(standing(HALL))) is None
+    visit.abandon()
+    [event] = door.events()
+    assert (event.decision, event.person_id) == (decision, RESIDENT)
 
 
 def test_single_frames_teach_the_view_before_the_eleventh(door):

@@ -172,6 +172,11 @@ def test_one_lucky_frame_does_not_carry_a_picture_and_one_poor_one_does_not_stop
     assert opens(gallery, [-2, 2, 2, 2]) == 4
 
 
+def test_frames_that_only_just_pass_do_not_outvote_a_plain_attack(gallery):
+    assert opens(gallery, [0.5, -2, 0.5, 0.5]) is None
+    assert opens(gallery, [0.5, -1, 0.5, 0.5]) == 4
+
+
 def test_more_frames_pass_fewer_attacks_and_refuse_fewer_live_people(gallery):
     noise = np.random.default_rng(0).normal(0, 1.5, (60, VISIT_FRAMES))
     for mean in (-2, 2):

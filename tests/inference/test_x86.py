@@ -22,6 +22,7 @@ from faceward.vision.extractor import DetectingExtractor
 from faceward.vision.liveness import LivenessNetworks
 from faceward.vision.yunet import YuNet
 from tests.inference.cpu_paths import cpu_path
+from tests.programs import needs_files
 from tests.vision.pictures import portrait, saved, scene
 from tools.testbed.data import MODELS
 from tools.testbed.service import orl
@@ -221,7 +222,7 @@ def test_faces_are_those_of_the_portable_path(name):
         assert abs(fast.landmarks - exact.landmarks).max() < 1e-3 * exact.width
 
 
-@pytest.mark.skipif(not (MODELS / MINIFASNET_V2.name).exists(), reason="no liveness models")
+@needs_files(MODELS / MINIFASNET_V2.name)
 @pytest.mark.parametrize("name", NAMES)
 def test_liveness_scores_are_those_of_the_portable_path(name):
     models = ModelStore(MODELS)

@@ -17,6 +17,7 @@ from faceward.watch.reporter import Reporter
 from faceward.watch.video_file import VideoFile
 from faceward.watch.watcher import Watcher
 from faceward.watch.zone import Zone
+from tests.programs import needs_files
 from tests.watch.running import filmed, finder, timed
 from tools.testbed import clips
 from tools.testbed.clips import Walk
@@ -253,7 +254,7 @@ def test_an_empty_scene_is_hardly_searched(watch, monkeypatch, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.skipif(not (MODELS / MINIFASNET_V2.name).exists(), reason="needs the shared data")
+@needs_files(MODELS / MINIFASNET_V2.name, SHARED / "images/minivision")
 def test_liveness_is_judged_through_compression_and_the_cut_out(site, watch, tmp_path):
     samples = SHARED / "images" / "minivision"
     with site.client() as admin:
