@@ -70,9 +70,8 @@ def test_a_huge_cell_does_not_hold_up_the_other_rows(read, heading, middle):
     assert len(read(f"id,{heading}\n1,é{middle} x\n2,\n")) == 2
 
 
-def test_a_lone_t_is_true_or_terminated_as_the_site_says(read):
+def test_a_lone_t_shuts_out_unless_the_site_says_that_it_means_true(read):
     text = "id,status\n1,T\n"
-    assert read(text)[0].ending is None
-    assert "--active-status or --ended-status" in refusals(read(text))[2]
+    assert read(text)[0].ending
     assert read(text, dialect=Dialect(active_words=["t"]))[0].is_active
     assert read(text, dialect=Dialect(ended_words=["t"]))[0].ending

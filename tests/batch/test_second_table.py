@@ -18,6 +18,8 @@ STAFF = f"{HEADER}1001,photos/a.jpg,A\n1002,photos/b.jpg,B\n"
         (f"Leavers\n{HEADER}1007,photos/c.jpg,C\n\nStaff\n{STAFF}", 6),
         (f"{STAFF}\nName,ID\nA,1001\n", 5),
         (f"{STAFF}Leavers 2024\n1007,photos/c.jpg,C\n", 4),
+        (f"{STAFF}\nLeavers,as of 3 Jan\n1007,photos/c.jpg,C\n", 5),
+        (f"{STAFF}Leavers\n{HEADER}1007,photos/c.jpg,C\n", 4),
         ("ID\n" + "".join(f"{n}\n" for n in range(60)) + f"\n{STAFF}", 63),
     ],
 )
@@ -36,6 +38,7 @@ def test_a_second_table_stops_the_command(read, text, row):
         "ID,The staff number\nPhoto,A path\n",
         "Leavers are not listed.\n2024-01-31\n1. Keep the IDs.\n2. Ask HR.\n",
         "Person,,\n",
+        "User ID,hr01\nRun on 2027-01-03\n",
     ],
 )
 def test_a_title_or_notes_may_stand_above_the_header(read, above):
@@ -45,3 +48,15 @@ def test_a_title_or_notes_may_stand_above_the_header(read, above):
 def test_gaps_short_rows_and_a_repeated_header_are_no_second_table(read):
     text = f"{STAFF}1003\n{HEADER}\n1004,,Person\n\n{HEADER}1005\n"
     assert len(read(text)) == 5
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        f"Page 1 of 2\n{HEADER}1003,photos/c.jpg,C\n",
+        f"\nFinance\n{HEADER}1003,photos/c.jpg,C\n",
+        "1003,photos/c.jpg,C\n\nIncludes terminated employees\nConfidential\n",
+    ],
+)
+def test_a_reports_page_numbers_departments_and_footer_are_no_second_table(read, below):
+    assert {"1001", "1002", "1003"} <= {person.person_id for person in read(STAFF + below)}

@@ -107,6 +107,7 @@ def test_someone_who_left_and_withdrew_needs_more_than_a_new_consent(client, enr
     [
         ("id,status,expiry", "Terminated,", "Active,", "id,expiry\na,2090-06-01"),
         ("id,status,expiry", "Active,2020-06-01", "Active,", "id,status\na,Active"),
+        ("id,status,name", "Terminated,", "Active,", "id,status,expiry\na,,2090-06-01"),
         ("id,Contract end,Leaving date", ",2020-06-01", ",", "id,Contract end\na,2090-06-01"),
     ],
 )
@@ -138,9 +139,12 @@ def test_a_yes_undoes_no_withdrawal_in_a_file_that_lacks_the_column_of_withdrawa
 
 @pytest.mark.parametrize("more", [[], ["--sync"]])
 def test_a_leavers_id_with_a_newcomers_photo_does_not_let_the_leaver_in(client, enroll, more):
-    header, later_photo = "id,photo,badge,status\n", next(iter(orl().values()))[1]
+    header, photos = "id,photo,badge,status\n", next(iter(orl().values()))
     enroll(header + "a,{0},1,Active\nb,{1},2,Active")
+    later_photo = next(each for each in photos[1:] if client.verify("a", each))
     enroll(header + "a,,1,Left")
+    for row, *flag in (["a,not-there-yet.jpg,3,Active"], ["a,{3},3,Active", "--override-guards"]):
+        assert enroll(header + row + "\nb,{1},2,Active", *more, *flag)[0] == 3
     status, rows, told = enroll(header + "a,{2},3,Active\nb,{1},2,Active", *more)
     assert (status, rows["a"]["reason"], "a stays out" in told) == (3, "NOT_THIS_PERSON", True)
     assert (bool(client.identify(FACES[0])), client.get_person("a").badges) == (False, [])
@@ -151,13 +155,45 @@ def test_a_leavers_id_with_a_newcomers_photo_does_not_let_the_leaver_in(client, 
     assert (status, rows["a"]["change"], client.identify(FACES[0]).badge) == (0, "RETURNER", "3")
 
 
-def test_a_newcomers_consent_does_not_undo_the_withdrawal_of_the_ids_last_holder(client, enroll):
+@pytest.mark.parametrize("more", [[], ["--sync"]])
+def test_a_newcomers_consent_does_not_undo_the_withdrawal_of_the_ids_last_holder(
+    client, enroll, more
+):
     enroll("id,photo,consent\na,{0},form-101")
     client.update_person("a", consent_withdrawn=True)
-    status, rows, _ = enroll("id,photo,consent\na,{1},form-102", "--sync")
-    assert (status, rows["a"]["reason"]) == (3, "CONSENT_REQUIRED")
+    for photo in ("{1}", "not-there-yet.jpg"):
+        assert enroll(f"id,photo,consent\na,{photo},form-102", *more)[0] == 3
+        assert not client.identify(FACES[0])
+    assert enroll("id,photo,consent\na,{0},form-102", *more)[1]["a"]["change"] == "RETURNER"
+
+
+def test_a_file_that_lost_the_column_of_withdrawals_shows_no_new_reference(client, enroll):
+    enroll("id,photo\na,{0}", "--sync")
+    enroll("id,consent,Consent withdrawn\na,form-101,yes", "--sync")
+    enroll("id,consent\na,form-101", "--sync")
     assert not client.identify(FACES[0])
-    assert enroll("id,photo,consent\na,{0},form-102", "--sync")[1]["a"]["change"] == "RETURNER"
+
+
+def test_the_whole_lists_yes_does_not_undo_a_withdrawal_that_another_file_gave(client, enroll):
+    enroll("id,photo,consent\na,{0},yes", "--sync")
+    enroll("id,consent\na,withdrawn")
+    enroll("id,consent\na,yes", "--sync")
+    assert not client.identify(FACES[0])
+
+
+def test_a_list_does_not_put_a_withdrawn_reference_in_place_of_the_new_one(client, enroll):
+    enroll("id,photo,consent\na,{0},form-101")
+    client.update_person("a", consent_withdrawn=True)
+    client.update_person("a", consent="form-102")
+    assert enroll("id,consent\na,form-101", "--sync")[1]["a"]["change"] == "UNCHANGED"
+    assert client.get_person("a").consent == "form-102"
+
+
+def test_a_note_about_a_leaver_does_not_stop_the_sync_that_shuts_them_out(client, enroll):
+    enroll("id,photo,status,Notes\na,{0},Active,\nb,{1},Active,", "--sync")
+    for note in ("Resigned", "Leaver", "2026-05-01"):
+        assert enroll(f"id,status,Notes\na,Left,{note}\nb,Active,", "--sync")[0] == 0
+    assert not client.identify(FACES[0])
 
 
 def test_a_leaver_is_not_restored_under_a_name_that_only_shares_a_word(client, enroll):

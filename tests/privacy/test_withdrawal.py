@@ -8,7 +8,12 @@ from PIL import Image
 
 from faceward import Applicant, Reason
 from faceward.spaces.fitted.generation import MINIMUM_PEOPLE
-from faceward.v1.sync_pb2 import STANDING_CONSENT_WITHDRAWN, ListedPerson
+from faceward.v1.sync_pb2 import (
+    CHANGE_JOINER,
+    CHANGE_RETURNER,
+    STANDING_CONSENT_WITHDRAWN,
+    ListedPerson,
+)
 from tests.events.test_kept_faces import events_of
 from tests.support import refused
 from tools.testbed.service import orl, vector
@@ -124,11 +129,10 @@ def test_a_file_with_their_former_id_does_not_enroll_someone_who_withdrew(crowd)
     admin.update_person("p0", consent="form-1")
     admin.rename_person("p0", "rehired")
     admin.update_person("rehired", consent_withdrawn=True)
-    for text in (None, "yes", "form-1", "2024-05-01"):
+    for text in (None, "yes", "form-1", "2024-05-01", "form-2"):
         assert import_reason(enroller, "p0", text) == "CONSENT_REQUIRED"
     assert not door.identify(vector=vector("p0", 1))
     assert not import_reason(enroller, "newcomer", None)
-    assert import_reason(enroller, "p0", "form-2") == "ALREADY_ENROLLED"
 
 
 def test_no_route_gives_someone_who_withdrew_a_second_id_but_an_admins_override(crowd, collection):
@@ -137,7 +141,7 @@ def test_no_route_gives_someone_who_withdrew_a_second_id_but_an_admins_override(
     admin.update_person("p0", status="suspended", consent_withdrawn=True)
     with refused(Reason.CONSENT_REQUIRED, saying="someone who has withdrawn"):
         enroller.enroll("day-pass", vectors=face)
-    with refused(Reason.ALREADY_ENROLLED, saying="'p0'"):
+    with refused(Reason.CONSENT_REQUIRED, saying="person update"):
         enroller.enroll("day-pass", vectors=face, consent="form-2")
     with refused(Reason.CONSENT_REQUIRED):
         admin.enroll("p1", vectors=face, replace_photos=True)
@@ -176,6 +180,19 @@ def test_no_consent_that_they_gave_before_undoes_a_withdrawal(crowd, collection,
     assert admin.identify(vector=vector("p0", 1)).person_id == "p0"
 
 
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_an_import_that_adds_to_the_withdrawn_reference_needs_a_later_date(crowd, is_erased):
+    admin, _, enroller = crowd
+    admin.update_person("p0", consent="form-101")
+    admin.update_person("p0", consent_withdrawn=True)
+    if is_erased:
+        admin.delete_person("p0")
+    for more, change in (("scan_0042.pdf", None), (datetime.now(UTC).date(), not is_erased)):
+        row = ListedPerson(person_id="p0", details={"consent": f"form-101 {more}"})
+        [synced] = enroller.sync_people([row]).people
+        assert {CHANGE_RETURNER: True, CHANGE_JOINER: False}.get(synced.change) == change
+
+
 def test_only_an_admin_by_hand_uses_the_id_of_someone_who_was_erased_while_banned(crowd):
     admin, _, enroller = crowd
     for person_id, status in (("p0", "banned"), ("p1", "suspended")):
@@ -185,6 +202,9 @@ def test_only_an_admin_by_hand_uses_the_id_of_someone_who_was_erased_while_banne
         assert outcome.reason == "ERASED_WHILE_SHUT_OUT"
     with refused(Reason.ERASED_WHILE_SHUT_OUT):
         enroller.enroll("p0", vectors=[vector("p0")])
+    with refused(Reason.ERASED_WHILE_SHUT_OUT):
+        enroller.rename_person("p2", "p0")
+    enroller.update_person("p2", consent_withdrawn=True)
     with refused(Reason.ERASED_WHILE_SHUT_OUT):
         enroller.rename_person("p2", "p0")
     assert enroller.enroll("p1", vectors=[vector("p1")]).photo_count == 1

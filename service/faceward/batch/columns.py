@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from faceward.batch.hints import OPPOSITES, likely_meaning
@@ -80,11 +80,11 @@ def unnamed(index: int) -> str:
     return _UNNAMED + letters
 
 
-def _looks_like(heading: str, cells: Sequence[str]) -> str | None:
+def _looks_like(heading: str, cells: Sequence[str], used: Collection[str]) -> str | None:
     """The meaning that a column hints at, if it is one that can keep somebody out."""
     if known := _MEANINGS.get(_unnumbered(heading)):
         return known if known in _READINGS else None
-    return likely_meaning("" if heading.startswith(_UNNAMED) else heading, cells)
+    return likely_meaning("" if heading.startswith(_UNNAMED) else heading, cells, used)
 
 
 def _advice(heading: str, meaning: str) -> str:
@@ -136,13 +136,15 @@ class ColumnMapping:
                 columns[meaning] = chosen
         return columns
 
-    def unused(self, file: Path, columns: Sequence[tuple[str, Sequence[str]]]) -> list[str]:
+    def unused(
+        self, file: Path, columns: Sequence[tuple[str, Sequence[str]]], used: Collection[str]
+    ) -> list[str]:
         """The headings that were not ignored on purpose. Raises if one might keep somebody out."""
         columns = [each for each in columns if heading_key(each[0]) not in self._ignored]
         doubts = [
             _advice(heading, meaning)
             for heading, cells in columns
-            if (meaning := _looks_like(heading, cells)) and (meaning, "") not in self._mapped
+            if (meaning := _looks_like(heading, cells, used)) and (meaning, "") not in self._mapped
         ]
         if doubts:
             raise invalid(

@@ -24,7 +24,7 @@ _ACTIVE_WORD = (
 )
 _ACTIVE = re.compile(rf"1|true|y|yes|a|{_ACTIVE_WORD}( {_ACTIVE_WORD})*")
 _ENDED = re.compile(
-    rf"^({_NO})$|\b(terminated|termed|inactive|not active|not employed|no longer|left|leaver|"
+    rf"^({_NO}|t)$|\b(terminated|termed|inactive|not active|not employed|no longer|left|leaver|"
     r"former|ex employee|resigned|retired|dismissed|fired|deceased|separated|ended|expired|"
     r"laid off|redundant|exited|departed|quit|"
     r"disabled|deactivated|offboarded|suspended|blocked|banned|revoked|withdrawn)\b"

@@ -6,13 +6,14 @@ This only decides whether to stop and ask. No column is read on the strength of 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime, timedelta
 
 from faceward.batch.answers import answer
 from faceward.batch.dates import means_no_date, possible_days
 
 OPPOSITES = {"consent": "withdrawn", "withdrawn": "consent", "status": "ended", "ended": "status"}
+_KINDS = ({"consent", "withdrawn"}, {"status", "ended", "expiry"})
 
 # All patterns are for words in lower case, without accents or punctuation.
 _CONSENT = re.compile(
@@ -78,12 +79,22 @@ _ROWS_JUDGED = 5_000
 _OLDER_THAN_AN_END = timedelta(days=15 * 365)
 
 
-def likely_meaning(heading: str, cells: Sequence[str]) -> str | None:
-    """`cells` has one for each row, blank or not. `heading` is empty if the column has none."""
-    counts = Counter(cells[:: len(cells) // _ROWS_JUDGED + 1])
-    said = set(filter(None, cells))
+def likely_meaning(heading: str, cells: Sequence[str], used: Collection[str]) -> str | None:
+    """`cells` has one for each row, blank or not. `heading` is empty if the column has none.
+
+    Cells alone count only if no column of their kind is among the `used` meanings. Otherwise one
+    note, such as "Resigned", would stop a daily job on the day that it has a leaver to shut out.
+    """
     heading = _plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))
     hinted = _by_heading(heading)
+    meaning = _by_cells(heading, hinted, cells)
+    is_covered = any(meaning in kind and not kind.isdisjoint(used) for kind in _KINDS)
+    return None if is_covered and not hinted else meaning
+
+
+def _by_cells(heading: str, hinted: str | None, cells: Sequence[str]) -> str | None:
+    counts = Counter(cells[:: len(cells) // _ROWS_JUDGED + 1])
+    said = set(filter(None, cells))
     if hinted not in ("consent", "withdrawn") and _mostly(counts, _is_status):
         return "status"  # These words say which way they count, whatever the heading says.
     holds_dates, holds_answers = _mostly(counts, _is_date), _mostly(counts, _is_answer)

@@ -32,7 +32,9 @@ _CLEARED_BY_A_BLANK = {
 def read_manifest(table: Table, photos: Path, dialect: Dialect | None = None) -> EnrollmentPlan:
     """`photos` is the folder that relative paths start from."""
     plan, locator, dialect = EnrollmentPlan(), Locator(photos), dialect or Dialect()
-    plan.ending_columns = [each for each in table.meanings if each in _ENDING_MEANINGS]
+    # A blank end date says that there is none, but statuses that are all blank have been lost.
+    lost = () if any(row.all("status") for row in table.rows) else ("status",)
+    plan.ending_columns = [e for e in table.meanings if e in _ENDING_MEANINGS and e not in lost]
     rows_of: dict[int, list[Row]] = defaultdict(list)  # by the identity of the person
     for row in table.rows:
         rows_of[id(plan.person(unicodedata.normalize("NFC", row.one("id"))))].append(row)

@@ -79,12 +79,13 @@ def cautions(people: Iterable[PlannedPerson]) -> Iterator[str]:
         if person.awaits_photo:
             yield (
                 f"{person.person_id} stays out, since none of the row's photos was accepted as "
-                "theirs. If the ID was given to a new person, delete the old one first."
+                "theirs. If it is the same person, give a better photo, or run `faceward person "
+                "update ID --leave-list LIST`. If the ID is now another's, delete the old holder."
             )
         if person.suspension == "CONSENT_WITHDRAWN" and person.consent and not person.ending:
             yield (
-                f"{person.person_id} withdrew their consent, and stays out until a row gives a new "
-                "reference or date for it."
+                f"{person.person_id} withdrew their consent, and stays out until a row gives a "
+                "consent that is plainly new, or `faceward person update ID --consent` does."
             )
 
 

@@ -27,9 +27,9 @@ def second_table_row(
     """The number of a row that belongs to one. `at` is the index of the ID column."""
     ids = {cell_at(cells, at) for _, cells in body} - {"", header[at]}
     above = [record for record in above if any(record[1])]
-    return min(
-        (*_rows_above(above, ids, mapping), *_rows_below(body, header, at, mapping)), default=None
-    )
+    starts_with_leavers = bool(above) and is_about_leaving(" ".join(above[-1][1]))
+    below = _rows_below(body, header, at, mapping, starts_with_leavers)
+    return min((*_rows_above(above, ids, mapping), *below), default=None)
 
 
 def cell_at(cells: Sequence[str], index: int) -> str:
@@ -45,7 +45,8 @@ def _rows_above(above: Sequence[Record], ids: set[str], mapping: ColumnMapping) 
     for (_, before), (number, cells) in pairwise(above):
         if "id" in (meanings := mapping.meanings(before)):
             cell = cell_at(cells, meanings.index("id"))
-            if cell and (_DIGIT.search(cell) or not are_numbered):
+            is_code = _DIGIT.search(cell) and " " not in cell
+            if is_code or (cell and not are_numbered):
                 yield number
         if _shape(_first(cells)) in shapes and is_about_leaving(" ".join(before)):
             yield number
@@ -56,29 +57,30 @@ def _rows_above(above: Sequence[Record], ids: set[str], mapping: ColumnMapping) 
 
 
 def _rows_below(
-    body: Sequence[Record], header: list[str], at: int, mapping: ColumnMapping
+    body: Sequence[Record],
+    header: list[str],
+    at: int,
+    mapping: ColumnMapping,
+    starts_with_leavers: bool,
 ) -> Iterator[int]:
     """A title or an empty row stands before it. A header that is merely repeated starts none."""
-    last_row = next((number for number, cells in reversed(body) if any(cells)), 0)
     shapes: Counter[str] = Counter()
     follows_title = follows_gap = False
-    for number, cells in body:
+    for index, (number, cells) in enumerate(body):
         if len(said := set(cells) - {""}) > 1 and not (follows_title or follows_gap):
             continue
-        if not said:
-            follows_gap = True
-            continue
-        if cells == header:
-            if follows_title:
-                yield number
-        elif (follows_gap or follows_title) and _is_header(cells, at, mapping):
+        if cells == header and follows_title and starts_with_leavers:
             yield number
-        follows_gap = follows_title = False
-        if len(said) == 1 and cells != header:
-            shapes = shapes or Counter(_shape(cell_at(each, at)) for _, each in body)
-            is_one_of_a_kind = shapes[_shape(_first(cells))] < 2
-            follows_title = is_one_of_a_kind and len(header) > 1
-            if is_one_of_a_kind and number < last_row and is_about_leaving(_first(cells)):
+        if not said or cells == header:
+            follows_gap = not said
+            continue
+        if (follows_gap or follows_title) and _is_header(cells, at, mapping):
+            yield number
+        shapes = shapes or Counter(_shape(cell_at(each, at)) for _, each in body)
+        follows_title, follows_gap = len(said) <= 2 and shapes[_shape(_first(cells))] < 2, False
+        if follows_title and is_about_leaving(_first(cells)):
+            later = (each for _, each in body[index + 1 :] if cell_at(each, at))
+            if any(len(set(e) - {""}) > 1 or _DIGIT.search(e[at]) for e in later if e != header):
                 yield number
 
 

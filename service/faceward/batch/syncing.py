@@ -15,6 +15,7 @@ from faceward.errors import Reason, invalid
 from faceward.v1 import enrollment_pb2, sync_pb2
 from faceward.v1.people_pb2 import Suspension
 
+_NO_FILES_SHA256 = bytes(32)
 _GUARDS = (Reason.ALREADY_ENROLLED, Reason.NOT_THIS_PERSON)
 
 
@@ -25,13 +26,12 @@ class Synced(NamedTuple):
 
 def sync_details(client: Client, plan: EnrollmentPlan, options: ImportOptions) -> Synced:
     people = [person for person in plan if person.person_id]
-    # Without --sync, the server needs to know only the photos of those whom a row could restore.
-    digests = [
-        _digests(each) if options.sync or each.is_active or each.expire_time else []
-        for each in people
-    ]
+    digests = [_digests(each) if _may_restore(each, options) else [] for each in people]
     response = client.sync_people(
-        [_listed(person, own, options) for person, own in zip(people, digests, strict=True)],
+        [
+            _listed(person, _sent(person, own, options), options)
+            for person, own in zip(people, digests, strict=True)
+        ],
         staff_list=options.staff_list,
         complete=options.sync,
         confirmed=options.confirmed,
@@ -70,8 +70,23 @@ def restore(
         person.items.append(Item(None, person.row, refusal_in(answer)))
 
 
+def _may_restore(person: PlannedPerson, options: ImportOptions) -> bool:
+    """Then the server has to know whether the row's photos are those that the person has."""
+    says_so = person.is_active or person.expire_time or person.consent
+    return not person.ending and bool(options.sync or says_so)
+
+
+def _sent(
+    person: PlannedPerson, digests: list[tuple[Item, bytes]], options: ImportOptions
+) -> list[bytes]:
+    """A photo that is named and cannot be read is not one that the person has."""
+    if not digests and _may_restore(person, options) and any(item.file for item in person.items):
+        return [_NO_FILES_SHA256]
+    return [digest for _, digest in digests]
+
+
 def _digests(person: PlannedPerson) -> list[tuple[Item, bytes]]:
-    items = () if person.ending else (item for item in person.items if item.is_to_be_sent)
+    items = (item for item in person.items if item.is_to_be_sent)
     return [(item, digest) for item in items if item.file and (digest := _sha256(item.file))]
 
 
@@ -85,7 +100,7 @@ def _sha256(file: Path) -> bytes | None:
 
 
 def _listed(
-    person: PlannedPerson, digests: list[tuple[Item, bytes]], options: ImportOptions
+    person: PlannedPerson, digests: list[bytes], options: ImportOptions
 ) -> sync_pb2.ListedPerson:
     if ending := person.ending:
         details = Details(consent_withdrawn=ending.withdraws_consent)
@@ -101,7 +116,7 @@ def _listed(
         person_id=person.person_id,
         details=details.message(),
         standing=standing,
-        photo_sha256=[digest for _, digest in digests],
+        photo_sha256=digests,
     )
 
 

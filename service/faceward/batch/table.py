@@ -76,7 +76,7 @@ def read_table(file: Path, mapping: ColumnMapping | None = None, sheet: str = ""
         for i, heading in enumerate(headings)
         if heading and i not in used
     ]
-    unused = mapping.unused(file, others)
+    unused = mapping.unused(file, others, columns)
     if is_workbook:  # A note beside the table makes no row.
         ours = used | {i for i, heading in enumerate(header) if heading}
         filled = [(number, cells) for number, cells in filled if any(cells[i] for i in ours)]

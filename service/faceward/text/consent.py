@@ -48,7 +48,12 @@ _CODE = re.compile(
     r"(?<![A-Za-z])(?:[A-Z]{1,4}|[A-Za-z]{1,3})(?=[-_/#]?\d)"  # the letters of CF-2291
     r"|(?i:\b(?=[a-f]*\d)[\da-f]{8}[-\da-f]*\b)"  # a UUID or a hash
 )
-_WEB_HOST = re.compile(r"^https?://[^\s/]+/")
+_WEB_FOLDER = re.compile(r"^https?://[^\s/]+/(\S*/)?")
+# A site's folders may have any other names.
+_NO_FOLDERS = _NO_CODES | {
+    *("unsigned", "unconfirmed", "pending", "awaiting", "outstanding", "missing", "incomplete"),
+    *("draft", "drafts", "blank", "template", "templates", "withdrawals", "refusals"),
+}
 _PLAIN = re.compile(r"[A-Za-z\d][-A-Za-z\d _/\\.,:;#()]*|#\d+")
 _LONG_NUMBER = re.compile(r"(?!9+$)\d{3}")  # Surveys write 2 for no, and 99 or 999 for unknown.
 # What the console stores for a ticked box, after a reference in the operator's own words.
@@ -79,7 +84,9 @@ def is_given(text: str) -> bool:
         return True
     if ticked := _TICKED_BOX.fullmatch(text):
         text = ticked["time"]
-    text = _WEB_HOST.sub("ref ", _NUMBER_SIGN.sub("number ", _with_dashed_dates(text)))
+    if (link := _WEB_FOLDER.match(text)) and _NO_FOLDERS & set(_words(link[1] or "").split()):
+        return False
+    text = _WEB_FOLDER.sub("ref ", _NUMBER_SIGN.sub("number ", _with_dashed_dates(text)))
     if not all(map(_has_come, _DATE.finditer(text))):
         return False
     text = _DATE.sub("yes", text)
@@ -91,6 +98,10 @@ def is_given(text: str) -> bool:
         return False
     has_number = bool(re.search(r"[1-9]", text) and (words or _LONG_NUMBER.search(text)))
     return has_number or bool(words & _YES_WORDS)
+
+
+def is_dated(text: str) -> bool:
+    return bool(_DATE.search(_with_dashed_dates(text)))
 
 
 def predates(text: str, time: datetime) -> bool:

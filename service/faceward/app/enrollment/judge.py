@@ -75,6 +75,7 @@ class EnrollmentJudge:
                 pending.refuse(refusal)
             else:
                 self._sort_photos(pending)
+        screening.refuse_successors(loaded, _undecided(enrollments), session.now)
         screening.apply_guards(loaded, _undecided(enrollments), self._source, self._dry_run_gallery)
         withdrawn_faces.refuse(session, loaded, _undecided(enrollments), self._source)
         for pending in _undecided(enrollments):

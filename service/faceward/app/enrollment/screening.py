@@ -1,8 +1,10 @@
 """Holding new photos against the faces that are enrolled, by the guards that apply to each."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from faceward.app.enrollment.pending import PendingEnrollment
+from faceward.app.people import returns
 from faceward.errors import FacewardError, Reason
 from faceward.gallery.gallery import Gallery
 from faceward.gallery.guards import Candidate, screen
@@ -44,6 +46,26 @@ def apply_guards(
         only_learnt = pending.new and pending.prepared.learnt.issuperset(pending.new)
         if only_learnt and not pending.before:  # Nobody is enrolled on learnt photos alone.
             pending.refuse(next(filter(None, refusals)))
+
+
+def refuse_successors(
+    loaded: LoadedCollection, enrollments: Sequence[PendingEnrollment], now: datetime
+) -> None:
+    """A leaver's new photo lets a list restore them, so it has to pass as it would at a door.
+
+    The ordinary guard is made to let a person's odd photos in, and lets some other people's too.
+    """
+    gallery = loaded.gallery
+    for pending in enrollments:
+        listings = pending.before.rights.listings if pending.before else ()
+        if pending.prepared.staff_list and any(returns.has_ended(each, now) for each in listings):
+            for photo_id, photo in list(pending.new.items()):
+                verdict = None
+                if gallery is not None and photo.probe:
+                    verdict = gallery.verify(pending.person_id, photo.probe)
+                if verdict is None or verdict.decision is not Decision.MATCH:
+                    message = f"{pending.person_id!r} has left, and this face does not match them."
+                    pending.refuse_photo(photo_id, FacewardError(Reason.NOT_THIS_PERSON, message))
 
 
 def _candidate(

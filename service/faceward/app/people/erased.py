@@ -82,9 +82,11 @@ def refusal(
     if trace.withdrawal_time:
         given = given_consent or ""
         own = consents.fingerprints(session, person_id, [given])
-        if consents.are_among(own, trace.withdrawn_consent or "") or not consent.is_given(given):
+        earlier = trace.withdrawn_consent or ""
+        if consents.are_among(own, earlier) or not consent.is_given(given):
             return withdrawals.needs_new_consent(person_id, "Enroll them with a new consent.")
-        if is_import and withdrawals.may_be_older(given, trace.withdrawal_time):
+        repeats = any(consents.are_among(each, own) for each in earlier.splitlines())
+        if is_import and withdrawals.may_be_older(given, trace.withdrawal_time, repeats):
             return withdrawals.needs_new_consent(
                 person_id, "This consent may be older than that. Enroll them with a later one."
             )

@@ -59,8 +59,8 @@ def _check(
     if people.get(session, loaded.record.id, [new_id]):
         raise FacewardError(Reason.PERSON_EXISTS, f"Someone in {name} has the ID {new_id!r}.")
     trace = erased_people.get(session, loaded.record.id, [new_id]).get(new_id)
-    if person.rights.withdrawal_time:
-        return  # They bring no consent that could be a withdrawn one.
+    if trace and person.rights.withdrawal_time:
+        trace = trace._replace(withdrawal_time=None)  # They bring no consent that is in force.
     if refusal := erased.refusal(session, caller, new_id, trace, person.consent, is_import=False):
         raise refusal
 

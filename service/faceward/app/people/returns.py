@@ -42,8 +42,8 @@ def lacking(listing: Listing, columns: Sequence[str], kinds: Sequence[str]) -> l
 def refuse_lack_of_columns(person_id: str, listing: Listing, columns: Sequence[str]) -> None:
     if lacked := lacking(listing, columns, LEAVING_COLUMNS):
         raise invalid(
-            f"{person_id!r} left according to a file with a column that this one lacks "
-            f"({', '.join(lacked)}), so they stay out. Add the column. If they are back, run "
+            f"{person_id!r} left according to a file with a column that this one lacks or leaves "
+            f"blank ({', '.join(lacked)}), so they stay out. Add the column. If they are back, run "
             f"`faceward person update ID --leave-list {listing.staff_list}` first."
         )
 
@@ -65,11 +65,12 @@ def is_let_back(before: PersonRecord, after: PersonRecord, staff_list: str, now:
     """Whether this list has lifted a cause, even if another still keeps them out."""
     if before.rights.withdrawal_time and not after.rights.withdrawal_time:
         return True
-    return _has_ended(before, staff_list, now) and not _has_ended(after, staff_list, now)
+    old, new = (each.rights.listing(staff_list) for each in (before, after))
+    return has_ended(old, now) and not has_ended(new, now)
 
 
-def _has_ended(person: PersonRecord, staff_list: str, now: datetime) -> bool:
-    if (listing := person.rights.listing(staff_list)) is None:
+def has_ended(listing: Listing | None, now: datetime) -> bool:
+    if listing is None:
         return False
     end = listing.terms.end_time
     return bool(listing.suspension or (end and end <= now))

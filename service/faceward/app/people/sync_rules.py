@@ -148,7 +148,10 @@ class SyncRules:
         self, person: PersonRecord, leaving: Membership | None, withdraws: bool, now: datetime
     ) -> PersonRecord:
         """A leaver gives up the list's badges, which the site may hand to someone else."""
+        is_news = withdraws and not person.rights.withdrawal_time
         person = Details(consent_withdrawn=withdraws).applied_to(person, now, self.staff_list)
+        if is_news and not self.complete:  # The whole list, with its yes, may be the older file.
+            person = replace(person, rights=replace(person.rights, withdrawal_list=""))
         listing = self._listing(person)
         if not (leaving or self.complete or person.rights.listing(self.staff_list)):
             listing = replace(listing, membership=Membership.GUEST)
@@ -172,8 +175,9 @@ class SyncRules:
         if person.rights.is_banned:  # An enroller changes only what the list itself says of them.
             details = replace(details, name=None, consent=None)
         old = listing = self._listing(person)
-        is_whole = self.complete and not returns.lacking(old, self.ending_columns, CONSENT_COLUMNS)
-        person = withdrawals.renewed(person, details.consent, self.staff_list if is_whole else "")
+        if not returns.lacking(old, self.ending_columns, CONSENT_COLUMNS):
+            whole_list = self.staff_list if self.complete else ""
+            person = withdrawals.renewed(person, details.consent, whole_list)
         if not person.rights.withdrawal_time:
             listing = returns.noting(listing, (), CONSENT_COLUMNS)
         if self.complete or entry.standing is Standing.ACTIVE or details.expire_time:

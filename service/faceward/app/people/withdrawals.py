@@ -20,7 +20,8 @@ def renewed(person: PersonRecord, given: str | None, whole_list: str | None) -> 
     if not (rights.withdrawal_time and given and consent.is_given(given)):
         return person
     is_new = not consents.is_among(given, person.all_consents)
-    if whole_list is not None and may_be_older(given, rights.withdrawal_time):
+    repeats = any(consents.is_among(each, [given]) for each in person.all_consents if each)
+    if whole_list is not None and may_be_older(given, rights.withdrawal_time, repeats):
         has_reported_it = bool(whole_list) and whole_list == rights.withdrawal_list
         is_new = has_reported_it and (is_new or consent.is_bare_yes(given))
     if not is_new:
@@ -29,8 +30,11 @@ def renewed(person: PersonRecord, given: str | None, whole_list: str | None) -> 
     return replace(person, rights=rights).with_consent(given)
 
 
-def may_be_older(given: str, withdrawal_time: datetime) -> bool:
-    return consent.is_bare_yes(given) or consent.predates(given, withdrawal_time)
+def may_be_older(given: str, withdrawal_time: datetime, repeats: bool) -> bool:
+    """It `repeats` an earlier consent if it adds to one, as when a file gains a column."""
+    if consent.is_bare_yes(given) or (repeats and not consent.is_dated(given)):
+        return True
+    return consent.predates(given, withdrawal_time)
 
 
 def needs_new_consent(person_id: str, then: str) -> FacewardError:
