@@ -3,6 +3,8 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from faceward.app.admin import collections
 from faceward.app.people import erasure, records
 from faceward.entry.permissions import SERVICE, Caller, Role
@@ -104,3 +106,49 @@ def test_an_id_that_was_stored_with_invisible_characters_stays_reachable(site):
     assert {i: p.photo_count for i, p in site.people("b").items()} == {"007": 1, "007\u200b": 2}
     site.delete("a", "007\u200b")
     assert list(site.people("a")) == ["007"]
+
+
+def badges(site, collection):
+    everyone = site.people(collection).items()
+    return {i: person.badge_numbers for i, person in everyone if person.badges}
+
+
+def give(site, collection, **held):
+    for person_id in held:
+        site.update(collection, person_id, badges=[])
+    for person_id, numbers in held.items():
+        site.update(collection, person_id, badges=numbers)
+
+
+@pytest.mark.parametrize("commit_people", [1, 512])
+def test_one_copy_brings_over_badges_that_changed_hands(site, monkeypatch, commit_people):
+    monkeypatch.setattr("faceward.app.enrollment.enroll._COMMIT_PEOPLE", commit_people)
+    site.enroll_crowd("a", 40)
+    give(site, "a", p000=["1"], p001=["2"], p039=["3", "4"])
+    assert refusals(site.copy()) == {}
+    site.enroll("a", {"new": [vector("new")]})
+    give(site, "a", p000=["2", "5"], p001=["01"], p002=["12:3"], new=["4"], p039=[])
+    assert refusals(site.copy()) == {}
+    assert badges(site, "b") == badges(site, "a")
+
+
+def test_badges_that_change_hands_during_a_copy_are_followed(site):
+    site.enroll_crowd("a", 40)
+    give(site, "a", p000=["1"], p001=["2"], p002=["3"])
+    commits, copied = site.copy(), 0
+    while copied < 40:
+        copied += len(next(commits))
+    site.delete("a", "p002")
+    give(site, "a", p000=["2"], p001=["1"], p003=["3"])
+    assert refusals(commits) == {"p002": "PERSON_NOT_FOUND"}
+    assert badges(site, "b") == {"p000": ("2",), "p001": ("1",), "p003": ("3",)}
+
+
+def test_a_copy_reports_a_badge_that_stays_with_someone_else(site):
+    site.enroll_crowd("a", 40)
+    site.enroll("b", {"local": [vector("local")]})
+    give(site, "a", p000=["1", "2"])
+    give(site, "b", local=["1"])
+    for _ in range(2):
+        assert refusals(site.copy()) == {"p000": "BADGE_EXISTS"}
+        assert badges(site, "b") == {"local": ("1",), "p000": ("2",)}

@@ -7,6 +7,7 @@ from faceward import Decision, Identification
 from faceward.cli.output import plain
 from faceward.gallery.visit import VISIT_FRAMES
 from faceward.v1.recognition_pb2 import VerifyStreamRequest
+from tests.service.staff import row, sync
 from tests.support import refused
 from tools.testbed.service import enroll_crowd, orl, raw_stub, vector
 from tools.testbed.web import RPC, web_client
@@ -47,6 +48,52 @@ def test_a_match_has_the_badge_that_was_shown_or_else_the_first(admin, door_to):
     assert [each.person_id for each in matches] == ["p1"] * 5
     assert [each.badge for each in matches] == ["0017"] * 3 + ["spare"] * 2
     assert door.identify(vector=vector("p2", 1)).badge is None
+
+
+@pytest.mark.parametrize(
+    ("held", "same", "others"),
+    [
+        ("4711", ["04711", "0x1267", "0X01267", "0b1001001100111", "12:4711"], ["12:47110"]),
+        ("012:04711", ["12:4711", "4711", "0x1267"], ["13:4711", "0:4711", "4711:12"]),
+        ("0:0", ["000", "00:0"], ["1:0"]),
+        ("A-07", ["A-07"], ["A-7", "a-07"]),
+    ],
+)
+def test_two_people_cannot_hold_one_card(admin, held, same, others):
+    admin.update_person("p2", badges=[held])
+    for badge in same:
+        with refused("BADGE_EXISTS", saying="'p2'"):
+            admin.update_person("p3", badges=[badge])
+        with refused("BADGE_EXISTS", saying="'p2'"):
+            admin.enroll("new", vectors=[vector("new")], badges=[badge])
+    admin.update_person("p4", badges=others)
+    admin.update_person("p4", badges=[])
+    admin.update_person("p2", badges=same)  # One person may have it in every spelling.
+    admin.update_person("p2", badges=same[-1:])
+    with refused("BADGE_EXISTS", saying="'p2'"):
+        admin.update_person("p3", badges=[held])
+    admin.delete_person("p2")
+    assert admin.update_person("p3", badges=same).badges == same
+
+
+def test_a_bare_number_is_free_only_once_no_facility_has_it(admin):
+    admin.update_person("p2", badges=["1:7"])
+    admin.update_person("p3", badges=["2:7"])
+    admin.rename_person("p3", "renamed")
+    with refused("BADGE_EXISTS", saying="'renamed'"):
+        admin.update_person("p2", badges=["7"])
+    admin.update_person("renamed", badges=[])
+    assert admin.update_person("p2", badges=["7"]).badges == ["7"]
+
+
+def test_a_list_gives_a_card_to_one_person_and_can_move_it_under_another_spelling(admin):
+    def reasons(*badges):
+        rows = (row(f"p{n}", badges=badge) for n, badge in enumerate(badges, start=2))
+        return [each.reason for each in sync(admin, *rows).people]
+
+    assert reasons("1:7", "8", "07", "1:8", "2:7") == ["", "", "BADGE_EXISTS", "BADGE_EXISTS", ""]
+    assert reasons("1:8", "01:7", "9", "10", "2:7") == [""] * 5
+    assert [admin.get_person(i).badges for i in ("p2", "p3")] == [["1:8"], ["01:7"]]
 
 
 def test_an_unknown_badge_a_wrong_face_and_a_suspension_look_alike(admin, door_to):
@@ -140,3 +187,13 @@ def test_a_form_and_the_command_verify_a_visit_by_badge(collection, server, cli)
     )
 
     assert (run.status, run.rows[0]["person_id"]) == (0, "s10")
+
+
+def test_the_copy_command_names_a_badge_that_someone_else_holds(admin, collection, cli):
+    other = collection()
+    other.enroll("local", vectors=[vector("local")], badges=["17"])
+    run = cli("collection", "copy", admin.collection, other.collection)
+    assert run.status == 3
+    assert "p1: The badge '0017'" in run.err and "'local'" in run.err
+    assert "0 could not be copied, and 1 went without a badge" in run.err
+    assert other.get_person("p1").badges == ["spare"]

@@ -1,6 +1,7 @@
 """collection create, list, show, update, copy and delete."""
 
 import argparse
+from collections import Counter
 from collections.abc import Set
 from datetime import UTC
 
@@ -211,7 +212,7 @@ def copy(args: Args) -> int:
     A new destination takes the source's space and rates unless others are named, and its
     --require-consent and --erase-leavers-after. An existing one keeps its space, and takes the
     rates that are named. Run again, it finishes an interrupted copy, and names those who are only
-    in the destination. Exits with 3 if anyone could not be copied.
+    in the destination. Exits with 3 if anyone could not be copied, or went without a badge.
     """
     with client_of(args) as client:
         source = client.get_collection(args.source)
@@ -220,23 +221,26 @@ def copy(args: Args) -> int:
             _create_like(client, source, args)
         else:
             _adjust(client, source, existing, args)
-        succeeded: dict[str, bool] = {}  # Someone deleted meanwhile gets a second outcome.
+        reasons: dict[str, str] = {}  # A person may get a second outcome.
         with progress("Copying", source.people) as advance:
             for outcome in client.copy_collection(args.source, args.name):
                 if args.json:
                     print_json(plain(outcome))
                 elif outcome.reason:
                     tell(f"{outcome.person_id}: {outcome.detail}")
-                advance(outcome.person_id not in succeeded)
-                succeeded[outcome.person_id] = not outcome.reason
-        only_there = _only_in_destination(args, succeeded.keys()) if existing else []
+                advance(outcome.person_id not in reasons)
+                reasons[outcome.person_id] = outcome.reason
+        only_there = _only_in_destination(args, reasons.keys()) if existing else []
         client.wait_until_settled(args.name)
     for person_id in only_there:
         tell(f"{person_id} is not in {args.source}, and stays in {args.name}.")
-    copied = sum(succeeded.values())
-    refused = len(succeeded) - copied
-    tell(f"Copied {copied:,} people to {args.name}; {refused:,} could not be copied.")
-    return NOT_ALL if refused else 0
+    counts = Counter(reasons.values())
+    lacking = counts[Reason.BADGE_EXISTS]
+    copied = counts[""] + lacking
+    refused = len(reasons) - copied
+    more = f", and {lacking:,} went without a badge" if lacking else ""
+    tell(f"Copied {copied:,} people to {args.name}; {refused:,} could not be copied{more}.")
+    return NOT_ALL if refused or lacking else 0
 
 
 def delete(args: Args) -> None:

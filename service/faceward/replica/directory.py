@@ -2,13 +2,14 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from faceward.entry import rule
 from faceward.entry.permissions import Caller
 from faceward.errors import Reason
 from faceward.replica.groups import Groups
+from faceward.text import cards
 from faceward_storage.galleries.entry_rights import UNRESTRICTED, EntryRights
 from faceward_storage.galleries.people import Templates
 
@@ -23,6 +24,8 @@ class Directory:
         self._rights: dict[str, EntryRights] = {}
         self._badges: dict[str, tuple[str, ...]] = {}
         self._holders: dict[str, str] = {}  # person IDs by badge
+        self._card_holders: dict[str, str] = {}  # and by `cards.key`
+        self._with_facility: dict[str, list[str]] = {}  # the cards that have one, by bare number
         self._erased: dict[str, float] = {}  # when each ID was last erased, oldest first
         # Those who are shut out, or will be by an end date, and from when.
         self._shut_out_from: dict[str, datetime] = {}
@@ -88,6 +91,13 @@ class Directory:
     def holder_of(self, badge: str) -> str | None:
         return self._holders.get(badge)
 
+    def holder_of_card(self, card: str) -> str | None:
+        return self._card_holders.get(card)
+
+    def with_facility(self, number: str) -> Sequence[str]:
+        """The cards in use that are this number with a facility code."""
+        return self._with_facility.get(number, ())
+
     def shut_out(self) -> set[str]:
         """Those whom no door admits until someone changes their rights, the banned included."""
         now = datetime.now(UTC)
@@ -106,11 +116,33 @@ class Directory:
         return counts
 
     def _set_badges(self, person_id: str, badges: tuple[str, ...]) -> None:
-        for old in self._badges.get(person_id, ()):
+        if (before := self._badges.get(person_id, ())) == badges:
+            return
+        for old in before:
             if old not in badges and self._holders.get(old) == person_id:
                 del self._holders[old]
-        self._holders.update(dict.fromkeys(badges, person_id))
+        for badge in badges:
+            self._holders[badge] = person_id
+            self._add_card(cards.key(badge), person_id)
+        if before:
+            for card in set(map(cards.key, before)).difference(map(cards.key, badges)):
+                self._remove_card(card, person_id)
         if badges:
             self._badges[person_id] = badges
         else:
-            self._badges.pop(person_id, None)
+            del self._badges[person_id]
+
+    def _add_card(self, card: str, person_id: str) -> None:
+        if card not in self._card_holders and (number := cards.without_facility(card)):
+            self._with_facility.setdefault(number, []).append(card)
+        self._card_holders[card] = person_id
+
+    def _remove_card(self, card: str, person_id: str) -> None:
+        """Unless its next holder, of the same write, has it already."""
+        if self._card_holders.get(card) != person_id:
+            return
+        del self._card_holders[card]
+        if number := cards.without_facility(card):
+            self._with_facility[number].remove(card)
+            if not self._with_facility[number]:
+                del self._with_facility[number]

@@ -413,7 +413,8 @@ class CopyCollectionResponse(_message.Message):
     @_builtins.property
     def enrollments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Enrollment]:
         """One or more outcomes. Someone who was copied, and then deleted from the source before the copy
-        ended, is erased again and gets a second outcome, with the reason PERSON_NOT_FOUND.
+        ended, is erased again and gets a second outcome, with the reason PERSON_NOT_FOUND. So does
+        someone who was copied without a badge that another person holds, with BADGE_EXISTS.
         """
 
     def __init__(

@@ -15,7 +15,7 @@ from faceward.app.enrollment.preparer import (
     StoredVector,
     Submission,
 )
-from faceward.app.people import copies, copy_rules, erased, erasure, records
+from faceward.app.people import changes, copies, copy_rules, erased, erasure, records
 from faceward.app.people.badges import BadgeHolders
 from faceward.entry.permissions import Caller
 from faceward.errors import FacewardError, Reason, invalid
@@ -56,6 +56,7 @@ class CollectionCopy:
         self._first_revision = self._last_revision = replica.revision.number
         self._deleted_from_destination: set[str | None] = set()
         self._added: dict[str, tuple[str, ...]] = {}  # photo IDs, by the ID of each person copied
+        self._lacking_a_badge: set[str] = set()  # It was someone else's when they were copied.
 
     def submissions(self) -> Iterator[Submission | EnrollmentOutcome]:
         after = ""
@@ -81,11 +82,17 @@ class CollectionCopy:
             for pending in judged.enrollments:
                 if pending.outcome and not pending.outcome.refusal:
                     self._added[pending.person_id] = tuple(pending.new)
+                    original, copy = pending.prepared.original, pending.after or pending.before
+                    if original and copy and not set(original.badges) <= set(copy.badges):
+                        self._lacking_a_badge.add(pending.person_id)
         outcomes = {outcome.person_id: outcome for outcome in judged.outcomes}
         return [outcomes.get(each.person_id) or _deleted(each.person_id) for each in enrollments]
 
     def finish(self) -> list[EnrollmentOutcome]:
-        """Follows what has happened in the source to those copied. Reports those deleted there."""
+        """Follows what has happened in the source to those copied, and gives them their badges.
+
+        Reports those who were deleted there, and those with a badge that someone else still holds.
+        """
         source_id = self._source.record.id
         with self._replica.write() as write:
             destination = self._replica.find(self._destination.record.name)
@@ -96,10 +103,14 @@ class CollectionCopy:
                 erased.copy(write, source, destination)
             deleted = self._added.keys() - people.ids(write, source_id)
             written = people_lookup.written_since(write, source_id, self._first_revision)
+            changed = deleted | (self._added.keys() & written)
             badges = BadgeHolders(destination.directory)
-            for person_id in deleted | (self._added.keys() & written):
-                self._follow_source(write, destination, person_id, badges)
-        return [_deleted(person_id) for person_id in sorted(deleted)]
+            for person_id in changed:
+                self._follow_photos(write, destination, person_id, badges)
+            refused = self._follow_details(
+                write, destination, changed | self._lacking_a_badge, badges
+            )
+        return [*map(_deleted, sorted(deleted)), *refused]
 
     def _submission(self, session: Session, person: PersonRecord) -> Submission | EnrollmentOutcome:
         faces: list[OfferedPhoto] = []
@@ -157,7 +168,7 @@ class CollectionCopy:
             if not person.damaged
         }
 
-    def _follow_source(
+    def _follow_photos(
         self, write: Write, destination: LoadedCollection, person_id: str, badges: BadgeHolders
     ) -> None:
         """Erases only what this copy added: what the destination had before is its own."""
@@ -171,15 +182,40 @@ class CollectionCopy:
         kept = [photo for photo in stored if photo.photo_id not in gone]
         if all(photo.learnt for photo in kept):
             erasure.erase_all(write, self._caller, destination, [person_id], "delete_person")
-            return
-        if len(kept) < len(stored):
+            badges.release(person, None)
+        elif len(kept) < len(stored):
             kept_ids = {photo.photo_id for photo in kept}
-            person = erasure.keep_photos(write, destination, person, stored, kept_ids)
+            erasure.keep_photos(write, destination, person, stored, kept_ids)
             audit.record(write, self._caller, "delete_photo", name, person_id)
-        if original := self._originals(write, [person_id]).get(person_id):
-            updated = copy_rules.copied(original, person, is_new=False)
-            updated, _ = badges.claim_free(updated)
-            people.replace(write, destination.record.id, [updated])
+
+    def _follow_details(
+        self, write: Write, destination: LoadedCollection, ids: set[str], badges: BadgeHolders
+    ) -> list[EnrollmentOutcome]:
+        """All give up their old badges before anyone takes a new one, so two may swap."""
+        originals = self._originals(write, ids)
+        planned = [
+            (person, copy_rules.copied(originals[person_id], person, is_new=False))
+            for person_id, person in people.get(write, destination.record.id, originals).items()
+            if not person.damaged
+        ]
+        for before, after in planned:
+            badges.release(before, after)
+        name, updated, refused = destination.record.name, [], []
+        for before, wanted in sorted(planned, key=lambda pair: pair[0].person_id):
+            after, refusal = badges.claim_free(wanted)
+            if refusal:
+                refused.append(_without_badge(after.person_id, refusal))
+            if after != before:
+                updated.append(after)
+            if outcome := changes.described(before, after):
+                audit.record(write, self._caller, "update_person", name, after.person_id, outcome)
+        people.replace(write, destination.record.id, updated)
+        return refused
+
+
+def _without_badge(person_id: str, taken: FacewardError) -> EnrollmentOutcome:
+    refusal = FacewardError(taken.reason, f"{taken.message} The person was copied without it.")
+    return EnrollmentOutcome(person_id, refusal=refusal)
 
 
 def _deleted(person_id: str) -> EnrollmentOutcome:

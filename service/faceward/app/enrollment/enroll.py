@@ -103,9 +103,9 @@ class Enrollment:
                 caller, target, copy.submissions(), lambda chunk: copy.commit(who(), chunk)
             )
         finally:
-            deleted = copy.finish()  # also after a failure, or when the caller has gone
-        for start in range(0, len(deleted), _COMMIT_PEOPLE):
-            yield deleted[start : start + _COMMIT_PEOPLE]
+            second = copy.finish()  # also after a failure, or when the caller has gone
+        for start in range(0, len(second), _COMMIT_PEOPLE):
+            yield second[start : start + _COMMIT_PEOPLE]
         records.same_collection(self._replica, who(), origin)
 
     def _in_commits(

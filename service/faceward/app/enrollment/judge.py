@@ -162,6 +162,7 @@ class EnrollmentJudge:
         person = before or PersonRecord(pending.person_id, self._session.now)
         if prepared.original:
             person = copy_rules.copied(prepared.original, person, is_new=before is None)
+            # A badge's old holder may be copied later, so the copy's end gives out the rest.
             return self._badges.claim_free(person)[0]
         may_erase = before is None or self._caller.may(Permission.ERASE)
         now, staff_list = self._session.now, prepared.staff_list

@@ -1,15 +1,13 @@
 """Turns a badge number into the bits that a card reader would send."""
 
-import re
 from dataclasses import dataclass
 
 from faceward.errors import FacewardError, Reason
+from faceward.text import cards
 
 _MOST_BITS = 512  # that libosdp sends
 _CARD_BITS = 16
 _FACILITY_BITS = {26: 8, 34: 16}
-_WIEGAND_BADGE = re.compile(r"(?:([0-9]+):)?([0-9]+)")
-_RAW_BADGE = re.compile(r"([0-9]+)|0x[0-9a-f]+|0b[01]+", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,18 +40,17 @@ class CardFormat:
         return (value << -self.bits % 8).to_bytes((self.bits + 7) // 8)
 
     def _raw(self, badge: str) -> int:
-        if found := _RAW_BADGE.fullmatch(badge):
-            value = int(badge, 10 if found[1] else 0)
-            if value.bit_length() <= self.bits:
-                return value
+        card = cards.parse(badge)
+        if card and card.facility is None and card.number.bit_length() <= self.bits:
+            return card.number
         raise _does_not_fit(f"a number of at most {self.bits} bits")
 
     def _wiegand(self, badge: str, facility: int) -> int:
         """Even parity of the first half, the facility, the card, and odd parity of the second."""
-        if found := _WIEGAND_BADGE.fullmatch(badge):
-            facility, card = int(found[1] or facility), int(found[2])
-            if facility <= self.highest_facility and card.bit_length() <= _CARD_BITS:
-                data = facility << _CARD_BITS | card
+        if (card := cards.parse(badge)) and card.is_decimal:
+            facility = facility if card.facility is None else card.facility
+            if facility <= self.highest_facility and card.number.bit_length() <= _CARD_BITS:
+                data = facility << _CARD_BITS | card.number
                 first, second = divmod(data, 1 << (self.bits - 2) // 2)
                 even, odd = first.bit_count() % 2, 1 - second.bit_count() % 2
                 return even << self.bits - 1 | data << 1 | odd
