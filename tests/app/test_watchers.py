@@ -6,15 +6,22 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import select
 
+from faceward.api.handlers.events import event_out
 from faceward.app import watchers
+from faceward.app.events import listing
 from faceward.app.events.event import Event
+from faceward.app.paging import Page
+from faceward.app.people import renaming
 from faceward.app.watchers import Watchers
 from faceward.entry.permissions import SERVICE, Caller, Role
 from faceward.errors import FacewardError
 from faceward.gallery.values import Decision
 from faceward_storage import tables
+from faceward_storage.audit_trail import activity
+from faceward_storage.audit_trail.events import EventFilter
 from faceward_storage.callers import watchers as stored
 from tests.support import refused
+from tools.testbed.service import vector
 
 FRONT = Caller("front", Role.DOOR)
 
@@ -96,3 +103,68 @@ def test_only_a_match_of_the_doors_own_is_noted_as_undelivered_and_only_once(
             reason="NOT_DELIVERED"
         )
         assert session.connection.execute(added).all() == [("front", "lost", "UNUSABLE")]
+
+
+def match(site, person_id, action="identify_stream"):
+    """The visit's ID is the person's."""
+    event = Event(action, Decision.MATCH, person_id, visit_id=person_id)
+    site.service.trail.decision(FRONT, site.replica.find("a"), event)
+    site.service.trail.flush()
+
+
+def events(site, **wanted):
+    found, *_ = listing.page(
+        site.replica, site.service.trail, SERVICE, EventFilter(**wanted), Page.asked(100, "")
+    )
+    return list(map(event_out, found))
+
+
+def test_a_report_just_before_the_server_stops_is_recorded(site):
+    site.enroll_crowd("a", 1)
+    with site.service.running():
+        match(site, "p000")
+        site.service.watchers.report(FRONT, "a", 0, "it was stopped", {"p000": "NOT_DELIVERED"})
+    assert site.service.trail.backlog == 0
+    assert [event.reason for event in events(site)] == ["NOT_DELIVERED", ""]
+    assert Watchers(site.replica, site.service.trail).states()["front"].problem == "it was stopped"
+
+
+@pytest.mark.parametrize("action", ["identify_stream", "verify_badge_stream"])
+@pytest.mark.parametrize(
+    "reason", ["NOT_DELIVERED", "REPEATED_MATCH", "NO_BADGE", "BADGE_DOES_NOT_FIT"]
+)
+def test_a_second_event_names_the_matchs_person_and_is_no_try_of_theirs(
+    site, replicas, monkeypatch, action, reason
+):
+    def sums():
+        with site.replica.read(SERVICE, "a") as (session, loaded):
+            return activity.of(session, loaded.record.id, ["p000"])
+
+    monkeypatch.setattr(watchers, "_EVENT_LAG", timedelta())
+    for name in "ab":
+        site.enroll_crowd(name, 1)
+    match(site, "p000", action)
+    before = sums()
+    replicas[0].report(FRONT, "b", 0, "", {"p000": reason})  # It names the wrong collection.
+    replicas[0].flush()
+    second, _ = events(site, person_id="p000")
+    assert (second.collection, second.reason, second.candidate) == ("a", reason, "p000")
+    assert not (second.person_id or second.only_claimed or second.has_face)  # Review needs a face.
+    assert sums() == before and before["p000"].matches == 1
+    assert events(site, refused=True) == []
+
+
+def test_a_second_event_names_only_someone_who_is_still_there(site, replicas, monkeypatch):
+    monkeypatch.setattr(watchers, "_EVENT_LAG", timedelta())
+    ids = withdrawn, erased, replaced, renamed = site.enroll_crowd("a", 4)
+    for person_id in ids:
+        match(site, person_id)
+    site.update("a", withdrawn, consent_withdrawn=True)
+    site.delete("a", erased)
+    site.delete("a", replaced)
+    renaming.rename(site.replica, SERVICE, "a", renamed, "new")
+    site.enroll("a", {i: [vector(f"after {i}")] for i in (replaced, renamed)})
+    replicas[0].report(FRONT, "a", 0, "", dict.fromkeys(ids, "NO_BADGE"))
+    replicas[0].flush()
+    named = {event.visit_id: event.candidate for event in events(site, reason="NO_BADGE")}
+    assert named == {withdrawn: "", erased: "", replaced: "", renamed: "new"}

@@ -160,6 +160,20 @@ def test_a_match_does_not_wait_for_room_in_a_pipe(site, door, monkeypatch):
     assert event.visit_id not in [row["visit"] for row in front.pipe.rows()]
 
 
+def test_a_match_that_waits_for_room_at_a_stop_gets_its_event(site, door):
+    began, front = datetime.now(UTC), door(max_delay=30)
+
+    def events(**wanted):
+        return list(front.admin.events(since=began, door=front.name, **wanted))
+
+    front.pipe.fill()
+    front.scene.picture = showing(site, site.people[0])
+    [match] = eventually(events, 60)
+    front.stop.set()
+    [event] = eventually(lambda: events(reason="NOT_DELIVERED"), 20)
+    assert (event.visit_id, event.candidate) == (match.visit_id, site.people[0])
+
+
 def test_a_match_that_is_still_being_sent_at_a_stop_gets_its_event(site, door, monkeypatch):
     is_sending, has_ended = threading.Event(), threading.Event()
 

@@ -76,6 +76,7 @@ class Service:
         fit = Fitting(self.replica).fit_what_is_due
         with contextlib.ExitStack() as stack:
             stack.callback(self.trail.close)
+            stack.callback(self.watchers.close)
             stack.callback(self.recognition.calibrations.close)
             stack.callback(self._workers.shutdown, cancel_futures=True)
             for loop in (

@@ -1,7 +1,9 @@
 """What the doors' watchers report: that they are alive, and which matches no lock was told of."""
 
 import contextlib
+import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
@@ -14,14 +16,18 @@ from faceward.app.recognition.frames import sees_scenes
 from faceward.entry.permissions import Caller, Permission, Role
 from faceward.errors import FacewardError, Reason, invalid
 from faceward.gallery.values import Decision
+from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.text import checks
 from faceward.vision.liveness import LivenessNetworks
 from faceward_storage.callers import watchers
-from faceward_storage.callers.watchers import WatcherRecord
+from faceward_storage.callers.watchers import VisitEvent, WatcherRecord
 from faceward_storage.errors import StorageError
+from faceward_storage.galleries import people
 
-_DELIVERY_FAULTS = (
+log = logging.getLogger(__name__)
+
+DELIVERY_FAULTS = (
     Reason.NOT_DELIVERED,
     Reason.REPEATED_MATCH,
     Reason.NO_BADGE,
@@ -44,7 +50,6 @@ class WatcherState(NamedTuple):
 class _Undelivered(NamedTuple):
     time: datetime
     caller: Caller
-    collection: str
     reasons: Mapping[str, Reason]  # by visit ID
 
 
@@ -76,8 +81,8 @@ class Watchers:
         if camera_seconds is not None and not 0 <= camera_seconds <= _LONGEST_CAMERA_SECONDS:
             raise invalid("camera_seconds is a number of seconds, from 0 up.")
         problem = checks.text(problem, "watcher's problem")
-        if not all(reason in _DELIVERY_FAULTS for reason in undelivered.values()):
-            raise invalid(f"An undelivered visit's reason is one of {', '.join(_DELIVERY_FAULTS)}.")
+        if not all(reason in DELIVERY_FAULTS for reason in undelivered.values()):
+            raise invalid(f"An undelivered visit's reason is one of {', '.join(DELIVERY_FAULTS)}.")
         reasons = {
             checks.text(visit_id, "visit ID", limits.ID_CHARACTERS): Reason(reason)
             for visit_id, reason in undelivered.items()
@@ -87,7 +92,7 @@ class Watchers:
         self._latest[caller.name] = WatcherRecord(now, camera, problem or own)
         if reasons:
             waiting = self._undelivered.setdefault(caller.name, deque(maxlen=_WAITING_REPORTS))
-            waiting.append(_Undelivered(now, caller, collection, reasons))
+            waiting.append(_Undelivered(now, caller, reasons))
         return own
 
     def states(self) -> dict[str, WatcherState]:
@@ -113,10 +118,18 @@ class Watchers:
             now, latest = datetime.now(UTC), dict(self._latest)
             if any(self._is_due(door, record, now) for door, record in latest.items()):
                 self._store(latest)
-            for waiting in list(self._undelivered.values()):
-                while waiting and abs(now - waiting[0].time) >= _EVENT_LAG:
-                    self._record(waiting[0])
-                    waiting.popleft()
+            self._record_waiting(now, _EVENT_LAG)
+
+    def close(self) -> None:
+        """Records what still waits, as when a watcher has stopped just before its server."""
+        if any(self._undelivered.values()):
+            time.sleep(_EVENT_LAG.total_seconds())
+        try:
+            with self._flushing:
+                self._record_waiting(datetime.now(UTC), timedelta())
+                self._store(dict(self._latest))
+        except StorageError as error:
+            log.error("the watchers' last reports are lost: %s", error)
 
     def _own_problem(self, caller: Caller, collection: str, *, verifies: bool) -> str:
         try:
@@ -150,19 +163,36 @@ class Watchers:
             if self._latest.get(door) is record:
                 del self._latest[door]
 
+    def _record_waiting(self, now: datetime, least_age: timedelta) -> None:
+        for waiting in list(self._undelivered.values()):
+            while waiting and abs(now - waiting[0].time) >= least_age:
+                self._record(waiting[0])
+                waiting.popleft()
+
     def _record(self, report: _Undelivered) -> None:
         """Only where the visit's last event is a MATCH, so a report that is repeated adds none."""
         self._trail.flush()
         with self._replica.database.read() as session:
             since = report.time - _OLDEST_VISIT
-            last = watchers.outcomes(
+            found = watchers.last_events(
                 session.connection, report.caller.name, report.reasons.keys(), since
             )
-        for visit_id, (action, decision) in last.items():
-            if decision == Decision.MATCH.name:
+        for visit_id, last in found.items():
+            loaded = self._replica.find(last.collection)
+            if last.decision == Decision.MATCH.name and loaded is not None:
                 event = Event(
-                    action, Decision.UNUSABLE, reason=report.reasons[visit_id], visit_id=visit_id
+                    last.action,
+                    Decision.UNUSABLE,
+                    candidate=self._still_enrolled(loaded, last),
+                    reason=report.reasons[visit_id],
+                    visit_id=visit_id,
                 )
-                with contextlib.suppress(FacewardError):  # The collection may be gone.
-                    loaded = self._replica.collection(report.caller, report.collection)
-                    self._trail.decision(report.caller, loaded, event)
+                self._trail.decision(report.caller, loaded, event)
+
+    def _still_enrolled(self, loaded: LoadedCollection, match: VisitEvent) -> str:
+        """The match's person, unless they have withdrawn or gone. Their ID may be another's now."""
+        with self._replica.database.read() as session:
+            person = people.get(session, loaded.record.id, [match.person_id]).get(match.person_id)
+            if person is None or person.is_due(session.now) or person.create_time > match.time:
+                return ""
+        return "" if person.rights.withdrawal_time else person.person_id

@@ -113,7 +113,9 @@ class Event(_message.Message):
     person_id: _builtins.str
     """Who it was. Set on MATCH only."""
     candidate: _builtins.str
-    """Without a match: who was recognised but refused, nearly matched, or claimed."""
+    """Without a match: who was recognised but refused, nearly matched, or claimed. Also whose
+    match the lock may not have got.
+    """
     name: _builtins.str
     """The present name of that person or candidate. Empty unless `still_enrolled`."""
     has_face: _builtins.bool

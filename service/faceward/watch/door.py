@@ -100,6 +100,7 @@ class Door:
             )
             publish = stack.enter_context(open_outputs(settings, feed, set_up))
             printer = Printer(output, feed, is_only_output=not has_outputs(settings))
+            stack.callback(printer.close)
             if settings.badge_topic:
                 from faceward.watch.badges.topic import BadgeTopic  # needs the MQTT library
 

@@ -19,6 +19,14 @@ class WatcherRecord(NamedTuple):
     problem: str
 
 
+class VisitEvent(NamedTuple):
+    time: datetime
+    action: str
+    collection: str
+    decision: str
+    person_id: str
+
+
 def get_all(connection: Connection) -> dict[str, WatcherRecord]:
     rows = connection.execute(select(_table.c.key, *_table.c[WatcherRecord._fields]))
     return {key: WatcherRecord(*record) for key, *record in rows}
@@ -36,15 +44,15 @@ def put(connection: Connection, key: str, record: WatcherRecord) -> None:
     )
 
 
-def outcomes(
+def last_events(
     connection: Connection, key: str, visit_ids: Collection[str], since: datetime
-) -> dict[str, tuple[str, str]]:
-    """The action and the decision of the last event of each of these visits that has one."""
-    found = select(_audit.c.visit_id, _audit.c.action, _audit.c.decision).where(
+) -> dict[str, VisitEvent]:
+    """Of each of these visits that has an event."""
+    found = select(_audit.c.visit_id, *_audit.c[VisitEvent._fields]).where(
         _audit.c.decision.is_not(None),
         _audit.c.key == key,
         _audit.c.time >= since,
         _audit.c.visit_id.in_(visit_ids),
     )
     rows = connection.execute(found.order_by(_audit.c.time, _audit.c.id))
-    return {visit_id: (action, decision) for visit_id, action, decision in rows}
+    return {visit_id: VisitEvent(*event) for visit_id, *event in rows}

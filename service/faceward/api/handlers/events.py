@@ -11,6 +11,7 @@ from faceward.app.events import listing, review
 from faceward.app.events.listing import NamedEvent
 from faceward.app.paging import Page
 from faceward.app.recognition.questions import METHODS_BY_ACTION, is_only_claimed
+from faceward.app.watchers import DELIVERY_FAULTS
 from faceward.arrays import Pixels
 from faceward.entry.permissions import Permission
 from faceward.errors import invalid
@@ -71,7 +72,7 @@ def event_out(named: NamedEvent) -> pb.Event:
         has_face=event.has_face,
         review=_REVIEWS.get(event.review or "", pb.REVIEW_UNSPECIFIED),
         method=_METHODS[method.name] if method else pb.METHOD_UNSPECIFIED,
-        only_claimed=is_only_claimed(event),
+        only_claimed=event.reason not in DELIVERY_FAULTS and is_only_claimed(event),
     )
     # Several times faster than Timestamp.FromDatetime, which was most of a page's time.
     time = message.time
