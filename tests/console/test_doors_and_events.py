@@ -147,6 +147,18 @@ def test_a_match_that_missed_the_lock_is_not_called_a_bad_picture(site):
     assert labels == ["Not confirmed", "Repeat", "Not opened", "Not opened"]
 
 
+def test_a_badge_that_someone_else_showed_was_only_claimed(site, photos):
+    site.admin.enroll("a", photos[0][:3], badges=["7"])
+    site.admin.update_collection(keep_faces_days=1)
+    door, claim = site.door(), "Their badge was only claimed"
+    assert door.verify(badge="7", photo=photos[0][0])
+    assert not door.verify(badge="7", photo=photos[1][0])
+    page = site.open("person?id=a")
+    expect(rows(page)).to_contain_text([claim, "Matched"])
+    expect(page.get_by_text(claim)).to_have_count(1)
+    expect(site.open("review").locator("article")).to_contain_text(claim)
+
+
 def test_an_event_is_under_today_and_not_under_yesterday(site, photos):
     site.door().identify(photos[0][0])
     # In this zone it is near noon, so the day does not end during the test.

@@ -1,8 +1,10 @@
 """Double clicks, slow and lost replies, and pages that were left open."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.console.actions import button, choose, confirm, heading, hold, press, wait_for
+from tests.support import refused
 
 
 def test_a_double_click_on_suspend_suspends(site, photos):
@@ -121,3 +123,39 @@ def test_work_that_was_sent_cannot_seem_cancelled_and_its_failure_is_seen(site, 
     expect(dialog).to_contain_text("this may have been done")
     press(dialog, "Cancel")
     expect(dialog).to_have_count(0)
+
+
+def lose_one_reply(page, method):
+    page.route(f"**/{method}", lambda route: (route.fetch(), route.abort()), times=1)
+
+
+@pytest.mark.parametrize("starts_again", [False, True])
+def test_a_rotation_whose_reply_was_lost_ends_with_a_working_secret(site, photos, starts_again):
+    site.admin.enroll("a", photos[0][:3])
+    door, page = site.door(), site.open("doors")
+    card = page.locator("article", has_text=f"door-{site.admin.collection}")
+    press(card, "Rotate key")
+    page.get_by_label("It has leaked").check()
+    lose_one_reply(page, "RotateKey")
+    press(page.get_by_role("dialog"), "Rotate key")
+    expect(page.get_by_role("dialog")).to_contain_text("its old secret may have ended")
+    with refused("UNAUTHENTICATED"):
+        door.identify(photos[0][0])
+    if starts_again:
+        press(page, "Cancel")
+        press(card, "Rotate key")
+    confirm(page, "Rotate key")
+    secret = page.locator(".secret").inner_text()
+    with site.server.client(site.admin.collection, api_key=secret) as rotated:
+        assert rotated.identify(photos[0][0]).person_id == "a"
+
+
+def test_a_change_of_id_whose_reply_was_lost_is_not_taken_for_an_erasure(site, photos):
+    site.admin.enroll("a", photos[0][:1])
+    page = site.open("person?id=a")
+    press(page, "Change the ID")
+    page.get_by_label("New ID").fill("new")
+    lose_one_reply(page, "RenamePerson")
+    press(page, "Save")
+    expect(page.get_by_text("erased or given another ID")).to_be_visible()
+    assert [each.person_id for each in site.admin.list_people()] == ["new"]

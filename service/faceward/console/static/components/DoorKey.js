@@ -1,12 +1,15 @@
 // What an admin does with a door's key, and the secret that is shown once.
 import { call } from "../lib/api.js";
-import { html } from "../lib/ui.js";
+import { html, useRef } from "../lib/ui.js";
 import { Ask, Dialog } from "./Dialog.js";
 import { DoorFields, settingsOf, valuesOf } from "./DoorFields.js";
 import { ActionButton } from "./Feedback.js";
 import { Checkbox } from "./Fields.js";
 
 const LOOPBACK = ["127.0.0.1", "localhost", "[::1]"];
+const UNCONFIRMED_ROTATION =
+  "No new secret came back, but the key may have been rotated, and its old secret may have " +
+  "ended or be about to. Rotate it again to get a secret that works.";
 
 const Copyable = ({ label, text, kind = "" }) => html`
   <div class="field">
@@ -63,8 +66,19 @@ export function DoorKeyActions({ door, onSecret, onChange }) {
     };
     return change("UpdateKey", { ...others, ...lists, etag });
   };
-  const rotate = ({ leaked }) =>
-    call("RotateKey", { name, etag, overlap: leaked ? "0s" : undefined }).then(onSecret);
+  // A rotation whose reply was lost has outdated the etag, which must not stop the next try.
+  const unconfirmed = useRef();
+  const rotate = async ({ leaked }) => {
+    const expected = unconfirmed.current === etag ? undefined : etag;
+    const asked = { name, etag: expected, overlap: leaked ? "0s" : undefined };
+    const reply = await call("RotateKey", asked).catch((error) => {
+      if (error.reason !== "UNAVAILABLE") throw error;
+      unconfirmed.current = etag;
+      throw new Error(UNCONFIRMED_ROTATION);
+    });
+    unconfirmed.current = undefined;
+    onSecret(reply);
+  };
   return html`
     <${Ask}
       label="Settings"

@@ -1,7 +1,7 @@
 // Decisions, each with its reason in plain words.
 import { when } from "../lib/format.js";
 import { html } from "../lib/ui.js";
-import { describe, METHODS } from "../lib/words.js";
+import { claimInWords, describe, METHODS } from "../lib/words.js";
 import { Badge } from "./Feedback.js";
 import { PersonLink } from "./PersonLink.js";
 import { Table } from "./Table.js";
@@ -20,7 +20,7 @@ function Who({ event }) {
 export function EventTable({ label, events, withPerson = true }) {
   const row = (event) => {
     const { label, tone, why } = describe(event);
-    const method = METHODS[event.method];
+    const method = (!withPerson && claimInWords(event)) || METHODS[event.method];
     return html`
       <tr key=${event.eventId} class=${tone === "bad" ? "alarm" : ""}>
         <td class="short"><time datetime=${event.time}>${when(event.time)}</time></td>

@@ -58,6 +58,12 @@ export const METHODS = {
   METHOD_BADGE_AND_FACE: "Badge and face",
 };
 
+/** For where an event stands beside a person whose face it may not show. */
+export function claimInWords({ onlyClaimed, method }) {
+  const what = method === "METHOD_BADGE_AND_FACE" ? "badge" : "ID";
+  return onlyClaimed && `Their ${what} was only claimed: the face did not prove that it was them.`;
+}
+
 export const reasonInWords = (reason) =>
   REASONS[reason] ?? reason[0] + reason.slice(1).toLowerCase().replaceAll("_", " ");
 

@@ -50,7 +50,7 @@ export function Person({ asked: { id = "", added } }) {
     return html`
       <h1><bdi>${id}</bdi></h1>
       <${Empty} title="Nobody has this ID">
-        They may have been erased, or their pass has ended.${" "}
+        They may have been erased or given another ID, or their pass has ended.${" "}
         <a href=${linkTo("people")}>See everyone</a>
       <//>
     `;

@@ -8,6 +8,7 @@ import { count, when } from "../lib/format.js";
 import { useCall, usePages, useRefreshed } from "../lib/hooks.js";
 import { linkTo } from "../lib/routes.js";
 import { html, useSession } from "../lib/ui.js";
+import { claimInWords } from "../lib/words.js";
 
 const FACES_A_PAGE = 8;
 const TRIES_SHOWN = 4;
@@ -26,6 +27,7 @@ function Candidate({ event }) {
         Enrolled as <${PersonLink} id=${event.candidate} name=${event.name} />
         ${person?.barredReason && html` <${PersonStatus} person=${person} />`}
       </p>
+      ${event.onlyClaimed && html`<p class="notice warn">${claimInWords(event)}</p>`}
       <div class="faces">
         ${enrolled.map((photo) => html`<${Face} png=${photo.crop} alt="An enrolled photo" />`)}
       </div>
