@@ -5,7 +5,7 @@
 
 `faceward model add` runs the same fit on a site's own model and faces. The fit is seeded, but CPUs
 round the networks differently. So without `--write`, this fails only if the package's constants
-differ from the fit by more than rounding explains.
+differ from the fit by more than `MOST_DIFFERENCE`.
 """
 
 import argparse
