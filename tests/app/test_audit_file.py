@@ -78,7 +78,7 @@ def test_a_file_may_be_cut_reordered_or_lack_what_the_backup_holds(live):
 
 
 def test_following_resumes_from_any_cut_without_gap_or_repeat(live):
-    live.update("a", "p000", name="Ada Private", consent="form-77", badges=["4711007"])
+    live.update("a", "p000", name="First Private", consent="form-77", badges=["4711007"])
     live.follow()
     whole = live.file.read_bytes()
     assert not any(word in whole for word in (b"Private", b"form-77", b"4711007"))

@@ -27,7 +27,7 @@ def at_door(site, face, collection="a"):
 
 def test_every_detail_and_bar_goes_along_to_the_new_id_in_every_copy(site):
     site.enroll_crowd("a", 12)
-    site.update("a", "p001", name="Ada", badges=["17"], groups=["x"], status=Status.SUSPENDED)
+    site.update("a", "p001", name="First", badges=["17"], groups=["x"], status=Status.SUSPENDED)
     list(site.copy())
     before = {name: site.people(name)["p001"] for name in "ab"}
 
@@ -112,7 +112,7 @@ def replacing(site, person_id, *faces):
 def test_swapped_photos_are_put_right_by_replacing_them(site):
     site.enroll_crowd("a", 12)
     site.enroll("a", {"ada": [vector("ben")], "ben": [vector("ada")]})
-    site.update("a", "ada", name="Ada", status=Status.SUSPENDED)
+    site.update("a", "ada", name="First", status=Status.SUSPENDED)
     refusal = site.submit("a", Submission("ada", [vector("ada")])).refusal
     assert (refusal.other_person_id, "--replace" in refusal.message) == ("ben", True)
 
@@ -120,7 +120,7 @@ def test_swapped_photos_are_put_right_by_replacing_them(site):
     second = replacing(site, "ben", vector("ben"))
 
     assert [photo.other_person_id for photo in (*first.photos, *second.photos)] == ["ben", "", ""]
-    assert (site.people("a")["ada"].name, len(site.photos("a", "ada"))) == ("Ada", 2)
+    assert (site.people("a")["ada"].name, len(site.photos("a", "ada"))) == ("First", 2)
     assert [at_door(site, vector(i, 2)) for i in ("ada", "ben")] == ["SUSPENDED", "ben"]
 
 

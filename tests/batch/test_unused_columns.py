@@ -134,3 +134,16 @@ def test_a_filled_column_without_a_heading_is_named(tmp_path):
 def test_a_column_without_a_heading_that_may_keep_people_out_is_used_or_ignored(read, cells):
     assert kept_out(read, column("", *cells))[:2] == [True, False]
     assert not read(column("", *cells), ignored=["unnamed column B"])[0].ending
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,End date,Situation\n1,,Terminated\n2,,\n3,,\n",
+        "id,consent,Face ID\n1,yes,Withdrawn\n2,yes,\n3,yes,\n",
+        "id,Notes\n1,Terminated\n2,\n3,\n",
+    ],
+)
+def test_only_notes_are_excused_by_a_used_column_of_their_kind(read, text):
+    with refused("INVALID_ARGUMENT", saying="ignored on purpose"):
+        read(text)

@@ -107,7 +107,7 @@ def test_someone_who_left_and_withdrew_needs_more_than_a_new_consent(client, enr
     [
         ("id,status,expiry", "Terminated,", "Active,", "id,expiry\na,2090-06-01"),
         ("id,status,expiry", "Active,2020-06-01", "Active,", "id,status\na,Active"),
-        ("id,status,name", "Terminated,", "Active,", "id,status,expiry\na,,2090-06-01"),
+        ("id,status,name", "Terminated,", "Active,", "id,status,expiry\na,n/a,2090-06-01"),
         ("id,Contract end,Leaving date", ",2020-06-01", ",", "id,Contract end\na,2090-06-01"),
     ],
 )
@@ -181,12 +181,19 @@ def test_the_whole_lists_yes_does_not_undo_a_withdrawal_that_another_file_gave(c
     assert not client.identify(FACES[0])
 
 
-def test_a_list_does_not_put_a_withdrawn_reference_in_place_of_the_new_one(client, enroll):
-    enroll("id,photo,consent\na,{0},form-101")
-    client.update_person("a", consent_withdrawn=True)
-    client.update_person("a", consent="form-102")
-    assert enroll("id,consent\na,form-101", "--sync")[1]["a"]["change"] == "UNCHANGED"
-    assert client.get_person("a").consent == "form-102"
+def test_a_list_corrects_two_references_that_it_had_swapped(client, enroll):
+    for first, second in ((101, 102), (102, 101), (101, 102)):
+        enroll(f"id,photo,consent\na,{{0}},form-{first}\nb,{{1}},form-{second}", "--sync")
+    assert [person.consent for person in client.list_people()] == ["form-101", "form-102"]
+
+
+def test_a_photo_that_was_refused_for_a_leaver_is_examined_again_once_they_are_back(client, enroll):
+    enroll("id,photo\na,{0}\nb,{1}", "--sync")
+    odd = next(each for each in next(iter(orl().values())) if not client.verify("a", each))
+    enroll("id\nb", "--sync")
+    assert enroll(f"id,photo\na,{odd}\nb,", "--sync")[1]["a"]["reason"] == "NOT_THIS_PERSON"
+    client.update_person("a", leave_lists=["default"])
+    assert enroll(f"id,photo\na,{odd}\nb,", "--sync")[1]["a"]["added"] == 1
 
 
 def test_a_note_about_a_leaver_does_not_stop_the_sync_that_shuts_them_out(client, enroll):

@@ -13,14 +13,14 @@ from tools.testbed.service import vector
 
 @pytest.fixture
 def held(collection):
-    """An ID, and the clients of Ada's collection, of its copy, and of Bob's."""
-    person_id, ada, copy, bob = uuid.uuid4().hex, collection(), collection(), collection()
-    ada.enroll(person_id, vectors=[vector("ada"), vector("ada", 1)], name="Ada")
-    list(ada.copy_collection(ada.collection, copy.collection))
-    bob.enroll(person_id, vectors=[vector("bob")], name="Bob")
-    for client, face in ((ada, "ada"), (copy, "ada"), (bob, "bob")):
+    """An ID, and the clients of its first holder's collection, of its copy, and of a namesake's."""
+    person_id, first, copy, second = uuid.uuid4().hex, collection(), collection(), collection()
+    first.enroll(person_id, vectors=[vector("first"), vector("first", 1)], name="First")
+    list(first.copy_collection(first.collection, copy.collection))
+    second.enroll(person_id, vectors=[vector("second")], name="Second")
+    for client, face in ((first, "first"), (copy, "first"), (second, "second")):
         client.verify(person_id, vector=vector(face))
-    return person_id, ada, copy, bob
+    return person_id, first, copy, second
 
 
 def names(*clients):
@@ -34,102 +34,112 @@ def covered(export):
 
 
 def test_an_export_has_a_persons_copies_and_names_who_is_left_out(held):
-    person_id, ada, copy, bob = held
-    for client in (ada, copy):
+    person_id, first, copy, second = held
+    for client in (first, copy):
         export = client.export_person(person_id)
-        assert (covered(export), export.left_out) == ([names(ada, copy)] * 3, names(bob))
-    export = bob.export_person(person_id)
-    assert (covered(export), export.left_out) == ([names(bob)] * 3, names(ada, copy))
+        assert (covered(export), export.left_out) == ([names(first, copy)] * 3, names(second))
+    export = second.export_person(person_id)
+    assert (covered(export), export.left_out) == ([names(second)] * 3, names(first, copy))
 
 
 def test_an_erasure_everywhere_leaves_and_names_another_holder_also_when_repeated(held):
-    person_id, ada, copy, bob = held
+    person_id, first, copy, second = held
     deleted = copy.delete_person(person_id, everywhere=True)
-    assert (deleted.erased_from, deleted.still_in) == (names(ada, copy), names(bob))
-    with refused(Reason.PERSON_NOT_FOUND, saying=bob.collection):
+    assert (deleted.erased_from, deleted.still_in) == (names(first, copy), names(second))
+    with refused(Reason.PERSON_NOT_FOUND, saying=second.collection):
         copy.delete_person(person_id, everywhere=True)
-    assert bob.get_person(person_id).name == "Bob"
+    assert second.get_person(person_id).name == "Second"
 
 
 def test_nothing_is_exported_or_erased_until_a_collection_says_who_is_meant(
     held, collection, cli, tmp_path
 ):
-    person_id, ada, copy, bob = held
+    person_id, first, copy, second = held
     out = tmp_path / "export.zip"
     for where in ((), ("--collection", collection().collection)):
         for words in (("export", person_id, "--out", out), ("delete", person_id, "--everywhere")):
             run = cli("person", *words, *where)
             assert run.status and "--collection" in run.err
-            assert all(name in run.err for name in names(ada, copy, bob))
-    assert not out.exists() and ada.get_person(person_id).also_in == names(copy, bob)
+            assert all(name in run.err for name in names(first, copy, second))
+    assert not out.exists() and first.get_person(person_id).also_in == names(copy, second)
 
-    run = cli("person", "export", person_id, "--out", out, "--collection", ada.collection)
-    assert bob.collection in run.err
+    run = cli("person", "export", person_id, "--out", out, "--collection", first.collection)
+    assert second.collection in run.err
     with zipfile.ZipFile(out) as archive:
-        assert {each["name"] for each in json.loads(archive.read("person.json"))} == {"Ada"}
-        assert not any(bob.collection.encode() in archive.read(n) for n in archive.namelist())
+        assert {each["name"] for each in json.loads(archive.read("person.json"))} == {"First"}
+        assert not any(second.collection.encode() in archive.read(n) for n in archive.namelist())
 
 
 @pytest.mark.parametrize("first", ["source", "copy"])
 def test_a_person_is_still_told_apart_once_they_are_erased_here_and_there(held, first):
-    person_id, ada, copy, bob = held
-    one, other = (ada, copy) if first == "source" else (copy, ada)
+    person_id, first, copy, second = held
+    one, other = (first, copy) if first == "source" else (copy, first)
     deleted = one.delete_person(person_id)
-    assert (deleted.still_in, deleted.copies_in) == (names(other, bob), names(other))
-    both = names(ada, copy)
+    assert (deleted.still_in, deleted.copies_in) == (names(other, second), names(other))
+    both = names(first, copy)
     for client in (one, other):
         assert covered(client.export_person(person_id)) == [names(other), both, both]
-    assert covered(bob.export_person(person_id)) == [names(bob)] * 3
+    assert covered(second.export_person(person_id)) == [names(second)] * 3
 
     assert one.delete_person(person_id, everywhere=True).erased_from == names(other)
     assert covered(one.export_person(person_id)) == [[], both, both]
-    bob.delete_person(person_id)
-    assert covered(bob.export_person(person_id)) == [[], names(bob), names(bob)]
+    second.delete_person(person_id)
+    assert covered(second.export_person(person_id)) == [[], names(second), names(second)]
 
 
 def test_someone_who_takes_the_id_in_a_copy_later_is_another_person(held):
-    person_id, ada, copy, _ = held
-    ada.delete_person(person_id, everywhere=True)
+    person_id, first, copy, _ = held
+    first.delete_person(person_id, everywhere=True)
     copy.enroll(person_id, vectors=[vector("cy")])
-    assert covered(ada.export_person(person_id)) == [[], names(ada), names(ada)]
+    assert covered(first.export_person(person_id)) == [[], names(first), names(first)]
     assert covered(copy.export_person(person_id)) == [names(copy), [], names(copy)]
 
 
 def test_an_export_has_the_visits_to_a_source_that_was_deleted(held):
-    person_id, ada, copy, _ = held
-    ada.delete_collection(ada.collection, force=True)
-    ada.create_collection(space="vector", dimension=2)
-    both = names(ada, copy)
+    person_id, first, copy, _ = held
+    first.delete_collection(first.collection, force=True)
+    first.create_collection(space="vector", dimension=2)
+    both = names(first, copy)
     assert covered(copy.export_person(person_id)) == [names(copy), both, both]
 
 
 def test_each_erasure_in_one_collection_names_the_copies_and_no_other_holder(held, cli):
-    person_id, ada, copy, bob = held
-    photo_id = ada.get_person(person_id).photos[0].photo_id
+    person_id, first, copy, second = held
+    photo_id = first.get_person(person_id).photos[0].photo_id
     for words in (
         ("delete-photo", person_id, photo_id),
         ("update", person_id, "--expiry", "+8h"),
         ("list", "--without-consent", "--erase", "--dry-run"),
         ("list", "--without-consent", "--erase"),
     ):
-        run = cli("person", *words, "--collection", ada.collection)
+        run = cli("person", *words, "--collection", first.collection)
         assert run.status == 0
         told = [line for line in run.err.splitlines() if copy.collection in line]
-        assert len(told) == 1 and bob.collection not in told[0], words
-    erasure = next(e for e in ada.audit(person_id=person_id) if e.action == "delete_person")
+        assert len(told) == 1 and second.collection not in told[0], words
+    erasure = next(e for e in first.audit(person_id=person_id) if e.action == "delete_person")
     assert erasure.outcome == f"also in {copy.collection}"
 
 
 def test_a_ban_names_another_holder_whom_it_does_not_reach(held, cli):
-    person_id, ada, copy, bob = held
-    run = cli("person", "update", person_id, "--status", "banned", "--collection", ada.collection)
-    assert (bob.collection in run.err, copy.collection in run.err) == (True, False)
+    person_id, first, copy, second = held
+    run = cli("person", "update", person_id, "--status", "banned", "--collection", first.collection)
+    assert (second.collection in run.err, copy.collection in run.err) == (True, False)
 
 
 def test_copying_again_names_those_who_are_only_in_the_destination(held, cli):
-    person_id, ada, copy, _ = held
-    ada.enroll("in-both", vectors=[vector("in-both")])
-    assert person_id not in cli("collection", "copy", ada.collection, copy.collection).err
-    ada.delete_person(person_id)
-    run = cli("collection", "copy", ada.collection, copy.collection)
+    person_id, first, copy, _ = held
+    first.enroll("in-both", vectors=[vector("in-both")])
+    assert person_id not in cli("collection", "copy", first.collection, copy.collection).err
+    first.delete_person(person_id)
+    run = cli("collection", "copy", first.collection, copy.collection)
     assert (run.status, person_id in run.err, "in-both" in run.err) == (0, True, False)
+
+
+def test_a_collection_that_never_held_the_id_does_not_stand_for_anothers_holder(collection):
+    person_id, holding, other = uuid.uuid4().hex, collection(), collection()
+    holding.enroll(person_id, vectors=[vector(person_id)])
+    with refused(Reason.PERSON_NOT_FOUND, saying=holding.collection):
+        other.export_person(person_id)
+    with refused(Reason.PERSON_NOT_FOUND, saying=holding.collection):
+        other.delete_person(person_id, everywhere=True)
+    assert holding.get_person(person_id).photo_count == 1

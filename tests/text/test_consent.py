@@ -35,6 +35,10 @@ UNCLEAR = [
     *("form", "form-0", "unsigned form 7", "form 7 sent", "not withdrawn", "2", "-1", "999", "0.0"),
     *("2090-01-01", "signed 2090-01-01", "1900-01-01", "0000-00-00", "2024-13-45", "#N/A", "#REF!"),
     *("19000101", "99991231", "20900101", "https://hr.example/unsigned/form-2291.pdf"),
+    *(
+        f"https://hr.example/{each}/2291.pdf"
+        for each in ("Consent%20Withdrawn", "NotSigned", "abgelehnt")
+    ),
     "1" * 100_000,
 ]
 

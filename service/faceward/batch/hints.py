@@ -75,6 +75,14 @@ _CONSENT_CELL = re.compile(
     r"(consent )?(withdrawn|widerrufen)|consent (given|refused|declined)|consented|no consent|"
     r"opt(ed)? ?(in|out)|eingewilligt"
 )
+_NOTES = re.compile(
+    r"\b(notes?|notas?|memo|reason|action)\b|comment|remark|remarque|bemerk|kommentar|notiz|"
+    r"opmerking|observa|uwagi|примечани|備考|备注|비고"
+)
+_LEAVERS_TITLE = re.compile(
+    r"\b(terminations|departures|exits|separations|resignations|dismissals|offboard\w+|austritte|"
+    r"abgange|departs|bajas|no longer|(ex|past) (employees|staff))\b"
+)
 _ROWS_JUDGED = 5_000
 _OLDER_THAN_AN_END = timedelta(days=15 * 365)
 
@@ -82,14 +90,14 @@ _OLDER_THAN_AN_END = timedelta(days=15 * 365)
 def likely_meaning(heading: str, cells: Sequence[str], used: Collection[str]) -> str | None:
     """`cells` has one for each row, blank or not. `heading` is empty if the column has none.
 
-    Cells alone count only if no column of their kind is among the `used` meanings. Otherwise one
-    note, such as "Resigned", would stop a daily job on the day that it has a leaver to shut out.
+    A column of notes passes if one of the `used` meanings says the same. Otherwise one note, such
+    as "Resigned", would stop a daily job on the day that it has a leaver to shut out.
     """
     heading = _plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))
     hinted = _by_heading(heading)
     meaning = _by_cells(heading, hinted, cells)
     is_covered = any(meaning in kind and not kind.isdisjoint(used) for kind in _KINDS)
-    return None if is_covered and not hinted else meaning
+    return None if is_covered and not hinted and _NOTES.search(heading) else meaning
 
 
 def _by_cells(heading: str, hinted: str | None, cells: Sequence[str]) -> str | None:
@@ -118,7 +126,7 @@ def _by_cells(heading: str, hinted: str | None, cells: Sequence[str]) -> str | N
 
 
 def is_about_leaving(title: str) -> bool:
-    return bool(_HAS_LEFT.search(_plain(title)) or _WITHDRAWN.search(_plain(title)))
+    return any(each.search(_plain(title)) for each in (_HAS_LEFT, _WITHDRAWN, _LEAVERS_TITLE))
 
 
 def _by_heading(heading: str) -> str | None:

@@ -33,7 +33,7 @@ def read_manifest(table: Table, photos: Path, dialect: Dialect | None = None) ->
     """`photos` is the folder that relative paths start from."""
     plan, locator, dialect = EnrollmentPlan(), Locator(photos), dialect or Dialect()
     # A blank end date says that there is none, but statuses that are all blank have been lost.
-    lost = () if any(row.all("status") for row in table.rows) else ("status",)
+    lost = () if any(cells.filled(row, "status") for row in table.rows) else ("status",)
     plan.ending_columns = [e for e in table.meanings if e in _ENDING_MEANINGS and e not in lost]
     rows_of: dict[int, list[Row]] = defaultdict(list)  # by the identity of the person
     for row in table.rows:

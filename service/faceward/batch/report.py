@@ -84,8 +84,9 @@ def cautions(people: Iterable[PlannedPerson]) -> Iterator[str]:
             )
         if person.suspension == "CONSENT_WITHDRAWN" and person.consent and not person.ending:
             yield (
-                f"{person.person_id} withdrew their consent, and stays out until a row gives a "
-                "consent that is plainly new, or `faceward person update ID --consent` does."
+                f"{person.person_id} withdrew their consent, and stays out until `faceward person "
+                "update ID --consent` gives a new one, or a row does in a file that still has all "
+                "its consent columns."
             )
 
 

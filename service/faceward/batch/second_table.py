@@ -15,6 +15,7 @@ from faceward.batch.hints import is_about_leaving
 Record: TypeAlias = tuple[int, list[str]]  # a row's number and its cells
 
 _DIGIT = re.compile(r"\d")
+_PAGE_NUMBER = re.compile(r"(?i:page|seite|p[aá]gina) \d+( ?\S{1,3} ?\d+)?")
 
 
 def second_table_row(
@@ -27,8 +28,7 @@ def second_table_row(
     """The number of a row that belongs to one. `at` is the index of the ID column."""
     ids = {cell_at(cells, at) for _, cells in body} - {"", header[at]}
     above = [record for record in above if any(record[1])]
-    starts_with_leavers = bool(above) and is_about_leaving(" ".join(above[-1][1]))
-    below = _rows_below(body, header, at, mapping, starts_with_leavers)
+    below = _rows_below(body, header, at, mapping)
     return min((*_rows_above(above, ids, mapping), *below), default=None)
 
 
@@ -57,11 +57,7 @@ def _rows_above(above: Sequence[Record], ids: set[str], mapping: ColumnMapping) 
 
 
 def _rows_below(
-    body: Sequence[Record],
-    header: list[str],
-    at: int,
-    mapping: ColumnMapping,
-    starts_with_leavers: bool,
+    body: Sequence[Record], header: list[str], at: int, mapping: ColumnMapping
 ) -> Iterator[int]:
     """A title or an empty row stands before it. A header that is merely repeated starts none."""
     shapes: Counter[str] = Counter()
@@ -69,10 +65,14 @@ def _rows_below(
     for index, (number, cells) in enumerate(body):
         if len(said := set(cells) - {""}) > 1 and not (follows_title or follows_gap):
             continue
-        if cells == header and follows_title and starts_with_leavers:
+        if cells == header and follows_title:
             yield number
+        if cells == header:
+            follows_title = False
         if not said or cells == header:
             follows_gap = not said
+            continue
+        if len(said) == 1 and _PAGE_NUMBER.fullmatch(_first(cells)):
             continue
         if (follows_gap or follows_title) and _is_header(cells, at, mapping):
             yield number

@@ -8,6 +8,7 @@ import contextlib
 import re
 import unicodedata
 from datetime import UTC, date, datetime, timedelta
+from urllib.parse import unquote
 
 _BARE_YES = re.compile(
     r"1|y|yes|true|(consent )?(given|granted|obtained|signed)|consented|agreed|accepted|opted in"
@@ -25,6 +26,7 @@ _RECORD_WORDS = {
     *("document", "docusign", "email", "envelope", "file", "form", "forms", "gdpr", "letter"),
     *("number", "online", "page", "paper", "pdf", "portal", "record", "ref", "reference"),
     *("release", "scan", "ticket", "waiver", "id", "hr", "nr", "at", "by", "in", "on", "via"),
+    *("documents", "files", "scans", "shared", "sites"),
 }
 # Short enough to pass for the letters of a code such as CF-2291.
 _NO_CODES = {
@@ -48,12 +50,7 @@ _CODE = re.compile(
     r"(?<![A-Za-z])(?:[A-Z]{1,4}|[A-Za-z]{1,3})(?=[-_/#]?\d)"  # the letters of CF-2291
     r"|(?i:\b(?=[a-f]*\d)[\da-f]{8}[-\da-f]*\b)"  # a UUID or a hash
 )
-_WEB_FOLDER = re.compile(r"^https?://[^\s/]+/(\S*/)?")
-# A site's folders may have any other names.
-_NO_FOLDERS = _NO_CODES | {
-    *("unsigned", "unconfirmed", "pending", "awaiting", "outstanding", "missing", "incomplete"),
-    *("draft", "drafts", "blank", "template", "templates", "withdrawals", "refusals"),
-}
+_WEB_HOST = re.compile(r"^https?://[^\s/]+/")
 _PLAIN = re.compile(r"[A-Za-z\d][-A-Za-z\d _/\\.,:;#()]*|#\d+")
 _LONG_NUMBER = re.compile(r"(?!9+$)\d{3}")  # Surveys write 2 for no, and 99 or 999 for unknown.
 # What the console stores for a ticked box, after a reference in the operator's own words.
@@ -84,9 +81,9 @@ def is_given(text: str) -> bool:
         return True
     if ticked := _TICKED_BOX.fullmatch(text):
         text = ticked["time"]
-    if (link := _WEB_FOLDER.match(text)) and _NO_FOLDERS & set(_words(link[1] or "").split()):
-        return False
-    text = _WEB_FOLDER.sub("ref ", _NUMBER_SIGN.sub("number ", _with_dashed_dates(text)))
+    if _WEB_HOST.match(text):
+        text = unquote(_WEB_HOST.sub("ref ", text))
+    text = _NUMBER_SIGN.sub("number ", _with_dashed_dates(text))
     if not all(map(_has_come, _DATE.finditer(text))):
         return False
     text = _DATE.sub("yes", text)

@@ -57,8 +57,7 @@ def refuse_successors(
     """
     gallery = loaded.gallery
     for pending in enrollments:
-        listings = pending.before.rights.listings if pending.before else ()
-        if pending.prepared.staff_list and any(returns.has_ended(each, now) for each in listings):
+        if pending.prepared.staff_list and returns.has_left(pending.before, now):
             for photo_id, photo in list(pending.new.items()):
                 verdict = None
                 if gallery is not None and photo.probe:

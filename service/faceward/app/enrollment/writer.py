@@ -7,7 +7,7 @@ from faceward.app.enrollment import fitting, repeats
 from faceward.app.enrollment.judge import Judgement
 from faceward.app.enrollment.pending import PendingEnrollment
 from faceward.app.events import own_faces
-from faceward.app.people import changes, copies, erasure
+from faceward.app.people import changes, copies, erasure, returns
 from faceward.entry.permissions import SERVICE, Caller
 from faceward.errors import FAULTS_OF_THE_SETUP, Reason
 from faceward.replica import codec
@@ -85,7 +85,8 @@ def _remember_files(write: Write, collection_id: str, enrollments: list[PendingE
         for photo in pending.kept:
             if (file := by_stored_id.get(photo.photo_id)) and not photo.file_fingerprint:
                 photos.set_file_fingerprint(write, collection_id, photo, file)
-        if pending.prepared.staff_list:
+        # A leaver's photo is held to a stricter test, which ends when they are restored.
+        if pending.prepared.staff_list and not returns.has_left(pending.before, write.now):
             for photo_id in pending.refused.keys() & files.keys():
                 if (refusal := pending.refused[photo_id]).reason not in _PASSING_FAULTS:
                     refusals[files[photo_id]] = refusal.reason.value, refusal.message

@@ -79,8 +79,6 @@ class Details:
             rights = replace(rights, withdrawal_list="")  # No one list can take it back now.
         # A consent that was withdrawn stays on record, so that a new one can be told from it.
         reference = person.consent if rights.withdrawal_time else _or(self.consent, person.consent)
-        if staff_list and reference in person.former_consents and _is_recorded(person.consent):
-            reference = person.consent  # The list has not caught up, and its own may be withdrawn.
         name = _or(self.name, person.name)
         if (name, reference, rights) == (person.name, person.consent, person.rights):
             return person  # as in most rows of a sync
@@ -142,10 +140,6 @@ class Details:
 
 
 NO_DETAILS = Details()
-
-
-def _is_recorded(text: str) -> bool:
-    return consent.is_given(text) and not consent.is_bare_yes(text)
 
 
 def _may_be_consent(text: str) -> bool:

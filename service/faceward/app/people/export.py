@@ -57,6 +57,11 @@ def export(
         subject = holders.subject(session, replica, caller, collection, person_id)
         if not subject.theirs:
             message = f"Nothing is held about the ID {person_id!r}."
+            if names := ", ".join(each.collection for each in subject.others):
+                message = (
+                    f"{collection} holds nothing about the ID {person_id!r}. It is known in: "
+                    f"{names}. Say whom you mean with `collection`, or `--collection`."
+                )
             raise FacewardError(Reason.PERSON_NOT_FOUND, message)
         entries, decisions = _history(session, caller, subject)
     holdings = [_holding(replica, caller, each.record.name, own) for each, own in subject.stored]

@@ -57,12 +57,14 @@ def erasure_outcome(copies_in: Sequence[str]) -> str:
 def subject(
     session: Session, replica: Replica, caller: Caller, collection: str, person_id: str
 ) -> Subject:
-    """The ID's holder in that collection, or else its only one. It refuses to choose among two."""
+    """The ID's holder in that collection, or with none its only one. It never chooses among two."""
     if collection:
         caller.require_collection(checks.name(collection, "collection"))
     found = _holders(session, replica, caller, person_id)
-    meant = [each for each in found if each.collection == collection]
-    meant = meant or _candidates(replica, caller, found)
+    if collection:
+        meant = [each for each in found if each.collection == collection]
+    else:
+        meant = _candidates(replica, caller, found)
     theirs = meant[:1]
     for known in theirs:  # which grows meanwhile
         theirs += [each for each in found if each not in theirs and _are_one(session, known, each)]

@@ -66,10 +66,15 @@ def is_let_back(before: PersonRecord, after: PersonRecord, staff_list: str, now:
     if before.rights.withdrawal_time and not after.rights.withdrawal_time:
         return True
     old, new = (each.rights.listing(staff_list) for each in (before, after))
-    return has_ended(old, now) and not has_ended(new, now)
+    return _has_ended(old, now) and not _has_ended(new, now)
 
 
-def has_ended(listing: Listing | None, now: datetime) -> bool:
+def has_left(person: PersonRecord | None, now: datetime) -> bool:
+    """According to any of their lists."""
+    return person is not None and any(_has_ended(each, now) for each in person.rights.listings)
+
+
+def _has_ended(listing: Listing | None, now: datetime) -> bool:
     if listing is None:
         return False
     end = listing.terms.end_time

@@ -68,13 +68,22 @@ def sync(
     if not dry_run:
         if warning and not confirmed:
             raise FacewardError(Reason.CONFIRMATION_NEEDED, f"{warning} Nothing was changed.")
-        # Each chunk is planned again under the lock, since someone may have been banned meanwhile.
-        for chunk in people.in_chunks(_to_be_changed(planned)):
-            with replica.write() as write:
-                current = records.same_collection(replica, who(), loaded)
-                replanned = _plan(write, current, rules, map(by_id.__getitem__, chunk))
-                _store(write, replica, caller, current, replanned)
-            planned |= replanned
+
+        def store(person_ids: Iterable[str]) -> dict[str, SyncedPerson]:
+            """Each chunk is planned again under the lock, since someone may be banned by now."""
+            stored: dict[str, SyncedPerson] = {}
+            for chunk in people.in_chunks(person_ids):
+                with replica.write() as write:
+                    current = records.same_collection(replica, who(), loaded)
+                    replanned = _plan(write, current, rules, map(by_id.__getitem__, chunk))
+                    _store(write, replica, caller, current, replanned)
+                stored |= replanned
+            return stored
+
+        first = store(_to_be_changed(planned))
+        # A badge's old holder may have been in a later chunk.
+        waiting = [i for i, each in first.items() if each.refusal and not planned[i].refusal]
+        planned |= first | {i: first[i].followed_by(each) for i, each in store(waiting).items()}
     with replica.database.read() as session:
         _recognise_photos(session, loaded, by_id.values(), planned)
     missing = (planned[i] for i, entry in by_id.items() if entry.standing is Standing.MISSING)

@@ -70,6 +70,11 @@ class SyncedPerson:
         loses_groups = self.before.rights.terms.groups and not self.after.rights.terms.groups
         return bool(loses_groups or rule.refusal(self.after.rights, None, now))
 
+    def followed_by(self, later: "SyncedPerson") -> "SyncedPerson":
+        """Two passes over one row, as one outcome."""
+        change = later.change if self.change is Change.UNCHANGED else self.change
+        return replace(later, before=self.before, after=later.after or self.after, change=change)
+
     def settle(self, after: PersonRecord, now: datetime) -> None:
         assert self.before
         if after == self.before:
