@@ -32,6 +32,16 @@ def test_a_site_says_what_its_words_for_consent_mean(read):
     assert list(refusals(plan)) == [10, 11]
 
 
+@pytest.mark.parametrize("end", ["", "/"])
+def test_a_site_names_the_folder_of_its_forms(read, end):
+    folder = "https://hr.example/employees"
+    files = ["/BIPA-2291.pdf", "/Consent%20Form%202292.pdf", "", "/", "/.pdf", "/unsigned/7.pdf"]
+    text = "id,consent\n" + "".join(f"{n},{folder}{file}\n" for n, file in enumerate(files))
+    plan = read(text, dialect=Dialect(given_words=[folder + end]))
+    assert [each.consent for each in plan[:2]] == ["ref BIPA-2291.pdf", "ref Consent Form 2292.pdf"]
+    assert list(refusals(plan)) == [4, 5, 6, 7]
+
+
 def test_people_marked_no_under_biometric_consent_are_kept_out(read):
     assert read("id,Biometric consent\n1,No\n")[0].ending.withdraws_consent
 

@@ -22,6 +22,11 @@ STAFF = f"{HEADER}1001,photos/a.jpg,A\n1002,photos/b.jpg,B\n"
         (f"{STAFF}\nPoistuneet\n{HEADER}1007,photos/c.jpg,C\n", 6),
         (f"{STAFF}\nTerminations\n1007,photos/c.jpg,C\n", 5),
         (f"{STAFF}Leavers\n{HEADER}1007,photos/c.jpg,C\n", 4),
+        (f"{STAFF}\nLeavers 2025\n1007,photos/c.jpg,C\n\nLeavers 2026\n1008,photos/c.jpg,D\n", 5),
+        (f"{STAFF}Poistuneet 25\n{HEADER}1007,,C\nPoistuneet 26\n\n{HEADER}1008,,D\n", 5),
+        (f"{STAFF}Leavers\n{HEADER}1007,,C\nPage 1 of 2\nLeavers\n{HEADER}1008,,D\n", 4),
+        (f"{STAFF}\nLeavers,as of,3 Jan\n{HEADER}1007,photos/c.jpg,C\n", 5),
+        (f"Staff\n{STAFF}Staff\nPoistuneet\n{HEADER}1007,photos/c.jpg,C\n", 7),
         ("ID\n" + "".join(f"{n}\n" for n in range(60)) + f"\n{STAFF}", 63),
     ],
 )
@@ -61,3 +66,9 @@ def test_gaps_short_rows_and_a_repeated_header_are_no_second_table(read):
 )
 def test_a_reports_page_numbers_and_footer_are_no_second_table(read, below):
     assert {"1001", "1002", "1003"} <= {person.person_id for person in read(STAFF + below)}
+
+
+@pytest.mark.parametrize("title", ["Staff list", "Staff list,,3 Jan\nAll sites\n"])
+def test_a_reports_page_breaks_are_no_people(read, title):
+    pages = (f"{title}\n{HEADER}100{n},photos/a.jpg,A\n,,Page {n} of 3\n" for n in (1, 2, 3))
+    assert [person.person_id for person in read("".join(pages))] == ["1001", "1002", "1003"]

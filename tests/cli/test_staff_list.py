@@ -242,3 +242,22 @@ sys.exit(main())
     command = [sys.executable, "-c", program, "enroll", "staff.xlsx", *flags]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (run.returncode, "Enrolled 1 of 2" in run.stdout) == (3, True), run.stderr
+
+
+@pytest.mark.parametrize(
+    ("withdrawn", "listed", "named"),
+    [
+        ("https://hr.example/people/2291.pdf", "https://hr.example/people/2291.pdf", "/people"),
+        ("https://hr.example/forms/2291.pdf", "https://new.example/consents/2291.pdf", ""),
+        ("Einwilligung-2291", "Einwilligung-2291", "Einwilligung"),
+    ],
+)
+def test_a_consent_is_no_newer_for_a_named_word_or_a_move(client, enroll, withdrawn, listed, named):
+    client.enroll("a", [FACES[0]], consent=withdrawn)
+    client.update_person("a", consent_withdrawn=True)
+    word = f"https://hr.example{named}" if named.startswith("/") else named
+    flags = ["--sync", f"--given-consent={word}"] if word else ["--sync"]
+    enroll(f"id,photo,consent\na,{{0}},{listed}", *flags)
+    assert not client.identify(FACES[0])
+    enroll(f"id,photo,consent\na,{{0}},{listed.replace('2291', '3105')}", *flags)
+    assert client.identify(FACES[0])

@@ -70,10 +70,20 @@ def test_nothing_is_exported_or_erased_until_a_collection_says_who_is_meant(
         assert not any(second.collection.encode() in archive.read(n) for n in archive.namelist())
 
 
-@pytest.mark.parametrize("first", ["source", "copy"])
-def test_a_person_is_still_told_apart_once_they_are_erased_here_and_there(held, first):
+def test_a_namesake_is_not_taken_for_someone_who_was_erased(held, cli, tmp_path):
+    person_id, first, _, second = held
+    first.delete_person(person_id, everywhere=True)
+    out = tmp_path / "export.zip"
+    for words in (("export", person_id, "--out", out), ("delete", person_id, "--everywhere")):
+        run = cli("person", *words)
+        assert run.status and "different people" in run.err
+    assert not out.exists() and second.get_person(person_id).name == "Second"
+
+
+@pytest.mark.parametrize("erased_first", ["source", "copy"])
+def test_a_person_is_still_told_apart_once_they_are_erased_here_and_there(held, erased_first):
     person_id, first, copy, second = held
-    one, other = (first, copy) if first == "source" else (copy, first)
+    one, other = (first, copy) if erased_first == "source" else (copy, first)
     deleted = one.delete_person(person_id)
     assert (deleted.still_in, deleted.copies_in) == (names(other, second), names(other))
     both = names(first, copy)

@@ -39,6 +39,7 @@ UNCLEAR = [
         f"https://hr.example/{each}/2291.pdf"
         for each in ("Consent%20Withdrawn", "NotSigned", "abgelehnt")
     ),
+    *("form shared 2024-05-01", "3 sites", "https://hr.example/2291.pdf shared 01/05/2024"),
     "1" * 100_000,
 ]
 

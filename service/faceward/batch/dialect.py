@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from urllib.parse import unquote
 
 from faceward.batch.answers import answer
 from faceward.batch.cells import dates, filled, line, quoted, words
@@ -14,7 +15,7 @@ from faceward.batch.hints import OPPOSITES
 from faceward.batch.plan import Ending
 from faceward.batch.table import Row
 from faceward.errors import FacewardError, invalid
-from faceward.text.consent import is_bare_yes, is_given, is_refused
+from faceward.text.consent import is_bare_yes, is_given, is_link, is_refused
 
 _NO = "0|false|n|no"
 # The whole cell has to fit, or "Temporary layoff" and "Probation failed" would.
@@ -118,8 +119,7 @@ class Dialect:
         """Of a row that ends nothing. What its cells say, as one text."""
         given = []
         for cell in filled(row, "consent"):
-            rest = _after(cell, self.given_words)
-            given.append(line(cell) if rest is None else f"yes{rest}")
+            given.append(self._in_plain_words(line(cell)))
             if not is_given(given[-1]):
                 raise invalid(
                     f"It is unclear whether {quoted(cell)} is consent. Write yes, the date of "
@@ -164,6 +164,15 @@ class Dialect:
                     f"The start {cell!r} reads as the year {starts[-1].year}. Write it in full."
                 )
         return max(starts, default=None)
+
+    def _in_plain_words(self, cell: str) -> str:
+        """A named folder is no yes by itself, since a formula also writes it for a blank cell."""
+        if not is_link(cell):
+            rest = _after(cell, self.given_words)
+            return cell if rest is None else f"yes{rest}"
+        folders = [f"{word.rstrip('/')}/" for word in self.given_words]
+        folder = max(filter(f"{cell}/".startswith, folders), key=len, default="")
+        return f"ref {unquote(cell[len(folder) :])}" if folder else cell
 
     def _withdrawal(self, row: Row) -> str | None:
         for cell in row.all("consent"):

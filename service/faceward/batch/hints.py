@@ -76,8 +76,8 @@ _CONSENT_CELL = re.compile(
     r"opt(ed)? ?(in|out)|eingewilligt"
 )
 _NOTES = re.compile(
-    r"\b(notes?|notas?|memo|reason|action)\b|comment|remark|remarque|bemerk|kommentar|notiz|"
-    r"opmerking|observa|uwagi|примечани|備考|备注|비고"
+    r"\b(notes?|notas?|memo|reason|info|description)\d*\b|comment|remark|remarque|(an|be)merk|"
+    r"kommentar|notiz|hinweis|notitie|opmerking|observa|uwagi|примечани|комментари|備考|备注|비고"
 )
 _LEAVERS_TITLE = re.compile(
     r"\b(terminations|departures|exits|separations|resignations|dismissals|offboard\w+|austritte|"
@@ -97,7 +97,15 @@ def likely_meaning(heading: str, cells: Sequence[str], used: Collection[str]) ->
     hinted = _by_heading(heading)
     meaning = _by_cells(heading, hinted, cells)
     is_covered = any(meaning in kind and not kind.isdisjoint(used) for kind in _KINDS)
-    return None if is_covered and not hinted and _NOTES.search(heading) else meaning
+    is_excused = is_covered and not hinted and _NOTES.search(heading)
+    return None if is_excused and not _says_who_is_active(cells) else meaning
+
+
+def _says_who_is_active(cells: Sequence[str]) -> bool:
+    """Notes name the exceptions. A column that calls many people active is a status."""
+    counts = Counter(cells)
+    active = sum(n for cell, n in counts.items() if re.fullmatch(_ACTIVE, _plain(cell)))
+    return active > len(cells) / 4
 
 
 def _by_cells(heading: str, hinted: str | None, cells: Sequence[str]) -> str | None:

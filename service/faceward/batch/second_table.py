@@ -32,6 +32,23 @@ def second_table_row(
     return min((*_rows_above(above, ids, mapping), *below), default=None)
 
 
+def without_page_breaks(
+    above: Sequence[Record], header: list[str], body: Sequence[Record]
+) -> list[Record]:
+    """A printed report numbers its pages, and repeats its title above each header."""
+    titles = [_said(cells) for _, cells in above]
+    kept, is_above_header = [], False
+    for number, cells in reversed(body):
+        said = _said(cells)
+        if len(said) == 1 and _PAGE_NUMBER.fullmatch(_first(cells)):
+            continue
+        if said and is_above_header and said in titles:
+            continue
+        kept.append((number, cells))
+        is_above_header = cells == header if said else is_above_header
+    return kept[::-1]
+
+
 def cell_at(cells: Sequence[str], index: int) -> str:
     return cells[index] if index < len(cells) else ""
 
@@ -52,7 +69,7 @@ def _rows_above(above: Sequence[Record], ids: set[str], mapping: ColumnMapping) 
             yield number
     like_ids = [(number, cells) for number, cells in above if _shape(_first(cells)) in shapes]
     for number, cells in like_ids:
-        if len(like_ids) > 1 or (_first(cells) in ids and len(set(cells) - {""}) > 1):
+        if len(like_ids) > 1 or (_first(cells) in ids and len(_said(cells)) > 1):
             yield number
 
 
@@ -60,10 +77,11 @@ def _rows_below(
     body: Sequence[Record], header: list[str], at: int, mapping: ColumnMapping
 ) -> Iterator[int]:
     """A title or an empty row stands before it. A header that is merely repeated starts none."""
+    filled = [cells for _, cells in body if any(cells)]
     shapes: Counter[str] = Counter()
     follows_title = follows_gap = False
     for index, (number, cells) in enumerate(body):
-        if len(said := set(cells) - {""}) > 1 and not (follows_title or follows_gap):
+        if len(said := _said(cells)) > 1 and not (follows_title or follows_gap):
             continue
         if cells == header and follows_title:
             yield number
@@ -72,20 +90,28 @@ def _rows_below(
         if not said or cells == header:
             follows_gap = not said
             continue
-        if len(said) == 1 and _PAGE_NUMBER.fullmatch(_first(cells)):
-            continue
         if (follows_gap or follows_title) and _is_header(cells, at, mapping):
             yield number
-        shapes = shapes or Counter(_shape(cell_at(each, at)) for _, each in body)
-        follows_title, follows_gap = len(said) <= 2 and shapes[_shape(_first(cells))] < 2, False
-        if follows_title and is_about_leaving(_first(cells)):
+        # Two titles, such as those of two years, must not pass for two IDs of one shape.
+        shapes = shapes or Counter(
+            _shape(cell_at(each, at)) for each, below in pairwise([*filled, []]) if below != header
+        )
+        is_unlike_ids = shapes[_shape(_first(cells))] < 2
+        is_leavers = is_about_leaving(_first(cells)) and (len(said) <= 2 or is_unlike_ids)
+        follows_title, follows_gap = len(said) <= 2 and is_unlike_ids, False
+        if is_leavers:
             later = (each for _, each in body[index + 1 :] if cell_at(each, at))
-            if any(len(set(e) - {""}) > 1 or _DIGIT.search(e[at]) for e in later if e != header):
+            if any(len(_said(e)) > 1 or _DIGIT.search(e[at]) for e in later if e != header):
                 yield number
 
 
 def _is_header(cells: Sequence[str], at: int, mapping: ColumnMapping) -> bool:
     return not _DIGIT.search(cell_at(cells, at)) and "id" in mapping.meanings(cells)
+
+
+def _said(cells: Sequence[str]) -> set[str]:
+    """A title that is merged over several columns says one thing."""
+    return set(cells) - {""}
 
 
 def _first(cells: Sequence[str]) -> str:

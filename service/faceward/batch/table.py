@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from faceward.batch.columns import ColumnMapping, unnamed
-from faceward.batch.second_table import Record, cell_at, second_table_row
+from faceward.batch.second_table import Record, cell_at, second_table_row, without_page_breaks
 from faceward.batch.workbook import read_sheets
 from faceward.errors import FacewardError, Reason, invalid
 
@@ -59,6 +59,7 @@ def read_table(file: Path, mapping: ColumnMapping | None = None, sheet: str = ""
     else:
         above, records = _csv_records(file, _text(file, content), mapping)
     (_, header), *body = records
+    body = without_page_breaks(above, header, body)
     filled = [(number, cells) for number, cells in body if any(cells) and cells != header]
     headings = [
         heading or (unnamed(i) if any(cell_at(cells, i) for _, cells in filled) else "")

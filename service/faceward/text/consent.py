@@ -26,7 +26,6 @@ _RECORD_WORDS = {
     *("document", "docusign", "email", "envelope", "file", "form", "forms", "gdpr", "letter"),
     *("number", "online", "page", "paper", "pdf", "portal", "record", "ref", "reference"),
     *("release", "scan", "ticket", "waiver", "id", "hr", "nr", "at", "by", "in", "on", "via"),
-    *("documents", "files", "scans", "shared", "sites"),
 }
 # Short enough to pass for the letters of a code such as CF-2291.
 _NO_CODES = {
@@ -51,6 +50,8 @@ _CODE = re.compile(
     r"|(?i:\b(?=[a-f]*\d)[\da-f]{8}[-\da-f]*\b)"  # a UUID or a hash
 )
 _WEB_HOST = re.compile(r"^https?://[^\s/]+/")
+# Only within a link: "form shared" says that it is not signed yet.
+_FOLDER_WORD = re.compile(r"\b(documents|files|scans|shared|sites)\b", re.IGNORECASE)
 _PLAIN = re.compile(r"[A-Za-z\d][-A-Za-z\d _/\\.,:;#()]*|#\d+")
 _LONG_NUMBER = re.compile(r"(?!9+$)\d{3}")  # Surveys write 2 for no, and 99 or 999 for unknown.
 # What the console stores for a ticked box, after a reference in the operator's own words.
@@ -81,8 +82,9 @@ def is_given(text: str) -> bool:
         return True
     if ticked := _TICKED_BOX.fullmatch(text):
         text = ticked["time"]
-    if _WEB_HOST.match(text):
-        text = unquote(_WEB_HOST.sub("ref ", text))
+    if is_link(text):
+        link, _, rest = text.partition(" ")
+        text = f"{_FOLDER_WORD.sub('ref', unquote(_WEB_HOST.sub('ref ', link)))} {rest}"
     text = _NUMBER_SIGN.sub("number ", _with_dashed_dates(text))
     if not all(map(_has_come, _DATE.finditer(text))):
         return False
@@ -95,6 +97,10 @@ def is_given(text: str) -> bool:
         return False
     has_number = bool(re.search(r"[1-9]", text) and (words or _LONG_NUMBER.search(text)))
     return has_number or bool(words & _YES_WORDS)
+
+
+def is_link(text: str) -> bool:
+    return bool(_WEB_HOST.match(text))
 
 
 def is_dated(text: str) -> bool:

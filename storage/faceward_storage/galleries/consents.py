@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 from faceward_storage.database import Session
 
@@ -23,6 +24,8 @@ _MONTHS = {
 _TIME_OF_DAY = re.compile(r"(?<=[\d日])[t ]\d\d?:\d\d[\d:.]* ?([ap]m|z|utc|[+-][\d:]+)?")
 _PART = re.compile(r"\d+|[^\W\d_年月日]+")
 _COMPACT_DATE = re.compile(r"(?<!\d)(20\d\d)([01]\d)([0-3]\d)(?!\d)")
+_LINK = re.compile(r"https?://[^\s/]+(?P<folders>\S*)/(?P<file>\S*)", re.IGNORECASE)
+_STAND_INS = {"yes", "ref"}  # what an import writes for a site's own word or folder
 _MOST_REMEMBERED = 20
 _HASH_CHARACTERS = 12
 
@@ -72,10 +75,17 @@ def _is_within(parts: list[str], others: Iterable[list[str]]) -> bool:
 
 def _parts(text: str) -> list[str]:
     """Its words and numbers. Their order does not count, as a day and a month may be swapped."""
+    text = _LINK.sub(_without_location, text)
     line = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     line = _COMPACT_DATE.sub(r"\1-\2-\3", _TIME_OF_DAY.sub(" ", line))
     parts = (_shortest(_MONTHS.get(part, part)) for part in _PART.findall(line))
-    return list(filter(None, parts))  # A column of numbers with a blank is exported as 4217.0.
+    found = list(filter(None, parts))  # A column of numbers with a blank is exported as 4217.0.
+    return [part for part in found if part not in _STAND_INS] or found
+
+
+def _without_location(link: re.Match[str]) -> str:
+    """A form that moves to another server or folder is the same form. A folder's year counts."""
+    return " ".join([*re.findall(r"\d+", unquote(link["folders"])), unquote(link["file"])])
 
 
 def _shortest(part: str) -> str:

@@ -74,7 +74,10 @@ def erase(
                     replica.collection(caller, collection), person_id
                 ).message
             if still_in:
-                message += f" It is in: {', '.join(still_in)}. Name one with `--collection`."
+                message += (
+                    f" It is in: {', '.join(still_in)}. If that is the same person, name the "
+                    "collection with `--collection`."
+                )
             raise FacewardError(Reason.PERSON_NOT_FOUND, message)
         for loaded, person in theirs:
             # At the doors of a collection that does not hold them, they were kept as a stranger.

@@ -1,6 +1,5 @@
 """Who holds or last held an ID in each collection, and which of those are one person."""
 
-import contextlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from faceward.app.people import copies, records
 from faceward.entry.permissions import Caller
-from faceward.errors import FacewardError, invalid
+from faceward.errors import invalid
 from faceward.replica.collection import LoadedCollection
 from faceward.replica.replica import Replica
 from faceward.text import checks
@@ -64,7 +63,7 @@ def subject(
     if collection:
         meant = [each for each in found if each.collection == collection]
     else:
-        meant = _candidates(replica, caller, found)
+        meant = _candidates(found)
     theirs = meant[:1]
     for known in theirs:  # which grows meanwhile
         theirs += [each for each in found if each not in theirs and _are_one(session, known, each)]
@@ -77,14 +76,9 @@ def subject(
     return Subject([e for e in found if e in theirs], [e for e in found if e not in theirs])
 
 
-def _candidates(replica: Replica, caller: Caller, found: list[Holder]) -> list[Holder]:
-    """Those who are enrolled, and whoever was erased from the caller's default collection."""
-    default = ""
-    with contextlib.suppress(FacewardError):
-        default = replica.collection(caller, "").record.name
-    if not any(each.stored for each in found):
-        return [each for each in found if _was_erased(each)] or found
-    return [e for e in found if e.stored or (e.collection == default and _was_erased(e))]
+def _candidates(found: list[Holder]) -> list[Holder]:
+    """Someone who was erased may be the one who asks, and must not get a namesake's data."""
+    return [each for each in found if each.stored or _was_erased(each)] or found
 
 
 def _was_erased(holder: Holder) -> bool:

@@ -82,7 +82,8 @@ def sync(
 
         first = store(_to_be_changed(planned))
         # A badge's old holder may have been in a later chunk.
-        waiting = [i for i, each in first.items() if each.refusal and not planned[i].refusal]
+        refusals = {i: each.refusal.reason for i, each in first.items() if each.refusal}
+        waiting = [i for i, reason in refusals.items() if reason is Reason.BADGE_EXISTS]
         planned |= first | {i: first[i].followed_by(each) for i, each in store(waiting).items()}
     with replica.database.read() as session:
         _recognise_photos(session, loaded, by_id.values(), planned)

@@ -72,8 +72,15 @@ class SyncedPerson:
 
     def followed_by(self, later: "SyncedPerson") -> "SyncedPerson":
         """Two passes over one row, as one outcome."""
-        change = later.change if self.change is Change.UNCHANGED else self.change
-        return replace(later, before=self.before, after=later.after or self.after, change=change)
+        if later.before is None:  # They were erased in between.
+            return later
+        return replace(
+            later,
+            change=later.change if self.change is Change.UNCHANGED else self.change,
+            before=self.before,
+            after=later.after or self.after,
+            admitted_in=later.admitted_in or self.admitted_in,
+        )
 
     def settle(self, after: PersonRecord, now: datetime) -> None:
         assert self.before
