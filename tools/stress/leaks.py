@@ -80,7 +80,7 @@ def _database_files(site):
 def plaintext(site, count):
     server = site.start()
     client, fitted = site.crowd(server, count=count), site.client(server, "fitted")
-    name, consent = "holder of badge 0042, west wing", "consent form 2031/77-b, signed"
+    name, consent = "holder of badge 0042, west wing", "consent form 2031/77-B4, signed"
     control = "badge-0042-is-an-id"  # IDs are not sealed, so the search must find this one
     client.enroll(control, vectors=[vector(control)], name=name, consent=consent)
     fitted.create_collection(space="pca")
