@@ -295,3 +295,12 @@ def test_a_restore_gives_leavers_their_notice_again_and_replays_their_erasure(li
         ["p000", "p001"],
     )
     assert restored.import_refusal("p000", consent="1 May 2024") is Reason.CONSENT_REQUIRED
+
+
+@pytest.mark.parametrize("named", ["", "b"])
+def test_a_replayed_erasure_in_a_copy_still_leads_to_the_source(live, named):
+    list(live.copy())
+    live.back_up()
+    live.delete("b", "p000")
+    erased = erasure.erase(live.restored().replica, SERVICE, named, "p000", everywhere=True)
+    assert erased.erased_from == ["a"]

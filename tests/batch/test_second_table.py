@@ -27,6 +27,8 @@ STAFF = f"{HEADER}1001,photos/a.jpg,A\n1002,photos/b.jpg,B\n"
         (f"{STAFF}Leavers\n{HEADER}1007,,C\nPage 1 of 2\nLeavers\n{HEADER}1008,,D\n", 4),
         (f"{STAFF}\nLeavers,as of,3 Jan\n{HEADER}1007,photos/c.jpg,C\n", 5),
         (f"Staff\n{STAFF}Staff\nPoistuneet\n{HEADER}1007,photos/c.jpg,C\n", 7),
+        (f"Staff\nLeavers this month\n{HEADER}1007,photos/c.jpg,C\n\nStaff\n{STAFF}", 7),
+        (f"{STAFF}Leavers,,Page 2\n{HEADER}1007,photos/c.jpg,C\n", 4),
         ("ID\n" + "".join(f"{n}\n" for n in range(60)) + f"\n{STAFF}", 63),
     ],
 )
@@ -72,3 +74,9 @@ def test_a_reports_page_numbers_and_footer_are_no_second_table(read, below):
 def test_a_reports_page_breaks_are_no_people(read, title):
     pages = (f"{title}\n{HEADER}100{n},photos/a.jpg,A\n,,Page {n} of 3\n" for n in (1, 2, 3))
     assert [person.person_id for person in read("".join(pages))] == ["1001", "1002", "1003"]
+
+
+def test_a_leavers_status_in_the_first_column_is_no_title(read):
+    header = "status,id,name\n"
+    plan = read(f"{header}Active,1,A\n\nTerminated,2,B\nTerminated,3,C\n{header}Active,4,D\n")
+    assert [bool(person.ending) for person in plan] == [False, True, True, False]

@@ -143,7 +143,8 @@ def test_a_column_without_a_heading_that_may_keep_people_out_is_used_or_ignored(
         "id,consent,Face ID\n1,yes,Withdrawn\n2,yes,\n3,yes,\n",
         "id,Notes\n1,Terminated\n2,\n3,\n",
         "id,End date,Action\n1,,Terminated\n2,,\n3,,\n",
-        "id,End date,Info\n1,,Terminated\n2,,Active\n3,,Active\n",
+        "id,End date,Notes\n1,,Terminated\n2,,Active\n3,,Active\n",
+        "id,consent,Face ID info\n1,yes,Opted out\n2,yes,Opted in\n",
     ],
 )
 def test_only_notes_are_excused_by_a_used_column_of_their_kind(read, text):
@@ -151,7 +152,7 @@ def test_only_notes_are_excused_by_a_used_column_of_their_kind(read, text):
         read(text)
 
 
-@pytest.mark.parametrize("heading", ["Note1", "Anmerkungen", "Hinweis", "Комментарий", "Info"])
+@pytest.mark.parametrize("heading", ["Note1", "Anmerkungen", "Hinweis", "Комментарий"])
 def test_a_note_on_a_leaver_does_not_stop_their_sync(read, heading):
     plan = read(f"id,status,{heading}\n1,Terminated,Resigned\n2,Active,\n3,Active,\n")
     assert [bool(person.ending) for person in plan] == [True, False, False]

@@ -55,7 +55,14 @@ def test_a_withdrawal_outlives_the_erasure_until_there_is_a_new_consent(crowd):
 
 
 @pytest.mark.parametrize(
-    ("withdrawn", "respelt"), [("004217", "4217"), ("signed 1 May 2024", "Signed 2024-05-01")]
+    ("withdrawn", "respelt"),
+    [
+        ("004217", "4217"),
+        ("signed 1 May 2024", "Signed 2024-05-01"),
+        ("form-2291", "https://hr.example/consents/2291.pdf"),
+        ("form-2291", "yes"),
+        ("form-2291", "1"),
+    ],
 )
 def test_a_respelt_consent_is_not_new_before_or_after_the_erasure(crowd, withdrawn, respelt):
     admin, _, _ = crowd

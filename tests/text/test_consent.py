@@ -12,6 +12,7 @@ RECORDED = [
     *("2024-05-01", "01/02/2024", "5/31/24", "1 May 2024", "June 1, 2024", "2024年5月1日"),
     *("2024-05-01T10:00:00Z", "signed 2024-05-01", "Yes (paper form)", "consent_0042.pdf"),
     *("3f2b8c1e-9a4d-4e6f-8b1a-2c3d4e5f6a7b", "https://hr.example/forms/2291"),
+    *("scans/2291.pdf", "https://corp.example/sites/HR/Shared Documents/2291.pdf"),
     *("20240501", "https://corp.example/sites/HR/Shared%20Documents/2291.pdf"),
 ]
 REFUSED = [

@@ -76,7 +76,7 @@ _CONSENT_CELL = re.compile(
     r"opt(ed)? ?(in|out)|eingewilligt"
 )
 _NOTES = re.compile(
-    r"\b(notes?|notas?|memo|reason|info|description)\d*\b|comment|remark|remarque|(an|be)merk|"
+    r"\b(notes?|notas?|memo|reason)\d*\b|comment|remark|remarque|(an|be)merk|"
     r"kommentar|notiz|hinweis|notitie|opmerking|observa|uwagi|примечани|комментари|備考|备注|비고"
 )
 _LEAVERS_TITLE = re.compile(
@@ -134,7 +134,8 @@ def _by_cells(heading: str, hinted: str | None, cells: Sequence[str]) -> str | N
 
 
 def is_about_leaving(title: str) -> bool:
-    return any(each.search(_plain(title)) for each in (_HAS_LEFT, _WITHDRAWN, _LEAVERS_TITLE))
+    title = _plain(title)
+    return any(each.search(title) for each in (_HAS_LEFT, _WITHDRAWN, _LEAVERS_TITLE))
 
 
 def _by_heading(heading: str) -> str | None:

@@ -37,6 +37,8 @@ def without_page_breaks(
 ) -> list[Record]:
     """A printed report numbers its pages, and repeats its title above each header."""
     titles = [_said(cells) for _, cells in above]
+    if any(is_about_leaving(" ".join(cells)) for _, cells in above):
+        titles = []  # These may be the leavers, and the next page the staff.
     kept, is_above_header = [], False
     for number, cells in reversed(body):
         said = _said(cells)
@@ -82,7 +84,9 @@ def _rows_below(
     follows_title = follows_gap = False
     for index, (number, cells) in enumerate(body):
         if len(said := _said(cells)) > 1 and not (follows_title or follows_gap):
-            continue
+            is_above_header = index + 1 < len(body) and body[index + 1][1] == header
+            if not (is_above_header and is_about_leaving(_first(cells))):
+                continue
         if cells == header and follows_title:
             yield number
         if cells == header:
@@ -97,7 +101,8 @@ def _rows_below(
             _shape(cell_at(each, at)) for each, below in pairwise([*filled, []]) if below != header
         )
         is_unlike_ids = shapes[_shape(_first(cells))] < 2
-        is_leavers = is_about_leaving(_first(cells)) and (len(said) <= 2 or is_unlike_ids)
+        has_no_id = is_unlike_ids and cell_at(cells, at) in ("", _first(cells))
+        is_leavers = (len(said) <= 2 or has_no_id) and is_about_leaving(_first(cells))
         follows_title, follows_gap = len(said) <= 2 and is_unlike_ids, False
         if is_leavers:
             later = (each for _, each in body[index + 1 :] if cell_at(each, at))

@@ -50,8 +50,8 @@ _CODE = re.compile(
     r"|(?i:\b(?=[a-f]*\d)[\da-f]{8}[-\da-f]*\b)"  # a UUID or a hash
 )
 _WEB_HOST = re.compile(r"^https?://[^\s/]+/")
-# Only within a link: "form shared" says that it is not signed yet.
-_FOLDER_WORD = re.compile(r"\b(documents|files|scans|shared|sites)\b", re.IGNORECASE)
+# Only as folders: "form shared" says that it is not signed yet.
+_FOLDER = re.compile(r"(?i)(?<![a-z])(shared )?(documents|files|scans|shared|sites)(?=[/\\])")
 _PLAIN = re.compile(r"[A-Za-z\d][-A-Za-z\d _/\\.,:;#()]*|#\d+")
 _LONG_NUMBER = re.compile(r"(?!9+$)\d{3}")  # Surveys write 2 for no, and 99 or 999 for unknown.
 # What the console stores for a ticked box, after a reference in the operator's own words.
@@ -83,9 +83,8 @@ def is_given(text: str) -> bool:
     if ticked := _TICKED_BOX.fullmatch(text):
         text = ticked["time"]
     if is_link(text):
-        link, _, rest = text.partition(" ")
-        text = f"{_FOLDER_WORD.sub('ref', unquote(_WEB_HOST.sub('ref ', link)))} {rest}"
-    text = _NUMBER_SIGN.sub("number ", _with_dashed_dates(text))
+        text = unquote(_WEB_HOST.sub("ref ", text))
+    text = _NUMBER_SIGN.sub("number ", _with_dashed_dates(_FOLDER.sub("ref", text)))
     if not all(map(_has_come, _DATE.finditer(text))):
         return False
     text = _DATE.sub("yes", text)
@@ -95,8 +94,13 @@ def is_given(text: str) -> bool:
     words = set(re.findall(r"[a-z]+", text.lower()))
     if not words <= _YES_WORDS | _RECORD_WORDS:
         return False
-    has_number = bool(re.search(r"[1-9]", text) and (words or _LONG_NUMBER.search(text)))
-    return has_number or bool(words & _YES_WORDS)
+    is_reference = has_number(text) and bool(words or _LONG_NUMBER.search(text))
+    return is_reference or bool(words & _YES_WORDS)
+
+
+def has_number(text: str) -> bool:
+    """A date or a reference, without which one consent cannot be told from another."""
+    return bool(re.search(r"[1-9]", _line(text))) and not is_bare_yes(text)
 
 
 def is_link(text: str) -> bool:

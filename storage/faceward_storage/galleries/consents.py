@@ -22,35 +22,36 @@ _MONTHS = {
     for letters in range(3, len(name) + 1)
 }
 _TIME_OF_DAY = re.compile(r"(?<=[\d日])[t ]\d\d?:\d\d[\d:.]* ?([ap]m|z|utc|[+-][\d:]+)?")
+# The console's record of a ticked box. A second tick is a second consent, also on the same day.
+_TICK_TIME = re.compile(r"(recorded by \S+ at [-\d]+)t(\d\d):(\d\d):(\d\d)\.(\d+)z$")
 _PART = re.compile(r"\d+|[^\W\d_年月日]+")
 _COMPACT_DATE = re.compile(r"(?<!\d)(20\d\d)([01]\d)([0-3]\d)(?!\d)")
-_LINK = re.compile(r"https?://[^\s/]+(?P<folders>\S*)/(?P<file>\S*)", re.IGNORECASE)
-_STAND_INS = {"yes", "ref"}  # what an import writes for a site's own word or folder
+_WEB_HOST = re.compile(r"https?://[^\s/]+")
 _MOST_REMEMBERED = 20
 _HASH_CHARACTERS = 12
 
 
 def is_among(text: str, known: Iterable[str]) -> bool:
     """Also if it is a part of one, as a reference is of that reference with its date."""
-    return _is_within(_parts(text), map(_parts, known))
+    return _is_within(_identity(text), map(_identity, known))
 
 
 def remembered(newest_first: Iterable[str]) -> tuple[str, ...]:
     kept: list[str] = []
     for text in filter(None, newest_first):
-        if not is_among(text, kept):
+        if not _is_within(_parts(text), map(_parts, kept)):
             kept.append(text)
     return tuple(kept[:_MOST_REMEMBERED])
 
 
 def fingerprints(session: Session, person_id: str, texts: Iterable[str]) -> str:
-    """A line for each text, with a keyed hash of each of its parts."""
+    """A line for each text, with a keyed hash of each part that identifies it."""
     fingerprint = session.keyring.fingerprint
     return "\n".join(
         " ".join(
             sorted(
                 fingerprint(person_id, b"consent\0" + part.encode())[:_HASH_CHARACTERS]
-                for part in _parts(text) or [""]
+                for part in _identity(text) or [""]
             )
         )
         for text in texts
@@ -73,19 +74,19 @@ def _is_within(parts: list[str], others: Iterable[list[str]]) -> bool:
     return any(Counter(parts) <= Counter(other) for other in others)
 
 
+def _identity(text: str) -> list[str]:
+    """Its numbers, if it has any. Words change when a form moves, or a site names its own."""
+    parts = _parts(text)
+    return list(filter(str.isdecimal, parts)) or parts
+
+
 def _parts(text: str) -> list[str]:
     """Its words and numbers. Their order does not count, as a day and a month may be swapped."""
-    text = _LINK.sub(_without_location, text)
-    line = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    line = " ".join(unicodedata.normalize("NFKC", unquote(text)).casefold().split())
+    line = _TICK_TIME.sub(r"\1 \2\3\4\5", _WEB_HOST.sub("", line))
     line = _COMPACT_DATE.sub(r"\1-\2-\3", _TIME_OF_DAY.sub(" ", line))
     parts = (_shortest(_MONTHS.get(part, part)) for part in _PART.findall(line))
-    found = list(filter(None, parts))  # A column of numbers with a blank is exported as 4217.0.
-    return [part for part in found if part not in _STAND_INS] or found
-
-
-def _without_location(link: re.Match[str]) -> str:
-    """A form that moves to another server or folder is the same form. A folder's year counts."""
-    return " ".join([*re.findall(r"\d+", unquote(link["folders"])), unquote(link["file"])])
+    return list(filter(None, parts))  # A column of numbers with a blank is exported as 4217.0.
 
 
 def _shortest(part: str) -> str:

@@ -83,7 +83,8 @@ def refusal(
         given = given_consent or ""
         own = consents.fingerprints(session, person_id, [given])
         earlier = trace.withdrawn_consent or ""
-        if consents.are_among(own, earlier) or not consent.is_given(given):
+        is_new = consent.has_number(given) and not consents.are_among(own, earlier)
+        if not (is_new and consent.is_given(given)):
             return withdrawals.needs_new_consent(person_id, "Enroll them with a new consent.")
         repeats = any(consents.are_among(each, own) for each in earlier.splitlines())
         if is_import and withdrawals.may_be_older(given, trace.withdrawal_time, repeats):

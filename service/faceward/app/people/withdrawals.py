@@ -19,7 +19,7 @@ def renewed(person: PersonRecord, given: str | None, whole_list: str | None) -> 
     rights = person.rights
     if not (rights.withdrawal_time and given and consent.is_given(given)):
         return person
-    is_new = not consents.is_among(given, person.all_consents)
+    is_new = consent.has_number(given) and not consents.is_among(given, person.all_consents)
     repeats = any(consents.is_among(each, [given]) for each in person.all_consents if each)
     if whole_list is not None and may_be_older(given, rights.withdrawal_time, repeats):
         has_reported_it = bool(whole_list) and whole_list == rights.withdrawal_list
@@ -41,5 +41,5 @@ def needs_new_consent(person_id: str, then: str) -> FacewardError:
     return FacewardError(
         Reason.CONSENT_REQUIRED,
         f"{person_id!r} has withdrawn their consent. {then} It must be a date or a reference such "
-        "as form-2291, and not one that they gave before.",
+        "as form-2291, with other numbers than any that they gave before.",
     )

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import reduce
 
 from faceward.app import audit
-from faceward.app.people import changes, erased, erasure
+from faceward.app.people import changes, copies, erased, erasure
 from faceward.app.people.details import later
 from faceward.app.replay.fates import Fate
 from faceward.app.replay.report import Done, Left, Report, Todo
@@ -14,6 +14,7 @@ from faceward.app.replay.stricter import stricter
 from faceward.entry import rule
 from faceward.entry.permissions import SERVICE
 from faceward.replica.collection import LoadedCollection
+from faceward.replica.replica import Replica
 from faceward_storage.audit_trail import effects
 from faceward_storage.audit_trail.effects import PersonState, Who
 from faceward_storage.database import Write
@@ -26,6 +27,7 @@ from faceward_storage.galleries.people import PersonRecord
 @dataclass(frozen=True, slots=True)
 class PeopleReplay:
     write: Write
+    replica: Replica
     loaded: LoadedCollection
     report: Report
 
@@ -52,7 +54,11 @@ class PeopleReplay:
                 traces.append((old_id, self._trace(person, [state] if state else [])))
             traces.append((last_id, trace))
         if to_erase:
-            erasure.erase_all(self.write, SERVICE, self.loaded, to_erase, "delete_person")
+            gone = (stored[person_id] for person_id in to_erase)
+            left = copies.held_in(self.write, self.replica, SERVICE, self.loaded, gone)
+            erasure.erase_all(
+                self.write, SERVICE, self.loaded, to_erase, "delete_person", copies_in=left
+            )
             self.report.done[Done.PEOPLE_ERASED] += len(to_erase)
         self._rename(new_ids)
         self._bar([(person_id, trace) for person_id, trace in traces if trace])

@@ -38,14 +38,13 @@ def replay(database: Database, settings: Settings, file: Path, *, accept_gaps: b
         models = ModelStore.for_server(settings.models, settings.home)
         replica = Replica(database, models, settings.staleness_seconds)
         with replica.write() as write:
-            _apply(write, replica.collections, later.branches, report)
+            _apply(write, replica, later.branches, report)
     report.todo.sort(key=lambda each: each.left is Left.JOINED)  # the many and harmless last
     return report
 
 
-def _apply(
-    write: Write, held: Sequence[LoadedCollection], branches: Sequence[Branch], report: Report
-) -> None:
+def _apply(write: Write, replica: Replica, branches: Sequence[Branch], report: Report) -> None:
+    held = replica.collections
     effects = [step.effects for branch in branches for step in branch.steps]
     erased = {each for done in effects for each in done.erased_collections}
     by_collection: dict[str, dict[Who, list[Fate]]] = defaultdict(dict)
@@ -68,7 +67,7 @@ def _apply(
             report.done[Done.COLLECTIONS_ERASED] += 1
             report.todo += [Todo(Left.COLLECTION_ERASED, record.name)] if lost else []
         else:
-            its_people = PeopleReplay(write, loaded, report)
+            its_people = PeopleReplay(write, replica, loaded, report)
             its_people.apply(by_collection[record.id])
             its_people.warn_of(lost)
             _apply_settings(write, loaded, branches, report)
