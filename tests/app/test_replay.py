@@ -304,3 +304,11 @@ def test_a_replayed_erasure_in_a_copy_still_leads_to_the_source(live, named):
     live.delete("b", "p000")
     erased = erasure.erase(live.restored().replica, SERVICE, named, "p000", everywhere=True)
     assert erased.erased_from == ["a"]
+
+
+def test_a_replay_keeps_someone_who_withdrew_a_consent_that_had_lost_its_date(live):
+    live.update("a", "p000", consent="signed 2024-05-01")
+    live.back_up()
+    live.update("a", "p000", consent="signed")
+    live.update("a", "p000", consent_withdrawn=True)
+    assert live.restored().people("a")["p000"].rights.withdrawal_time

@@ -29,6 +29,7 @@ STAFF = f"{HEADER}1001,photos/a.jpg,A\n1002,photos/b.jpg,B\n"
         (f"Staff\n{STAFF}Staff\nPoistuneet\n{HEADER}1007,photos/c.jpg,C\n", 7),
         (f"Staff\nLeavers this month\n{HEADER}1007,photos/c.jpg,C\n\nStaff\n{STAFF}", 7),
         (f"{STAFF}Leavers,,Page 2\n{HEADER}1007,photos/c.jpg,C\n", 4),
+        ("name,id,badge\nA,1001,1\nB,1002,2\n\nLeavers,as of,3 Jan\nname,id,badge\nC,1007,3\n", 5),
         ("ID\n" + "".join(f"{n}\n" for n in range(60)) + f"\n{STAFF}", 63),
     ],
 )
@@ -70,7 +71,9 @@ def test_a_reports_page_numbers_and_footer_are_no_second_table(read, below):
     assert {"1001", "1002", "1003"} <= {person.person_id for person in read(STAFF + below)}
 
 
-@pytest.mark.parametrize("title", ["Staff list", "Staff list,,3 Jan\nAll sites\n"])
+@pytest.mark.parametrize(
+    "title", ["Staff list", "Excluding leavers", "Staff list,,3 Jan\nAll sites\n"]
+)
 def test_a_reports_page_breaks_are_no_people(read, title):
     pages = (f"{title}\n{HEADER}100{n},photos/a.jpg,A\n,,Page {n} of 3\n" for n in (1, 2, 3))
     assert [person.person_id for person in read("".join(pages))] == ["1001", "1002", "1003"]

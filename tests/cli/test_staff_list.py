@@ -261,3 +261,13 @@ def test_a_consent_is_no_newer_for_a_named_word_or_a_move(client, enroll, withdr
     assert not client.identify(FACES[0])
     enroll(f"id,photo,consent\na,{{0}},{listed.replace('2291', '3105')}", *flags)
     assert client.identify(FACES[0])
+
+
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_a_reference_that_joins_an_old_yes_undoes_no_withdrawal(client, enroll, is_erased):
+    assert enroll("id,photo,consent\na,{0},Yes (paper form)", "--sync")[0] == 0
+    client.update_person("a", consent_withdrawn=True)
+    if is_erased:
+        client.delete_person("a")
+    enroll("id,photo,consent,consent reference\na,{0},Yes (paper form),2291", "--sync")
+    assert not client.identify(FACES[0])

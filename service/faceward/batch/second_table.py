@@ -37,8 +37,10 @@ def without_page_breaks(
 ) -> list[Record]:
     """A printed report numbers its pages, and repeats its title above each header."""
     titles = [_said(cells) for _, cells in above]
-    if any(is_about_leaving(" ".join(cells)) for _, cells in above):
-        titles = []  # These may be the leavers, and the next page the staff.
+    rows = [cells for _, cells in body]
+    on_leaving = (cells for _, cells in above if is_about_leaving(" ".join(cells)))
+    if any(rows.count(title) < rows.count(header) for title in on_leaving):
+        titles = []  # These may be the leavers, and a page without that line the staff.
     kept, is_above_header = [], False
     for number, cells in reversed(body):
         said = _said(cells)
@@ -80,6 +82,7 @@ def _rows_below(
 ) -> Iterator[int]:
     """A title or an empty row stands before it. A header that is merely repeated starts none."""
     filled = [cells for _, cells in body if any(cells)]
+    starts_with_status = mapping.meanings(header)[0] == "status"
     shapes: Counter[str] = Counter()
     follows_title = follows_gap = False
     for index, (number, cells) in enumerate(body):
@@ -101,7 +104,9 @@ def _rows_below(
             _shape(cell_at(each, at)) for each, below in pairwise([*filled, []]) if below != header
         )
         is_unlike_ids = shapes[_shape(_first(cells))] < 2
-        has_no_id = is_unlike_ids and cell_at(cells, at) in ("", _first(cells))
+        own_id = cell_at(cells, at)
+        may_be_title = shapes[_shape(own_id)] < 2 and not starts_with_status
+        has_no_id = is_unlike_ids and (may_be_title or own_id in ("", _first(cells)))
         is_leavers = (len(said) <= 2 or has_no_id) and is_about_leaving(_first(cells))
         follows_title, follows_gap = len(said) <= 2 and is_unlike_ids, False
         if is_leavers:

@@ -33,7 +33,7 @@ _HASH_CHARACTERS = 12
 
 def is_among(text: str, known: Iterable[str]) -> bool:
     """Also if it is a part of one, as a reference is of that reference with its date."""
-    return _is_within(_identity(text), map(_identity, known))
+    return _is_within(_identity(text), map(_parts, known))
 
 
 def remembered(newest_first: Iterable[str]) -> tuple[str, ...]:
@@ -44,14 +44,19 @@ def remembered(newest_first: Iterable[str]) -> tuple[str, ...]:
     return tuple(kept[:_MOST_REMEMBERED])
 
 
-def fingerprints(session: Session, person_id: str, texts: Iterable[str]) -> str:
-    """A line for each text, with a keyed hash of each part that identifies it."""
+def fingerprints(
+    session: Session, person_id: str, texts: Iterable[str], *, with_words: bool = False
+) -> str:
+    """A line for each text, with a keyed hash of each part that identifies it.
+
+    `with_words` is for texts in which others are looked for, since those may have no number.
+    """
     fingerprint = session.keyring.fingerprint
     return "\n".join(
         " ".join(
             sorted(
                 fingerprint(person_id, b"consent\0" + part.encode())[:_HASH_CHARACTERS]
-                for part in _identity(text) or [""]
+                for part in (_parts if with_words else _identity)(text) or [""]
             )
         )
         for text in texts

@@ -86,7 +86,8 @@ def refusal(
         is_new = consent.has_number(given) and not consents.are_among(own, earlier)
         if not (is_new and consent.is_given(given)):
             return withdrawals.needs_new_consent(person_id, "Enroll them with a new consent.")
-        repeats = any(consents.are_among(each, own) for each in earlier.splitlines())
+        whole = consents.fingerprints(session, person_id, [given], with_words=True)
+        repeats = any(consents.are_among(each, whole) for each in earlier.splitlines())
         if is_import and withdrawals.may_be_older(given, trace.withdrawal_time, repeats):
             return withdrawals.needs_new_consent(
                 person_id, "This consent may be older than that. Enroll them with a later one."

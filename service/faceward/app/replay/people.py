@@ -117,7 +117,8 @@ class PeopleReplay:
         return True
 
     def _withdrew_another_consent(self, person: PersonRecord, fate: Fate) -> bool:
-        held = consents.fingerprints(self.write, fate.person_id, person.all_consents)
+        known = person.all_consents
+        held = consents.fingerprints(self.write, fate.person_id, known, with_words=True)
         withdrawn = fate.state.withdrawn_consent if fate.state else None
         return not consents.are_among(withdrawn or "", held)
 
