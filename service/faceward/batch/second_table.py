@@ -15,7 +15,6 @@ from faceward.batch.hints import is_about_leaving
 Record: TypeAlias = tuple[int, list[str]]  # a row's number and its cells
 
 _DIGIT = re.compile(r"\d")
-_PAGE_NUMBER = re.compile(r"(?i:page|seite|p[aá]gina) \d+( ?\S{1,3} ?\d+)?")
 
 
 def second_table_row(
@@ -32,29 +31,13 @@ def second_table_row(
     return min((*_rows_above(above, ids, mapping), *below), default=None)
 
 
-def without_page_breaks(
-    above: Sequence[Record], header: list[str], body: Sequence[Record]
-) -> list[Record]:
-    """A printed report numbers its pages, and repeats its title above each header."""
-    titles = [_said(cells) for _, cells in above]
-    rows = [cells for _, cells in body]
-    on_leaving = (cells for _, cells in above if is_about_leaving(" ".join(cells)))
-    if any(rows.count(title) < rows.count(header) for title in on_leaving):
-        titles = []  # These may be the leavers, and a page without that line the staff.
-    kept, is_above_header = [], False
-    for number, cells in reversed(body):
-        said = _said(cells)
-        if len(said) == 1 and _PAGE_NUMBER.fullmatch(_first(cells)):
-            continue
-        if said and is_above_header and said in titles:
-            continue
-        kept.append((number, cells))
-        is_above_header = cells == header if said else is_above_header
-    return kept[::-1]
-
-
 def cell_at(cells: Sequence[str], index: int) -> str:
     return cells[index] if index < len(cells) else ""
+
+
+def distinct(cells: Sequence[str]) -> set[str]:
+    """A title that is merged over several columns says one thing."""
+    return set(cells) - {""}
 
 
 def _rows_above(above: Sequence[Record], ids: set[str], mapping: ColumnMapping) -> Iterator[int]:
@@ -73,7 +56,7 @@ def _rows_above(above: Sequence[Record], ids: set[str], mapping: ColumnMapping) 
             yield number
     like_ids = [(number, cells) for number, cells in above if _shape(_first(cells)) in shapes]
     for number, cells in like_ids:
-        if len(like_ids) > 1 or (_first(cells) in ids and len(_said(cells)) > 1):
+        if len(like_ids) > 1 or (_first(cells) in ids and len(distinct(cells)) > 1):
             yield number
 
 
@@ -81,47 +64,55 @@ def _rows_below(
     body: Sequence[Record], header: list[str], at: int, mapping: ColumnMapping
 ) -> Iterator[int]:
     """A title or an empty row stands before it. A header that is merely repeated starts none."""
-    filled = [cells for _, cells in body if any(cells)]
     starts_with_status = mapping.meanings(header)[0] == "status"
     shapes: Counter[str] = Counter()
     follows_title = follows_gap = False
     for index, (number, cells) in enumerate(body):
-        if len(said := _said(cells)) > 1 and not (follows_title or follows_gap):
+        if len(said := distinct(cells)) > 1 and not (follows_title or follows_gap):
             is_above_header = index + 1 < len(body) and body[index + 1][1] == header
             if not (is_above_header and is_about_leaving(_first(cells))):
                 continue
-        if cells == header and follows_title:
-            yield number
+        if not said:
+            follows_gap = True
+            continue
         if cells == header:
-            follows_title = False
-        if not said or cells == header:
-            follows_gap = not said
+            if follows_title:
+                yield number
+            follows_title = follows_gap = False
             continue
         if (follows_gap or follows_title) and _is_header(cells, at, mapping):
             yield number
-        # Two titles, such as those of two years, must not pass for two IDs of one shape.
-        shapes = shapes or Counter(
-            _shape(cell_at(each, at)) for each, below in pairwise([*filled, []]) if below != header
-        )
-        is_unlike_ids = shapes[_shape(_first(cells))] < 2
-        own_id = cell_at(cells, at)
-        may_be_title = shapes[_shape(own_id)] < 2 and not starts_with_status
-        has_no_id = is_unlike_ids and (may_be_title or own_id in ("", _first(cells)))
-        is_leavers = (len(said) <= 2 or has_no_id) and is_about_leaving(_first(cells))
-        follows_title, follows_gap = len(said) <= 2 and is_unlike_ids, False
-        if is_leavers:
-            later = (each for _, each in body[index + 1 :] if cell_at(each, at))
-            if any(len(_said(e)) > 1 or _DIGIT.search(e[at]) for e in later if e != header):
-                yield number
+        shapes = shapes or _id_shapes(body, header, at)
+        is_short, first = len(said) <= 2, _first(cells)
+        follows_title, follows_gap = is_short and shapes[_shape(first)] < 2, False
+        may_be_title = is_short or _lacks_id(cells, at, shapes, starts_with_status)
+        if may_be_title and is_about_leaving(first) and _has_people(body[index + 1 :], header, at):
+            yield number
+
+
+def _id_shapes(body: Sequence[Record], header: list[str], at: int) -> Counter[str]:
+    """Without rows above a header, or the titles of two years would pass for two IDs."""
+    filled = [cells for _, cells in body if any(cells)]
+    return Counter(
+        _shape(cell_at(cells, at)) for cells, below in pairwise([*filled, []]) if below != header
+    )
+
+
+def _lacks_id(cells: list[str], at: int, shapes: Counter[str], starts_with_status: bool) -> bool:
+    """After a status such as Terminated, any text in the ID column counts as an ID."""
+    first, own_id = _first(cells), cell_at(cells, at)
+    if shapes[_shape(first)] >= 2:
+        return False
+    return own_id in ("", first) or (shapes[_shape(own_id)] < 2 and not starts_with_status)
+
+
+def _has_people(records: Sequence[Record], header: list[str], at: int) -> bool:
+    rows = (cells for _, cells in records if cell_at(cells, at) and cells != header)
+    return any(len(distinct(cells)) > 1 or _DIGIT.search(cells[at]) for cells in rows)
 
 
 def _is_header(cells: Sequence[str], at: int, mapping: ColumnMapping) -> bool:
     return not _DIGIT.search(cell_at(cells, at)) and "id" in mapping.meanings(cells)
-
-
-def _said(cells: Sequence[str]) -> set[str]:
-    """A title that is merged over several columns says one thing."""
-    return set(cells) - {""}
 
 
 def _first(cells: Sequence[str]) -> str:

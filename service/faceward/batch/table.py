@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from faceward.batch.columns import ColumnMapping, unnamed
-from faceward.batch.second_table import Record, cell_at, second_table_row, without_page_breaks
+from faceward.batch.page_breaks import without_page_breaks
+from faceward.batch.second_table import Record, cell_at, second_table_row
 from faceward.batch.workbook import read_sheets
 from faceward.errors import FacewardError, Reason, invalid
 

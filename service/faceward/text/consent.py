@@ -94,7 +94,7 @@ def is_given(text: str) -> bool:
     words = set(re.findall(r"[a-z]+", text.lower()))
     if not words <= _YES_WORDS | _RECORD_WORDS:
         return False
-    is_reference = has_number(text) and bool(words or _LONG_NUMBER.search(text))
+    is_reference = bool(re.search(r"[1-9]", text) and (words or _LONG_NUMBER.search(text)))
     return is_reference or bool(words & _YES_WORDS)
 
 
