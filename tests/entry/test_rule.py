@@ -16,7 +16,7 @@ from faceward_storage.galleries.entry_rights import (
     from_json,
     to_json,
 )
-from faceward_storage.galleries.people import Templates
+from faceward_storage.galleries.people_changes import Templates
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 LATER = NOW + timedelta(hours=1)

@@ -18,7 +18,7 @@ from faceward_storage.encryption import master_key
 from faceward_storage.engines import postgresql
 from faceward_storage.engines.engine import Engine
 from faceward_storage.errors import UnreachableError
-from faceward_storage.galleries import collections, people
+from faceward_storage.galleries import collections, people, people_changes
 from tests.programs import program
 from tests.support import refused
 from tools.testbed.ports import free_port
@@ -220,5 +220,5 @@ def test_following_reads_no_whole_table_even_before_postgresql_has_statistics(cl
     scans = text("SELECT seq_scan FROM pg_stat_xact_user_tables WHERE relname = 'people'")
     with database.read() as session:
         before = session.connection.scalar(scans)
-        assert list(people.changed(session, write.revision.number)) == []
+        assert list(people_changes.changed(session, write.revision.number)) == []
         assert session.connection.scalar(scans) == before

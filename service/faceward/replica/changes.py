@@ -9,7 +9,7 @@ from faceward_storage import history
 from faceward_storage.callers import api_keys
 from faceward_storage.database import Session
 from faceward_storage.errors import DamagedError
-from faceward_storage.galleries import collections, people
+from faceward_storage.galleries import collections, people_changes
 from faceward_storage.galleries.collections import CollectionRecord
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class Changes:
     # The arrays of each collection that is new, or has a new generation, by collection ID.
     fresh: dict[str, bytes | None]
     # Chunks of people with their collection's ID. Read lazily, so only inside the session.
-    people: Iterable[tuple[str, people.Templates]]
+    people: Iterable[tuple[str, people_changes.Templates]]
 
 
 def read_changes(session: Session, since: int, generations: Mapping[str, int]) -> Changes:
@@ -42,7 +42,7 @@ def read_changes(session: Session, since: int, generations: Mapping[str, int]) -
         if generations.get(record.id) != record.generation
     }
     keys = api_keys.changed(session, 0) if not since or api_keys.changed(session, since) else None
-    chunks = people.changed(session, since)
+    chunks = people_changes.changed(session, since)
     return Changes(keys, erased_collections, erased_people, changed, fresh, chunks)
 
 

@@ -18,7 +18,7 @@ from faceward.replica.directory import Directory
 from faceward.replica.opening import open_encoder, stored_options, stored_rates, stored_space
 from faceward.spaces.space import ProbeEncoder
 from faceward_storage.galleries.collections import CollectionRecord
-from faceward_storage.galleries.people import Templates
+from faceward_storage.galleries.people_changes import Templates
 
 log = logging.getLogger(__name__)
 

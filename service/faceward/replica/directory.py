@@ -11,7 +11,7 @@ from faceward.errors import Reason
 from faceward.replica.groups import Groups
 from faceward.text import cards
 from faceward_storage.galleries.entry_rights import UNRESTRICTED, EntryRights
-from faceward_storage.galleries.people import Templates
+from faceward_storage.galleries.people_changes import Templates
 
 _ERASURES_KEPT_SECONDS = 600  # longer than any decision takes
 

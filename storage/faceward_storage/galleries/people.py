@@ -1,15 +1,14 @@
-"""People and their templates."""
+"""People's records: how they are stored, read and written."""
 
 import dataclasses
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import groupby, islice
-from operator import itemgetter
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import Text, and_, bindparam, cast, delete, func, insert, select, update
+from sqlalchemy import Text, bindparam, cast, delete, func, insert, select, update
 
 from faceward_storage import clock, tables
 from faceward_storage.audit_trail import effects, events
@@ -24,16 +23,14 @@ _table = tables.people
 _IN_COLLECTION = _table.c.collection_id == bindparam("collection")
 _NAMED = _table.c.person_id.in_(bindparam("person_ids", expanding=True))
 # As text, since the JSON type takes a microsecond over each NULL.
-_LAMBDAS = cast(_table.c.lambdas, Text)
+LAMBDAS = cast(_table.c.lambdas, Text)
 _RECORDS = select(
     *_table.c["person_id", "create_time", "photo_count", "radius"],
-    _LAMBDAS,
+    LAMBDAS,
     *_table.c["purge_time", "rights", "origins", "leave_time"],
     *_table.c["sealed_details", "sealed_badges", "sealed_template"],
 )
 MALFORMED = (DamagedError, ValueError, TypeError, LookupError, AttributeError)
-_FIRST = itemgetter(0)
-ROWS_PER_FETCH = 1024
 IDS_PER_QUERY = 1000
 
 
@@ -73,7 +70,7 @@ class PersonRecord:
 
     @property
     def badge_numbers(self) -> tuple[str, ...]:
-        return _numbers(self.badges)
+        return badge_numbers(self.badges)
 
     @property
     def erase_time(self) -> datetime | None:
@@ -89,19 +86,6 @@ class PersonRecord:
     def is_due(self, now: datetime) -> bool:
         """Whether they only wait to be purged, and so count as gone."""
         return self.erase_time is not None and self.erase_time <= now
-
-
-@dataclass(frozen=True, slots=True)
-class Templates:
-    """What a replica keeps of some people, by ID. Only `packed` has everyone."""
-
-    packed: dict[str, bytes | None] = field(default_factory=dict)  # None if not to be searched
-    radii: dict[str, float] = field(default_factory=dict)
-    lambdas: dict[str, list[float]] = field(default_factory=dict)
-    erase_times: dict[str, datetime] = field(default_factory=dict)
-    rights: dict[str, EntryRights] = field(default_factory=dict)
-    badges: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    damaged: set[str] = field(default_factory=set)
 
 
 def origin(collection_id: str, create_time: datetime) -> str:
@@ -131,12 +115,12 @@ def _badges_label(person_id: str) -> str:
     return f"badges\0{person_id}"
 
 
-def _open_badges(sealer: Sealer, person_id: str, sealed: bytes | None) -> tuple[Badge, ...]:
+def open_badges(sealer: Sealer, person_id: str, sealed: bytes | None) -> tuple[Badge, ...]:
     stored = json.loads(sealer.open(sealed, _badges_label(person_id)).decode()) if sealed else ()
     return tuple(Badge(*each) for each in stored)
 
 
-def _numbers(badges: Iterable[Badge]) -> tuple[str, ...]:
+def badge_numbers(badges: Iterable[Badge]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(badge.number for badge in badges))
 
 
@@ -147,13 +131,13 @@ def _record(sealer: Sealer, row: Sequence[Any]) -> PersonRecord:
         return PersonRecord(
             person_id,
             create_time,
-            badges=_open_badges(sealer, person_id, badges),
+            badges=open_badges(sealer, person_id, badges),
             rights=entry_rights.from_json(rights),
-            purge_time=_readable(purge_time),
-            stored_leave_time=_readable(leave_time),
+            purge_time=readable_time(purge_time),
+            stored_leave_time=readable_time(leave_time),
             origins=tuple(origins.split()) if origins else (),
             photo_count=int(count),
-            lambdas=tuple(_lambdas(lambdas)) if lambdas else (),
+            lambdas=tuple(read_lambdas(lambdas)) if lambdas else (),
             radius=None if radius is None else float(radius),
             template=template and sealer.open(template, template_label(person_id)),
             **open_details(sealer, person_id, details),
@@ -162,13 +146,13 @@ def _record(sealer: Sealer, row: Sequence[Any]) -> PersonRecord:
         return PersonRecord(person_id, create_time, damaged=True)
 
 
-def _readable(time: datetime | None) -> datetime | None:
+def readable_time(time: datetime | None) -> datetime | None:
     if time == tables.UNREADABLE_TIME:
         raise ValueError("a stored time is unreadable")
     return time
 
 
-def _lambdas(text: str) -> list[float]:
+def read_lambdas(text: str) -> list[float]:
     return [float(each) for each in json.loads(text)]
 
 
@@ -333,66 +317,9 @@ def expired(session: Session, limit: int) -> list[tuple[str, str]]:
 def _may_purge(purge_time: datetime, rights: str | None) -> bool:
     """Not someone who is banned, nor a row that cannot be read."""
     try:
-        return entry_rights.from_json(rights).erase_time(_readable(purge_time)) is not None
+        return entry_rights.from_json(rights).erase_time(readable_time(purge_time)) is not None
     except MALFORMED:
         return False
-
-
-# It names no collection: a planner would take the primary key, and walk all of it for one change.
-_EVERYONE = select(
-    _table.c.collection_id,
-    _table.c.person_id,
-    _table.c.sealed_template,
-    _table.c.radius,
-    _LAMBDAS,
-    _table.c.purge_time,
-    _table.c.rights,
-    _table.c.sealed_badges,
-)
-# Without an upper bound, PostgreSQL reads the whole table until it has statistics on it, which is
-# for a while after each import or restore.
-WRITTEN_SINCE = and_(_table.c.revision > bindparam("since"), _table.c.revision < 2**62)
-_CHANGED = _EVERYONE.where(WRITTEN_SINCE)
-
-
-def changed(session: Session, since: int) -> Iterator[tuple[str, Templates]]:
-    """The people written after a revision, in chunks, each with its collection's ID."""
-    if since:
-        result = session.connection.execute(_CHANGED, {"since": since})
-    else:
-        result = session.connection.execute(_EVERYONE, execution_options={"stream_results": True})
-    for rows in result.partitions(ROWS_PER_FETCH):
-        for collection_id, own in groupby(sorted(rows, key=_FIRST), _FIRST):
-            yield collection_id, _templates(session.keyring.sealer(collection_id), own)
-
-
-def _templates(sealer: Sealer, rows: Iterable[Sequence[Any]]) -> Templates:
-    chunk = Templates()
-    for _, person_id, sealed, radius, lambdas, purge_time, rights, badges in rows:
-        try:
-            chunk.packed[person_id] = sealed and sealer.open(sealed, template_label(person_id))
-            if radius:
-                chunk.radii[person_id] = float(radius)
-            if lambdas:
-                chunk.lambdas[person_id] = _lambdas(lambdas)
-            if purge_time or rights is not None:
-                _add_rights(chunk, person_id, entry_rights.from_json(rights), purge_time)
-            if badges:
-                chunk.badges[person_id] = _numbers(_open_badges(sealer, person_id, badges))
-        except MALFORMED:
-            chunk.packed[person_id] = None
-            chunk.damaged.add(person_id)
-    return chunk
-
-
-def _add_rights(
-    chunk: Templates, person_id: str, rights: EntryRights, purge_time: datetime | None
-) -> None:
-    chunk.rights[person_id] = rights
-    if erase_time := rights.erase_time(_readable(purge_time)):
-        chunk.erase_times[person_id] = erase_time
-    if not rights.is_searched:
-        chunk.packed[person_id] = None
 
 
 def drop_templates(write: Write, collection_id: str) -> None:

@@ -7,7 +7,8 @@ from sqlalchemy import bindparam, select
 
 from faceward_storage import tables
 from faceward_storage.database import Session
-from faceward_storage.galleries.people import MALFORMED, WRITTEN_SINCE, in_chunks, open_details
+from faceward_storage.galleries.people import MALFORMED, in_chunks, open_details
+from faceward_storage.galleries.people_changes import WRITTEN_SINCE
 
 _table = tables.people
 _DETAILS = select(_table.c.person_id, _table.c.sealed_details).where(
