@@ -36,7 +36,7 @@ def cell_at(cells: Sequence[str], index: int) -> str:
 
 
 def distinct(cells: Sequence[str]) -> set[str]:
-    """A title that is merged over several columns says one thing."""
+    """Without blanks. A title that is merged over several columns says one thing."""
     return set(cells) - {""}
 
 
@@ -91,7 +91,7 @@ def _rows_below(
 
 
 def _id_shapes(body: Sequence[Record], header: list[str], at: int) -> Counter[str]:
-    """Without rows above a header, or the titles of two years would pass for two IDs."""
+    """Leaves out rows above a header, since the titles of two years would pass for two IDs."""
     filled = [cells for _, cells in body if any(cells)]
     return Counter(
         _shape(cell_at(cells, at)) for cells, below in pairwise([*filled, []]) if below != header

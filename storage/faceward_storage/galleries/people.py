@@ -22,11 +22,11 @@ from faceward_storage.galleries.entry_rights import UNRESTRICTED, EntryRights
 _table = tables.people
 _IN_COLLECTION = _table.c.collection_id == bindparam("collection")
 _NAMED = _table.c.person_id.in_(bindparam("person_ids", expanding=True))
-# As text, since the JSON type takes a microsecond over each NULL.
-LAMBDAS = cast(_table.c.lambdas, Text)
+# The JSON type takes a microsecond over each NULL.
+LAMBDAS_AS_TEXT = cast(_table.c.lambdas, Text)
 _RECORDS = select(
     *_table.c["person_id", "create_time", "photo_count", "radius"],
-    LAMBDAS,
+    LAMBDAS_AS_TEXT,
     *_table.c["purge_time", "rights", "origins", "leave_time"],
     *_table.c["sealed_details", "sealed_badges", "sealed_template"],
 )

@@ -15,7 +15,7 @@ from faceward_storage.encryption.sealing import Sealer
 from faceward_storage.galleries import entry_rights
 from faceward_storage.galleries.entry_rights import EntryRights
 from faceward_storage.galleries.people import (
-    LAMBDAS,
+    LAMBDAS_AS_TEXT,
     MALFORMED,
     badge_numbers,
     open_badges,
@@ -33,7 +33,7 @@ _EVERYONE = select(
     _table.c.person_id,
     _table.c.sealed_template,
     _table.c.radius,
-    LAMBDAS,
+    LAMBDAS_AS_TEXT,
     _table.c.purge_time,
     _table.c.rights,
     _table.c.sealed_badges,
