@@ -13,7 +13,7 @@ from faceward.batch.answers import answer
 from faceward.batch.dates import means_no_date, possible_days
 
 OPPOSITES = {"consent": "withdrawn", "withdrawn": "consent", "status": "ended", "ended": "status"}
-_KINDS = ({"consent", "withdrawn"}, {"status", "ended", "expiry"})
+_KINDS = _CONSENTING, _LEAVING = {"consent", "withdrawn"}, {"status", "ended", "expiry"}
 
 # All patterns are for words in lower case, without accents or punctuation.
 _CONSENT = re.compile(
@@ -83,6 +83,12 @@ _LEAVERS_TITLE = re.compile(
     r"\b(terminations|departures|exits|separations|resignations|dismissals|offboard\w+|austritte|"
     r"abgange|departs|bajas|no longer|(ex|past) (employees|staff))\b"
 )
+_ON_LEAVING = re.compile("|".join(e.pattern for e in (_HAS_LEFT, _WITHDRAWN, _LEAVERS_TITLE)))
+_LEAVERS_LEFT_OUT = re.compile(
+    rf"(({_NEGATION}) ?(\w+ )?|\b(ex[ck]l\w*|except|sauf|hors) .*)({_ON_LEAVING.pattern})|"
+    r"\b(not (listed|included|shown)|excluded)$"
+)
+_LONGEST_TITLE = 1_000
 _ROWS_JUDGED = 5_000
 _OLDER_THAN_AN_END = timedelta(days=15 * 365)
 
@@ -134,8 +140,16 @@ def _by_cells(heading: str, hinted: str | None, cells: Sequence[str]) -> str | N
 
 
 def is_about_leaving(title: str) -> bool:
-    title = _plain(title)
-    return any(each.search(title) for each in (_HAS_LEFT, _WITHDRAWN, _LEAVERS_TITLE))
+    return bool(_ON_LEAVING.search(_plain(title)))
+
+
+def names_unmarked_leavers(title: str, meanings: Collection[str]) -> bool:
+    """Whether it says that leavers are listed, though no column of these meanings tells who."""
+    title = _plain(title[:_LONGEST_TITLE])
+    if not _ON_LEAVING.search(title) or _LEAVERS_LEFT_OUT.search(title):
+        return False
+    marking = _LEAVING | _CONSENTING if _WITHDRAWN.search(title) else _LEAVING
+    return marking.isdisjoint(meanings)
 
 
 def _by_heading(heading: str) -> str | None:

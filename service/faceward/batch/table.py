@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from faceward.batch.columns import ColumnMapping, unnamed
+from faceward.batch.hints import names_unmarked_leavers
 from faceward.batch.page_breaks import without_page_breaks
 from faceward.batch.second_table import Record, cell_at, second_table_row
 from faceward.batch.workbook import read_sheets
@@ -79,6 +80,7 @@ def read_table(file: Path, mapping: ColumnMapping | None = None, sheet: str = ""
         if heading and i not in used
     ]
     unused = mapping.unused(file, others, columns)
+    _refuse_unmarked_leavers(file, above, columns)
     if is_workbook:  # A note beside the table makes no row.
         ours = used | {i for i, heading in enumerate(header) if heading}
         filled = [(number, cells) for number, cells in filled if any(cells[i] for i in ours)]
@@ -105,6 +107,15 @@ def _row(number: int, cells: list[str], columns: Mapping[str, Sequence[int]]) ->
             if i < width and cells[i]:
                 by_meaning.setdefault(meaning, []).append(cells[i])
     return Row(number, width, by_meaning, columns)
+
+
+def _refuse_unmarked_leavers(file: Path, above: list[Record], meanings: Collection[str]) -> None:
+    for number, cells in above:
+        if names_unmarked_leavers(" ".join(cells), meanings):
+            raise invalid(
+                f"Row {number} of {file} speaks of leavers, but no column says who they are, so "
+                "all would be let in. Add a status column, or if all may enter, remove that row."
+            )
 
 
 def _content(file: Path) -> bytes:
