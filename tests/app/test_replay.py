@@ -306,9 +306,11 @@ def test_a_replayed_erasure_in_a_copy_still_leads_to_the_source(live, named):
     assert erased.erased_from == ["a"]
 
 
-def test_a_replay_keeps_someone_who_withdrew_a_consent_that_had_lost_its_date(live):
+def test_a_replay_forgets_no_withdrawn_consent_for_being_part_of_one_in_the_backup(live):
     live.update("a", "p000", consent="signed 2024-05-01")
     live.back_up()
     live.update("a", "p000", consent="signed")
     live.update("a", "p000", consent_withdrawn=True)
-    assert live.restored().people("a")["p000"].rights.withdrawal_time
+    after = live.restored()
+    assert after.left == {(Left.OTHER_CONSENT, "p000")}
+    assert after.import_refusal("p000", consent="2291; signed") is Reason.CONSENT_REQUIRED

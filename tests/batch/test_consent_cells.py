@@ -8,9 +8,9 @@ from tests.batch.plans import refusals, usable
 from tests.support import refused
 
 
-def test_a_reference_goes_before_a_yes_and_a_placeholder_is_blank(read):
+def test_a_reference_joins_a_yes_and_a_placeholder_is_blank(read):
     plan = read("id,Consent given,Consent ref\n1,n/a,\n2,yes,No. 7\n3,yes,-\n")
-    assert [person.consent for person in plan] == [None, "No. 7", "yes"]
+    assert [person.consent for person in plan] == [None, "yes; No. 7", "yes"]
 
 
 @pytest.mark.parametrize(
@@ -121,6 +121,7 @@ def test_a_word_that_may_be_the_sites_yes_lets_nobody_in_under_withdrawn(read):
         ("#1234", "2024-05-01", "2024-05-01; #1234"),
         ("form no 7", "2024-05-01", "2024-05-01; form no 7"),
         ("yes", "2024-05-01", "2024-05-01"),
+        ("yes", "45413", "45413"),
         ("signed 2024-05-01", "2024-05-01", "signed 2024-05-01"),
     ],
 )

@@ -264,10 +264,19 @@ def test_a_consent_is_no_newer_for_a_named_word_or_a_move(client, enroll, withdr
 
 
 @pytest.mark.parametrize("is_erased", [False, True])
-def test_a_reference_that_joins_an_old_yes_undoes_no_withdrawal(client, enroll, is_erased):
-    assert enroll("id,photo,consent\na,{0},Yes (paper form)", "--sync")[0] == 0
+@pytest.mark.parametrize(
+    ("yes", "reference"),
+    [("Yes (paper form)", "2291"), ("Yes", "form-2291"), ("1", "No. 7"), ("Signed", "#1234")],
+)
+def test_a_reference_that_joins_an_old_yes_undoes_no_withdrawal(
+    client, enroll, yes, reference, is_erased
+):
+    assert enroll(f"id,photo,consent\na,{{0}},{yes}", "--sync")[0] == 0
     client.update_person("a", consent_withdrawn=True)
     if is_erased:
         client.delete_person("a")
-    enroll("id,photo,consent,consent reference\na,{0},Yes (paper form),2291", "--sync")
+    header, row = "id,photo,consent,consent reference", f"a,{{0}},{yes},{reference}"
+    enroll(f"{header}\n{row}", "--sync")
     assert not client.identify(FACES[0])
+    enroll(f"{header},consent date\n{row},{datetime.now(UTC).date()}", "--sync")
+    assert client.identify(FACES[0])

@@ -188,14 +188,17 @@ def test_no_consent_that_they_gave_before_undoes_a_withdrawal(crowd, collection,
 
 
 @pytest.mark.parametrize("is_erased", [False, True])
-def test_an_import_that_adds_to_the_withdrawn_reference_needs_a_later_date(crowd, is_erased):
+@pytest.mark.parametrize("then", ["", " 2024-05-01"])
+@pytest.mark.parametrize("old", ["form-101", "signed on paper"])
+def test_an_import_that_adds_to_an_earlier_consent_needs_a_later_date(crowd, old, then, is_erased):
     admin, _, enroller = crowd
-    admin.update_person("p0", consent="form-101")
+    for text in (old, old + then):
+        admin.update_person("p0", consent=text)
     admin.update_person("p0", consent_withdrawn=True)
     if is_erased:
         admin.delete_person("p0")
     for more, change in (("scan_0042.pdf", None), (datetime.now(UTC).date(), not is_erased)):
-        row = ListedPerson(person_id="p0", details={"consent": f"form-101 {more}"})
+        row = ListedPerson(person_id="p0", details={"consent": f"{old} {more}"})
         [synced] = enroller.sync_people([row]).people
         assert {CHANGE_RETURNER: True, CHANGE_JOINER: False}.get(synced.change) == change
 

@@ -85,8 +85,8 @@ def cautions(people: Iterable[PlannedPerson]) -> Iterator[str]:
         if person.suspension == "CONSENT_WITHDRAWN" and person.consent and not person.ending:
             yield (
                 f"{person.person_id} withdrew their consent, and stays out until `faceward person "
-                "update ID --consent` gives a new one, or a row does in a file that still has all "
-                "its consent columns."
+                "update ID --consent` gives a new one, or a row gives a consent that is dated "
+                "since then, in a file that still has all its consent columns."
             )
 
 

@@ -37,19 +37,19 @@ def is_among(text: str, known: Iterable[str]) -> bool:
 
 
 def remembered(newest_first: Iterable[str]) -> tuple[str, ...]:
-    kept: list[str] = []
+    """Each in its newest spelling. One that is a part of another stays, as a file may add to it."""
+    kept: dict[tuple[str, ...], str] = {}
     for text in filter(None, newest_first):
-        if not _is_within(_parts(text), map(_parts, kept)):
-            kept.append(text)
-    return tuple(kept[:_MOST_REMEMBERED])
+        kept.setdefault(tuple(sorted(_parts(text))), text)
+    return tuple(kept.values())[:_MOST_REMEMBERED]
 
 
 def fingerprints(
     session: Session, person_id: str, texts: Iterable[str], *, with_words: bool = False
 ) -> str:
-    """A line for each text, with a keyed hash of each part that identifies it.
+    """A line for each text, with keyed hashes of its numbers, or of its words if it has none.
 
-    `with_words` is for texts in which others are looked for, since those may have no number.
+    Use `with_words` for a text that is searched, since the text sought may have no number.
     """
     fingerprint = session.keyring.fingerprint
     return "\n".join(

@@ -90,7 +90,9 @@ def refusal(
         repeats = any(consents.are_among(each, whole) for each in earlier.splitlines())
         if is_import and withdrawals.may_be_older(given, trace.withdrawal_time, repeats):
             return withdrawals.needs_new_consent(
-                person_id, "This consent may be older than that. Enroll them with a later one."
+                person_id,
+                "This consent may be older than that. Add its date to the row, or enroll them "
+                "with `faceward person add --consent`.",
             )
     if trace.reason and is_import:
         return FacewardError(

@@ -117,10 +117,9 @@ class PeopleReplay:
         return True
 
     def _withdrew_another_consent(self, person: PersonRecord, fate: Fate) -> bool:
-        known = person.all_consents
-        held = consents.fingerprints(self.write, fate.person_id, known, with_words=True)
+        held = consents.fingerprints(self.write, fate.person_id, person.all_consents)
         withdrawn = fate.state.withdrawn_consent if fate.state else None
-        return not consents.are_among(withdrawn or "", held)
+        return not set((withdrawn or "").splitlines()) <= set(held.splitlines())
 
     def _restrict(self, person: PersonRecord, own: Sequence[Fate]) -> PersonRecord:
         after, fingerprint = person, self.write.keyring.badge_fingerprint
