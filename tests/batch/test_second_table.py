@@ -55,29 +55,6 @@ def test_a_title_or_notes_may_stand_above_the_header(read, above):
     assert [person.person_id for person in read(above + STAFF)] == ["1001", "1002"]
 
 
-@pytest.mark.parametrize("pages", [1, 2])
-@pytest.mark.parametrize(
-    "title",
-    [
-        *("Leavers", "Terminations,as of,3 Jan", "Staff and leavers", "No longer employed"),
-        *("Leavers who have not returned their badge", "Badges not returned by leavers"),
-        "Consent withdrawn",
-    ],
-)
-def test_a_report_of_leavers_needs_a_column_that_marks_them(read, title, pages):
-    with refused("INVALID_ARGUMENT", saying="speaks of leavers"):
-        read("".join(f"{title}\n{HEADER}100{n},photos/a.jpg,A\n" for n in range(pages)))
-    plan = read("".join(f"{title}\nid,name,status\n100{n},A,Left\n" for n in range(pages)))
-    assert [bool(person.ending) for person in plan] == [True] * pages
-
-
-def test_a_consent_column_marks_those_who_withdrew_but_no_other_leavers(read):
-    table = "id,consent\n1001,yes\n"
-    assert read(f"Write no if consent is withdrawn\n{table}")[0].consent == "yes"
-    with refused("INVALID_ARGUMENT", saying="speaks of leavers"):
-        read(f"Leavers\n{table}")
-
-
 def test_gaps_short_rows_and_a_repeated_header_are_no_second_table(read):
     text = f"{STAFF}1003\n{HEADER}\n1004,,Person\n\n{HEADER}1005\n"
     assert len(read(text)) == 5

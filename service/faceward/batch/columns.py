@@ -103,6 +103,7 @@ class ColumnMapping:
         self._mapped = mapped
         self._by_key: Mapping[str, str] = {heading_key(h): meaning for meaning, h in mapped if h}
         self._taken = {meaning for meaning, _ in mapped}
+        self.left_out = {meaning for meaning, heading in mapped if not heading}
         self._ignored = set(map(heading_key, ignored))
 
     def meanings(self, header: Sequence[str]) -> list[str | None]:
@@ -144,7 +145,7 @@ class ColumnMapping:
         doubts = [
             _advice(heading, meaning)
             for heading, cells in columns
-            if (meaning := _looks_like(heading, cells, used)) and (meaning, "") not in self._mapped
+            if (meaning := _looks_like(heading, cells, used)) and meaning not in self.left_out
         ]
         if doubts:
             raise invalid(

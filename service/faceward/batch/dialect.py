@@ -15,7 +15,7 @@ from faceward.batch.hints import OPPOSITES
 from faceward.batch.plan import Ending
 from faceward.batch.table import Row
 from faceward.errors import FacewardError, invalid
-from faceward.text.consent import is_bare_yes, is_dated, is_given, is_link, is_refused
+from faceward.text.consent import is_bare_yes, is_given, is_link, is_refused
 
 _NO = "0|false|n|no"
 # The whole cell has to fit, or "Temporary layoff" and "Probation failed" would.
@@ -71,13 +71,8 @@ def _after(cell: str, site_words: Sequence[str]) -> str | None:
 
 
 def _as_one_consent(given: Sequence[str]) -> str:
-    """The references and then the dates, whatever the order of the columns. Each is consent.
-
-    Only a date replaces a bare yes. A reference may just be the number of a yes that was withdrawn.
-    """
+    """The references and then the dates, whatever the order of the columns. Each is consent."""
     parts = [text for text in dict.fromkeys(given) if not is_bare_yes(text)]
-    if parts and not any(map(is_dated, parts)):
-        parts += sorted({*given} - {*parts})
     if len(parts) < 2:
         return next(iter(parts or given), "")
     parts = [part for part in parts if not any(f" {part} " in f" {p} " for p in {*parts} - {part})]

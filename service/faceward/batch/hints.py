@@ -13,7 +13,7 @@ from faceward.batch.answers import answer
 from faceward.batch.dates import means_no_date, possible_days
 
 OPPOSITES = {"consent": "withdrawn", "withdrawn": "consent", "status": "ended", "ended": "status"}
-_KINDS = _CONSENTING, _LEAVING = {"consent", "withdrawn"}, {"status", "ended", "expiry"}
+_KINDS = ({"consent", "withdrawn"}, {"status", "ended", "expiry"})
 
 # All patterns are for words in lower case, without accents or punctuation.
 _CONSENT = re.compile(
@@ -83,12 +83,6 @@ _LEAVERS_TITLE = re.compile(
     r"\b(terminations|departures|exits|separations|resignations|dismissals|offboard\w+|austritte|"
     r"abgange|departs|bajas|no longer|(ex|past) (employees|staff))\b"
 )
-_ON_LEAVING = re.compile("|".join(e.pattern for e in (_HAS_LEFT, _WITHDRAWN, _LEAVERS_TITLE)))
-_LEAVERS_LEFT_OUT = re.compile(
-    rf"(({_NEGATION}) ?(\w+ )?|\b(ex[ck]l\w*|except|sauf|hors) .*)({_ON_LEAVING.pattern})|"
-    r"\b(not (listed|included|shown)|excluded)$"
-)
-_LONGEST_TITLE = 1_000
 _ROWS_JUDGED = 5_000
 _OLDER_THAN_AN_END = timedelta(days=15 * 365)
 
@@ -99,7 +93,7 @@ def likely_meaning(heading: str, cells: Sequence[str], used: Collection[str]) ->
     A column of notes passes if one of the `used` meanings says the same. Otherwise one note, such
     as "Resigned", would stop a daily job on the day that it has a leaver to shut out.
     """
-    heading = _plain(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))
+    heading = plain_words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))
     hinted = _by_heading(heading)
     meaning = _by_cells(heading, hinted, cells)
     is_covered = any(meaning in kind and not kind.isdisjoint(used) for kind in _KINDS)
@@ -110,7 +104,7 @@ def likely_meaning(heading: str, cells: Sequence[str], used: Collection[str]) ->
 def _says_who_is_active(cells: Sequence[str]) -> bool:
     """Notes name the exceptions. A column that calls many people active is a status."""
     counts = Counter(cells)
-    active = sum(n for cell, n in counts.items() if re.fullmatch(_ACTIVE, _plain(cell)))
+    active = sum(n for cell, n in counts.items() if re.fullmatch(_ACTIVE, plain_words(cell)))
     return active > len(cells) / 4
 
 
@@ -126,7 +120,7 @@ def _by_cells(heading: str, hinted: str | None, cells: Sequence[str]) -> str | N
         return "withdrawn" if _CONSENT.search(heading) else "ended"
     if hinted:
         return hinted
-    for cell in (_plain(cell) for cell in said if len(cell) < 20 and cell[-1].isalpha()):
+    for cell in (plain_words(cell) for cell in said if len(cell) < 20 and cell[-1].isalpha()):
         if _CONSENT_CELL.fullmatch(cell):
             return "consent"
         if _SURE_STATUS_CELL.fullmatch(cell):
@@ -140,16 +134,8 @@ def _by_cells(heading: str, hinted: str | None, cells: Sequence[str]) -> str | N
 
 
 def is_about_leaving(title: str) -> bool:
-    return bool(_ON_LEAVING.search(_plain(title)))
-
-
-def names_unmarked_leavers(title: str, meanings: Collection[str]) -> bool:
-    """Whether it says that leavers are listed, though no column of these meanings tells who."""
-    title = _plain(title[:_LONGEST_TITLE])
-    if not _ON_LEAVING.search(title) or _LEAVERS_LEFT_OUT.search(title):
-        return False
-    marking = _LEAVING | _CONSENTING if _WITHDRAWN.search(title) else _LEAVING
-    return marking.isdisjoint(meanings)
+    title = plain_words(title)
+    return any(each.search(title) for each in (_HAS_LEFT, _WITHDRAWN, _LEAVERS_TITLE))
 
 
 def _by_heading(heading: str) -> str | None:
@@ -189,12 +175,12 @@ def _may_be_ends(counts: Counter[str]) -> bool:
 
 def _mostly(counts: Counter[str], fits: Callable[[str], bool]) -> bool:
     """Of the cells that are not blank."""
-    filled = {cell: n for cell, n in counts.items() if _plain(cell) not in ("", "n a", "null")}
+    filled = {cell: n for cell, n in counts.items() if plain_words(cell) not in ("", "n a", "null")}
     return sum(n for cell, n in filled.items() if fits(cell)) > sum(filled.values()) / 2
 
 
 def _is_status(cell: str) -> bool:
-    return bool(_STATUS_CELL.fullmatch(_plain(cell)))
+    return bool(_STATUS_CELL.fullmatch(plain_words(cell)))
 
 
 def _is_answer(cell: str) -> bool:
@@ -206,7 +192,7 @@ def _is_date(cell: str) -> bool:
     return not cell.isdecimal() and bool(possible_days(cell, None) or means_no_date(cell))
 
 
-def _plain(text: str) -> str:
+def plain_words(text: str) -> str:
     if not text.isascii():
         bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
         text = unicodedata.normalize("NFC", bare)

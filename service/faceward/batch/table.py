@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from faceward.batch.columns import ColumnMapping, unnamed
-from faceward.batch.hints import names_unmarked_leavers
+from faceward.batch.leavers_title import unmarked_leavers
 from faceward.batch.page_breaks import without_page_breaks
 from faceward.batch.second_table import Record, cell_at, second_table_row
 from faceward.batch.workbook import read_sheets
@@ -80,11 +80,11 @@ def read_table(file: Path, mapping: ColumnMapping | None = None, sheet: str = ""
         if heading and i not in used
     ]
     unused = mapping.unused(file, others, columns)
-    _refuse_unmarked_leavers(file, above, columns)
     if is_workbook:  # A note beside the table makes no row.
         ours = used | {i for i, heading in enumerate(header) if heading}
         filled = [(number, cells) for number, cells in filled if any(cells[i] for i in ours)]
     rows = [_row(number, cells, columns) for number, cells in filled]
+    _refuse_unmarked_leavers(file, above, rows, mapping)
     ends_within_a_line = not (is_workbook or content.endswith((b"\n", b"\r")))
     widths = [len(cells) for _, cells in filled]
     seems_cut_off = ends_within_a_line and _only_last_is_short(widths)
@@ -109,13 +109,17 @@ def _row(number: int, cells: list[str], columns: Mapping[str, Sequence[int]]) ->
     return Row(number, width, by_meaning, columns)
 
 
-def _refuse_unmarked_leavers(file: Path, above: list[Record], meanings: Collection[str]) -> None:
-    for number, cells in above:
-        if names_unmarked_leavers(" ".join(cells), meanings):
-            raise invalid(
-                f"Row {number} of {file} speaks of leavers, but no column says who they are, so "
-                "all would be let in. Add a status column, or if all may enter, remove that row."
-            )
+def _refuse_unmarked_leavers(
+    file: Path, above: list[Record], rows: list[Row], mapping: ColumnMapping
+) -> None:
+    if not above:
+        return
+    filled = {meaning for row in rows for meaning, cells in row.by_meaning.items() if any(cells)}
+    if found := unmarked_leavers(above, filled | mapping.left_out):
+        raise invalid(
+            f"Row {found[0]} of {file} says {found[1]!r}, but no column marks them, so they would "
+            "be let in. Add a status column. If all may enter, add --column status= to say so."
+        )
 
 
 def _content(file: Path) -> bytes:

@@ -44,7 +44,7 @@ _DATE = re.compile(
 _COMPACT_DATE = re.compile(r"(?<!\S)((?:1[789]|2\d|99)\d\d|0001)(0[1-9]|1[012])([0-3]\d)(?!\S)")
 _SERIAL_DAY_OR_UNIX_TIME = re.compile(r"([34]\d{4}|1\d{9}|1\d{12})(\.\d+)?")
 _FIRST_YEAR = 1990  # Databases write "no date" as 1900-01-01, 1970-01-01 and the like.
-_NUMBER_SIGN = re.compile(r"((^|(?<=; ))no\.|(?<=[a-z] )no\.?) ?(?=\d+$)", re.IGNORECASE)
+_NUMBER_SIGN = re.compile(r"(^no\.|(?<=[a-z] )no\.?) ?(?=\d+$)", re.IGNORECASE)
 _CODE = re.compile(
     r"(?<![A-Za-z])(?:[A-Z]{1,4}|[A-Za-z]{1,3})(?=[-_/#]?\d)"  # the letters of CF-2291
     r"|(?i:\b(?=[a-f]*\d)[\da-f]{8}[-\da-f]*\b)"  # a UUID or a hash
@@ -108,8 +108,7 @@ def is_link(text: str) -> bool:
 
 
 def is_dated(text: str) -> bool:
-    text = _with_dashed_dates(text)
-    return bool(_DATE.search(text) or _SERIAL_DAY_OR_UNIX_TIME.fullmatch(text))
+    return bool(_DATE.search(_with_dashed_dates(text)))
 
 
 def predates(text: str, time: datetime) -> bool:
