@@ -120,6 +120,7 @@ def test_a_word_that_may_be_the_sites_yes_lets_nobody_in_under_withdrawn(read):
         ("https://hr.example/7.pdf", "1 May 2024", "https://hr.example/7.pdf; 1 May 2024"),
         ("#1234", "2024-05-01", "2024-05-01; #1234"),
         ("form no 7", "2024-05-01", "2024-05-01; form no 7"),
+        ("No. 7", "2024-05-01", "2024-05-01; No. 7"),
         ("yes", "2024-05-01", "2024-05-01"),
         ("yes", "45413", "45413"),
         ("signed 2024-05-01", "2024-05-01", "signed 2024-05-01"),

@@ -265,18 +265,35 @@ def test_a_consent_is_no_newer_for_a_named_word_or_a_move(client, enroll, withdr
 
 @pytest.mark.parametrize("is_erased", [False, True])
 @pytest.mark.parametrize(
-    ("yes", "reference"),
-    [("Yes (paper form)", "2291"), ("Yes", "form-2291"), ("1", "No. 7"), ("Signed", "#1234")],
+    ("old", "cells"),
+    [
+        ("Yes (paper form)", "Yes (paper form),2291,"),
+        ("Y", "Y,form-2291,"),
+        ("1", "1,No. 7,"),
+        ("Opted in", "TRUE,#1234,"),
+        ("Yes", "Yes,https://hr.example/consents/2291.pdf,"),
+        ("Yes", "Yes,form-2291,45413"),
+        ("", "Yes,form-2291,"),
+    ],
 )
 def test_a_reference_that_joins_an_old_yes_undoes_no_withdrawal(
-    client, enroll, yes, reference, is_erased
+    client, enroll, old, cells, is_erased
 ):
-    assert enroll(f"id,photo,consent\na,{{0}},{yes}", "--sync")[0] == 0
+    assert enroll(f"id,photo,consent\na,{{0}},{old}", "--sync")[0] == 0
     client.update_person("a", consent_withdrawn=True)
     if is_erased:
         client.delete_person("a")
-    header, row = "id,photo,consent,consent reference", f"a,{{0}},{yes},{reference}"
-    enroll(f"{header}\n{row}", "--sync")
+    start = "id,photo,consent,consent reference,consent date\na,{0}"
+    enroll(f"{start},{cells}", "--sync")
     assert not client.identify(FACES[0])
-    enroll(f"{header},consent date\n{row},{datetime.now(UTC).date()}", "--sync")
+    enroll(f"{start},{cells.rpartition(',')[0]},{datetime.now(UTC).date()}", "--sync")
     assert client.identify(FACES[0])
+
+
+def test_a_new_reference_beside_a_yes_undoes_the_withdrawal_of_another(client, enroll):
+    start = "id,photo,consent,consent reference\na,{0}"
+    enroll(f"{start},1,form-2291", "--sync")
+    client.update_person("a", consent_withdrawn=True)
+    for cells, may_enter in (("TRUE,form-2291 scan_0042.pdf", False), ("1,form-3105", True)):
+        enroll(f"{start},{cells}", "--sync")
+        assert bool(client.identify(FACES[0])) == may_enter

@@ -15,7 +15,7 @@ from faceward.batch.hints import OPPOSITES
 from faceward.batch.plan import Ending
 from faceward.batch.table import Row
 from faceward.errors import FacewardError, invalid
-from faceward.text.consent import is_bare_yes, is_given, is_link, is_refused
+from faceward.text.consent import is_bare_yes, is_dated, is_given, is_link, is_refused
 
 _NO = "0|false|n|no"
 # The whole cell has to fit, or "Temporary layoff" and "Probation failed" would.
@@ -71,10 +71,20 @@ def _after(cell: str, site_words: Sequence[str]) -> str | None:
 
 
 def _as_one_consent(given: Sequence[str]) -> str:
-    """The references and then the dates, whatever the order of the columns. Each is consent."""
+    """Each is consent. A yes stays beside a mere reference, which may be an old yes's number."""
     parts = [text for text in dict.fromkeys(given) if not is_bare_yes(text)]
-    if len(parts) < 2:
-        return next(iter(parts or given), "")
+    if not parts:
+        return next(iter(given), "")
+    text = _references_and_dates(parts)
+    if len(parts) == len(set(given)) or is_dated(text):
+        return text
+    return next(filter(is_given, (f"yes; {text}", f"{text}; yes")), text)  # A link must be first.
+
+
+def _references_and_dates(parts: list[str]) -> str:
+    """In that order, whatever the order of the columns."""
+    if len(parts) == 1:
+        return parts[0]
     parts = [part for part in parts if not any(f" {part} " in f" {p} " for p in {*parts} - {part})]
     parts.sort(key=lambda part: bool(possible_days(part, None)))
     # Some references, such as #12, count only at the end of a text.

@@ -44,7 +44,7 @@ _DATE = re.compile(
 _COMPACT_DATE = re.compile(r"(?<!\S)((?:1[789]|2\d|99)\d\d|0001)(0[1-9]|1[012])([0-3]\d)(?!\S)")
 _SERIAL_DAY_OR_UNIX_TIME = re.compile(r"([34]\d{4}|1\d{9}|1\d{12})(\.\d+)?")
 _FIRST_YEAR = 1990  # Databases write "no date" as 1900-01-01, 1970-01-01 and the like.
-_NUMBER_SIGN = re.compile(r"(^no\.|(?<=[a-z] )no\.?) ?(?=\d+$)", re.IGNORECASE)
+_NUMBER_SIGN = re.compile(r"((^|(?<=; ))no\.|(?<=[a-z] )no\.?) ?(?=\d+$)", re.IGNORECASE)
 _CODE = re.compile(
     r"(?<![A-Za-z])(?:[A-Z]{1,4}|[A-Za-z]{1,3})(?=[-_/#]?\d)"  # the letters of CF-2291
     r"|(?i:\b(?=[a-f]*\d)[\da-f]{8}[-\da-f]*\b)"  # a UUID or a hash
@@ -103,12 +103,18 @@ def has_number(text: str) -> bool:
     return bool(re.search(r"[1-9]", _line(text))) and not is_bare_yes(text)
 
 
+def says_yes(text: str) -> bool:
+    """In a word such as "yes" or "signed", whatever else it says."""
+    return not _YES_WORDS.isdisjoint(_words(text).split())
+
+
 def is_link(text: str) -> bool:
     return bool(_WEB_HOST.match(text))
 
 
 def is_dated(text: str) -> bool:
-    return bool(_DATE.search(_with_dashed_dates(text)))
+    text = _with_dashed_dates(text)
+    return bool(_DATE.search(text) or _SERIAL_DAY_OR_UNIX_TIME.fullmatch(text))
 
 
 def predates(text: str, time: datetime) -> bool:

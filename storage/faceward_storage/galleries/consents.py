@@ -33,7 +33,7 @@ _HASH_CHARACTERS = 12
 
 def is_among(text: str, known: Iterable[str]) -> bool:
     """Also if it is a part of one, as a reference is of that reference with its date."""
-    return _is_within(_identity(text), map(_parts, known))
+    return _is_within(_identity(text), map(_identity, known))
 
 
 def remembered(newest_first: Iterable[str]) -> tuple[str, ...]:
@@ -44,19 +44,14 @@ def remembered(newest_first: Iterable[str]) -> tuple[str, ...]:
     return tuple(kept.values())[:_MOST_REMEMBERED]
 
 
-def fingerprints(
-    session: Session, person_id: str, texts: Iterable[str], *, with_words: bool = False
-) -> str:
-    """A line for each text, with keyed hashes of its numbers, or of its words if it has none.
-
-    Use `with_words` for a text that is searched, since the text sought may have no number.
-    """
+def fingerprints(session: Session, person_id: str, texts: Iterable[str]) -> str:
+    """A line for each text, with a keyed hash of each part that identifies it."""
     fingerprint = session.keyring.fingerprint
     return "\n".join(
         " ".join(
             sorted(
                 fingerprint(person_id, b"consent\0" + part.encode())[:_HASH_CHARACTERS]
-                for part in (_parts if with_words else _identity)(text) or [""]
+                for part in _identity(text)
             )
         )
         for text in texts
@@ -80,9 +75,10 @@ def _is_within(parts: list[str], others: Iterable[list[str]]) -> bool:
 
 
 def _identity(text: str) -> list[str]:
-    """Its numbers, if it has any. Words change when a form moves, or a site names its own."""
+    """Its numbers, since words change when a form moves. Without any, it is a yes like another."""
     parts = _parts(text)
-    return list(filter(str.isdecimal, parts)) or parts
+    numbers = [] if parts == ["1"] else list(filter(str.isdecimal, parts))
+    return numbers or ["yes"]
 
 
 def _parts(text: str) -> list[str]:

@@ -86,13 +86,13 @@ def refusal(
         is_new = consent.has_number(given) and not consents.are_among(own, earlier)
         if not (is_new and consent.is_given(given)):
             return withdrawals.needs_new_consent(person_id, "Enroll them with a new consent.")
-        whole = consents.fingerprints(session, person_id, [given], with_words=True)
-        repeats = any(consents.are_among(each, whole) for each in earlier.splitlines())
+        stated = consents.fingerprints(session, person_id, withdrawals.stated_by(given))
+        repeats = any(consents.are_among(each, stated) for each in earlier.splitlines())
         if is_import and withdrawals.may_be_older(given, trace.withdrawal_time, repeats):
             return withdrawals.needs_new_consent(
                 person_id,
-                "This consent may be older than that. Add its date to the row, or enroll them "
-                "with `faceward person add --consent`.",
+                "This consent may be older than that. Give the row a consent that is dated since "
+                "then, or enroll them with `faceward person add --consent`.",
             )
     if trace.reason and is_import:
         return FacewardError(

@@ -20,7 +20,7 @@ def renewed(person: PersonRecord, given: str | None, whole_list: str | None) -> 
     if not (rights.withdrawal_time and given and consent.is_given(given)):
         return person
     is_new = consent.has_number(given) and not consents.is_among(given, person.all_consents)
-    repeats = any(consents.is_among(each, [given]) for each in person.all_consents if each)
+    repeats = any(consents.is_among(each, stated_by(given)) for each in person.all_consents)
     if whole_list is not None and may_be_older(given, rights.withdrawal_time, repeats):
         has_reported_it = bool(whole_list) and whole_list == rights.withdrawal_list
         is_new = has_reported_it and (is_new or consent.is_bare_yes(given))
@@ -28,6 +28,11 @@ def renewed(person: PersonRecord, given: str | None, whole_list: str | None) -> 
         return person
     rights = replace(rights, withdrawal_time=None, withdrawal_list="")
     return replace(person, rights=rights).with_consent(given)
+
+
+def stated_by(given: str) -> list[str]:
+    """The consents in a text. The yes of "yes; form-7" may be one that was given long before."""
+    return [given, "yes"] if consent.says_yes(given) else [given]
 
 
 def may_be_older(given: str, withdrawal_time: datetime, repeats: bool) -> bool:
@@ -40,6 +45,6 @@ def may_be_older(given: str, withdrawal_time: datetime, repeats: bool) -> bool:
 def needs_new_consent(person_id: str, then: str) -> FacewardError:
     return FacewardError(
         Reason.CONSENT_REQUIRED,
-        f"{person_id!r} has withdrawn their consent. {then} It must be a date or a reference such "
-        "as form-2291, with other numbers than any that they gave before.",
+        f"{person_id!r} has withdrawn their consent. {then} A new consent is a date or a "
+        "reference such as form-2291, with other numbers than any that they gave before.",
     )
