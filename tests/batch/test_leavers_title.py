@@ -12,15 +12,14 @@ def report(title, pages=1, column="name", cell="A"):
     "title",
     [
         *("Leavers", "Terminations,as of 3 Jan", "Staff and leavers", "No longer employed"),
-        *("Leavers who have not returned their badge", "Badges not returned by leavers"),
+        *("Leavers who have not returned their badge", "List of former employees"),
         *("Employee Termination Report", "Leavers (contractors excluded)", "Abgänge 2026"),
-        *("Non-exempt terminations", "Report No. 12: Leavers", "Consent withdrawn"),
+        *("Leavers,Page 1", "Leavers 2027-01-04", "Consent withdrawn"),
     ],
 )
 def test_a_report_of_leavers_needs_a_column_that_marks_them(read, title, pages):
-    for unmarked in (report(title, pages), report(title, pages, "name,status", "A,")):
-        with refused("INVALID_ARGUMENT", saying="no column marks them"):
-            read(unmarked)
+    with refused("INVALID_ARGUMENT", saying="no column marks them"):
+        read(report(title, pages))
     plan = read(report(title, pages, "status", "Left"))
     assert [bool(person.ending) for person in plan] == [True] * pages
 
@@ -33,6 +32,8 @@ def test_a_report_of_leavers_needs_a_column_that_marks_them(read, title, pages):
         *("Include terminated workers,No", "Filter: Status <> Terminated", "Excl. leavers"),
         *("Staff list week ended 3 Jan 2027", "Baja California plant", "Departures hall staff"),
         *("Staff may withdraw consent at any time", "Mitarbeiter ohne Austritte"),
+        *("Please tell HR about leavers", "Current staff, not leavers", "Leavers this month,3"),
+        *("Leavers are on the other tab", "Terminated employees: N,Effective,2027-01-04"),
     ],
 )
 def test_a_title_that_excludes_leavers_or_means_something_else_stops_nothing(read, title):
@@ -41,9 +42,13 @@ def test_a_title_that_excludes_leavers_or_means_something_else_stops_nothing(rea
 
 def test_a_consent_column_marks_those_who_withdrew_but_no_other_leavers(read):
     assert read(report("Withdrawn consents", 1, "consent", "no"))[0].ending.withdraws_consent
-    with refused("INVALID_ARGUMENT", saying="Row 1 of"):
+    with refused("INVALID_ARGUMENT", saying="title in row 1"):
         read(report("Leavers", 1, "consent", "yes"))
 
 
 def test_a_site_can_say_that_the_list_has_no_status(read):
     assert read(report("Leavers party helpers"), mapped=[("status", "")])[0].ending is None
+
+
+def test_a_status_column_may_be_blank_while_nobody_has_left(read):
+    assert read(report("Staff and leavers", 1, "name,status", "A,"))[0].ending is None

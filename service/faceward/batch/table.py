@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from faceward.batch.columns import ColumnMapping, unnamed
-from faceward.batch.leavers_title import unmarked_leavers
+from faceward.batch.leavers_title import leavers_title_row
 from faceward.batch.page_breaks import without_page_breaks
 from faceward.batch.second_table import Record, cell_at, second_table_row
 from faceward.batch.workbook import read_sheets
@@ -80,11 +80,15 @@ def read_table(file: Path, mapping: ColumnMapping | None = None, sheet: str = ""
         if heading and i not in used
     ]
     unused = mapping.unused(file, others, columns)
+    if "status" not in mapping.left_out and (title := leavers_title_row(above, columns)):
+        raise invalid(
+            f"By its title in row {title}, {file} lists people who may not enter, but no column "
+            "marks them. Add a status column, or if all may enter, add --column status= to say so."
+        )
     if is_workbook:  # A note beside the table makes no row.
         ours = used | {i for i, heading in enumerate(header) if heading}
         filled = [(number, cells) for number, cells in filled if any(cells[i] for i in ours)]
     rows = [_row(number, cells, columns) for number, cells in filled]
-    _refuse_unmarked_leavers(file, above, rows, mapping)
     ends_within_a_line = not (is_workbook or content.endswith((b"\n", b"\r")))
     widths = [len(cells) for _, cells in filled]
     seems_cut_off = ends_within_a_line and _only_last_is_short(widths)
@@ -107,19 +111,6 @@ def _row(number: int, cells: list[str], columns: Mapping[str, Sequence[int]]) ->
             if i < width and cells[i]:
                 by_meaning.setdefault(meaning, []).append(cells[i])
     return Row(number, width, by_meaning, columns)
-
-
-def _refuse_unmarked_leavers(
-    file: Path, above: list[Record], rows: list[Row], mapping: ColumnMapping
-) -> None:
-    if not above:
-        return
-    filled = {meaning for row in rows for meaning, cells in row.by_meaning.items() if any(cells)}
-    if found := unmarked_leavers(above, filled | mapping.left_out):
-        raise invalid(
-            f"Row {found[0]} of {file} says {found[1]!r}, but no column marks them, so they would "
-            "be let in. Add a status column. If all may enter, add --column status= to say so."
-        )
 
 
 def _content(file: Path) -> bytes:

@@ -105,7 +105,8 @@ def has_number(text: str) -> bool:
 
 def says_yes(text: str) -> bool:
     """In a word such as "yes" or "signed", whatever else it says."""
-    return not _YES_WORDS.isdisjoint(_words(text).split())
+    has_word = not _YES_WORDS.isdisjoint(_words(text).split())
+    return has_word or any(map(is_bare_yes, re.split("[;,]", text)))
 
 
 def is_link(text: str) -> bool:

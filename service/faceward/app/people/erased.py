@@ -89,10 +89,11 @@ def refusal(
         stated = consents.fingerprints(session, person_id, withdrawals.stated_by(given))
         repeats = any(consents.are_among(each, stated) for each in earlier.splitlines())
         if is_import and withdrawals.may_be_older(given, trace.withdrawal_time, repeats):
-            return withdrawals.needs_new_consent(
-                person_id,
-                "This consent may be older than that. Give the row a consent that is dated since "
-                "then, or enroll them with `faceward person add --consent`.",
+            return FacewardError(
+                Reason.CONSENT_REQUIRED,
+                f"{person_id!r} has withdrawn their consent, and this one may be older than that. "
+                "Give the row a consent that is dated since the withdrawal, or enroll them with "
+                "`faceward person add --consent`.",
             )
     if trace.reason and is_import:
         return FacewardError(
