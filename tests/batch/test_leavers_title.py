@@ -15,6 +15,7 @@ def report(title, pages=1, column="name", cell="A"):
         *("Leavers who have not returned their badge", "List of former employees"),
         *("Employee Termination Report", "Leavers (contractors excluded)", "Abgänge 2026"),
         *("Leavers,Page 1", "Leavers 2027-01-04", "Consent withdrawn"),
+        *("Leavers as of 4 Jan 2027 08:00", "Leavers,04/01/2027 09:30", "Leavers,Page,1,of,3"),
     ],
 )
 def test_a_report_of_leavers_needs_a_column_that_marks_them(read, title, pages):
@@ -34,6 +35,7 @@ def test_a_report_of_leavers_needs_a_column_that_marks_them(read, title, pages):
         *("Staff may withdraw consent at any time", "Mitarbeiter ohne Austritte"),
         *("Please tell HR about leavers", "Current staff, not leavers", "Leavers this month,3"),
         *("Leavers are on the other tab", "Terminated employees: N,Effective,2027-01-04"),
+        *("Report leavers to HR", "Leavers will be removed each Friday", "Leavers: none"),
     ],
 )
 def test_a_title_that_excludes_leavers_or_means_something_else_stops_nothing(read, title):

@@ -271,6 +271,7 @@ def test_a_consent_is_no_newer_for_a_named_word_or_a_move(client, enroll, withdr
         ("Y", "Y,form-2291,"),
         ("1", "1,No. 7,"),
         ("1", "1; form-2291,,"),
+        ("1", "1 form-2291,,"),
         ("Opted in", "TRUE,#1234,"),
         ("Yes", "Yes,https://hr.example/consents/2291.pdf,"),
         ("Yes", "Yes,form-2291,45413"),

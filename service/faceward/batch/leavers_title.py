@@ -8,14 +8,15 @@ from faceward.batch.second_table import Record
 
 # Narrower than `is_about_leaving`, since a note that mentions leavers must not stop a nightly sync.
 _TITLE = re.compile(
-    r"((list of|report|all|employee|staff|(staff|joiners) and) )*"
+    r"((list of|all|employee|staff|(staff|joiners) and) )*"
     r"(leavers|(leaver|termination) (report|list)|terminations|separations|resignations|"
     r"dismissals|austritte|abgange|bajas|no longer employed|"
     r"(terminated|former|inactive|ex|past) (employees|staff|workers|users)|"
     r"(?P<withdrawals>consents? withdrawn|withdrawn consents?))\b"
-    r"(?! (are|were|must|should|have been|not (listed|included|shown)|excluded|omitted|removed)\b)"
+    r"(?! (are|were|will|must|should|need|do|to be|have been|see|please|none|hidden|"
+    r"not (listed|included|shown)|excluded?|omitted|removed)\b)"
 )
-_COUNT_OR_PARAMETER = re.compile(r"[:,] ?(\d{1,3}|no?|false)(,|$)", re.IGNORECASE)
+_COUNT_OR_PARAMETER = re.compile(r"[^\d:,]+[:,] ?(\d{1,3}|no?|false)(,|$)", re.IGNORECASE)
 _STATUS_COLUMNS = frozenset({"status", "ended", "expiry"})
 _CONSENT_COLUMNS = frozenset({"consent", "withdrawn"})
 
@@ -24,7 +25,7 @@ def leavers_title_row(above: Sequence[Record], meanings: Collection[str]) -> int
     """The number of its row. `meanings` are those of the columns that are used."""
     for number, cells in above:
         title = ",".join(filter(None, cells))
-        if (found := _TITLE.match(plain_words(title))) and not _COUNT_OR_PARAMETER.search(title):
+        if (found := _TITLE.match(plain_words(title))) and not _COUNT_OR_PARAMETER.match(title):
             also_marking = _CONSENT_COLUMNS if found["withdrawals"] else frozenset()
             if (_STATUS_COLUMNS | also_marking).isdisjoint(meanings):
                 return number

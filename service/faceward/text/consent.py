@@ -106,7 +106,8 @@ def has_number(text: str) -> bool:
 def says_yes(text: str) -> bool:
     """In a word such as "yes" or "signed", whatever else it says."""
     has_word = not _YES_WORDS.isdisjoint(_words(text).split())
-    return has_word or any(map(is_bare_yes, re.split("[;,]", text)))
+    pieces = (*re.split("[;,]", text), text.partition(" ")[0])
+    return has_word or any(map(is_bare_yes, pieces))
 
 
 def is_link(text: str) -> bool:
