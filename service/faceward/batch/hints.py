@@ -13,7 +13,8 @@ from faceward.batch.answers import answer
 from faceward.batch.dates import means_no_date, possible_days
 
 OPPOSITES = {"consent": "withdrawn", "withdrawn": "consent", "status": "ended", "ended": "status"}
-_KINDS = ({"consent", "withdrawn"}, {"status", "ended", "expiry"})
+LEAVING_MEANINGS = ("status", "ended", "expiry")
+CONSENT_MEANINGS = ("consent", "withdrawn")
 
 # All patterns are for words in lower case, without accents or punctuation.
 _CONSENT = re.compile(
@@ -96,7 +97,8 @@ def likely_meaning(heading: str, cells: Sequence[str], used: Collection[str]) ->
     heading = plain_words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))
     hinted = _by_heading(heading)
     meaning = _by_cells(heading, hinted, cells)
-    is_covered = any(meaning in kind and not kind.isdisjoint(used) for kind in _KINDS)
+    kinds = (CONSENT_MEANINGS, LEAVING_MEANINGS)
+    is_covered = any(meaning in kind and not set(kind).isdisjoint(used) for kind in kinds)
     is_excused = is_covered and not hinted and _NOTES.search(heading)
     return None if is_excused and not _says_who_is_active(cells) else meaning
 
@@ -111,7 +113,7 @@ def _says_who_is_active(cells: Sequence[str]) -> bool:
 def _by_cells(heading: str, hinted: str | None, cells: Sequence[str]) -> str | None:
     counts = Counter(cells[:: len(cells) // _ROWS_JUDGED + 1])
     said = set(filter(None, cells))
-    if hinted not in ("consent", "withdrawn") and _mostly(counts, _is_status):
+    if hinted not in CONSENT_MEANINGS and _mostly(counts, _is_status):
         return "status"  # These words say which way they count, whatever the heading says.
     holds_dates, holds_answers = _mostly(counts, _is_date), _mostly(counts, _is_answer)
     if hinted == "ended" and holds_dates:

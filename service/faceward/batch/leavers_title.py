@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from faceward.batch.hints import plain_words
+from faceward.batch.hints import CONSENT_MEANINGS, LEAVING_MEANINGS, plain_words
 from faceward.batch.second_table import Record
 
 # Narrower than `is_about_leaving`, since a note that mentions leavers must not stop a nightly sync.
@@ -17,8 +17,6 @@ _TITLE = re.compile(
     r"not (listed|included|shown)|excluded?|omitted|removed)\b)"
 )
 _COUNT_OR_PARAMETER = re.compile(r"[^\d:,]+[:,] ?(\d{1,3}|no?|false)(,|$)", re.IGNORECASE)
-_STATUS_COLUMNS = frozenset({"status", "ended", "expiry"})
-_CONSENT_COLUMNS = frozenset({"consent", "withdrawn"})
 
 
 def leavers_title_row(above: Sequence[Record], meanings: Collection[str]) -> int | None:
@@ -26,7 +24,7 @@ def leavers_title_row(above: Sequence[Record], meanings: Collection[str]) -> int
     for number, cells in above:
         title = ",".join(filter(None, cells))
         if (found := _TITLE.match(plain_words(title))) and not _COUNT_OR_PARAMETER.match(title):
-            also_marking = _CONSENT_COLUMNS if found["withdrawals"] else frozenset()
-            if (_STATUS_COLUMNS | also_marking).isdisjoint(meanings):
+            also_marking = CONSENT_MEANINGS if found["withdrawals"] else ()
+            if {*LEAVING_MEANINGS, *also_marking}.isdisjoint(meanings):
                 return number
     return None

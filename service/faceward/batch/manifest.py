@@ -9,6 +9,7 @@ from faceward.batch import cells
 from faceward.batch.columns import ACCESS_MEANINGS
 from faceward.batch.dialect import Dialect
 from faceward.batch.folders import pictures_in
+from faceward.batch.hints import CONSENT_MEANINGS, LEAVING_MEANINGS
 from faceward.batch.paths import Locator
 from faceward.batch.plan import Ending, EnrollmentPlan, Item, PlannedPerson
 from faceward.batch.table import Row, Table
@@ -20,7 +21,7 @@ _SINGLE_DETAILS = {
     "expire_time": "expiry",
     "start_time": "start",
 }
-_ENDING_MEANINGS = ("status", "ended", "expiry", "consent", "withdrawn")
+_ENDING_MEANINGS = (*LEAVING_MEANINGS, *CONSENT_MEANINGS)
 _CLEARED_BY_A_BLANK = {
     "expiry": "expire_time",
     "start": "start_time",

@@ -20,7 +20,8 @@ def renewed(person: PersonRecord, given: str | None, whole_list: str | None) -> 
     if not (rights.withdrawal_time and given and consent.is_given(given)):
         return person
     is_new = consent.has_number(given) and not consents.is_among(given, person.all_consents)
-    repeats = any(consents.is_among(each, stated_by(given)) for each in person.all_consents)
+    stated = stated_by(given)
+    repeats = any(consents.is_among(each, stated) for each in person.all_consents)
     if whole_list is not None and may_be_older(given, rights.withdrawal_time, repeats):
         has_reported_it = bool(whole_list) and whole_list == rights.withdrawal_list
         is_new = has_reported_it and (is_new or consent.is_bare_yes(given))
