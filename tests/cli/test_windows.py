@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import uuid
 
 import pytest
 
@@ -48,13 +49,14 @@ def test_the_server_says_at_once_that_it_does_not_run_there(tmp_path):
 @pytest.mark.one_database
 def test_a_staff_list_is_enrolled_and_a_person_exported_from_there(server, collection, tmp_path):
     admin = collection("sface")
-    (tmp_path / "staff.csv").write_text(f"id,photo\ns10,{orl()['s10'][0]}\n")
+    person_id = uuid.uuid4().hex  # The export searches every collection of the shared server.
+    (tmp_path / "staff.csv").write_text(f"id,photo\n{person_id},{orl()['s10'][0]}\n")
     where = {"FACEWARD_TARGET": server.target, "FACEWARD_API_KEY": server.admin_key}
     for command in (
         ("enroll", tmp_path / "staff.csv", "--collection", admin.collection),
-        ("person", "export", "s10", "--out", tmp_path / "s10.zip"),
+        ("person", "export", person_id, "--out", tmp_path / "s10.zip"),
     ):
         done = run(tmp_path, *command, **where)
         assert done.returncode == 0, done.stderr
-    assert admin.get_person("s10").photo_count == 1
+    assert admin.get_person(person_id).photo_count == 1
     assert (tmp_path / "s10.zip").stat().st_size
