@@ -16,6 +16,7 @@ def report(title, pages=1, column="name", cell="A"):
         *("Employee Termination Report", "Leavers (contractors excluded)", "Abgänge 2026"),
         *("Leavers,Page 1", "Leavers 2027-01-04", "Consent withdrawn"),
         *("Leavers as of 4 Jan 2027 08:00", "Leavers,04/01/2027 09:30", "Leavers,Page,1,of,3"),
+        *("Report: Leavers", "Report - Terminated Employees"),
     ],
 )
 def test_a_report_of_leavers_needs_a_column_that_marks_them(read, title, pages):
@@ -36,6 +37,7 @@ def test_a_report_of_leavers_needs_a_column_that_marks_them(read, title, pages):
         *("Please tell HR about leavers", "Current staff, not leavers", "Leavers this month,3"),
         *("Leavers are on the other tab", "Terminated employees: N,Effective,2027-01-04"),
         *("Report leavers to HR", "Leavers will be removed each Friday", "Leavers: none"),
+        *("Leavers:,3", "Leavers (last 30 days),3", "Terminations,YTD,4"),
     ],
 )
 def test_a_title_that_excludes_leavers_or_means_something_else_stops_nothing(read, title):

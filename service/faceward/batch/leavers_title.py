@@ -8,7 +8,7 @@ from faceward.batch.second_table import Record
 
 # Narrower than `is_about_leaving`, since a note that mentions leavers must not stop a nightly sync.
 _TITLE = re.compile(
-    r"((list of|all|employee|staff|(staff|joiners) and) )*"
+    r"(report (?!.* to ))?((list of|all|employee|staff|(staff|joiners) and) )*"
     r"(leavers|(leaver|termination) (report|list)|terminations|separations|resignations|"
     r"dismissals|austritte|abgange|bajas|no longer employed|"
     r"(terminated|former|inactive|ex|past) (employees|staff|workers|users)|"
@@ -16,7 +16,9 @@ _TITLE = re.compile(
     r"(?! (are|were|will|must|should|need|do|to be|have been|see|please|none|hidden|"
     r"not (listed|included|shown)|excluded?|omitted|removed)\b)"
 )
-_COUNT_OR_PARAMETER = re.compile(r"[^\d:,]+[:,] ?(\d{1,3}|no?|false)(,|$)", re.IGNORECASE)
+_COUNT_OR_PARAMETER = re.compile(
+    r"(?!.*\b(page\b|\d\d?:\d\d)).*[:,] ?(\d{1,3}|no?|false)(,|$)", re.IGNORECASE
+)
 
 
 def leavers_title_row(above: Sequence[Record], meanings: Collection[str]) -> int | None:
